@@ -1,0 +1,63 @@
+"""Multiplies the layers' weights out so that no matrix product is left per split or per object.
+
+Both savings are exact. W_F distributes over the convex mix of W_L h and W_R h. FF_vis's first layer
+distributes over its sum, and its last moves to the other side of the dot product.
+"""
+
+import tensorflow as tf
+
+from glt_tf.chart.inputs import ChartWeights
+from glt_tf.layers.composition import Composition
+from glt_tf.layers.grounding import Grounding
+from glt_tf.layers.module_mixture import ModuleMixture
+from glt_tf.layers.visual import Visual
+
+
+def fold(
+    words: tf.Tensor,
+    objects: tf.Tensor,
+    grounding: Grounding,
+    composition: Composition,
+    mixture: ModuleMixture,
+    visual: Visual,
+) -> ChartWeights:
+    """Folds for the embedded vocabulary [vocabulary, H] and objects [batch, objects, H]."""
+    matmul = tf.matmul
+    object_in, anchor_in = visual.object_in.kernel, visual.anchor_in.kernel
+    projection = [
+        composition.left_kernel,
+        matmul(composition.left_kernel, composition.kernel),
+        composition.right_kernel,
+        matmul(composition.right_kernel, composition.kernel),
+        matmul(visual.span_kernel, object_in),
+        matmul(visual.span_kernel, anchor_in),
+    ]
+    keep_left = mixture.skip_kernel[:, 0] - mixture.skip_kernel[:, 1]
+    gates = [composition.attention, keep_left[None], tf.transpose(mixture.kernel)]
+    anchor_out = visual.anchor_out.kernel * visual.scale
+    anchor_out_bias = visual.anchor_out.bias[None] * visual.scale
+    object_out, object_out_bias = visual.object_out.kernel, visual.object_out.bias[None]
+    projected = [objects, visual.object_in(objects), tf.tensordot(objects, anchor_in, 1)]
+    weights = ChartWeights(
+        objects=tf.concat(projected, axis=-1),
+        words=words,
+        word_queries=grounding.queries(words),
+        word_gates=grounding.gates(words)[:, 0],
+        word_bias=grounding.bias,
+        projection=tf.concat(projection, axis=1),
+        gates=tf.concat(gates, axis=0),
+        gate_bias=tf.concat([tf.zeros(3), mixture.bias], axis=0),
+        hidden_bias=composition.bias[None],
+        split_scorer=composition.split_norm.gamma * composition.split_scorer,
+        split_scale=composition.split_norm.gamma,
+        split_shift=composition.split_norm.beta,
+        span_scale=composition.span_norm.gamma,
+        span_shift=composition.span_norm.beta,
+        sides=matmul(visual.sides, object_in),
+        anchor_bias=visual.anchor_in.bias[None],
+        key_kernel=matmul(anchor_out, object_out, transpose_b=True),
+        key_bias=matmul(anchor_out_bias, object_out, transpose_b=True),
+        offset_kernel=matmul(object_out_bias, anchor_out, transpose_b=True),
+        offset_bias=tf.reduce_sum(anchor_out_bias * object_out_bias, axis=1),
+    )
+    return ChartWeights(*map(tf.convert_to_tensor, weights))

@@ -1,0 +1,71 @@
+"""What every chart implementation takes: the layers' weights, multiplied out ahead of time.
+
+Fields hold tensors in the loop and arrays in the kernel. Gradients come back in the same form.
+"""
+
+from typing import Any, NamedTuple
+
+# The blocks of `ChartWeights.projection`, which is applied once to each span's vector h.
+LEFT = 0  # W_L h
+LEFT_HIDDEN = 1  # W_F W_L h
+RIGHT = 2  # W_R h
+RIGHT_HIDDEN = 3  # W_F W_R h
+AS_OBJECT = 4  # h's share of FF_vis's first layer
+AS_ANCHOR = 5  # h's share of FF_R's first layer
+NUM_BLOCKS = 6
+
+# The rows of `ChartWeights.gates`, each of which gives one number per span.
+ATTEND_LEFT = 0
+ATTEND_RIGHT = 1
+KEEP_LEFT = 2  # SKIP's logit
+FIRST_MODULE = 3  # the four module logits
+NUM_GATES = 7
+
+# The blocks of `ChartWeights.objects`, after the object's vector itself.
+VECTOR = 0
+OBJECT_IN = 1  # through FF_vis's first layer, bias included
+ANCHOR_IN = 2  # through FF_R's first layer
+
+
+class ChartWeights(NamedTuple):
+    """H is the hidden size."""
+
+    objects: Any  # [batch, objects, 3H]
+    words: Any  # [vocabulary, H]
+    word_queries: Any  # [vocabulary, H]
+    word_gates: Any  # [vocabulary]
+    word_bias: Any  # [1]
+    projection: Any  # [H, NUM_BLOCKS * H]
+    gates: Any  # [NUM_GATES, H]
+    gate_bias: Any  # [NUM_GATES]
+    hidden_bias: Any  # [1, H]
+    split_scorer: Any  # [widths, H], applied to the standardised split
+    split_scale: Any  # [widths, H]
+    split_shift: Any  # [widths, H]
+    span_scale: Any  # [widths, H]
+    span_shift: Any  # [widths, H]
+    sides: Any  # [2, H], s_L and s_R through FF_vis's first layer
+    anchor_bias: Any  # [1, H]
+    key_kernel: Any  # [H, H], from FF_R's hidden layer to a key for FF_vis's hidden layer
+    key_bias: Any  # [1, H]
+    offset_kernel: Any  # [1, H], from FF_R's hidden layer to a logit that all objects share
+    offset_bias: Any  # [1]
+
+
+class HeadWeights(NamedTuple):
+    """The answer head's two layers."""
+
+    hidden_kernel: Any
+    hidden_bias: Any
+    logits_kernel: Any
+    logits_bias: Any
+
+
+class Noise(NamedTuple):
+    """The chart's randomness in training. The default is none."""
+
+    dropout: float = 0.0  # on every span's vector
+    split_noise: float = 0.0  # the scale of Gumbel noise on the split scores
+    entropy: float = 0.0
+    score_l2: float = 0.0
+    module_noise: float = 0.0

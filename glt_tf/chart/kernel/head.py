@@ -1,0 +1,66 @@
+"""The answer head and its loss in NumPy, so that a thread takes its questions from end to end."""
+
+import math
+
+import numpy as np
+from scipy import special
+
+from glt_tf.chart.inputs import HeadWeights
+
+_GELU_SCALE, _GELU_CUBIC = 2 * math.sqrt(2 / math.pi), 0.044715
+
+
+class HeadPass:
+    """One forward pass of `layers.AnswerHead`, kept for the backward pass.
+
+    Args:
+        weights: The head's weights.
+        activation: "gelu" or "tanh".
+        vectors: The roots' vectors. [questions, H]
+        denotations: The roots' and their children's. [questions, 3, objects]
+        objects: [questions, objects, H]
+    """
+
+    def __init__(
+        self,
+        weights: HeadWeights,
+        activation: str,
+        vectors: np.ndarray,
+        denotations: np.ndarray,
+        objects: np.ndarray,
+    ) -> None:
+        self._weights, self._denotations, self._objects = weights, denotations, objects
+        parts = [vectors, (denotations[:, :1] @ objects)[:, 0], denotations.sum(axis=-1)]
+        # A head without the counts has no rows for them.
+        self._inputs = np.concatenate(parts, axis=1)[:, : len(weights.hidden_kernel)]
+        x = self._inputs @ weights.hidden_kernel + weights.hidden_bias
+        if activation == "tanh":
+            self._hidden = np.tanh(x)
+            self._slope = 1 - self._hidden**2
+        else:
+            gate = special.expit(_GELU_SCALE * x * (1 + _GELU_CUBIC * x * x))
+            self._hidden = x * gate
+            inner_slope = _GELU_SCALE * (1 + 3 * _GELU_CUBIC * x * x)
+            self._slope = gate + self._hidden * (1 - gate) * inner_slope
+        self.logits = self._hidden @ weights.logits_kernel + weights.logits_bias
+
+    def backward(
+        self, answers: np.ndarray, scale: float
+    ) -> tuple[HeadWeights, np.ndarray, np.ndarray, np.ndarray]:
+        """The gradients of `scale` times the summed cross-entropy, shaped as the four inputs."""
+        d_logits = special.softmax(self.logits, axis=1)
+        d_logits[np.arange(len(answers)), answers] -= 1
+        d_logits *= scale
+        d_hidden = d_logits @ self._weights.logits_kernel.T * self._slope
+        d_weights = HeadWeights(
+            self._inputs.T @ d_hidden, d_hidden.sum(0), self._hidden.T @ d_logits, d_logits.sum(0)
+        )
+        hidden = self._objects.shape[-1]
+        d_inputs = d_hidden @ self._weights.hidden_kernel.T
+        d_vectors, d_pooled, d_counts = np.split(d_inputs, [hidden, 2 * hidden], axis=1)
+        d_denotations = np.zeros_like(self._denotations)
+        d_denotations[:, 0] = (self._objects @ d_pooled[..., None])[..., 0]
+        if d_counts.size:
+            d_denotations += d_counts[..., None]
+        d_objects = self._denotations[:, 0, :, None] * d_pooled[:, None]
+        return d_weights, d_vectors, d_denotations, d_objects

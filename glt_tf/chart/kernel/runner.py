@@ -1,0 +1,159 @@
+"""Runs the kernel on all cores: each thread takes a few questions from words to gradients."""
+
+import concurrent.futures
+import math
+import os
+import threading
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+import scipy.linalg  # noqa: F401  # Loads the BLAS that Numba calls, so that it can be limited.
+import threadpoolctl
+
+from glt_tf.chart.inputs import ChartWeights, HeadWeights, Noise
+from glt_tf.chart.kernel.backward import backpropagate
+from glt_tf.chart.kernel.forward import fill_chart
+from glt_tf.chart.kernel.head import HeadPass
+from glt_tf.chart.kernel.layout import Layout, lay_out
+from glt_tf.chart.kernel.simd import as_table
+from glt_tf.chart.kernel.tables import VISUAL, Chart, Workspace
+
+Result = TypeVar("Result")
+
+# Enough spans for efficient matrix products, few enough to stay near the cache.
+SPANS_PER_PIECE = 2200
+_NOT_TABLES = {"word_gates", "word_bias", "gate_bias", "offset_bias", "projection", "key_kernel"}
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Kernel:
+    """GLT's chart and answer head on NumPy arrays.
+
+    `tokens` is [questions, sentences, words] with 0 for padding, and `num_objects` is [questions].
+
+    Args:
+        hidden_size: H.
+        activation: The chart's, "relu" or "gelu".
+        head_activation: "gelu" or "tanh".
+        threads: By default, one for each core that this process may use.
+    """
+
+    def __init__(
+        self, hidden_size: int, activation: str, head_activation: str, threads: int | None = None
+    ) -> None:
+        self._hidden = hidden_size
+        self._gelu = activation == "gelu"
+        self._head_activation = head_activation
+        self._threads = threads or available_cores()
+        self._pool = concurrent.futures.ThreadPoolExecutor(self._threads, "glt-kernel")
+        self._blas = threadpoolctl.ThreadpoolController().select(user_api="blas")
+        self._local = threading.local()
+
+    def logits(
+        self, weights: ChartWeights, head: HeadWeights, tokens: np.ndarray, num_objects: np.ndarray
+    ) -> np.ndarray:
+        """[questions, answers]"""
+        _check(weights, tokens, num_objects)
+
+        def run(rows: slice) -> np.ndarray:
+            layout = lay_out(tokens[rows], num_objects[rows], np.zeros(len(tokens[rows]), np.uint64))
+            piece = weights._replace(objects=weights.objects[rows])
+            return self._forward(layout, piece, head, Noise())[1].logits
+
+        return np.concatenate(self._for_pieces(run, tokens))
+
+    def gradients(
+        self,
+        weights: ChartWeights,
+        head: HeadWeights,
+        tokens: np.ndarray,
+        num_objects: np.ndarray,
+        answers: np.ndarray,
+        noise: Noise,
+        seed: int,
+    ) -> tuple[np.ndarray, ChartWeights, HeadWeights]:
+        """The logits, and the gradients of the mean cross-entropy with `answers` [questions]."""
+        _check(weights, tokens, num_objects)
+        seeds = np.random.SeedSequence(seed).generate_state(len(tokens), np.uint64)
+        noise = Noise(*map(float, noise))
+        d_objects = np.zeros_like(weights.objects)
+        scale = 1 / len(tokens)
+
+        def run(rows: slice) -> tuple[np.ndarray, list[np.ndarray]]:
+            layout = lay_out(tokens[rows], num_objects[rows], seeds[rows])
+            piece = weights._replace(objects=weights.objects[rows])
+            chart, head_pass = self._forward(layout, piece, head, noise)
+            d_head, d_roots, d_sets, d_pooled = head_pass.backward(answers[rows], scale)
+            d_piece = ChartWeights(d_objects[rows], *(np.zeros(w.shape, w.dtype) for w in piece[1:]))
+            d_piece.objects[..., : self._hidden] = d_pooled
+            d_chart = self._workspace().gradients(layout, piece.objects.shape[1])
+            d_chart.roots.view(np.float32)[:] = d_roots
+            d_chart.denotations[layout.root, :VISUAL] = d_sets
+            d_chart.reach[layout.root] = scale
+            backpropagate(
+                layout, self._tables(piece), chart, self._tables(d_piece), d_chart, noise, self._gelu
+            )
+            return head_pass.logits, [*d_piece[1:], *d_head]
+
+        logits, parts = zip(*self._for_pieces(run, tokens), strict=True)
+        sums = parts[0]
+        for part in parts[1:]:  # In a fixed order, so that a run can be repeated exactly.
+            for running, addition in zip(sums, part, strict=True):
+                running += addition
+        split = len(weights) - 1
+        d_weights = ChartWeights(d_objects, *sums[:split])
+        return np.concatenate(logits), d_weights, HeadWeights(*sums[split:])
+
+    def _forward(
+        self, layout: Layout, weights: ChartWeights, head: HeadWeights, noise: Noise
+    ) -> tuple[Chart, HeadPass]:
+        chart = self._workspace().chart(layout, weights.objects.shape[1])
+        fill_chart(layout, self._tables(weights), chart, noise, self._gelu)
+        return chart, HeadPass(
+            head,
+            self._head_activation,
+            chart.vectors.view(np.float32)[layout.root],
+            chart.denotations[layout.root, :VISUAL],
+            weights.objects[..., : self._hidden],
+        )
+
+    def _for_pieces(self, run: Callable[[slice], Result], tokens: np.ndarray) -> list[Result]:
+        """Calls `run` on slices of the batch that hold about as many spans each."""
+        lengths = np.count_nonzero(tokens, axis=2)
+        spans = np.cumsum((lengths * (lengths + 1) // 2).sum(axis=1))
+        pieces = self._threads * math.ceil(spans[-1] / SPANS_PER_PIECE / self._threads)
+        cuts = np.searchsorted(spans, np.arange(1, pieces) * spans[-1] / pieces, side="right")
+        edges = np.unique([0, *cuts, len(tokens)])
+        with self._blas.limit(limits=1):
+            return list(self._pool.map(run, map(slice, edges[:-1], edges[1:])))
+
+    def _workspace(self) -> Workspace:
+        if not hasattr(self._local, "workspace"):
+            self._local.workspace = Workspace(self._hidden)
+        workspace: Workspace = self._local.workspace
+        return workspace
+
+    def _tables(self, weights: ChartWeights) -> ChartWeights:
+        return ChartWeights(
+            *(
+                array if name in _NOT_TABLES else as_table(array, self._hidden)
+                for name, array in zip(weights._fields, weights, strict=True)
+            )
+        )
+
+
+def _check(weights: ChartWeights, tokens: np.ndarray, num_objects: np.ndarray) -> None:
+    """The compiled code checks no bounds, so everything it will index by is checked here."""
+    questions, slots = weights.objects.shape[:2]
+    if not len(tokens) == len(num_objects) == questions > 0 or slots == 0:
+        raise ValueError("tokens, objects and num_objects need the same non-zero batch size")
+    if tokens.min() < 0 or tokens.max() >= len(weights.words):
+        raise ValueError("a token is outside the vocabulary")
+    if not tokens.any(axis=(1, 2)).all():
+        raise ValueError("a question has no tokens")
+    if num_objects.min() < 0 or num_objects.max() > slots:
+        raise ValueError("num_objects exceeds the objects given")

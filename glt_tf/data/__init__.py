@@ -1,0 +1,1 @@
+"""Readers, the tokeniser, batching, the question generator and the program executor."""

@@ -1,0 +1,70 @@
+"""Questions as arrays: a pool of examples, a batch taken from it, and padding to buckets."""
+
+import dataclasses
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+# XLA compiles once for each shape, so sizes are rounded up to these.
+WORD_BUCKETS = (8, 12, 16, 24, 40, 64)
+OBJECT_BUCKETS = (10, 20, 36, 64)
+
+
+class Batch(NamedTuple):
+    """A model's inputs."""
+
+    tokens: np.ndarray  # int32 [batch, sentences, words], 0 pads
+    objects: np.ndarray  # float32 [batch, objects, size]
+    num_objects: np.ndarray  # int32 [batch]
+
+    def take(self, rows: np.ndarray | slice) -> "Batch":
+        """Some rows, without the token padding that they do not need."""
+        return Batch(trim_tokens(self.tokens[rows]), self.objects[rows], self.num_objects[rows])
+
+    def padded_to_buckets(self, rows: int) -> "Batch":
+        """With `rows` rows (the added ones are empty) and one of a few shapes."""
+        _, sentences, words = self.tokens.shape
+        sentences = 1 << (sentences - 1).bit_length()
+        words = next(size for size in WORD_BUCKETS if size >= words)
+        slots = next(size for size in OBJECT_BUCKETS if size >= self.objects.shape[1])
+        return Batch(
+            pad_to(self.tokens, rows, sentences, words),
+            pad_to(self.objects, rows, slots, self.objects.shape[2]),
+            pad_to(self.num_objects, rows),
+        )
+
+
+@dataclasses.dataclass(frozen=True)
+class Examples:
+    """Questions with their answers. Programs are not kept: they never reach a model."""
+
+    tokens: np.ndarray  # [examples, sentences, words]
+    scenes: np.ndarray  # [examples], arguments for `read_scenes`
+    answers: np.ndarray  # [examples], indices into the vocabulary's answers
+    read_scenes: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # objects and their counts
+
+    def __len__(self) -> int:
+        return len(self.answers)
+
+    @cached_property
+    def lengths(self) -> np.ndarray:
+        """The number of tokens in each question. [examples]"""
+        return np.count_nonzero(self.tokens, axis=(1, 2))
+
+    def batch(self, rows: np.ndarray | slice) -> tuple[Batch, np.ndarray]:
+        """The inputs and answers of `rows`."""
+        objects, counts = self.read_scenes(self.scenes[rows])
+        tokens = trim_tokens(self.tokens[rows]).astype(np.int32)
+        return Batch(tokens, objects, counts.astype(np.int32)), self.answers[rows].astype(np.int32)
+
+
+def trim_tokens(tokens: np.ndarray) -> np.ndarray:
+    sentences, words = np.nonzero(tokens.any(axis=0))
+    return tokens[:, : sentences.max(initial=0) + 1, : words.max(initial=0) + 1]
+
+
+def pad_to(array: np.ndarray, *shape: int) -> np.ndarray:
+    """Zero-pads the end of each axis."""
+    return np.pad(array, [(0, want - have) for want, have in zip(shape, array.shape, strict=True)])

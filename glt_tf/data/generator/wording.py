@@ -1,0 +1,138 @@
+"""Turns a wording pattern and the sampled choices into words, for many questions at once.
+
+Patterns are words, `(one | of these)`, `[optional words]`, and slots: `<1>` is the noun phrase of
+slot 1, `<1s>` its plural, and `<R1>` the relation whose anchor is slot 1.
+"""
+
+import functools
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from glt_tf.data import world
+from glt_tf.data.generator.meanings import Choices
+
+# A pattern is a list of alternatives. Each is a list of words, slots and nested patterns.
+Pattern = list[list["str | Pattern"]]
+
+_RELATION_PATTERNS = {
+    "left": "left of | to the left of | on the left side of",
+    "right": "right of | to the right of | on the right side of",
+    "front": "in front of",
+    "behind": "behind",
+}
+_SLOT = re.compile(r"<(R?)(\d)(s?)>")
+_PIECE = re.compile(r"<\w+>|\w+|\S")
+
+
+@functools.cache
+def parse(text: str) -> Pattern:
+    return _parse_until(iter(_PIECE.findall(text)), closer=None)
+
+
+def _parse_until(pieces: Iterator[str], closer: str | None) -> Pattern:
+    alternatives: Pattern = [[]]
+    for piece in pieces:
+        if piece == closer:
+            return alternatives
+        if piece == "|":
+            alternatives.append([])
+        elif piece == "(":
+            alternatives[-1].append(_parse_until(pieces, ")"))
+        elif piece == "[":
+            alternatives[-1].append([[_parse_until(pieces, "]")], []])
+        elif piece in ")]":
+            raise ValueError(f"unexpected {piece!r} in a wording pattern")
+        else:
+            alternatives[-1].append(piece)
+    if closer is not None:
+        raise ValueError(f"a wording pattern lacks a closing {closer!r}")
+    return alternatives
+
+
+class Wording:
+    """Words questions as rows of indices into `words`, where 0 is no word."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        text = " ".join([*patterns, *_RELATION_PATTERNS.values()])
+        literal = re.findall(r"\w+|[;?]", _SLOT.sub(" ", text))
+        size, color, material, shape = world.ATTRIBUTES.values()
+        # UNNAMED is -1, so each list ends with what is said for an attribute left out.
+        adjectives = [[*map(_synonyms, names), ("",)] for names in (size, color, material)]
+        singular = [_synonyms(noun) for noun in (*shape, "thing")]
+        plural = [tuple(f"{noun}s" for noun in nouns) for nouns in singular]
+        groups = [*adjectives, singular, plural]
+        described = [word for group in groups for words in group for word in words]
+        self.words = ("", *sorted({*literal, *described} - {""}))
+        self._index = {word: np.int16(index) for index, word in enumerate(self.words)}
+        # Six columns hold one, two or three synonyms equally often.
+        self._tables = [
+            np.array([[self._index[words[i % len(words)]] for i in range(6)] for words in group])
+            for group in groups
+        ]
+
+    def render(self, rng: np.random.Generator, pattern: str, choices: Choices) -> np.ndarray:
+        """Word indices with gaps. [questions, columns]"""
+        everyone = np.ones(len(choices.scene), bool)
+        return np.stack(list(self._columns(rng, parse(pattern), choices, everyone, {})), axis=1)
+
+    def text(self, row: Sequence[int] | np.ndarray) -> str:
+        sentence = " ".join(self.words[index] for index in row if index)
+        return re.sub(r" ([;?])", r"\1", sentence).capitalize()
+
+    def _columns(
+        self,
+        rng: np.random.Generator,
+        pattern: Pattern,
+        choices: Choices,
+        active: np.ndarray,
+        slots: dict[str, list[np.ndarray]],
+    ) -> Iterator[np.ndarray]:
+        chosen = rng.integers(len(pattern), size=len(active)) if len(pattern) > 1 else 0
+        for index, alternative in enumerate(pattern):
+            rows = active & (chosen == index)
+            for item in alternative:
+                if isinstance(item, list):
+                    yield from self._columns(rng, item, choices, rows, slots)
+                elif item in self._index:
+                    yield rows * self._index[item]
+                else:
+                    if item not in slots:
+                        slots[item] = list(self._fill(rng, item, choices))
+                    yield from (rows * column for column in slots[item])
+
+    def _fill(self, rng: np.random.Generator, slot: str, choices: Choices) -> Iterator[np.ndarray]:
+        match = _SLOT.fullmatch(slot)
+        if match is None:
+            raise ValueError(f"{slot!r} is neither a known word nor a slot")
+        is_relation, number, is_plural = match.groups()
+        if is_relation:
+            relation = choices.relations[int(number)]
+            columns = [
+                column
+                for index, name in enumerate(world.RELATIONS)
+                for column in self._columns(
+                    rng, parse(_RELATION_PATTERNS[name]), choices, relation == index, {}
+                )
+            ]
+            yield from close_gaps(np.stack(columns, axis=1)).T
+        else:
+            values = choices.filters[int(number)]
+            synonym = rng.integers(6, size=values.shape)
+            tables = [*self._tables[:3], self._tables[4 if is_plural else 3]]
+            for column, table in enumerate(tables):
+                yield table[values[:, column], synonym[:, column]]
+
+
+def close_gaps(rows: np.ndarray) -> np.ndarray:
+    """Moves each row's non-zero entries to its front, and drops the columns left empty."""
+    present = rows != 0
+    lengths = present.sum(axis=1)
+    packed = np.zeros((len(rows), lengths.max(initial=1)), rows.dtype)
+    packed[np.arange(packed.shape[1]) < lengths[:, None]] = rows[present]
+    return packed
+
+
+def _synonyms(word: str) -> tuple[str, ...]:
+    return world.SYNONYMS.get(word, (word,))

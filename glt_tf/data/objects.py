@@ -1,0 +1,73 @@
+"""The objects of a scene as a model sees them, wherever they came from."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from glt_tf.data import world
+from glt_tf.errors import InputError
+
+MAX_OBJECTS = 64
+SCENE_GRAPH = "scene_graph"
+REGION_FEATURES = "region_features"
+
+
+@dataclasses.dataclass(frozen=True)
+class Objects:
+    """One scene's objects.
+
+    Attributes:
+        features: [count, features]. One-hot attributes for a scene graph.
+        boxes: [count, coordinates]. For a scene graph, the ground position (right, front).
+        labels: A description of each object for display. Never reaches the model.
+    """
+
+    features: np.ndarray
+    boxes: np.ndarray
+    labels: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.features.ndim != 2 or self.boxes.ndim != 2 or len(self.boxes) != self.count:
+            raise InputError(
+                "features and boxes must have one row per object, but have shapes "
+                f"{self.features.shape} and {self.boxes.shape}"
+            )
+        if self.count > MAX_OBJECTS:
+            raise InputError(f"{self.count} objects, over the limit of {MAX_OBJECTS}")
+        if not (np.isfinite(self.features).all() and np.isfinite(self.boxes).all()):
+            raise InputError("an object's features or position hold NaN or infinity")
+
+    @property
+    def count(self) -> int:
+        return len(self.features)
+
+    @property
+    def size(self) -> int:
+        """The length of one object's vector."""
+        return int(self.features.shape[1] + self.boxes.shape[1])
+
+    def matrix(self) -> np.ndarray:
+        """The model's input: features, then boxes. [count, size]"""
+        return np.concatenate([self.features, self.boxes], axis=1, dtype=np.float32)
+
+    def label(self, index: int) -> str:
+        return self.labels[index] if self.labels else f"object {index}"
+
+
+def stack(scenes: Sequence[Objects]) -> tuple[np.ndarray, np.ndarray]:
+    """Zero-padded vectors [scenes, objects, size] and object counts [scenes]."""
+    counts = np.array([scene.count for scene in scenes], np.int32)
+    padded = np.zeros((len(scenes), max(1, counts.max()), scenes[0].size), np.float32)
+    for row, scene in zip(padded, scenes, strict=True):
+        row[: scene.count] = scene.matrix()
+    return padded, counts
+
+
+def encode_scene_graph(values: np.ndarray, ground: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Turns attribute indices [..., 4] and positions [..., 2] into features and boxes."""
+    one_hots = [
+        np.eye(len(names), dtype=np.float32)[values[..., column]]
+        for column, names in enumerate(world.ATTRIBUTES.values())
+    ]
+    return np.concatenate(one_hots, axis=-1), (ground / world.HALF_EXTENT).astype(np.float32)

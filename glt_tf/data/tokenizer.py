@@ -1,0 +1,89 @@
+"""Splits a question into sentences of words, and words into a model's token ids."""
+
+import dataclasses
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from glt_tf.errors import InputError
+
+MAX_WORDS = 64  # in one sentence, stop words included
+# Words that denote nothing. Dropping them takes CLEVR's longest question from 43 words to 25.
+STOP_WORDS = ("the", "there", "is", "a", "as", "of", "are", "other", "on", "that")
+PADDING, UNKNOWN = "<pad>", "<unknown>"
+
+_SPELLINGS = {"grey": "gray", "colour": "color", "colours": "colors"}
+_SENTENCE_END = re.compile(r"[;?!]|\.(?!\d)")
+_CONTRACTED_IS = re.compile(r"(?<=\w)['\u2019]s\b")
+_WORD = re.compile(r"\d+\.\d+|[^\W_]+")
+
+
+def split_question(text: str) -> list[list[str]]:
+    """The lower-case words of each sentence, without punctuation."""
+    plain = _CONTRACTED_IS.sub(" is", unicodedata.normalize("NFKC", text).lower())
+    sentences = [words for part in _SENTENCE_END.split(plain) if (words := _WORD.findall(part))]
+    if not sentences:
+        raise InputError("the question is empty")
+    if (longest := max(map(len, sentences))) > MAX_WORDS:
+        raise InputError(f"a sentence has {longest} words, over the limit of {MAX_WORDS}")
+    return [[_SPELLINGS.get(word, word) for word in words] for words in sentences]
+
+
+@dataclasses.dataclass(frozen=True)
+class Encoded:
+    """A question as the chart sees it."""
+
+    sentences: list[list[int]]
+    unknown_words: tuple[str, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Vocabulary:
+    """A model's words and answers. A word's id is its index; 0 pads."""
+
+    words: tuple[str, ...]
+    answers: tuple[str, ...]
+    stop_words: tuple[str, ...] = STOP_WORDS
+
+    @classmethod
+    def build(
+        cls, words: Iterable[str], answers: Iterable[str], stop_words: Sequence[str] = STOP_WORDS
+    ) -> "Vocabulary":
+        return cls((PADDING, UNKNOWN), (), tuple(stop_words)).extended(words, answers)
+
+    def extended(self, words: Iterable[str], answers: Iterable[str]) -> "Vocabulary":
+        """With the new words and answers added at the end, so that no id changes."""
+        new_words = sorted(set(words) - {*self.words, *self.stop_words})
+        all_answers = tuple(dict.fromkeys([*self.answers, *answers]))
+        return Vocabulary((*self.words, *new_words), all_answers, self.stop_words)
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        """Every known word's id. A stop word's is 0."""
+        return {word: index for index, word in enumerate(self.words)} | dict.fromkeys(
+            self.stop_words, 0
+        )
+
+    def encode(self, text: str) -> Encoded:
+        """Leaves out stop words, and unknown words, which it reports.
+
+        A question with nothing left becomes the one token `UNKNOWN`.
+        """
+        ids = self.ids
+        sentences = split_question(text)
+        unknown = dict.fromkeys(word for words in sentences for word in words if word not in ids)
+        kept = [[token for word in words if (token := ids.get(word))] for words in sentences]
+        return Encoded([tokens for tokens in kept if tokens] or [[ids[UNKNOWN]]], tuple(unknown))
+
+
+def pad_tokens(questions: Sequence[Sequence[Sequence[int]]]) -> np.ndarray:
+    """Token ids as int32 [questions, sentences, words], padded with 0."""
+    words = max(len(sentence) for question in questions for sentence in question)
+    tokens = np.zeros((len(questions), max(map(len, questions)), words), np.int32)
+    for row, question in enumerate(questions):
+        for index, sentence in enumerate(question):
+            tokens[row, index, : len(sentence)] = sentence
+    return tokens

@@ -1,0 +1,59 @@
+"""Scores the answers from the root span."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from glt_tf.layers.activations import activate
+
+
+@keras.saving.register_keras_serializable(package="glt_tf")
+class AnswerHead(keras.layers.Layer):
+    """One hidden layer over the root's vector and the objects that it denotes.
+
+    Args:
+        num_answers: The number of logits.
+        hidden_size: The size of the hidden layer.
+        activation: "gelu" or "tanh".
+        use_counts: Whether the sizes of the three denotations are inputs too. The root's one
+            denotation cannot hold both sets of a count comparison; its children's can.
+
+    Call arguments:
+        span: The root's vector. [batch, hidden]
+        denotations: The root's, its left child's and its right child's. [batch, 3, objects]
+        objects: [batch, objects, hidden]
+
+    Returns:
+        Logits. [batch, answers]
+    """
+
+    def __init__(
+        self,
+        num_answers: int,
+        hidden_size: int,
+        activation: str = "gelu",
+        use_counts: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.num_answers = num_answers
+        self.hidden_size = hidden_size
+        self.activation = activation
+        self.use_counts = use_counts
+        self.hidden = keras.layers.Dense(hidden_size, dtype=self.dtype_policy, name="hidden")
+        self.logits = keras.layers.Dense(num_answers, dtype=self.dtype_policy, name="logits")
+
+    def build(self, span_shape: tuple[int, ...]) -> None:
+        self.hidden.build((None, 2 * span_shape[-1] + 3 * self.use_counts))
+        self.logits.build((None, self.hidden_size))
+
+    def call(self, span: tf.Tensor, denotations: tf.Tensor, objects: tf.Tensor) -> tf.Tensor:
+        inputs = [span, tf.reduce_sum(denotations[:, 0, :, None] * objects, axis=1)]
+        if self.use_counts:
+            inputs.append(tf.reduce_sum(denotations, axis=-1))
+        return self.logits(activate(self.activation, self.hidden(tf.concat(inputs, axis=-1))))
+
+    def get_config(self) -> dict[str, Any]:
+        names = ("num_answers", "hidden_size", "activation", "use_counts")
+        return {**super().get_config(), **{name: getattr(self, name) for name in names}}

@@ -1,0 +1,63 @@
+"""The VISUAL module (the paper's equations 15 and 16)."""
+
+import math
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from glt_tf.layers.activations import activate
+
+
+@keras.saving.register_keras_serializable(package="glt_tf")
+class Visual(keras.layers.Layer):
+    """Scores each object against the objects that the right sub-span denotes.
+
+    This is the only module that looks at the objects, so it learns relations and "the same".
+
+    Args:
+        activation: "relu" or "gelu".
+
+    Call arguments:
+        span: The spans' vectors. [batch, spans, hidden]
+        left, right: The sub-spans' denotations, zero on padding. [batch, spans, objects]
+        objects: [batch, objects, hidden]
+
+    Returns:
+        Denotations. [batch, spans, objects]
+    """
+
+    def __init__(self, activation: str = "relu", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.activation = activation
+
+    def build(self, span_shape: tuple[int, ...]) -> None:
+        hidden = span_shape[-1]
+        self.scale = 1 / math.sqrt(hidden)
+        self.span_kernel = self.add_weight((hidden, hidden), name="span_kernel")
+        self.sides = self.add_weight(
+            (2, hidden), keras.initializers.RandomNormal(stddev=1.0), name="sides"
+        )
+        self.object_in, self.object_out, self.anchor_in, self.anchor_out = (
+            self._dense(name, hidden)
+            for name in ("object_in", "object_out", "anchor_in", "anchor_out")
+        )
+
+    def _dense(self, name: str, hidden: int) -> keras.layers.Dense:
+        layer = keras.layers.Dense(hidden, dtype=self.dtype_policy, name=name)
+        layer.build((None, hidden))
+        return layer
+
+    def call(
+        self, span: tf.Tensor, left: tf.Tensor, right: tf.Tensor, objects: tf.Tensor
+    ) -> tf.Tensor:
+        context = span @ self.span_kernel
+        anchor = self.anchor_in(context + right @ objects)  # [batch, spans, hidden]
+        anchor = self.anchor_out(activate(self.activation, anchor))
+        each = context[:, :, None] + objects[:, None]  # [batch, spans, objects, hidden]
+        each += left[..., None] * self.sides[0] + right[..., None] * self.sides[1]
+        each = self.object_out(activate(self.activation, self.object_in(each)))
+        return tf.sigmoid(tf.reduce_sum(each * anchor[:, :, None], axis=-1) * self.scale)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "activation": self.activation}

@@ -1,0 +1,149 @@
+"""Grounded Latent Trees (Bogin, Subramanian, Gardner and Berant, TACL 2021) as a Keras model."""
+
+import dataclasses
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from glt_tf.chart import folding
+from glt_tf.chart.inputs import ChartWeights, HeadWeights, Noise
+from glt_tf.chart.loop import LoopChart, Root, Trace
+from glt_tf.layers.answer_head import AnswerHead
+from glt_tf.layers.composition import Composition
+from glt_tf.layers.grounding import Grounding
+from glt_tf.layers.module_mixture import ModuleMixture
+from glt_tf.layers.object_encoder import ObjectEncoder
+from glt_tf.layers.visual import Visual
+from glt_tf.layers.width_norm import EPSILON
+from glt_tf.models.config import GLTConfig
+
+
+@keras.saving.register_keras_serializable(package="glt_tf")
+class GLT(keras.Model):
+    """Answers a question about a scene through a differentiable CKY chart.
+
+    Args:
+        config: The architecture.
+        vocabulary_size: The number of token ids, padding included.
+        num_answers: The number of logits.
+        object_size: The length of an object's features and box together.
+
+    Call arguments:
+        inputs: A tuple of
+            tokens: int32 [batch, sentences, words]. 0 pads each sentence at its end.
+            objects: float32 [batch, objects, object_size].
+            num_objects: int32 [batch].
+
+    Returns:
+        Logits. [batch, answers]
+    """
+
+    def __init__(
+        self,
+        config: GLTConfig,
+        vocabulary_size: int,
+        num_answers: int,
+        object_size: int,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.config = config
+        self.vocabulary_size = vocabulary_size
+        self.num_answers = num_answers
+        self.object_size = object_size
+        # `call` has data-dependent shapes. `logits(static=True)` is the form for XLA.
+        self.supports_jit = False
+        hidden = config.hidden_size
+        self.embedding = keras.layers.Embedding(
+            vocabulary_size, hidden, keras.initializers.RandomNormal(stddev=0.3), name="embedding"
+        )
+        self.word_norm = keras.layers.LayerNormalization(epsilon=EPSILON, name="word_norm")
+        self.object_encoder = ObjectEncoder(hidden, config.attention_heads, name="object_encoder")
+        self.grounding = Grounding(name="grounding")
+        self.composition = Composition(config.activation, config.norm_widths, name="composition")
+        self.mixture = ModuleMixture(name="mixture")
+        self.visual = Visual(config.activation, name="visual")
+        self.head = AnswerHead(
+            num_answers, config.head_size, config.head_activation, config.head_counts, name="head"
+        )
+        self.build()
+
+    def build(self, input_shape: Any = None) -> None:
+        if self.built:
+            return
+        self.embedding.build()
+        self.object_encoder.build((None, None, self.object_size))
+        vectors = (None, self.config.hidden_size)
+        for layer in (self.word_norm, self.grounding, self.composition, self.mixture):
+            layer.build(vectors)
+        self.visual.build(vectors)
+        self.head.build(vectors)
+
+    def call(self, inputs: tuple[tf.Tensor, tf.Tensor, tf.Tensor]) -> tf.Tensor:
+        return self.logits(*inputs)
+
+    def compute_output_shape(self, input_shape: Any) -> tuple[int | None, int]:
+        return (input_shape[0][0], self.num_answers)
+
+    def logits(
+        self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, **options: Any
+    ) -> tf.Tensor:
+        """As `call`. `options` are those of `chart`."""
+        weights = self.chart_weights(objects, num_objects)
+        return self._answer(self.chart(weights, num_objects, **options).question(tokens), weights)
+
+    def explain(
+        self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor
+    ) -> tuple[tf.Tensor, Trace]:
+        """The logits, and every span's split weights, module weights and denotation."""
+        weights = self.chart_weights(objects, num_objects)
+        root, trace = self.chart(weights, num_objects).trace(tokens)
+        return self._answer(root, weights), trace
+
+    def chart(
+        self,
+        weights: ChartWeights,
+        num_objects: tf.Tensor,
+        *,
+        static: bool = False,
+        chart_dtype: str = "float32",
+        noise: Noise = Noise(),
+        seed: tf.Tensor = (0, 0),
+    ) -> LoopChart:
+        """A chart that computes in `chart_dtype`. `LoopChart` describes the other options."""
+        present = tf.sequence_mask(num_objects, tf.shape(weights.objects)[1], chart_dtype)
+        narrow = ChartWeights(*(tf.cast(weight, chart_dtype) for weight in weights))
+        return LoopChart(narrow, present[:, None], self.config.activation, static, noise, seed)
+
+    def chart_weights(self, objects: tf.Tensor, num_objects: tf.Tensor) -> ChartWeights:
+        """Everything that a chart needs to answer questions about these scenes."""
+        return folding.fold(
+            self.word_norm(tf.convert_to_tensor(self.embedding.embeddings)),
+            self.object_encoder(objects, num_objects),
+            self.grounding,
+            self.composition,
+            self.mixture,
+            self.visual,
+        )
+
+    def head_weights(self) -> HeadWeights:
+        hidden, logits = self.head.hidden, self.head.logits
+        variables = (hidden.kernel, hidden.bias, logits.kernel, logits.bias)
+        return HeadWeights(*map(tf.convert_to_tensor, variables))
+
+    def _answer(self, root: Root, weights: ChartWeights) -> tf.Tensor:
+        return self.head(*root, weights.objects[..., : self.config.hidden_size])
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "config": dataclasses.asdict(self.config),
+            "vocabulary_size": self.vocabulary_size,
+            "num_answers": self.num_answers,
+            "object_size": self.object_size,
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "GLT":
+        return cls(**{**config, "config": GLTConfig(**config["config"])})

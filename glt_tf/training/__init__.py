@@ -1,0 +1,1 @@
+"""The training loop with its optimiser, curriculum, checkpoints and metrics."""
