@@ -1,0 +1,25 @@
+"""Grounded Latent Trees: compositional question answering that shows its reasoning.
+
+model = glt_tf.load("clevr")
+model.answer("How many cubes are left of the red sphere?", scene).answer
+"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from glt_tf.errors import InputError
+
+if TYPE_CHECKING:
+    from glt_tf.answerer import Answerer
+
+__all__ = ["InputError", "load"]
+__version__ = "0.1.0"
+
+
+def load(name_or_dir: str | Path = "clevr", backend: str = "auto") -> "Answerer":
+    """Loads a run folder or a bundled model. See `Answerer` for the arguments."""
+    from glt_tf.answerer import Answerer
+
+    answerer = Answerer(name_or_dir, backend)
+    _ = answerer.model  # Damaged weights should fail here, not at the first question.
+    return answerer

@@ -61,11 +61,17 @@ class HeadWeights(NamedTuple):
     logits_bias: Any
 
 
-class Noise(NamedTuple):
-    """The chart's randomness in training. The default is none."""
+class Regularizers(NamedTuple):
+    """What the chart does differently in training. The default is nothing.
 
-    dropout: float = 0.0  # on every span's vector
-    split_noise: float = 0.0  # the scale of Gumbel noise on the split scores
-    entropy: float = 0.0
-    score_l2: float = 0.0
-    module_noise: float = 0.0
+    Attributes:
+        dropout: The rate on every span's vector.
+        split_noise: The scale of Gumbel noise on the split scores.
+        right_branching: The weight of a loss on every split but the one after a span's first word:
+            the sum over spans of P(the span is in the tree) * -log alpha_first, with no gradient
+            through P. It makes phrases attach low unless the answers need otherwise.
+    """
+
+    dropout: float = 0.0
+    split_noise: float = 0.0
+    right_branching: float = 0.0

@@ -12,14 +12,17 @@ shapes, so there a few loops run in sequence, each on tables padded for its own 
 """
 
 import dataclasses
+import itertools
 from typing import NamedTuple
 
 import tensorflow as tf
 
 from glt_tf.chart import inputs
-from glt_tf.chart.inputs import ChartWeights, Noise
+from glt_tf.chart.inputs import ChartWeights, Regularizers
+from glt_tf.layers import MODULES
 from glt_tf.layers.activations import activate
-from glt_tf.layers.module_mixture import MODULES, mix_modules
+from glt_tf.layers.linear import project
+from glt_tf.layers.module_mixture import mix_modules
 from glt_tf.layers.width_norm import for_width, standardize
 
 STATIC_LOOPS = 3
@@ -30,6 +33,7 @@ class Root(NamedTuple):
 
     vector: tf.Tensor  # [batch, H]
     denotations: tf.Tensor  # [batch, 3, objects]: its own, its left child's, its right child's
+    penalty: tf.Tensor  # [batch]: the unweighted right-branching loss, of the sentences so far
 
 
 class Trace(NamedTuple):
@@ -47,6 +51,7 @@ class _Side(NamedTuple):
     hidden: tf.Tensor  # [..., H]
     attention: tf.Tensor  # [..., 1]
     denotation: tf.Tensor  # [..., objects]
+    penalty: tf.Tensor  # [..., 1]: the right-branching loss within the span
 
 
 class _State(NamedTuple):
@@ -66,7 +71,7 @@ class LoopChart:
         present: 1 for an object and 0 for padding. [batch, 1, objects]
         activation: "relu" or "gelu".
         static: Whether to keep every shape static, as XLA needs.
-        noise: What to perturb, in training.
+        regularizers: For training.
         seed: The noise's seed. [2]
     """
 
@@ -74,7 +79,7 @@ class LoopChart:
     present: tf.Tensor
     activation: str
     static: bool = False
-    noise: Noise = Noise()
+    regularizers: Regularizers = Regularizers()
     seed: tf.Tensor = (0, 0)
 
     def question(self, tokens: tf.Tensor) -> Root:
@@ -89,7 +94,8 @@ class LoopChart:
     def _read(self, tokens: tf.Tensor, keep_trace: bool) -> tuple[Root, list[tf.TensorArray]]:
         sentences = tf.shape(tokens)[1]
         objects = self._objects(inputs.VECTOR)
-        root = Root(tf.zeros_like(objects[:, 0]), tf.zeros_like(tf.tile(self.present, [1, 3, 1])))
+        shaped_like = objects[:, 0], tf.tile(self.present, [1, 3, 1]), objects[:, 0, 0]
+        root = Root(*map(tf.zeros_like, shaped_like))
         arrays = [tf.TensorArray(objects.dtype, sentences) for _ in Trace._fields if keep_trace]
 
         def read(index: tf.Tensor, root: Root, arrays: list[tf.TensorArray]) -> tuple:
@@ -113,9 +119,9 @@ class LoopChart:
         vectors = self._drop_out(tf.gather(self.weights.words, tokens), 1)
         denotation = self._ground(tokens, previous.denotations[:, 0], has_previous)
         blocks, gates = self._project(vectors)
-        left, right = _sides(blocks, gates, denotation)
-        nothing = tf.zeros_like(denotation)
-        root = _keep_roots(lengths == 1, vectors, [denotation, nothing, nothing], previous)
+        nothing, penalty = tf.zeros_like(denotation), tf.zeros_like(gates[..., :1])
+        left, right = _sides(blocks, gates, denotation, penalty)
+        root = _keep_roots(lengths == 1, vectors, [denotation, nothing, nothing], penalty, previous)
         trace: tuple[tf.TensorArray, ...] = ()
         if keep_trace:
             trace = tuple(tf.TensorArray(vectors.dtype, size) for _ in Trace._fields)
@@ -134,7 +140,8 @@ class LoopChart:
 
         if self.static:
             edges = sorted({2 + (size - 1) * i // STATIC_LOOPS for i in range(STATIC_LOOPS + 1)})
-            for first, end in zip(edges, edges[1:], strict=False):
+            for first, end in itertools.pairwise(edges):
+                # The last split column is spare: it hands the next loop its first width.
                 state = _resize(state, starts=size - first + 1, splits=end - 1)
                 (state,) = tf.while_loop(
                     lambda state, end=end: state.width < end,
@@ -159,11 +166,13 @@ class LoopChart:
         queries = tf.gather(self.weights.word_queries, tokens)
         match = tf.matmul(queries, self._objects(inputs.VECTOR), transpose_b=True)
         own = tf.sigmoid(match + self.weights.word_bias) * self.present
-        gates = tf.gather(self.weights.word_gates, tokens) * tf.cast(has_previous, own.dtype)[:, None]
+        gates = (
+            tf.gather(self.weights.word_gates, tokens) * tf.cast(has_previous, own.dtype)[:, None]
+        )
         return own + gates[..., None] * (previous[:, None] - own)
 
     def _next_width(self, state: _State, lengths: tf.Tensor, size: tf.Tensor | int) -> _State:
-        vectors, alpha = self._compose(state.left, state.right, state.width)
+        vectors, alpha, penalty = self._compose(state.left, state.right, state.width)
         from_left, from_right = (
             tf.reduce_sum(alpha[..., None] * side.denotation, axis=2)
             for side in (state.left, state.right)
@@ -174,16 +183,16 @@ class LoopChart:
         visual = self._visual(blocks, from_left, from_right)
         denotation = mix_modules(modules, keep_left, from_left, from_right, visual)
 
-        finished = lengths == state.width
-        root = _keep_roots(finished, vectors, [denotation, from_left, from_right], state.root)
+        denotations = [denotation, from_left, from_right]
+        root = _keep_roots(lengths == state.width, vectors, denotations, penalty, state.root)
         trace = _record(state.trace, state.width, size, alpha, modules, denotation)
-        as_left, as_right = _sides(blocks, gates, denotation)
+        as_left, as_right = _sides(blocks, gates, denotation, penalty)
         left = [self._append(*pair, state.width) for pair in zip(state.left, as_left, strict=True)]
         right = [self._prepend(*pair) for pair in zip(state.right, as_right, strict=True)]
         return _State(state.width + 1, _Side(*left), _Side(*right), root, trace)
 
-    def _compose(self, left: _Side, right: _Side, width: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The spans' vectors [batch, starts, H] and split weights [batch, starts, splits]."""
+    def _compose(self, left: _Side, right: _Side, width: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        """The spans' vectors, split weights and right-branching losses. [batch, starts, ...]"""
         weights = self.weights
         beta = tf.sigmoid(left.attention - right.attention)
         mix = right.mix + beta * (left.mix - right.mix)
@@ -191,20 +200,27 @@ class LoopChart:
         splits = standardize(activate(self.activation, hidden) + mix)
         scores = tf.reduce_sum(splits * for_width(weights.split_scorer, width), axis=-1)
         scores = tf.cast(scores, tf.float32)
-        if self.noise.split_noise:
+        if self.regularizers.split_noise:
             uniform = tf.random.stateless_uniform(tf.shape(scores), _fork(self.seed, -width), 1e-7)
-            scores -= self.noise.split_noise * tf.math.log(-tf.math.log(uniform))
+            scores -= self.regularizers.split_noise * tf.math.log(-tf.math.log(uniform))
         if self.static:
             scores = tf.where(tf.range(scores.shape[-1]) < width - 1, scores, -1e9)
         alpha = tf.cast(_softmax(scores), splits.dtype)
         mixed = tf.reduce_sum(alpha[..., None] * splits, axis=2)
-        mixed = mixed * for_width(weights.split_scale, width) + for_width(weights.split_shift, width)
+        mixed = mixed * for_width(weights.split_scale, width) + for_width(
+            weights.split_shift, width
+        )
         vectors = standardize(mixed) * for_width(weights.span_scale, width)
-        return self._drop_out(vectors + for_width(weights.span_shift, width), width), alpha
+        vectors = self._drop_out(vectors + for_width(weights.span_shift, width), width)
+        if not self.regularizers.right_branching:
+            return vectors, alpha, tf.zeros_like(alpha[..., :1])
+        below = tf.stop_gradient(alpha[..., None]) * (left.penalty + right.penalty)
+        own = tf.cast(-tf.nn.log_softmax(scores)[..., :1], alpha.dtype)
+        return vectors, alpha, own + tf.reduce_sum(below, axis=2)
 
     def _project(self, vectors: tf.Tensor) -> tuple[list[tf.Tensor], tf.Tensor]:
         weights = self.weights
-        blocks = tf.split(vectors @ weights.projection, inputs.NUM_BLOCKS, axis=-1)
+        blocks = tf.split(project(vectors, weights.projection), inputs.NUM_BLOCKS, axis=-1)
         # The bias survives the convex mix if both sides carry it.
         blocks[inputs.LEFT_HIDDEN] += weights.hidden_bias
         blocks[inputs.RIGHT_HIDDEN] += weights.hidden_bias
@@ -214,10 +230,10 @@ class LoopChart:
         weights = self.weights
         anchor = blocks[inputs.AS_ANCHOR] + right @ self._objects(inputs.ANCHOR_IN)
         anchor = activate(self.activation, anchor + weights.anchor_bias)
-        key = anchor @ weights.key_kernel + weights.key_bias
+        key = project(anchor, weights.key_kernel) + weights.key_bias
         offset = tf.reduce_sum(anchor * weights.offset_kernel, -1, True) + weights.offset_bias
         each = blocks[inputs.AS_OBJECT][:, :, None] + self._objects(inputs.OBJECT_IN)[:, None]
-        each += tf.stack([left, right], axis=-1) @ weights.sides  # [batch, starts, objects, H]
+        each += project(tf.stack([left, right], -1), weights.sides)  # [batch, starts, objects, H]
         logits = tf.reduce_sum(activate(self.activation, each) * key[:, :, None], axis=-1)
         return tf.sigmoid(logits + offset) * self.present
 
@@ -226,10 +242,14 @@ class LoopChart:
         return self.weights.objects[..., block * hidden : (block + 1) * hidden]
 
     def _drop_out(self, vectors: tf.Tensor, width: tf.Tensor | int) -> tf.Tensor:
-        if not self.noise.dropout:
+        if not self.regularizers.dropout:
             return vectors
         uniform = tf.random.stateless_uniform(tf.shape(vectors), _fork(self.seed, width))
-        return vectors * tf.cast(uniform >= self.noise.dropout, vectors.dtype) / (1 - self.noise.dropout)
+        return (
+            vectors
+            * tf.cast(uniform >= self.regularizers.dropout, vectors.dtype)
+            / (1 - self.regularizers.dropout)
+        )
 
     def _append(self, table: tf.Tensor, spans: tf.Tensor, width: tf.Tensor) -> tf.Tensor:
         if self.static:
@@ -239,27 +259,34 @@ class LoopChart:
 
     def _prepend(self, table: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:
         grown = tf.concat([spans[:, :, None], table], axis=2)[:, 1:]
-        if self.static:  # One more split than the loop needs hands the next loop its first width.
+        if self.static:
             return tf.pad(grown[:, :, :-1], [[0, 0], [0, 1], [0, 0], [0, 0]])
         return grown
 
 
-def _sides(blocks: list[tf.Tensor], gates: tf.Tensor, denotation: tf.Tensor) -> tuple[_Side, _Side]:
+def _sides(
+    blocks: list[tf.Tensor], gates: tf.Tensor, denotation: tf.Tensor, penalty: tf.Tensor
+) -> tuple[_Side, _Side]:
     left, right = gates[..., inputs.ATTEND_LEFT, None], gates[..., inputs.ATTEND_RIGHT, None]
     return (
-        _Side(blocks[inputs.LEFT], blocks[inputs.LEFT_HIDDEN], left, denotation),
-        _Side(blocks[inputs.RIGHT], blocks[inputs.RIGHT_HIDDEN], right, denotation),
+        _Side(blocks[inputs.LEFT], blocks[inputs.LEFT_HIDDEN], left, denotation, penalty),
+        _Side(blocks[inputs.RIGHT], blocks[inputs.RIGHT_HIDDEN], right, denotation, penalty),
     )
 
 
 def _keep_roots(
-    finished: tf.Tensor, vectors: tf.Tensor, denotations: list[tf.Tensor], others: Root
+    finished: tf.Tensor,
+    vectors: tf.Tensor,
+    denotations: list[tf.Tensor],
+    penalty: tf.Tensor,
+    others: Root,
 ) -> Root:
     """The first span in the rows that are `finished`, and `others` elsewhere."""
     first = tf.stack([denotation[:, 0] for denotation in denotations], axis=1)
     return Root(
         tf.where(finished[:, None], vectors[:, 0], others.vector),
         tf.where(finished[:, None, None], first, others.denotations),
+        others.penalty + tf.where(finished, penalty[:, 0, 0], tf.zeros_like(others.penalty)),
     )
 
 

@@ -53,6 +53,9 @@ class Examples:
         """The number of tokens in each question. [examples]"""
         return np.count_nonzero(self.tokens, axis=(1, 2))
 
+    def subset(self, rows: np.ndarray) -> "Examples":
+        return Examples(self.tokens[rows], self.scenes[rows], self.answers[rows], self.read_scenes)
+
     def batch(self, rows: np.ndarray | slice) -> tuple[Batch, np.ndarray]:
         """The inputs and answers of `rows`."""
         objects, counts = self.read_scenes(self.scenes[rows])

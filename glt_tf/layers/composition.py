@@ -6,6 +6,7 @@ import keras
 import tensorflow as tf
 
 from glt_tf.layers.activations import activate
+from glt_tf.layers.linear import project
 from glt_tf.layers.width_norm import WidthNorm
 
 
@@ -49,9 +50,9 @@ class Composition(keras.layers.Layer):
     ) -> tuple[tf.Tensor, tf.Tensor]:
         scores = [tf.tensordot(x, self.attention[side], 1) for side, x in enumerate((left, right))]
         beta = tf.nn.softmax(tf.stack(scores, axis=-1))  # [..., splits, 2]
-        mixed = beta[..., :1] * (left @ self.left_kernel)
-        mixed += beta[..., 1:] * (right @ self.right_kernel)
-        hidden = activate(self.activation, mixed @ self.kernel + self.bias)
+        mixed = beta[..., :1] * project(left, self.left_kernel)
+        mixed += beta[..., 1:] * project(right, self.right_kernel)
+        hidden = activate(self.activation, project(mixed, self.kernel) + self.bias)
         splits = self.split_norm(hidden + mixed, width=width)
         alpha = tf.nn.softmax(tf.tensordot(splits, self.split_scorer, 1))
         return self.span_norm(tf.reduce_sum(alpha[..., None] * splits, -2), width=width), alpha

@@ -5,7 +5,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-MODULES = ("SKIP", "INTERSECTION", "UNION", "VISUAL")
+from glt_tf.layers import MODULES
+from glt_tf.layers.linear import project
 
 
 def mix_modules(
@@ -52,8 +53,8 @@ class ModuleMixture(keras.layers.Layer):
     def call(
         self, span: tf.Tensor, left: tf.Tensor, right: tf.Tensor, visual: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        weights = tf.nn.softmax(span @ self.kernel + self.bias)
-        keep_left = tf.nn.softmax(span @ self.skip_kernel)[..., :1]
+        weights = tf.nn.softmax(project(span, self.kernel) + self.bias)
+        keep_left = tf.nn.softmax(project(span, self.skip_kernel))[..., :1]
         return mix_modules(weights, keep_left, left, right, visual), weights
 
     def get_config(self) -> dict[str, Any]:

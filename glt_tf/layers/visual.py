@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from glt_tf.layers.activations import activate
+from glt_tf.layers.linear import project
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
@@ -35,6 +36,7 @@ class Visual(keras.layers.Layer):
         hidden = span_shape[-1]
         self.scale = 1 / math.sqrt(hidden)
         self.span_kernel = self.add_weight((hidden, hidden), name="span_kernel")
+        self.span_kernel.assign(0.3 * self.span_kernel)
         self.sides = self.add_weight(
             (2, hidden), keras.initializers.RandomNormal(stddev=1.0), name="sides"
         )
@@ -42,6 +44,10 @@ class Visual(keras.layers.Layer):
             self._dense(name, hidden)
             for name in ("object_in", "object_out", "anchor_in", "anchor_out")
         )
+        # With both networks equal at the start, and the span's share small, the score begins as
+        # a similarity between objects. That spares a long plateau before "same color" is learned.
+        self.anchor_in.kernel.assign(self.object_in.kernel)
+        self.anchor_out.kernel.assign(self.object_out.kernel)
 
     def _dense(self, name: str, hidden: int) -> keras.layers.Dense:
         layer = keras.layers.Dense(hidden, dtype=self.dtype_policy, name=name)
@@ -56,7 +62,8 @@ class Visual(keras.layers.Layer):
         anchor = self.anchor_out(activate(self.activation, anchor))
         each = context[:, :, None] + objects[:, None]  # [batch, spans, objects, hidden]
         each += left[..., None] * self.sides[0] + right[..., None] * self.sides[1]
-        each = self.object_out(activate(self.activation, self.object_in(each)))
+        each = activate(self.activation, project(each, self.object_in.kernel) + self.object_in.bias)
+        each = project(each, self.object_out.kernel) + self.object_out.bias
         return tf.sigmoid(tf.reduce_sum(each * anchor[:, :, None], axis=-1) * self.scale)
 
     def get_config(self) -> dict[str, Any]:

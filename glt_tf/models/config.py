@@ -39,3 +39,10 @@ class GLTConfig:
         heads = self.attention_heads
         if heads < 0 or (heads and self.hidden_size % heads):
             raise InputError(f"attention_heads ({heads}) must be 0 or divide hidden_size")
+
+
+def check_backend(name: str, mixed_precision: bool = False) -> None:
+    if name not in BACKENDS:
+        raise InputError(f"the backend is {name!r}, not one of {', '.join(BACKENDS)}")
+    if name == "kernel" and mixed_precision:
+        raise InputError("the kernel computes in float32; --mixed_precision needs xla or graph")

@@ -7,7 +7,7 @@ import keras
 import tensorflow as tf
 
 from glt_tf.chart import folding
-from glt_tf.chart.inputs import ChartWeights, HeadWeights, Noise
+from glt_tf.chart.inputs import ChartWeights, HeadWeights, Regularizers
 from glt_tf.chart.loop import LoopChart, Root, Trace
 from glt_tf.layers.answer_head import AnswerHead
 from glt_tf.layers.composition import Composition
@@ -52,7 +52,7 @@ class GLT(keras.Model):
         self.vocabulary_size = vocabulary_size
         self.num_answers = num_answers
         self.object_size = object_size
-        # `call` has data-dependent shapes. `logits(static=True)` is the form for XLA.
+        # `call` has data-dependent shapes. `chart(static=True)` is the form for XLA.
         self.supports_jit = False
         hidden = config.hidden_size
         self.embedding = keras.layers.Embedding(
@@ -74,29 +74,33 @@ class GLT(keras.Model):
             return
         self.embedding.build()
         self.object_encoder.build((None, None, self.object_size))
-        vectors = (None, self.config.hidden_size)
+        vectors = (1, self.config.hidden_size)
         for layer in (self.word_norm, self.grounding, self.composition, self.mixture):
             layer.build(vectors)
         self.visual.build(vectors)
         self.head.build(vectors)
 
     def call(self, inputs: tuple[tf.Tensor, tf.Tensor, tf.Tensor]) -> tf.Tensor:
-        return self.logits(*inputs)
+        return self.logits_and_penalty(*inputs)[0]
 
     def compute_output_shape(self, input_shape: Any) -> tuple[int | None, int]:
         return (input_shape[0][0], self.num_answers)
 
-    def logits(
+    def logits_and_penalty(
         self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, **options: Any
-    ) -> tf.Tensor:
-        """As `call`. `options` are those of `chart`."""
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The logits, and the weighted right-branching loss [batch]. `options` go to `chart`."""
         weights = self.chart_weights(objects, num_objects)
-        return self._answer(self.chart(weights, num_objects, **options).question(tokens), weights)
+        chart = self.chart(weights, num_objects, **options)
+        root = chart.question(tokens)
+        penalty = chart.regularizers.right_branching * tf.cast(root.penalty, tf.float32)
+        return self._answer(root, weights), penalty
 
     def explain(
         self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor
     ) -> tuple[tf.Tensor, Trace]:
         """The logits, and every span's split weights, module weights and denotation."""
+        tokens, objects, num_objects = map(tf.convert_to_tensor, (tokens, objects, num_objects))
         weights = self.chart_weights(objects, num_objects)
         root, trace = self.chart(weights, num_objects).trace(tokens)
         return self._answer(root, weights), trace
@@ -108,13 +112,15 @@ class GLT(keras.Model):
         *,
         static: bool = False,
         chart_dtype: str = "float32",
-        noise: Noise = Noise(),
+        regularizers: Regularizers = Regularizers(),
         seed: tf.Tensor = (0, 0),
     ) -> LoopChart:
         """A chart that computes in `chart_dtype`. `LoopChart` describes the other options."""
         present = tf.sequence_mask(num_objects, tf.shape(weights.objects)[1], chart_dtype)
         narrow = ChartWeights(*(tf.cast(weight, chart_dtype) for weight in weights))
-        return LoopChart(narrow, present[:, None], self.config.activation, static, noise, seed)
+        return LoopChart(
+            narrow, present[:, None], self.config.activation, static, regularizers, seed
+        )
 
     def chart_weights(self, objects: tf.Tensor, num_objects: tf.Tensor) -> ChartWeights:
         """Everything that a chart needs to answer questions about these scenes."""
@@ -133,7 +139,8 @@ class GLT(keras.Model):
         return HeadWeights(*map(tf.convert_to_tensor, variables))
 
     def _answer(self, root: Root, weights: ChartWeights) -> tf.Tensor:
-        return self.head(*root, weights.objects[..., : self.config.hidden_size])
+        objects = weights.objects[..., : self.config.hidden_size]
+        return self.head(root.vector, root.denotations, objects)
 
     def get_config(self) -> dict[str, Any]:
         return {

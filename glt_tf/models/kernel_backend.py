@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import tensorflow as tf
 
-from glt_tf.chart.inputs import ChartWeights, HeadWeights, Noise
+from glt_tf.chart.inputs import ChartWeights, HeadWeights, Regularizers
 from glt_tf.chart.kernel.runner import Kernel
 from glt_tf.data.batch import Batch
 from glt_tf.models.flat import flatten
@@ -25,8 +25,13 @@ class KernelBackend:
     def __init__(self, model: GLT, threads: int | None = None) -> None:
         self._model = model
         config = model.config
-        self._kernel = Kernel(config.hidden_size, config.activation, config.head_activation, threads)
-        self._scenes = tf.TensorSpec([None, None, model.object_size]), tf.TensorSpec([None], tf.int32)
+        self._kernel = Kernel(
+            config.hidden_size, config.activation, config.head_activation, threads
+        )
+        self._scenes = (
+            tf.TensorSpec([None, None, model.object_size]),
+            tf.TensorSpec([None], tf.int32),
+        )
         # Concrete functions skip `tf.function`'s dispatch, which costs as much as these graphs.
         self._fold = tf.function(self._folded, autograph=False).get_concrete_function(*self._scenes)
 
@@ -35,12 +40,12 @@ class KernelBackend:
         return self._kernel.logits(weights, head, batch.tokens, batch.num_objects)
 
     def gradients(
-        self, batch: Batch, answers: np.ndarray, noise: Noise, seed: int
+        self, batch: Batch, answers: np.ndarray, regularizers: Regularizers, seed: int
     ) -> tuple[np.ndarray, tf.Tensor]:
         scenes = _scenes(batch)
         weights, head = _arrays(self._fold(*scenes))
         logits, d_weights, d_head = self._kernel.gradients(
-            weights, head, batch.tokens, batch.num_objects, answers, noise, seed
+            weights, head, batch.tokens, batch.num_objects, answers, regularizers, seed
         )
         d_shared = np.concatenate([gradient.ravel() for gradient in (*d_weights[1:], *d_head)])
         return logits, self._unfold(*scenes, tf.constant(d_weights.objects), tf.constant(d_shared))

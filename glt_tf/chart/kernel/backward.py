@@ -6,7 +6,7 @@
 import numpy as np
 
 from glt_tf.chart import inputs
-from glt_tf.chart.inputs import NUM_GATES, ChartWeights, Noise
+from glt_tf.chart.inputs import NUM_GATES, ChartWeights, Regularizers
 from glt_tf.chart.kernel.forward import anchor_input, object_input, split_inputs
 from glt_tf.chart.kernel.functions import (
     NEGLIGIBLE,
@@ -31,7 +31,7 @@ def backpropagate(
     chart: Chart,
     d_weights: ChartWeights,
     d_chart: ChartGradients,
-    noise: Noise,
+    regularizers: Regularizers,
     gelu: bool,
 ) -> None:
     """Takes the roots' gradients in `d_chart` down to `d_weights`, which starts at zero."""
@@ -44,7 +44,7 @@ def backpropagate(
         np.dot(d_keys[start:stop], weights.key_kernel.T, d_anchors[start:stop])
         _find_anchors(layout, weights, chart, d_weights, d_chart, gelu, start, stop)
         np.dot(d_projected[start:stop], weights.projection.T, d_vectors[start:stop])
-        _compose(layout, weights, chart, d_weights, d_chart, noise, gelu, start, stop)
+        _compose(layout, weights, chart, d_weights, d_chart, regularizers, gelu, start, stop)
     np.dot(chart.vectors.view(np.float32).T, d_projected, d_weights.projection)
     np.dot(chart.anchors.view(np.float32).T, d_keys, d_weights.key_kernel)
 
@@ -80,7 +80,7 @@ def _ground(
             accumulate(d_weights.objects, row, inputs.VECTOR, d_match * query)
         accumulate(d_weights.word_queries, token, 0, d_query)
         if previous != NONE:
-            d_chart.reach[previous] = d_chart.reach[layout.root[question]]
+            d_chart.penalty[previous] = d_chart.penalty[layout.root[question]]
 
 
 @compiled
@@ -100,7 +100,10 @@ def _denote(
         if layout.width[span] == 1:
             continue
         question = layout.question[span]
-        skip_gate, module = span * NUM_GATES + inputs.KEEP_LEFT, span * NUM_GATES + inputs.FIRST_MODULE
+        skip_gate, module = (
+            span * NUM_GATES + inputs.KEEP_LEFT,
+            span * NUM_GATES + inputs.FIRST_MODULE,
+        )
         keep_left, skip = gates[skip_gate], gates[module]
         intersection, union, relation = gates[module + 1], gates[module + 2], gates[module + 3]
         context = load(chart.projected, span, inputs.AS_OBJECT)
@@ -122,7 +125,9 @@ def _denote(
 
             d_logit = d_own * relation * visual * (ONE - visual)
             row = question * sets.shape[2] + index
-            each, slope = activate_with_slope(object_input(weights, context, row, left, right), gelu)
+            each, slope = activate_with_slope(
+                object_input(weights, context, row, left, right), gelu
+            )
             d_each = d_logit * key * slope
             d_offset += d_logit
             d_key += d_logit * each
@@ -181,7 +186,7 @@ def _compose(
     chart: Chart,
     d_weights: ChartWeights,
     d_chart: ChartGradients,
-    noise: Noise,
+    regularizers: Regularizers,
     gelu: bool,
     start: int,
     stop: int,
@@ -198,7 +203,7 @@ def _compose(
             d_vector += d_gate * load(weights.gates, gate, 0)
             accumulate(d_weights.gates, gate, 0, d_gate * vector)
             d_weights.gate_bias[gate] += d_gate
-        d_vector = drop_out(d_vector, noise.dropout, layout.key[span])
+        d_vector = drop_out(d_vector, regularizers.dropout, layout.key[span])
         count, first = layout.width[span] - 1, layout.first_split[span]
         if count == 0:
             accumulate(d_weights.words, layout.token[span], 0, d_vector)
@@ -213,7 +218,9 @@ def _compose(
         accumulate(d_weights.span_scale, norm, 0, d_vector * unit)
         accumulate(d_weights.span_shift, norm, 0, d_vector)
         d_unit = d_vector * load(weights.span_scale, norm, 0)
-        d_raw = precision * (d_unit - (total(d_unit) + unit * total(d_unit * unit)) * (ONE / size(raw)))
+        d_raw = precision * (
+            d_unit - (total(d_unit) + unit * total(d_unit * unit)) * (ONE / size(raw))
+        )
         accumulate(d_weights.split_scale, norm, 0, d_raw * mixed)
         accumulate(d_weights.split_shift, norm, 0, d_raw)
 
@@ -229,23 +236,16 @@ def _compose(
             d_alpha_mean += d_sets[span, FROM_LEFT, index] * sets[span, FROM_LEFT, index]
             d_alpha_mean += d_sets[span, FROM_RIGHT, index] * sets[span, FROM_RIGHT, index]
 
-        reach = d_chart.reach[span]
-        negent = ZERO
-        smean = ZERO
-        for split in range(first, first + count):
-            smean += chart.score[split] / count
-            if noise.entropy > 0 and chart.alpha[split] >= NEGLIGIBLE:
-                negent += chart.alpha[split] * np.log(chart.alpha[split])
-
+        penalty = d_chart.penalty[span]
         bias = load(weights.hidden_bias, 0, 0)
         d_bias = d_scorer = zeros_like(bias)
         for split in range(first, first + count):
             alpha, beta = chart.alpha[split], chart.beta[split]
-            if alpha < NEGLIGIBLE:
+            if alpha < NEGLIGIBLE and split > first:  # The penalty pulls the first one back up.
                 continue
             left, right = layout.left[split], layout.right[split]
-            d_chart.reach[left] += reach * alpha
-            d_chart.reach[right] += reach * alpha
+            d_chart.penalty[left] += penalty * alpha
+            d_chart.penalty[right] += penalty * alpha
             mix, hidden = split_inputs(projected, bias, left, right, beta)
             hidden, slope = activate_with_slope(hidden, gelu)
             unit = (hidden + mix - chart.mean[split]) * chart.precision[split]
@@ -256,9 +256,7 @@ def _compose(
                 d_sets[left, OWN, index] += alpha * d_left
                 d_sets[right, OWN, index] += alpha * d_right
             d_score = alpha * (d_alpha - d_alpha_mean)
-            if noise.entropy > 0:
-                d_score -= np.float32(noise.entropy) * reach * alpha * (np.log(alpha) - negent)
-            d_score += np.float32(noise.score_l2) * reach * (chart.score[split] - smean) / np.float32(count)
+            d_score += penalty * (alpha - np.float32(split == first))
             d_scorer += d_score * unit
             along = (alpha * along + d_score * chart.score[split]) / size(raw)
             d_mix = chart.precision[split] * (alpha * d_mixed + d_score * scorer - along * unit)

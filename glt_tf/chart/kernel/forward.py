@@ -3,7 +3,7 @@
 import numpy as np
 
 from glt_tf.chart import inputs
-from glt_tf.chart.inputs import NUM_GATES, ChartWeights, Noise
+from glt_tf.chart.inputs import NUM_GATES, ChartWeights, Regularizers
 from glt_tf.chart.kernel.functions import (
     NEGLIGIBLE,
     ONE,
@@ -26,7 +26,7 @@ from glt_tf.chart.kernel.tables import FROM_LEFT, FROM_RIGHT, OWN, VISUAL, Chart
 
 @entry_point
 def fill_chart(
-    layout: Layout, weights: ChartWeights, chart: Chart, noise: Noise, gelu: bool
+    layout: Layout, weights: ChartWeights, chart: Chart, regularizers: Regularizers, gelu: bool
 ) -> None:
     """Fills `chart` level by level, with two matrix products a level."""
     projection, key_kernel = weights.projection, weights.key_kernel
@@ -34,7 +34,7 @@ def fill_chart(
     anchors, keys = chart.anchors.view(np.float32), chart.keys.view(np.float32)
     for level in range(len(layout.levels) - 1):
         start, stop = layout.levels[level], layout.levels[level + 1]
-        _compose(layout, weights, chart, noise, gelu, start, stop)
+        _compose(layout, weights, chart, regularizers, gelu, start, stop)
         np.dot(vectors[start:stop], projection, projected[start:stop])
         _find_anchors(layout, weights, chart, gelu, start, stop)
         np.dot(anchors[start:stop], key_kernel, keys[start:stop])
@@ -56,7 +56,7 @@ def _compose(
     layout: Layout,
     weights: ChartWeights,
     chart: Chart,
-    noise: Noise,
+    regularizers: Regularizers,
     gelu: bool,
     start: int,
     stop: int,
@@ -77,16 +77,20 @@ def _compose(
             bias, scorer = load(weights.hidden_bias, 0, 0), load(weights.split_scorer, norm, 0)
             for split in range(first, first + count):
                 mix, hidden = split_inputs(
-                    chart.projected, bias, layout.left[split], layout.right[split], chart.beta[split]
+                    chart.projected,
+                    bias,
+                    layout.left[split],
+                    layout.right[split],
+                    chart.beta[split],
                 )
                 raw = activate(hidden, gelu) + mix
                 mean, precision = moments(raw)
                 chart.mean[split], chart.precision[split] = mean, precision
                 alpha[split] = chart.score[split] = total((raw - mean) * scorer) * precision
                 store(chart.splits, split - first, 0, (raw - mean) * precision)
-            if noise.split_noise > 0 and count > 1:
+            if regularizers.split_noise > 0 and count > 1:
                 for cut in range(count):
-                    alpha[first + cut] += noise.split_noise * gumbel(layout.key[span], cut)
+                    alpha[first + cut] += regularizers.split_noise * gumbel(layout.key[span], cut)
             softmax_in_place(alpha, first, first + count)
             mixed = alpha[first] * load(chart.splits, 0, 0)
             for cut in range(1, count):
@@ -96,15 +100,12 @@ def _compose(
             mean, precision = moments(vector)
             vector = (vector - mean) * precision * load(weights.span_scale, norm, 0)
             vector += load(weights.span_shift, norm, 0)
-        vector = drop_out(vector, noise.dropout, layout.key[span])
+        vector = drop_out(vector, regularizers.dropout, layout.key[span])
         store(chart.vectors, span, 0, vector)
         base = span * NUM_GATES
         for gate in range(NUM_GATES):
             gates[base + gate] = total(vector * load(weights.gates, gate, 0))
             gates[base + gate] += weights.gate_bias[gate]
-        if noise.module_noise > 0:
-            for gate in range(3, 7):
-                gates[base + gate] += noise.module_noise * gumbel(layout.key[span], 100 + gate)
         gates[base + inputs.KEEP_LEFT] = sigmoid(gates[base + inputs.KEEP_LEFT])
         softmax_in_place(gates, base + inputs.FIRST_MODULE, base + NUM_GATES)
 

@@ -11,7 +11,7 @@ import numpy as np
 import scipy.linalg  # noqa: F401  # Loads the BLAS that Numba calls, so that it can be limited.
 import threadpoolctl
 
-from glt_tf.chart.inputs import ChartWeights, HeadWeights, Noise
+from glt_tf.chart.inputs import ChartWeights, HeadWeights, Regularizers
 from glt_tf.chart.kernel.backward import backpropagate
 from glt_tf.chart.kernel.forward import fill_chart
 from glt_tf.chart.kernel.head import HeadPass
@@ -60,9 +60,11 @@ class Kernel:
         _check(weights, tokens, num_objects)
 
         def run(rows: slice) -> np.ndarray:
-            layout = lay_out(tokens[rows], num_objects[rows], np.zeros(len(tokens[rows]), np.uint64))
+            layout = lay_out(
+                tokens[rows], num_objects[rows], np.zeros(len(tokens[rows]), np.uint64)
+            )
             piece = weights._replace(objects=weights.objects[rows])
-            return self._forward(layout, piece, head, Noise())[1].logits
+            return self._forward(layout, piece, head, Regularizers())[1].logits
 
         return np.concatenate(self._for_pieces(run, tokens))
 
@@ -73,29 +75,37 @@ class Kernel:
         tokens: np.ndarray,
         num_objects: np.ndarray,
         answers: np.ndarray,
-        noise: Noise,
+        regularizers: Regularizers,
         seed: int,
     ) -> tuple[np.ndarray, ChartWeights, HeadWeights]:
-        """The logits, and the gradients of the mean cross-entropy with `answers` [questions]."""
+        """The logits, and the gradients of the mean loss for `answers` [questions]."""
         _check(weights, tokens, num_objects)
         seeds = np.random.SeedSequence(seed).generate_state(len(tokens), np.uint64)
-        noise = Noise(*map(float, noise))
+        regularizers = Regularizers(*map(float, regularizers))
         d_objects = np.zeros_like(weights.objects)
         scale = 1 / len(tokens)
 
         def run(rows: slice) -> tuple[np.ndarray, list[np.ndarray]]:
             layout = lay_out(tokens[rows], num_objects[rows], seeds[rows])
             piece = weights._replace(objects=weights.objects[rows])
-            chart, head_pass = self._forward(layout, piece, head, noise)
+            chart, head_pass = self._forward(layout, piece, head, regularizers)
             d_head, d_roots, d_sets, d_pooled = head_pass.backward(answers[rows], scale)
-            d_piece = ChartWeights(d_objects[rows], *(np.zeros(w.shape, w.dtype) for w in piece[1:]))
+            d_piece = ChartWeights(
+                d_objects[rows], *(np.zeros(w.shape, w.dtype) for w in piece[1:])
+            )
             d_piece.objects[..., : self._hidden] = d_pooled
             d_chart = self._workspace().gradients(layout, piece.objects.shape[1])
             d_chart.roots.view(np.float32)[:] = d_roots
             d_chart.denotations[layout.root, :VISUAL] = d_sets
-            d_chart.reach[layout.root] = scale
+            d_chart.penalty[layout.root] = scale * regularizers.right_branching
             backpropagate(
-                layout, self._tables(piece), chart, self._tables(d_piece), d_chart, noise, self._gelu
+                layout,
+                self._tables(piece),
+                chart,
+                self._tables(d_piece),
+                d_chart,
+                regularizers,
+                self._gelu,
             )
             return head_pass.logits, [*d_piece[1:], *d_head]
 
@@ -109,10 +119,10 @@ class Kernel:
         return np.concatenate(logits), d_weights, HeadWeights(*sums[split:])
 
     def _forward(
-        self, layout: Layout, weights: ChartWeights, head: HeadWeights, noise: Noise
+        self, layout: Layout, weights: ChartWeights, head: HeadWeights, regularizers: Regularizers
     ) -> tuple[Chart, HeadPass]:
         chart = self._workspace().chart(layout, weights.objects.shape[1])
-        fill_chart(layout, self._tables(weights), chart, noise, self._gelu)
+        fill_chart(layout, self._tables(weights), chart, regularizers, self._gelu)
         return chart, HeadPass(
             head,
             self._head_activation,

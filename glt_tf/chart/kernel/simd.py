@@ -126,7 +126,9 @@ _define_operator((operator.truediv,), "fdiv")
 maximum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), b, a))
 minimum = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), b, a))
 # 1 where a > b, else 0.
-greater = _elementwise(lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), a.type))
+greater = _elementwise(
+    lambda builder, a, b: builder.uitofp(builder.fcmp_ordered(">", a, b), a.type)
+)
 
 
 @intrinsic

@@ -41,7 +41,7 @@ class ChartGradients(NamedTuple):
     gates: np.ndarray  # with respect to the logits
     denotations: np.ndarray
     roots: np.ndarray  # rows [questions, 1]: from the answer head
-    reach: np.ndarray
+    penalty: np.ndarray  # [spans]: the right-branching loss's weight times P(in the tree)
 
 
 class Workspace:
@@ -61,7 +61,11 @@ class Workspace:
             self._rows("keys", spans),
             self._floats("gates", spans * NUM_GATES),
             self._floats("denotations", spans, 4, objects),
-            *self._floats("per_split", 5, splits),
+            self._floats("alpha", splits),
+            self._floats("beta", splits),
+            self._floats("score", splits),
+            self._floats("mean", splits),
+            self._floats("precision", splits),
             self._rows("splits", len(layout.levels)),
         )
 
@@ -76,9 +80,14 @@ class Workspace:
             self._floats("d_gates", spans * NUM_GATES),
             self._floats("d_denotations", spans, 4, objects),
             self._rows("d_roots", len(layout.root)),
-            self._floats("reach", spans),
+            self._floats("penalty", spans),
         )
-        for table in (gradients.projected, gradients.gates, gradients.denotations, gradients.reach):
+        for table in (
+            gradients.projected,
+            gradients.gates,
+            gradients.denotations,
+            gradients.penalty,
+        ):
             table.view(np.uint8).fill(0)
         return gradients
 

@@ -12,7 +12,6 @@ from glt_tf.data.generator.wording import Wording, close_gaps
 from glt_tf.data.tokenizer import Vocabulary
 
 QUESTIONS_PER_SCENE = 20
-MIN_SCENES = 100  # so that every family finds scenes that suit it
 
 
 def spoken_words(wording: Wording) -> list[str]:
@@ -23,7 +22,7 @@ def generate_examples(
     generator: QuestionGenerator, vocabulary: Vocabulary, rng: np.random.Generator, count: int
 ) -> Examples:
     """`count` new questions about new scenes, grouped by family."""
-    scenes = sample_scenes(rng, max(count // QUESTIONS_PER_SCENE, MIN_SCENES))
+    scenes = sample_scenes(rng, count // QUESTIONS_PER_SCENE)
     return as_examples(generator.sample(rng, scenes, count), scenes, generator.wording, vocabulary)
 
 
@@ -33,7 +32,9 @@ def as_examples(
     """Gives the tokens that `vocabulary.encode` would give for each question's text."""
     widest = max(sample.words.shape[1] for sample in samples)
     words = np.concatenate([pad_to(s.words, len(s.words), widest) for s in samples])
-    ids = np.array([vocabulary.ids[w] if w.isalpha() else 0 for w in wording.words], np.int16)[words]
+    ids = np.array([vocabulary.ids[w] if w.isalpha() else 0 for w in wording.words], np.int16)[
+        words
+    ]
     sentence = np.cumsum(np.array([w == ";" for w in wording.words])[words], axis=1, dtype=np.int8)
     parts = [close_gaps(ids * (sentence == index)) for index in range(sentence.max() + 1)]
     longest = max(part.shape[1] for part in parts)

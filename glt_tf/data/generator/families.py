@@ -27,7 +27,7 @@ from glt_tf.data.generator.meanings import (
 HOW_MANY = "(how many | what number of)"
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Family:
     """A kind of question. `pattern` is in the notation of `wording`."""
 
@@ -55,7 +55,8 @@ def _query_pattern(attribute: str, phrase: str, the: str = "the", a: str = "a") 
     return f"""
         what {attribute} is {the} {phrase} ? | what is the {attribute} of {the} {phrase} ?
         | {the} {phrase} (is | has) what {attribute} ? {made_of.format(f"{the} {phrase}")}
-        | there is {a} {phrase} ; (what {attribute} is it ? | what is its {attribute} ? {it_made_of})
+        | there is {a} {phrase} ;
+          (what {attribute} is it ? | what is its {attribute} ? {it_made_of})
     """
 
 

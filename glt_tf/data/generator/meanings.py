@@ -86,7 +86,7 @@ def _emit_filters(program: Program, last: int, values: np.ndarray) -> int:
 
 
 def _allowed_subsets(hide: tuple[str, ...]) -> np.ndarray:
-    return ~SUBSETS[:, [NAMES.index(name) for name in hide]].any(axis=1)
+    return SUBSETS[:, [NAMES.index(name) for name in hide]].sum(axis=1) == 0
 
 
 @dataclasses.dataclass(frozen=True)

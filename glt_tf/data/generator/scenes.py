@@ -13,6 +13,7 @@ from glt_tf.data import objects, world
 
 SLOTS = world.MAX_SCENE_OBJECTS
 MIN_OBJECTS = 3
+MIN_SCENES = 100  # so that every question family finds scenes that suit it
 RADII = np.array([0.35, 0.7])  # small, large
 MIN_GAP = 0.25  # between two objects' edges
 MIN_OFFSET = 0.4  # between two centres along each camera axis, so that relations are clear
@@ -99,7 +100,8 @@ class SceneBatch:
 
 
 def sample_scenes(rng: np.random.Generator, count: int) -> SceneBatch:
-    """Draws `count` scenes of 3 to 10 objects."""
+    """Draws `count` scenes of 3 to 10 objects, but at least `MIN_SCENES`."""
+    count = max(count, MIN_SCENES)
     counts = rng.integers(MIN_OBJECTS, SLOTS + 1, count)
     values = rng.integers(0, [len(v) for v in world.ATTRIBUTES.values()], (count, SLOTS, 4))
     radii = _radii(values)
@@ -110,7 +112,9 @@ def sample_scenes(rng: np.random.Generator, count: int) -> SceneBatch:
         slot = placed[rows]
         spot = rng.uniform(-world.HALF_EXTENT, world.HALF_EXTENT, (len(rows), 2))
         apart = positions[rows] - spot[:, None]  # [rows, SLOTS, 2]
-        gap = np.sqrt(apart[..., 0] ** 2 + apart[..., 1] ** 2) - radii[rows] - radii[rows, slot, None]
+        gap = (
+            np.sqrt(apart[..., 0] ** 2 + apart[..., 1] ** 2) - radii[rows] - radii[rows, slot, None]
+        )
         offset = np.abs(apart.reshape(-1, 2) @ _AXES).reshape(apart.shape)
         close = (gap < MIN_GAP) | (offset[..., 0] < MIN_OFFSET) | (offset[..., 1] < MIN_OFFSET)
         fits = ~(close & (np.arange(SLOTS) < slot[:, None])).any(axis=1)

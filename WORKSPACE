@@ -1,0 +1,1 @@
+workspace(name = "glt_tf")

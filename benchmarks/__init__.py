@@ -1,0 +1,1 @@
+"""Speed and memory measurements. Run them from the checkout, on an idle machine."""

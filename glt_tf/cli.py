@@ -1,0 +1,150 @@
+"""What the commands share: flag files, one-line errors and progress through a question file."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from absl import flags
+
+from glt_tf.errors import DivergedError, InputError
+from glt_tf.files import open_text
+from glt_tf.models.config import BACKENDS
+
+if TYPE_CHECKING:
+    from glt_tf.answerer import Answer
+    from glt_tf.data.questions import Question
+
+_PACKAGE = Path(__file__).parent
+# An installed package holds the flag files; a checkout has them beside it.
+_CONFIG_FOLDERS = (_PACKAGE / "configs", _PACKAGE.parent / "configs")
+_HELP_FLAGS = {"-h", "-help", "--help", "--helpfull", "--helpshort"}
+_MAX_WARNINGS = 20
+_log = logging.getLogger("glt_tf")
+
+
+def run(main: Callable[[], None], values: flags.FlagValues, description: str | None) -> None:
+    """Parses the command line into `values`, calls `main` and exits."""
+    if _HELP_FLAGS.intersection(sys.argv[1:]):
+        print(description, values.get_help(include_special_flags=False).split("\n", 2)[2], sep="\n")
+        print("  --flagfile: Reads more flags from a file, one on each line.")
+        return
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    _log.handlers = [_BesideProgressBar()]
+    _log.setLevel(logging.INFO)
+    _log.propagate = False
+    try:
+        extra = values([sys.argv[0], *_expand_flag_files(sys.argv[1:])])[1:]
+        if extra:
+            raise InputError(f"unexpected argument {extra[0]!r}; flags are written --name=value")
+        main()
+        sys.stdout.flush()
+    except BrokenPipeError:  # as in `... | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (InputError, flags.Error) as error:
+        _fail(str(error), 2)
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
+    except DivergedError as error:
+        _fail(str(error), 1)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _fail(message: str, status: int) -> None:
+    print("error:", " ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(status)
+
+
+class _BesideProgressBar(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        import tqdm
+
+        prefix = "warning: " if record.levelno >= logging.WARNING else ""
+        tqdm.tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+
+
+def _expand_flag_files(arguments: Sequence[str], inside: tuple[Path, ...] = ()) -> Iterator[str]:
+    """As absl does it, but also for the bundled files and for any text encoding."""
+    remaining = iter(arguments)
+    for argument in remaining:
+        name, equals, value = argument.partition("=")
+        if name not in ("--flagfile", "-flagfile"):
+            yield argument
+            continue
+        path = _find_flag_file(Path(value if equals else next(remaining, "")).expanduser())
+        if path.resolve() in inside:
+            raise InputError(f"{path}: the flag file includes itself")
+        with open_text(path) as text:
+            lines = [line.strip() for line in text]
+        for number, line in enumerate(lines, 1):
+            if line and not line.startswith(("-", "#", "//")):
+                raise InputError(f"{path}, line {number}: neither a --flag nor a comment")
+        listed = [line for line in lines if line.startswith("-")]
+        yield from _expand_flag_files(listed, (*inside, path.resolve()))
+
+
+def _find_flag_file(path: Path) -> Path:
+    """`configs/NAME.flags` means the bundled file wherever no such file exists."""
+    if not path.exists() and path.parent == Path("configs"):
+        return next((f / path.name for f in _CONFIG_FOLDERS if (f / path.name).is_file()), path)
+    return path
+
+
+def require(values: flags.FlagValues, *names: str) -> None:
+    for name in names:
+        if values[name].value in (None, ""):
+            raise InputError(f"--{name} is required; see --help")
+
+
+def define_model_flags(values: flags.FlagValues) -> None:
+    """The flags of every command that answers questions."""
+    flags.DEFINE_string("model", "clevr", "A run folder or a bundled model's name.", values)
+    flags.DEFINE_string("scenes", None, "Scene graphs in CLEVR's JSON format.", values)
+    flags.DEFINE_string("features", None, "An HDF5 feature file, in place of --scenes.", values)
+
+
+def define_backend_flag(values: flags.FlagValues) -> None:
+    flags.DEFINE_enum("backend", "auto", BACKENDS, "auto is xla on a GPU, else kernel.", values)
+
+
+def refuse_overwriting(output: Path, *inputs: str | None) -> None:
+    for given in filter(None, inputs):
+        path = Path(given).expanduser()
+        if output.exists() and path.exists() and output.samefile(path):
+            raise InputError(f"{output}: is an input too, and would be overwritten")
+
+
+def with_progress(
+    rows: Iterable[tuple["Question", "Answer"]],
+) -> Iterator[tuple["Question", "Answer"]]:
+    """Passes answered rows through, and reports the bad ones and any unknown words."""
+    import tqdm
+
+    errors: list[str] = []
+    failed = answered = warned = 0
+    unknown: dict[str, None] = {}
+    for question, answer in tqdm.tqdm(rows, unit=" questions", delay=2, leave=False, disable=None):
+        failed += answer.error is not None
+        answered += answer.error is None
+        if answer.error and len(errors) < _MAX_WARNINGS:
+            errors.append(answer.error)
+        while answered and warned < len(errors):  # If no row works, one error says it all.
+            _log.warning("%s", errors[warned])
+            warned += 1
+        unknown.update(dict.fromkeys(answer.unknown_words))
+        yield question, answer
+    if not answered:
+        raise InputError(f"{errors[0]}; no question could be answered")
+    if failed:
+        _log.warning("%d of %d questions could not be answered", failed, failed + answered)
+    warn_of_unknown_words(list(unknown))
+
+
+def warn_of_unknown_words(words: Sequence[str]) -> None:
+    if words:
+        more = f" and {len(words) - _MAX_WARNINGS} more" if len(words) > _MAX_WARNINGS else ""
+        _log.warning("left out unknown words: %s%s", ", ".join(words[:_MAX_WARNINGS]), more)

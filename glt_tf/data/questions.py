@@ -1,0 +1,104 @@
+"""Reads question files: CLEVR, CLEVR-CoGenT, CLEVR-Humans, CLOSURE and JSON Lines."""
+
+import dataclasses
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from glt_tf.data.programs import Step, parse_program
+from glt_tf.data.records import NoRecordsError, Record, read_image_index, read_records
+from glt_tf.errors import InputError
+
+CLOSURE_TEMPLATES = (
+    "and_mat_spa",
+    "compare_mat",
+    "compare_mat_spa",
+    "embed_mat_spa",
+    "embed_spa_mat",
+    "or_mat",
+    "or_mat_spa",
+)
+AMBIGUOUS_TEMPLATE = "embed_mat_spa"  # see `programs.second_reading`
+BASELINE_SUFFIX = "_baseline"
+
+_TEMPLATE_FILE = re.compile(f"({'|'.join(CLOSURE_TEMPLATES)})(_val|_test|_baseline)*")
+_ANSWER_SPELLINGS = {"true": "yes", "false": "no", "grey": "gray"}
+
+
+@dataclasses.dataclass(frozen=True)
+class Question:
+    """One row of a question file. A row that cannot be used has a `problem`."""
+
+    place: str
+    text: str = ""
+    image_index: int = 0
+    image_filename: str | None = None
+    answer: str | None = None
+    alternative_answer: str | None = None  # under the second reading of embed_mat_spa
+    program: tuple[Step, ...] = ()  # for scoring only
+    kind: str | None = None  # the program's last function
+    template: str | None = None  # CLOSURE's; a baseline's ends in BASELINE_SUFFIX
+    problem: str | None = None
+
+
+def normalize_answer(value: Any) -> str | None:
+    """`true` and "Yes" become "yes"; 3 and 3.0 become "3"."""
+    if isinstance(value, list | dict):
+        raise InputError(f"the answer is a {type(value).__name__}, not text, a number or a boolean")
+    text = "" if value is None else str(value).strip().lower().removesuffix(".0")
+    return _ANSWER_SPELLINGS.get(text, text) or None
+
+
+def read_questions(path: Path, with_programs: bool = False) -> Iterator[Question]:
+    """Yields every row of a file, or of a folder's question files in the order of their names."""
+    if not path.is_dir():
+        yield from _read_file(path, with_programs)
+        return
+    folder = path / "questions" if (path / "questions").is_dir() else path
+    found = False
+    for file in sorted(folder.iterdir()):
+        if file.suffix.lower() in (".json", ".jsonl") and not file.name.startswith("."):
+            try:
+                yield from _read_file(file, with_programs)
+                found = True
+            except NoRecordsError:
+                continue  # a scene file or a report beside the questions
+    if not found:
+        raise InputError(f"{path}: the folder holds no question files")
+
+
+def _read_file(path: Path, with_programs: bool) -> Iterator[Question]:
+    named = _TEMPLATE_FILE.fullmatch(path.stem.lower())
+    suffix = BASELINE_SUFFIX if BASELINE_SUFFIX in path.stem.lower() else ""
+    for record in read_records(path, "question", marker="question"):
+        template = _text(record.fields.get("closure_group")) or (named and named[1])
+        template = template.removesuffix(suffix) + suffix if template else None
+        yield _as_question(record, template, with_programs)
+
+
+def _as_question(record: Record, template: str | None, with_programs: bool) -> Question:
+    """Keeps what could be read before a problem, so that a bad row still counts in its group."""
+    fields = record.fields
+    read: dict[str, Any] = {"place": record.place, "template": template}
+    try:
+        if record.problem:
+            raise InputError(record.problem)
+        read["answer"] = normalize_answer(fields.get("answer"))
+        read["alternative_answer"] = normalize_answer(fields.get("alternative_answer"))
+        program = parse_program(fields.get("program")) if with_programs else ()
+        read["program"] = program
+        read["kind"] = program[-1].function if program else _text(fields.get("last_function"))
+        if not isinstance(fields.get("question"), str):
+            raise InputError('no "question" text')
+        read["text"] = fields["question"]
+        if "\ufffd" in read["text"]:
+            raise InputError("the question is not valid UTF-8; save the file as UTF-8")
+        read["image_index"] = read_image_index(fields)
+        return Question(**read, image_filename=_text(fields.get("image_filename")))
+    except InputError as error:
+        return Question(**read, problem=str(error))
+
+
+def _text(value: Any) -> str | None:
+    return value if isinstance(value, str) and value else None

@@ -1,0 +1,1 @@
+"""Shows how a model reached its answer."""

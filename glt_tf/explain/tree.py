@@ -1,0 +1,97 @@
+"""The most likely tree of a chart, with each node's module and objects."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from glt_tf.layers import MODULES
+
+WORD, QUESTION = "WORD", "QUESTION"
+DENOTED = 0.5  # An object belongs to a span's denotation from this probability up.
+
+
+@dataclasses.dataclass(frozen=True)
+class Node:
+    """A span of the question.
+
+    Attributes:
+        text: Its words, without stop words.
+        module: The module with the most weight; `WORD` for a leaf, and `QUESTION` for the node
+            that joins several sentences.
+        module_weight: That module's weight.
+        split_weight: The weight of the split into `children`.
+        denotation: Each object's probability of being meant.
+        children: None, two, or the sentences.
+    """
+
+    text: str
+    module: str
+    module_weight: float
+    split_weight: float
+    denotation: tuple[float, ...]
+    children: tuple["Node", ...] = ()
+
+    @property
+    def objects(self) -> tuple[int, ...]:
+        """The indices of the objects that the span denotes."""
+        return tuple(index for index, p in enumerate(self.denotation) if p >= DENOTED)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "text": self.text,
+            "module": self.module,
+            "module_weight": round(self.module_weight, 4),
+            "split_weight": round(self.split_weight, 4),
+            "objects": list(self.objects),
+            "denotation": [round(p, 4) for p in self.denotation],
+            "children": [child.to_dict() for child in self.children],
+        }
+
+
+def question_tree(
+    sentences: Sequence[Sequence[str]],
+    splits: np.ndarray,
+    modules: np.ndarray,
+    denotations: np.ndarray,
+) -> Node:
+    """The best tree of a question. The arrays are one row of a `chart.loop.Trace`."""
+    trees = tuple(map(best_tree, sentences, splits, modules, denotations))
+    if len(trees) == 1:
+        return trees[0]
+    text = "; ".join(tree.text for tree in trees)
+    return Node(text, QUESTION, 1.0, 1.0, trees[-1].denotation, trees)
+
+
+def best_tree(
+    words: Sequence[str], splits: np.ndarray, modules: np.ndarray, denotations: np.ndarray
+) -> Node:
+    """The tree with the largest product of split weights. Arrays are [width - 1, start, ...]."""
+    size = len(words)
+    log_splits = np.log(np.maximum(splits, 1e-30))
+    score = np.zeros((size + 1, size))  # [width, start]
+    best_cut = np.zeros((size + 1, size), int)
+    for width in range(2, size + 1):
+        start, cut = np.arange(size - width + 1)[:, None], np.arange(1, width)
+        options = log_splits[width - 1, start, cut - 1]
+        options = options + score[cut, start] + score[width - cut, start + cut]
+        score[width, : len(start)] = options.max(axis=1)
+        best_cut[width, : len(start)] = options.argmax(axis=1) + 1
+
+    def node(start: int, width: int) -> Node:
+        text = " ".join(words[start : start + width])
+        denotation = tuple(denotations[width - 1, start].tolist())
+        if width == 1:
+            return Node(text, WORD, 1.0, 1.0, denotation)
+        weights, cut = modules[width - 1, start], best_cut[width, start]
+        return Node(
+            text,
+            MODULES[weights.argmax()],
+            float(weights.max()),
+            float(splits[width - 1, start, cut - 1]),
+            denotation,
+            (node(start, cut), node(start + cut, width - cut)),
+        )
+
+    return node(0, size)

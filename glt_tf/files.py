@@ -1,0 +1,64 @@
+"""Opening users' text files, and writing files so that a crash never leaves half of one."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+from glt_tf.errors import InputError
+
+PARTIAL_PREFIX = ".partial-"
+
+
+def require_file(path: Path) -> None:
+    if not path.is_file():
+        raise InputError(
+            f"{path}: {'is a folder, not a file' if path.is_dir() else 'no such file'}"
+        )
+
+
+def open_text(path: Path) -> TextIO:
+    """Opens UTF-8, UTF-16 or UTF-32 text. Bytes that do not decode become U+FFFD."""
+    require_file(path)
+    with path.open("rb") as raw:
+        encoding = json.detect_encoding(raw.read(4))
+    return path.open(encoding=encoding, errors="replace")
+
+
+@contextlib.contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yields a temporary path, which replaces `path` if the block ends without an error."""
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder, not a file")
+    if path.exists() and not path.is_file():  # A device or pipe must not be renamed over.
+        yield path
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(PARTIAL_PREFIX + path.name)
+    try:
+        yield partial
+        with partial.open("rb+") as written:
+            os.fsync(written.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: Any) -> None:
+    with atomic_path(path) as partial:
+        partial.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Reads a small file that holds one JSON object."""
+    with open_text(path) as text:
+        try:
+            value = json.load(text)
+        except json.JSONDecodeError as error:
+            raise InputError(f"{path}, line {error.lineno}: invalid JSON: {error.msg}") from None
+    if not isinstance(value, dict):
+        raise InputError(f"{path}: does not hold a JSON object")
+    return value

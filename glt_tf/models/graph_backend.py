@@ -1,0 +1,117 @@
+"""Runs a GLT model through the `tf.while_loop` chart, with or without XLA."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import tensorflow as tf
+
+from glt_tf import runtime
+from glt_tf.chart.inputs import Regularizers
+from glt_tf.data.batch import Batch, pad_to
+from glt_tf.models.flat import flatten
+from glt_tf.models.glt import GLT
+
+# A batch is sorted by length and cut into parts of this many rows, each padded only as far as it
+# needs. A GPU is better off with few large parts.
+CPU_ROWS, GPU_ROWS = 32, 256
+# The most rows x words^2 x H in a part, which bounds its memory for long questions.
+MAX_CELLS = 1 << 26
+
+
+class GraphBackend:
+    """See `backends.Backend`.
+
+    Args:
+        model: The model.
+        jit_compile: Whether to pad to bucketed shapes and compile with XLA.
+        mixed_precision: Whether the chart computes in bfloat16. Weights, softmaxes, layer norm
+            statistics and the answer head stay in float32.
+    """
+
+    def __init__(self, model: GLT, jit_compile: bool, mixed_precision: bool = False) -> None:
+        self.name = "xla" if jit_compile else "graph"
+        self._model = model
+        self._static = jit_compile
+        self._options = {
+            "static": jit_compile,
+            "chart_dtype": "bfloat16" if mixed_precision else "float32",
+        }
+        self._rows = GPU_ROWS if tf.config.list_logical_devices("GPU") else CPU_ROWS
+        self._signature = [
+            tf.TensorSpec([None, None, None], tf.int32),
+            tf.TensorSpec([None, None, model.object_size]),
+            tf.TensorSpec([None], tf.int32),
+        ]
+        self.predict_step = self._function(
+            lambda *inputs: model.logits_and_penalty(*inputs, **self._options)[0]
+        )
+        self._train_steps: dict[Regularizers, tf.types.experimental.PolymorphicFunction] = {}
+        if jit_compile:
+            runtime.start_xla()
+
+    def logits(self, batch: Batch) -> np.ndarray:
+        logits = np.empty((len(batch.tokens), self._model.num_answers), np.float32)
+        for rows, part in self._parts(batch):
+            logits[rows] = self.predict_step(*part).numpy()[: len(rows)]
+        return logits
+
+    def gradients(
+        self, batch: Batch, answers: np.ndarray, regularizers: Regularizers, seed: int
+    ) -> tuple[np.ndarray, tf.Tensor]:
+        step = self.train_step(regularizers)
+        logits = np.empty((len(answers), self._model.num_answers), np.float32)
+        gradients = []
+        for index, (rows, part) in enumerate(self._parts(batch)):
+            size = len(part.tokens)
+            shares = pad_to(np.full(len(rows), 1 / len(answers), np.float32), size)
+            part_seed = np.array([seed % 2**31, index], np.int32)
+            part_logits, gradient = step(*part, pad_to(answers[rows], size), shares, part_seed)
+            logits[rows] = part_logits.numpy()[: len(rows)]
+            gradients.append(gradient)
+        return logits, tf.add_n(gradients)
+
+    def train_step(self, regularizers: Regularizers) -> tf.types.experimental.PolymorphicFunction:
+        """From a batch, its answers, each row's share of the loss and a seed [2], to the logits
+        and the flat gradient."""
+
+        def step(*arguments: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            *inputs, answers, shares, seed = arguments
+            with tf.GradientTape() as tape:
+                logits, penalty = self._model.logits_and_penalty(
+                    *inputs, regularizers=regularizers, seed=seed, **self._options
+                )
+                errors = tf.nn.sparse_softmax_cross_entropy_with_logits(answers, logits)
+                loss = tf.reduce_sum(shares * (errors + penalty))
+            return logits, flatten(tape.gradient(loss, self._model.trainable_variables))
+
+        if regularizers not in self._train_steps:
+            more = (
+                tf.TensorSpec([None], tf.int32),
+                tf.TensorSpec([None]),
+                tf.TensorSpec([2], tf.int32),
+            )
+            self._train_steps[regularizers] = self._function(step, *more)
+        return self._train_steps[regularizers]
+
+    def _function(
+        self, body: object, *more_arguments: tf.TensorSpec
+    ) -> tf.types.experimental.PolymorphicFunction:
+        signature = None if self._static else [*self._signature, *more_arguments]
+        return tf.function(body, signature, jit_compile=self._static, autograph=False)
+
+    def _parts(self, batch: Batch) -> Iterator[tuple[np.ndarray, Batch]]:
+        """Yields row numbers and those rows."""
+        lengths = np.count_nonzero(batch.tokens, axis=2)
+        words, sentences = lengths.max(axis=1), np.count_nonzero(lengths, axis=1)
+        # Single sentences from long to short, then the rest from short to long.
+        order = np.lexsort((np.where(sentences == 1, -words, words), sentences))
+        while len(order):
+            cells = words[order[: self._rows]].max(initial=1) ** 2 * self._model.config.hidden_size
+            size = min(self._rows, 2 ** max(0, int(math.log2(MAX_CELLS / cells))))
+            rows, order = order[:size], order[size:]
+            part = batch.take(rows)
+            if self._static:
+                size = min(size, max(CPU_ROWS, 2 ** math.ceil(math.log2(len(batch.tokens)))))
+                part = part.padded_to_buckets(size)
+            yield rows, part

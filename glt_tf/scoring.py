@@ -1,0 +1,121 @@
+"""Scores answers by question type and by CLOSURE template."""
+
+import collections
+import dataclasses
+import statistics
+from typing import Any
+
+from glt_tf.data import programs
+from glt_tf.data.questions import AMBIGUOUS_TEMPLATE, BASELINE_SUFFIX, Question
+from glt_tf.data.scenes import SceneFile
+from glt_tf.errors import InputError
+
+_UNKNOWN_TYPE = "unknown"
+
+
+@dataclasses.dataclass
+class _Tally:
+    count: int = 0
+    strict: int = 0  # right under the stored answer
+    second: int = 0  # right under the second reading, where there is one
+
+    def summary(self) -> dict[str, Any]:
+        """The whole group is scored under one reading, the better one."""
+        summary = {"accuracy": max(self.strict, self.second) / self.count, "count": self.count}
+        if self.second != self.strict:
+            summary["strict_accuracy"] = self.strict / self.count
+        return summary
+
+
+class Scorer:
+    """Collects predictions.
+
+    Args:
+        scenes: Lets embed_mat_spa's second reading be worked out where a file does not give it.
+    """
+
+    def __init__(self, scenes: SceneFile | None = None) -> None:
+        self._scenes = scenes
+        self._templates: dict[str, _Tally] = collections.defaultdict(_Tally)
+        self._types: dict[str, _Tally] = collections.defaultdict(_Tally)
+        self._baseline_types: dict[str, _Tally] = collections.defaultdict(_Tally)
+        self._unlabelled = self._unanswered = 0
+
+    def add(self, question: Question, predicted: str | None) -> None:
+        """No prediction counts as wrong. A question with no stored answer is left out."""
+        if question.answer is None:
+            self._unlabelled += 1
+            return
+        self._unanswered += predicted is None
+        right = predicted == question.answer
+        template = question.template or ""
+        types = self._baseline_types if template.endswith(BASELINE_SUFFIX) else self._types
+        tallies = [(types[question.kind or _UNKNOWN_TYPE], right)]
+        if template:
+            tallies.append((self._templates[template], predicted == self._second_answer(question)))
+        for tally, second in tallies:
+            tally.count += 1
+            tally.strict += right
+            tally.second += second
+
+    def _second_answer(self, question: Question) -> str | None:
+        if question.template != AMBIGUOUS_TEMPLATE:
+            return question.answer
+        if question.alternative_answer or not (self._scenes and question.program):
+            return question.alternative_answer or question.answer
+        try:
+            scene = self._scenes.scene(question.image_index)
+            return programs.execute(programs.second_reading(question.program), scene)
+        except InputError:
+            return question.answer
+
+    def report(self) -> dict[str, Any]:
+        """docs/commands.md describes the fields."""
+        types = self._types or self._baseline_types
+        count = sum(tally.count for tally in types.values())
+        if not count:
+            raise InputError("no question has an answer to score against; use glt_tf.predict")
+        accuracy = strict = sum(tally.strict for tally in types.values()) / count
+        scored = [t for name, t in self._templates.items() if not name.endswith(BASELINE_SUFFIX)]
+        is_closure = sum(tally.count for tally in scored) == count
+        if is_closure:
+            accuracy = statistics.fmean(tally.summary()["accuracy"] for tally in scored)
+            strict = statistics.fmean(tally.strict / tally.count for tally in scored)
+        by_type = {name: tally.summary() for name, tally in sorted(types.items())}
+        by_template = {name: tally.summary() for name, tally in sorted(self._templates.items())}
+        return {
+            "accuracy": accuracy,
+            "strict_accuracy": strict,
+            "mean_over": "templates" if is_closure else "questions",
+            "count": count,
+            "unanswered": self._unanswered,
+            "unlabelled": self._unlabelled,
+            "by_group": by_template if is_closure else by_type | by_template,
+            "by_type": by_type,
+            "by_template": by_template,
+        }
+
+
+def format_report(report: dict[str, Any]) -> str:
+    lines = []
+    for title, groups in (
+        ("Question type", report["by_type"]),
+        ("Template", report["by_template"]),
+    ):
+        if set(groups) - {_UNKNOWN_TYPE}:
+            lines.append(f"{title:<26}{'Questions':>10}{'Accuracy':>10}")
+            for name, group in groups.items():
+                line = f"{name:<26}{group['count']:>10,}{group['accuracy']:>10.2%}"
+                if group.get("strict_accuracy", 1) < group["accuracy"]:
+                    line += f"  second reading; strict {group['strict_accuracy']:.2%}"
+                lines.append(line + "  not in the mean" * name.endswith(BASELINE_SUFFIX))
+            lines.append("")
+    total = f"Accuracy: {report['accuracy']:.2%} on {report['count']:,} questions"
+    if report["mean_over"] == "templates":
+        total += f" (mean over templates; strict {report['strict_accuracy']:.2%})"
+    lines.append(total)
+    if report["unanswered"]:
+        lines.append(f"Unanswered and counted as wrong: {report['unanswered']:,}")
+    if report["unlabelled"]:
+        lines.append(f"Left out for having no stored answer: {report['unlabelled']:,}")
+    return "\n".join(lines)

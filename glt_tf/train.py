@@ -1,0 +1,98 @@
+"""Trains a GLT model from questions and answers. The same command resumes an interrupted run.
+
+python -m glt_tf.train --flagfile=configs/closure.flags [--model_dir=DIR] [--data_dir=DIR]
+"""
+
+import dataclasses
+from typing import Any
+
+from absl import flags
+
+from glt_tf import cli
+from glt_tf.models.config import GLTConfig
+from glt_tf.training.settings import DataSettings, TrainSettings
+
+# Each field of these becomes a flag, with the field's default.
+_HELP: dict[type, dict[str, str]] = {
+    DataSettings: {
+        "data_dir": "A folder laid out like the CLEVR release. Left out, questions are generated.",
+        "questions": "A file of training questions, in place of the one in --data_dir.",
+        "scenes": "Their scene graphs, in place of those in --data_dir.",
+        "features": "An HDF5 feature file for the training images, in place of scene graphs.",
+        "validation_size": "How many questions are held out to choose the best checkpoint.",
+        "stop_words": "Words dropped before parsing.",
+    },
+    GLTConfig: {
+        "hidden_size": "H, the size of every span and object vector.",
+        "activation": "The chart's non-linearity: relu or gelu.",
+        "norm_widths": "How many span widths have their own layer norm parameters.",
+        "attention_heads": "Heads of the object Transformer layer; 0 leaves the layer out.",
+        "head_size": "The size of the answer head's hidden layer.",
+        "head_activation": "The answer head's non-linearity: gelu or tanh.",
+        "head_counts": "Whether the head sees how many objects the root and its children denote.",
+    },
+    TrainSettings: {
+        "seed": "Decides the initial weights, the data and the noise.",
+        "init_from": "Start from this model's weights. Its architecture and stop words are used.",
+        "max_examples": "How many questions to train on, counting repeats.",
+        "batch_size": "Questions in each step.",
+        "learning_rate": "AdamW's peak learning rate.",
+        "warmup_steps": "Steps over which the learning rate rises from zero.",
+        "decay_fraction": "The last part of the run, over which the learning rate falls to zero.",
+        "weight_decay": "AdamW's weight decay.",
+        "beta_2": "AdamW's second-moment decay.",
+        "clip_norm": "The largest global gradient norm.",
+        "average_decay": "Decay of the weight average that is validated and kept; 0 for none.",
+        "dropout": "Dropout on every span's vector.",
+        "split_noise": "The scale of Gumbel noise on split scores.",
+        "right_branching": "The weight of the loss that makes phrases attach low by default.",
+        "regularize_from": "The part of the run that passes before the three above begin.",
+        "curriculum_start": "The most words in a question at first; 0 for no curriculum.",
+        "curriculum_accuracy": "The training accuracy at which one more word is allowed.",
+        "curriculum_patience": "The steps after which one more word is allowed anyway.",
+        "validate_every": "Steps between validations.",
+    },
+}
+_DEFINE: dict[type, Any] = {
+    bool: flags.DEFINE_bool,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    tuple: flags.DEFINE_list,
+}
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_string("model_dir", None, "The run folder. The bundled flag files name one.", FLAGS)
+flags.DEFINE_bool("mixed_precision", False, "Compute the chart in bfloat16 (xla or graph).", FLAGS)
+cli.define_backend_flag(FLAGS)
+for _group, _texts in _HELP.items():
+    for _field in dataclasses.fields(_group):
+        _define = _DEFINE.get(type(_field.default), flags.DEFINE_string)
+        _define(_field.name, _field.default, _texts[_field.name], flag_values=FLAGS)
+
+
+def from_flags(group: type) -> Any:
+    values = {name: FLAGS[name].value for name in _HELP[group]}
+    return group(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
+
+
+def main() -> None:
+    from glt_tf.training.run import train
+
+    cli.require(FLAGS, "model_dir")
+    progress = train(
+        FLAGS.model_dir,
+        from_flags(GLTConfig),
+        from_flags(TrainSettings),
+        from_flags(DataSettings),
+        backend=FLAGS.backend,
+        mixed_precision=FLAGS.mixed_precision,
+    )
+    print(
+        f"The run finished in {progress.seconds / 60:.1f} minutes. Its best validation accuracy is "
+        f"{progress.best_accuracy:.2%}, from step {progress.best_step}.\n"
+        f"Use it with --model={FLAGS.model_dir}"
+    )
+
+
+if __name__ == "__main__":
+    cli.run(main, FLAGS, __doc__)

@@ -1,0 +1,100 @@
+"""A training run's folder: its settings, checkpoint and lock."""
+
+import contextlib
+import dataclasses
+import json
+import zipfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+
+from glt_tf.data.stream import Position
+from glt_tf.errors import InputError
+from glt_tf.files import PARTIAL_PREFIX, atomic_path, write_json
+from glt_tf.models.saved import FORMAT_VERSION, read_versioned
+from glt_tf.training.curriculum import Curriculum
+
+SETTINGS_FILE = "settings.json"
+CHECKPOINT_FILE = "checkpoint.npz"
+LOGS = "logs"
+_LOCK_FILE = ".lock"
+_ADVICE = "choose another --model_dir"
+
+
+@dataclasses.dataclass(frozen=True)
+class Progress:
+    """All of a run's state that is not an array."""
+
+    curriculum: Curriculum
+    position: Position = Position()
+    step: int = 0
+    seconds: float = 0.0
+    best_step: int = 0
+    best_accuracy: float = -1.0
+    best_loss: float = 0.0
+
+
+def check_free_or_same(folder: Path, settings: dict[str, Any]) -> None:
+    """Refuses a folder that holds anything but a run with the same values for `settings`."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise InputError(f"{folder}: is a file, not a folder; {_ADVICE}")
+    if not (folder / SETTINGS_FILE).exists():
+        leftovers = (_LOCK_FILE, PARTIAL_PREFIX + SETTINGS_FILE)
+        if any(path.name not in leftovers for path in folder.iterdir()):
+            raise InputError(f"{folder}: is neither empty nor a training run; {_ADVICE}")
+        return
+    stored = read_versioned(folder / SETTINGS_FILE)
+    for name, value in json.loads(json.dumps(settings)).items():
+        if stored.get(name) != value:
+            raise InputError(
+                f"{folder}: holds another run ({name} is {stored.get(name)}, not {value}); "
+                f"{_ADVICE}"
+            )
+
+
+@contextlib.contextmanager
+def claim(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
+    """Holds `folder` for one process. The system releases the lock if the process is killed."""
+    check_free_or_same(folder, settings)
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(folder / _LOCK_FILE)
+    try:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"{folder}: another process is training here; {_ADVICE}") from None
+    try:
+        check_free_or_same(folder, settings)
+        if not (folder / SETTINGS_FILE).exists():
+            write_json(folder / SETTINGS_FILE, {"format_version": FORMAT_VERSION, **settings})
+        yield
+    finally:
+        lock.release()
+
+
+def save_checkpoint(folder: Path, progress: Progress, arrays: dict[str, np.ndarray]) -> None:
+    contents: dict[str, Any] = {"progress": json.dumps(dataclasses.asdict(progress)), **arrays}
+    with atomic_path(folder / CHECKPOINT_FILE) as partial:
+        np.savez(partial, **contents)
+
+
+def read_checkpoint(folder: Path) -> tuple[Progress, dict[str, np.ndarray]] | None:
+    path = folder / CHECKPOINT_FILE
+    if not path.exists():
+        return None
+    try:
+        with np.load(path, allow_pickle=False) as stored:
+            arrays = dict(stored)
+        fields = json.loads(str(arrays.pop("progress")))
+        fields["curriculum"] = Curriculum(**fields["curriculum"])
+        fields["position"] = Position(**fields["position"])
+        return Progress(**fields), arrays
+    except (EOFError, KeyError, OSError, TypeError, ValueError, zipfile.BadZipFile):
+        raise InputError(
+            f"{path}: damaged; to go on from the best weights, {_ADVICE} "
+            f"and add --init_from={folder}"
+        ) from None

@@ -1,0 +1,98 @@
+"""What decides a training run's result. Importing this does not import TensorFlow."""
+
+import dataclasses
+import math
+
+from glt_tf.chart.inputs import Regularizers
+from glt_tf.data.tokenizer import STOP_WORDS
+from glt_tf.errors import InputError
+
+
+@dataclasses.dataclass(frozen=True)
+class DataSettings:
+    """Where the questions come from: the generator, unless files are named.
+
+    Attributes:
+        data_dir: A folder laid out like the CLEVR release.
+        questions: The training questions, in place of those in `data_dir`.
+        scenes: Their scenes, in place of those in `data_dir`.
+        features: An HDF5 feature file, in place of scenes.
+        validation_size: How many questions are held out to choose the best checkpoint.
+        stop_words: Words dropped before parsing.
+    """
+
+    data_dir: str | None = None
+    questions: str | None = None
+    scenes: str | None = None
+    features: str | None = None
+    validation_size: int = 9000
+    stop_words: tuple[str, ...] = STOP_WORDS
+
+    def __post_init__(self) -> None:
+        _check_range(self, "validation_size", 1)
+
+
+@dataclasses.dataclass(frozen=True)
+class TrainSettings:
+    """The recipe. `python -m glt_tf.train --help` explains each field."""
+
+    seed: int = 0
+    init_from: str | None = None
+    max_examples: int = 2_000_000
+    batch_size: int = 128
+    learning_rate: float = 1e-3
+    warmup_steps: int = 100
+    decay_fraction: float = 0.4
+    weight_decay: float = 0.1
+    beta_2: float = 0.98
+    clip_norm: float = 1.0
+    average_decay: float = 0.999
+    dropout: float = 0.0
+    split_noise: float = 0.0
+    right_branching: float = 0.0
+    regularize_from: float = 0.0
+    curriculum_start: int = 7
+    curriculum_accuracy: float = 0.94
+    curriculum_patience: int = 500
+    validate_every: int = 1000
+
+    def __post_init__(self) -> None:
+        for name in ("max_examples", "batch_size", "curriculum_patience", "validate_every"):
+            _check_range(self, name, 1)
+        for name in ("learning_rate", "clip_norm"):
+            _check_range(self, name, 1e-12)
+        for name in (
+            "warmup_steps",
+            "weight_decay",
+            "split_noise",
+            "right_branching",
+            "curriculum_start",
+        ):
+            _check_range(self, name, 0)
+        for name in ("decay_fraction", "regularize_from", "curriculum_accuracy"):
+            _check_range(self, name, 0, 1)
+        for name in ("beta_2", "average_decay", "dropout"):
+            _check_range(self, name, 0, 0.999999)
+        _check_range(self, "seed", 0, 2**32 - 1)
+
+    @property
+    def steps(self) -> int:
+        return math.ceil(self.max_examples / self.batch_size)
+
+    def regularizers_at(self, step: int) -> Regularizers:
+        if step < self.regularize_from * self.steps:
+            return Regularizers()
+        return Regularizers(self.dropout, self.split_noise, self.right_branching)
+
+    def learning_rate_at(self, step: int) -> float:
+        """Linear warm-up, a plateau, then linear decay towards zero. Steps count from 0."""
+        warming = (step + 1) / max(self.warmup_steps, 1)
+        decaying = (1 - step / self.steps) / self.decay_fraction if self.decay_fraction else 1
+        return self.learning_rate * min(1, warming, decaying)
+
+
+def _check_range(settings: object, name: str, least: float, most: float = math.inf) -> None:
+    value = getattr(settings, name)
+    if not (least <= value <= most and math.isfinite(value)):
+        allowed = f"at least {least}" if most == math.inf else f"from {least} to {most}"
+        raise InputError(f"{name} is {value}, but must be {allowed}")

@@ -1,0 +1,182 @@
+"""The kernel, the loop with and without XLA, the baseline and the recursion all agree."""
+
+import functools
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.baseline import BaselineBackend
+from glt_tf.chart.inputs import Regularizers
+from glt_tf.models.backends import make_backend
+from glt_tf.models.flat import assign_flat, flatten
+from glt_tf.models.kernel_backend import KernelBackend
+from glt_tf.training.metrics import score
+from tests.chart import recursion
+from tests.support import LIKE_THE_PAPER, SMALL, random_batch, random_model
+
+CONFIGS = pytest.mark.parametrize("config", [SMALL, LIKE_THE_PAPER], ids=["small", "paper"])
+MIXED = ([[5], [1], [3, 4], [8, 1], [1, 6], [2], [7]], [5, 3, 0, 1, 4, 2, 10])
+PLAIN = Regularizers()
+
+
+@functools.cache
+def model_for(config):
+    return random_model(config)
+
+
+@functools.cache
+def backend_for(config, name):
+    return make_backend(model_for(config), name)
+
+
+@st.composite
+def batches(draw):
+    sentences = st.lists(st.integers(1, 9), min_size=1, max_size=3)
+    rows = draw(st.lists(st.tuples(sentences, st.integers(0, 18)), min_size=1, max_size=5))
+    return random_batch(*zip(*rows, strict=True), seed=draw(st.integers(0, 999)))
+
+
+def assert_same_gradients(model, actual, expected, tolerance=2e-4):
+    """Variable by variable, so that a small one cannot hide behind a large one."""
+    variables = model.trainable_variables
+    cuts = np.cumsum([np.prod(variable.shape) for variable in variables])[:-1]
+    pairs = zip(np.split(actual.numpy(), cuts), np.split(expected.numpy(), cuts), strict=True)
+    for variable, (got, wanted) in zip(variables, pairs, strict=True):
+        slack = tolerance * np.abs(wanted).max() + 2e-6
+        np.testing.assert_allclose(got, wanted, atol=slack, rtol=0, err_msg=variable.path)
+
+
+@CONFIGS
+@settings(max_examples=20)
+@given(batches())
+def test_kernel_and_graph_match_the_recursion(config, drawn):
+    batch, _ = drawn
+    expected = recursion.logits(model_for(config), batch)
+    for name in ("kernel", "graph"):
+        np.testing.assert_allclose(backend_for(config, name).logits(batch), expected, atol=1e-4)
+
+
+@CONFIGS
+@settings(max_examples=20)
+@given(batches())
+def test_kernel_gradients_match_autodiff(config, drawn):
+    regularizers = Regularizers(right_branching=0.05)
+    kernel, graph = (
+        backend_for(config, name).gradients(*drawn, regularizers, 0)[1]
+        for name in ("kernel", "graph")
+    )
+    assert_same_gradients(model_for(config), kernel, graph)
+
+
+@CONFIGS
+def test_xla_training_step_matches_the_recursion_and_the_kernel(config):
+    model, (batch, answers) = model_for(config), random_batch(*MIXED)
+    regularizers = Regularizers(right_branching=0.05 * (config == SMALL))
+    logits, gradient = backend_for(config, "xla").gradients(batch, answers, regularizers, 0)
+    np.testing.assert_allclose(logits, recursion.logits(model, batch), atol=1e-4)
+    _, expected = backend_for(config, "kernel").gradients(batch, answers, regularizers, 0)
+    assert_same_gradients(model, gradient, expected)
+    assert np.count_nonzero(gradient) > 0.9 * len(gradient)
+
+
+def test_xla_compiles_once_for_each_bucket():
+    model = model_for(SMALL)
+    backend = make_backend(model, "xla")
+    for length, rows, count in [(1, 1, 0), (5, 7, 3), (8, 40, 10), (9, 2, 6), (12, 3, 1)]:
+        batch, _ = random_batch([[length]] * rows, [count] * rows)
+        np.testing.assert_allclose(backend.logits(batch), recursion.logits(model, batch), atol=1e-4)
+    assert backend.predict_step.experimental_get_tracing_count() == 2
+
+
+@pytest.mark.parametrize("name", ["xla", "graph"])
+def test_mixed_precision_stays_close_to_float32(name):
+    batch, answers = random_batch([[4], [2], [6]], [3, 5, 1])
+    mixed = make_backend(model_for(SMALL), name, mixed_precision=True)
+    logits, gradient = mixed.gradients(batch, answers, PLAIN, 0)
+    exact_logits, exact = backend_for(SMALL, "kernel").gradients(batch, answers, PLAIN, 0)
+    assert 0 < np.abs(logits - exact_logits).max() < 0.2
+    assert np.linalg.norm(gradient - exact) < 0.2 * np.linalg.norm(exact)
+
+
+def test_the_benchmark_baseline_computes_the_same_model():
+    model = model_for(LIKE_THE_PAPER)
+    batch, answers = random_batch([[5, 2], [1, 8], [3, 1]], [4, 1, 0])
+    logits, gradient = BaselineBackend(model).gradients(batch, answers, PLAIN, 0)
+    np.testing.assert_allclose(logits, recursion.logits(model, batch), atol=1e-4)
+    _, expected = backend_for(LIKE_THE_PAPER, "kernel").gradients(batch, answers, PLAIN, 0)
+    assert_same_gradients(model, gradient, expected)
+
+
+@pytest.mark.parametrize("name", ["kernel", "graph"])
+def test_dropout_is_seeded_and_has_the_right_gradient(name):
+    model = random_model(LIKE_THE_PAPER)
+    backend, (batch, answers) = make_backend(model, name), random_batch(*MIXED)
+
+    def run(seed):
+        return backend.gradients(batch, answers, Regularizers(dropout=0.3), seed)
+
+    logits, gradient = run(1)
+    np.testing.assert_array_equal(run(1)[0], logits)
+    assert np.abs(run(2)[0] - logits).max() > 0.01
+
+    weights, norm = flatten(model.trainable_variables), np.linalg.norm(gradient)
+    losses = []
+    for step in (1e-3, -1e-3):
+        assign_flat(model.trainable_variables, weights + step * gradient / norm)
+        losses.append(score(run(1)[0], answers).loss)
+    assert (losses[0] - losses[1]) / 2e-3 == pytest.approx(norm, rel=0.02)
+
+
+def test_kernel_results_do_not_depend_on_threads_or_pieces():
+    model = model_for(SMALL)
+    batch, answers = random_batch([[1 + i % 24] for i in range(96)], [i % 11 for i in range(96)])
+    (one_logits, one), (many_logits, many) = (
+        KernelBackend(model, threads).gradients(batch, answers, Regularizers(dropout=0.2), 3)
+        for threads in (1, 7)
+    )
+    np.testing.assert_allclose(one_logits, many_logits, atol=1e-4)
+    assert_same_gradients(model, one, many)
+
+
+@CONFIGS
+@pytest.mark.parametrize("name", ["kernel", "graph"])
+def test_padding_and_neighbours_change_nothing(config, name):
+    batch, _ = random_batch([*MIXED[0], [64]], [*MIXED[1], 64])
+    backend = backend_for(config, name)
+    batch.objects[np.arange(64) >= batch.num_objects[:, None]] = np.nan
+    together = backend.logits(batch)
+    for row, count in enumerate(batch.num_objects):
+        alone = batch.take([row])
+        alone = alone._replace(objects=alone.objects[:, : max(1, count)])
+        np.testing.assert_allclose(
+            backend.logits(alone)[0], together[row], atol=1e-4, equal_nan=False
+        )
+
+
+def test_trace_holds_every_span_of_the_recursion():
+    model, (batch, _) = model_for(SMALL), random_batch([[4, 3], [2]], [3, 5])
+    logits, trace = model.explain(*batch)
+    np.testing.assert_allclose(logits, recursion.logits(model, batch), atol=1e-4)
+    splits, modules, denotations = map(np.asarray, trace)
+    for row, count in enumerate(batch.num_objects):
+        for sentence, (length, span) in enumerate(recursion.question_charts(model, batch, row)[1]):
+            for start, end in zip(*np.triu_indices(length + 1, 1), strict=True):
+                _, denotation, _, _, alpha, weights = span(start, end)
+                at = row, sentence, end - start - 1, start
+                np.testing.assert_allclose(denotations[at][:count], denotation, atol=1e-4)
+                if alpha is not None:
+                    np.testing.assert_allclose(splits[at][: len(alpha)], alpha, atol=1e-4)
+                    np.testing.assert_allclose(modules[at], weights, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("field", "value", "message"),
+    [("tokens", 99, "vocabulary"), ("tokens", 0, "no tokens"), ("num_objects", 9, "num_objects")],
+)
+def test_kernel_refuses_indices_out_of_bounds(field, value, message):
+    batch, _ = random_batch([[3]], [2])
+    getattr(batch, field).fill(value)
+    with pytest.raises(ValueError, match=message):
+        backend_for(SMALL, "kernel").logits(batch)

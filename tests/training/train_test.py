@@ -1,0 +1,213 @@
+import dataclasses
+import json
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import glt_tf
+from glt_tf.data import training_data
+from glt_tf.data.generator.writer import write_data_set
+from glt_tf.data.scenes import SceneFile
+from glt_tf.data.tokenizer import Vocabulary
+from glt_tf.errors import DivergedError, InputError
+from glt_tf.models.kernel_backend import KernelBackend
+from glt_tf.training import run_folder
+from glt_tf.training.curriculum import Curriculum
+from glt_tf.training.run import train
+from glt_tf.training.settings import DataSettings, TrainSettings
+from tests.support import CHECKOUT, SCENES, SMALL, example_scenes, write_features, write_lines
+
+SHORT = TrainSettings(max_examples=320, batch_size=16, validate_every=5)
+GENERATED = DataSettings(validation_size=90)
+
+
+@pytest.fixture(scope="module")
+def data_dir(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    write_data_set(folder, "clevr", "train", 1000, seed=0)
+    return folder
+
+
+@pytest.fixture
+def files(data_dir):
+    return DataSettings(data_dir=str(data_dir), validation_size=50)
+
+
+def final_state(folder):
+    progress, arrays = run_folder.read_checkpoint(folder)
+    weights = {name: array.tobytes() for name, array in arrays.items()}
+    best = [array.tobytes() for array in glt_tf.load(folder).model.get_weights()]
+    return dataclasses.replace(progress, seconds=0), weights, best
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_it_learns_from_generated_questions_and_logs_to_tensorboard(tmp_path):
+    settings = TrainSettings(max_examples=120_000, learning_rate=3e-3, validate_every=300)
+    progress = train(tmp_path, settings=settings, data_settings=DataSettings(validation_size=900))
+    questions = [f"What {name} is the cylinder?" for name in ("color", "size", "material")]
+    model = glt_tf.load(tmp_path)
+    answers = [a.answer for scene in example_scenes() for a in model.answer(questions, scene)]
+    assert answers == ["green", "large", "rubber", "gray", "small", "metal"]
+    events = EventAccumulator(str(tmp_path / "logs")).Reload()
+    assert [event.step for event in events.Tensors("validation/accuracy")] == [300, 600, 900, 938]
+    assert progress.step == 938
+
+
+def test_a_run_stopped_again_and_again_ends_as_an_unbroken_one(tmp_path, data_dir):
+    def start(name):
+        flags = [f"--model_dir={tmp_path / name}", f"--data_dir={data_dir}", "--dropout=0.1"]
+        flags += ["--hidden_size=20", "--batch_size=16", "--max_examples=9600"]
+        flags += ["--validate_every=20", "--curriculum_patience=30", "--backend=kernel"]
+        command = [sys.executable, "-m", "glt_tf.train", *flags]
+        return subprocess.Popen(
+            command,
+            cwd=CHECKOUT,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+
+    def step():
+        checkpoint = run_folder.read_checkpoint(tmp_path / "broken")
+        return checkpoint[0].step if checkpoint else 0
+
+    for stop, status in ((signal.SIGKILL, -9), (signal.SIGINT, 130), (signal.SIGKILL, -9)):
+        before, process = step(), start("broken")
+        while step() < before + 40 and process.poll() is None:
+            time.sleep(0.02)
+        process.send_signal(stop)
+        errors = process.communicate()[1]
+        assert process.returncode == status, errors
+        assert "Traceback" not in errors
+    assert 120 <= step() < 600
+    for name in ("broken", "whole"):
+        process = start(name)
+        errors = process.communicate()[1]
+        assert process.returncode == 0, errors
+    assert final_state(tmp_path / "broken") == final_state(tmp_path / "whole")
+
+
+def test_the_seed_decides_a_generated_run(tmp_path):
+    for name, seed in (("first", 1), ("again", 1), ("other", 2)):
+        train(tmp_path / name, SMALL, dataclasses.replace(SHORT, seed=seed), GENERATED)
+    assert final_state(tmp_path / "first") == final_state(tmp_path / "again")
+    assert final_state(tmp_path / "first")[1] != final_state(tmp_path / "other")[1]
+
+
+def test_backends_train_the_same_model(tmp_path, files):
+    for backend in ("kernel", "graph"):
+        train(tmp_path / backend, SMALL, SHORT, files, backend=backend)
+    kernel, graph = (run_folder.read_checkpoint(tmp_path / b)[1] for b in ("kernel", "graph"))
+    np.testing.assert_allclose(kernel["weights"], graph["weights"], atol=2e-4)
+    assert np.abs(kernel["weights"] - kernel["average"]).max() > 2e-4  # They did move.
+
+
+def test_nothing_is_overwritten(tmp_path, files, data_dir):
+    run = tmp_path / "run"
+    finished = train(run, SMALL, SHORT, files)
+    before = contents(run), contents(data_dir)
+    assert train(run, SMALL, SHORT, files) == finished
+    with pytest.raises(InputError, match="seed is 0, not 1"):
+        train(run, SMALL, dataclasses.replace(SHORT, seed=1), files)
+    with pytest.raises(InputError, match=r"another run \(data is"):
+        train(run, SMALL, SHORT, DataSettings(validation_size=50))
+    with pytest.raises(InputError, match="neither empty nor a training run"):
+        train(data_dir, SMALL, SHORT, files)
+    with run_folder.claim(run, {}), pytest.raises(InputError, match="another process"):
+        train(run, SMALL, SHORT, files)
+    assert (contents(run), contents(data_dir)) == before
+
+
+def test_a_nan_stops_the_run_and_keeps_the_last_checkpoint(tmp_path, files, monkeypatch):
+    gradients = KernelBackend.gradients
+
+    def with_a_nan_at_step_13(self, batch, answers, regularizers, seed):
+        if seed == 12:
+            batch.objects[0, 0, 0] = np.nan
+        return gradients(self, batch, answers, regularizers, seed)
+
+    monkeypatch.setattr(KernelBackend, "gradients", with_a_nan_at_step_13)
+    with pytest.raises(DivergedError, match="at step 13; the checkpoint from step 10 is intact"):
+        train(tmp_path, SMALL, SHORT, files)
+    assert run_folder.read_checkpoint(tmp_path)[0].step == 10
+    monkeypatch.undo()
+    assert train(tmp_path, SMALL, SHORT, files).step == 20
+
+
+def test_the_kept_weights_are_the_best_not_the_last(tmp_path, files):
+    wrecking = TrainSettings(
+        init_from="clevr", max_examples=480, batch_size=16, validate_every=1, learning_rate=1.0,
+        warmup_steps=1000, decay_fraction=0, average_decay=0,
+    )  # fmt: skip
+    progress = train(tmp_path, settings=wrecking, data_settings=files)
+    assert progress.best_step < 20
+    assert glt_tf.load(tmp_path).answer("How many cubes?", example_scenes()[0]).answer == "2"
+
+
+def test_fine_tuning_adds_words_and_answers(tmp_path):
+    row = {"question": "Which crate looks heavy?", "image_index": 0, "answer": "both"}
+    questions = write_lines(tmp_path / "q.jsonl", [row, row | {"image_index": 1}] * 2)
+    settings = TrainSettings(init_from="clevr", max_examples=4, batch_size=4)
+    data = DataSettings(questions=str(questions), scenes=str(SCENES))
+    train(tmp_path / "run", settings=settings, data_settings=data)
+    model = glt_tf.load(tmp_path / "run")
+    assert model.spec.vocabulary.answers[-1] == "both"
+    answer = model.answer(["What color is the cylinder?", row["question"]], example_scenes()[0])
+    assert (answer[0].answer, answer[1].unknown_words) == ("green", ())
+
+
+def test_feature_files_train_and_answer(tmp_path, command):
+    features = write_features(tmp_path / "f.h5", [3, 0, 10, 5])
+    rows = [{"question": "How many?", "image_index": i, "answer": i} for i in range(4)]
+    questions = write_lines(tmp_path / "q.jsonl", rows * 4)
+    source = {"questions": questions, "features": features}
+    small = {"hidden_size": 20, "attention_heads": 2, "head_size": 8, "max_examples": 300}
+    run = tmp_path / "run"
+    trained = command("train", "--flagfile=configs/paper.flags", model_dir=run, **source, **small)
+    assert trained.status == 0, trained.err
+    assert command("predict", model=run, output=tmp_path / "out.txt", **source).status == 0
+    lines = (tmp_path / "out.txt").read_text().splitlines()
+    assert len(lines) == 16
+    asked = command(
+        "ask", "--json", model=run, features=features, image_index=2, question="How many"
+    )
+    assert json.loads(asked.out)["answer"] == lines[2]
+    wrong = command("ask", model=run, scenes=SCENES, image_index=0, question="How many?")
+    assert (wrong.status, "trained on region features" in wrong.err) == (2, True)
+
+
+def test_validation_scenes_are_held_out_of_training(data_dir):
+    scenes = SceneFile(training_data.find_training_file(data_dir, "scenes"))
+    questions = training_data.find_training_file(data_dir, "questions")
+    data = training_data.file_data(Vocabulary.build((), ()), 50, questions, scenes)
+    training = data.make_block(0)
+    assert len(training) + len(data.validation) == 1000
+    assert len(data.validation) >= 50
+    assert not set(training.scenes) & set(data.validation.scenes)
+
+
+def test_the_curriculum_moves_on_accuracy_or_patience():
+    def lengths(accuracy):
+        settings = TrainSettings(curriculum_start=7, curriculum_patience=400)
+        curriculum, seen = Curriculum.start(settings), []
+        for _ in range(1000):
+            curriculum = curriculum.after_step(accuracy, settings, longest=9)
+            seen.append(curriculum.max_words)
+        return seen.index(8) + 1, seen.index(9) + 1, seen[-1]
+
+    assert lengths(0.5) == (400, 800, 9)
+    assert lengths(1.0) == (140, 240, 9)
+
+
+def test_the_learning_rate_warms_up_and_decays():
+    settings = TrainSettings(max_examples=1000, batch_size=1, learning_rate=1, decay_fraction=0.4)
+    rates = [settings.learning_rate_at(step) for step in (0, 49, 99, 600, 800, 999)]
+    assert rates == pytest.approx([0.01, 0.5, 1, 1, 0.5, 0.0025])
