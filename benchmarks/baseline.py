@@ -76,7 +76,7 @@ class BaselineBackend:
         self, tokens: tf.Tensor, objects: tf.Tensor, present: tf.Tensor, previous: tf.Tensor | None
     ) -> tuple[tf.Tensor, tf.Tensor]:
         model, size = self._model, tokens.shape[1]
-        vectors = {1: model.word_norm(model.embedding(tokens))}  # by width: [batch, starts, H]
+        vectors = {1: tf.gather(model.word_vectors(), tokens)}  # by width: [batch, starts, H]
         sets = {1: model.grounding(vectors[1], objects, previous) * present}
         roots = [tf.pad(sets[1][:, :1], [[0, 0], [0, 2], [0, 0]])]
         for width in range(2, size + 1):

@@ -44,9 +44,11 @@ _HELP: dict[type, dict[str, str]] = {
         "clip_norm": "The largest global gradient norm.",
         "average_decay": "Decay of the weight average that is validated and kept; 0 for none.",
         "dropout": "Dropout on every span's vector.",
-        "split_noise": "The scale of Gumbel noise on split scores.",
+        "explore_fraction": "The first part of the run: it has noise and no right-branching loss.",
+        "split_noise": "The scale of Gumbel noise on split scores, while exploring.",
+        "module_noise": "The scale of Gumbel noise on module logits, while exploring.",
         "right_branching": "The weight of the loss that makes phrases attach low by default.",
-        "regularize_from": "The part of the run that passes before the three above begin.",
+        "focus_on_errors": "Draw more questions of the lengths and answers that are often wrong.",
         "curriculum_start": "The most words in a question at first; 0 for no curriculum.",
         "curriculum_accuracy": "The training accuracy at which one more word is allowed.",
         "curriculum_patience": "The steps after which one more word is allowed anyway.",
@@ -67,7 +69,8 @@ cli.define_backend_flag(FLAGS)
 for _group, _texts in _HELP.items():
     for _field in dataclasses.fields(_group):
         _define = _DEFINE.get(type(_field.default), flags.DEFINE_string)
-        _define(_field.name, _field.default, _texts[_field.name], flag_values=FLAGS)
+        _default = list(_field.default) if isinstance(_field.default, tuple) else _field.default
+        _define(_field.name, _default, _texts[_field.name], flag_values=FLAGS)
 
 
 def from_flags(group: type) -> Any:

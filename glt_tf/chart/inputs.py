@@ -67,11 +67,12 @@ class Regularizers(NamedTuple):
     Attributes:
         dropout: The rate on every span's vector.
         split_noise: The scale of Gumbel noise on the split scores.
-        right_branching: The weight of a loss on every split but the one after a span's first word:
-            the sum over spans of P(the span is in the tree) * -log alpha_first, with no gradient
-            through P. It makes phrases attach low unless the answers need otherwise.
+        module_noise: The scale of Gumbel noise on the module logits.
+        right_branching: The weight of a loss, summed over all spans, of -log alpha for the split
+            after the span's first word. It makes phrases attach low unless answers need otherwise.
     """
 
     dropout: float = 0.0
     split_noise: float = 0.0
+    module_noise: float = 0.0
     right_branching: float = 0.0

@@ -51,7 +51,6 @@ class _Side(NamedTuple):
     hidden: tf.Tensor  # [..., H]
     attention: tf.Tensor  # [..., 1]
     denotation: tf.Tensor  # [..., objects]
-    penalty: tf.Tensor  # [..., 1]: the right-branching loss within the span
 
 
 class _State(NamedTuple):
@@ -94,7 +93,11 @@ class LoopChart:
     def _read(self, tokens: tf.Tensor, keep_trace: bool) -> tuple[Root, list[tf.TensorArray]]:
         sentences = tf.shape(tokens)[1]
         objects = self._objects(inputs.VECTOR)
-        shaped_like = objects[:, 0], tf.tile(self.present, [1, 3, 1]), objects[:, 0, 0]
+        shaped_like = (
+            objects[:, 0],
+            tf.tile(self.present, [1, 3, 1]),
+            tf.cast(objects[:, 0, 0], tf.float32),
+        )
         root = Root(*map(tf.zeros_like, shaped_like))
         arrays = [tf.TensorArray(objects.dtype, sentences) for _ in Trace._fields if keep_trace]
 
@@ -119,9 +122,9 @@ class LoopChart:
         vectors = self._drop_out(tf.gather(self.weights.words, tokens), 1)
         denotation = self._ground(tokens, previous.denotations[:, 0], has_previous)
         blocks, gates = self._project(vectors)
-        nothing, penalty = tf.zeros_like(denotation), tf.zeros_like(gates[..., :1])
-        left, right = _sides(blocks, gates, denotation, penalty)
-        root = _keep_roots(lengths == 1, vectors, [denotation, nothing, nothing], penalty, previous)
+        nothing = tf.zeros_like(denotation)
+        left, right = _sides(blocks, gates, denotation)
+        root = _keep_roots(lengths == 1, vectors, [denotation, nothing, nothing], previous)
         trace: tuple[tf.TensorArray, ...] = ()
         if keep_trace:
             trace = tuple(tf.TensorArray(vectors.dtype, size) for _ in Trace._fields)
@@ -172,51 +175,49 @@ class LoopChart:
         return own + gates[..., None] * (previous[:, None] - own)
 
     def _next_width(self, state: _State, lengths: tf.Tensor, size: tf.Tensor | int) -> _State:
-        vectors, alpha, penalty = self._compose(state.left, state.right, state.width)
+        vectors, alpha, scores = self._compose(state.left, state.right, state.width)
         from_left, from_right = (
             tf.reduce_sum(alpha[..., None] * side.denotation, axis=2)
             for side in (state.left, state.right)
         )
         blocks, gates = self._project(vectors)
-        modules = _softmax(gates[..., inputs.FIRST_MODULE :])
+        logits = gates[..., inputs.FIRST_MODULE :]
+        logits = self._jitter(logits, self.regularizers.module_noise, state.width + 64)
+        modules = tf.cast(tf.nn.softmax(logits), gates.dtype)
         keep_left = tf.sigmoid(gates[..., inputs.KEEP_LEFT, None])
         visual = self._visual(blocks, from_left, from_right)
         denotation = mix_modules(modules, keep_left, from_left, from_right, visual)
 
         denotations = [denotation, from_left, from_right]
-        root = _keep_roots(lengths == state.width, vectors, denotations, penalty, state.root)
+        root = _keep_roots(lengths == state.width, vectors, denotations, state.root)
+        if self.regularizers.right_branching:
+            within = tf.range(tf.shape(scores)[1]) + state.width <= lengths[:, None]
+            losses = tf.where(within, -tf.nn.log_softmax(scores)[..., 0], 0.0)
+            root = root._replace(penalty=root.penalty + tf.reduce_sum(losses, axis=1))
         trace = _record(state.trace, state.width, size, alpha, modules, denotation)
-        as_left, as_right = _sides(blocks, gates, denotation, penalty)
+        as_left, as_right = _sides(blocks, gates, denotation)
         left = [self._append(*pair, state.width) for pair in zip(state.left, as_left, strict=True)]
         right = [self._prepend(*pair) for pair in zip(state.right, as_right, strict=True)]
         return _State(state.width + 1, _Side(*left), _Side(*right), root, trace)
 
     def _compose(self, left: _Side, right: _Side, width: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        """The spans' vectors, split weights and right-branching losses. [batch, starts, ...]"""
+        """The spans' vectors, split weights and split scores. [batch, starts, ...]"""
         weights = self.weights
         beta = tf.sigmoid(left.attention - right.attention)
         mix = right.mix + beta * (left.mix - right.mix)
         hidden = right.hidden + beta * (left.hidden - right.hidden)
         splits = standardize(activate(self.activation, hidden) + mix)
         scores = tf.reduce_sum(splits * for_width(weights.split_scorer, width), axis=-1)
-        scores = tf.cast(scores, tf.float32)
-        if self.regularizers.split_noise:
-            uniform = tf.random.stateless_uniform(tf.shape(scores), _fork(self.seed, -width), 1e-7)
-            scores -= self.regularizers.split_noise * tf.math.log(-tf.math.log(uniform))
+        scores = self._jitter(scores, self.regularizers.split_noise, -width)
         if self.static:
             scores = tf.where(tf.range(scores.shape[-1]) < width - 1, scores, -1e9)
-        alpha = tf.cast(_softmax(scores), splits.dtype)
+        alpha = tf.cast(tf.nn.softmax(scores), splits.dtype)
         mixed = tf.reduce_sum(alpha[..., None] * splits, axis=2)
         mixed = mixed * for_width(weights.split_scale, width) + for_width(
             weights.split_shift, width
         )
         vectors = standardize(mixed) * for_width(weights.span_scale, width)
-        vectors = self._drop_out(vectors + for_width(weights.span_shift, width), width)
-        if not self.regularizers.right_branching:
-            return vectors, alpha, tf.zeros_like(alpha[..., :1])
-        below = tf.stop_gradient(alpha[..., None]) * (left.penalty + right.penalty)
-        own = tf.cast(-tf.nn.log_softmax(scores)[..., :1], alpha.dtype)
-        return vectors, alpha, own + tf.reduce_sum(below, axis=2)
+        return self._drop_out(vectors + for_width(weights.span_shift, width), width), alpha, scores
 
     def _project(self, vectors: tf.Tensor) -> tuple[list[tf.Tensor], tf.Tensor]:
         weights = self.weights
@@ -251,6 +252,14 @@ class LoopChart:
             / (1 - self.regularizers.dropout)
         )
 
+    def _jitter(self, logits: tf.Tensor, scale: float, salt: tf.Tensor) -> tf.Tensor:
+        """The logits in float32, with Gumbel noise."""
+        logits = tf.cast(logits, tf.float32)
+        if not scale:
+            return logits
+        uniform = tf.random.stateless_uniform(tf.shape(logits), _fork(self.seed, salt), 1e-7)
+        return logits - scale * tf.math.log(-tf.math.log(uniform))
+
     def _append(self, table: tf.Tensor, spans: tf.Tensor, width: tf.Tensor) -> tf.Tensor:
         if self.static:
             place = tf.range(table.shape[2])[:, None] == width - 1
@@ -264,13 +273,11 @@ class LoopChart:
         return grown
 
 
-def _sides(
-    blocks: list[tf.Tensor], gates: tf.Tensor, denotation: tf.Tensor, penalty: tf.Tensor
-) -> tuple[_Side, _Side]:
+def _sides(blocks: list[tf.Tensor], gates: tf.Tensor, denotation: tf.Tensor) -> tuple[_Side, _Side]:
     left, right = gates[..., inputs.ATTEND_LEFT, None], gates[..., inputs.ATTEND_RIGHT, None]
     return (
-        _Side(blocks[inputs.LEFT], blocks[inputs.LEFT_HIDDEN], left, denotation, penalty),
-        _Side(blocks[inputs.RIGHT], blocks[inputs.RIGHT_HIDDEN], right, denotation, penalty),
+        _Side(blocks[inputs.LEFT], blocks[inputs.LEFT_HIDDEN], left, denotation),
+        _Side(blocks[inputs.RIGHT], blocks[inputs.RIGHT_HIDDEN], right, denotation),
     )
 
 
@@ -278,7 +285,6 @@ def _keep_roots(
     finished: tf.Tensor,
     vectors: tf.Tensor,
     denotations: list[tf.Tensor],
-    penalty: tf.Tensor,
     others: Root,
 ) -> Root:
     """The first span in the rows that are `finished`, and `others` elsewhere."""
@@ -286,7 +292,7 @@ def _keep_roots(
     return Root(
         tf.where(finished[:, None], vectors[:, 0], others.vector),
         tf.where(finished[:, None, None], first, others.denotations),
-        others.penalty + tf.where(finished, penalty[:, 0, 0], tf.zeros_like(others.penalty)),
+        others.penalty,
     )
 
 
@@ -322,10 +328,6 @@ def _loosen(value: tf.Tensor | tf.TensorArray) -> tf.TensorShape | None:
     if value.shape.rank == 4:
         return tf.TensorShape([value.shape[0], None, None, value.shape[3]])
     return value.shape
-
-
-def _softmax(logits: tf.Tensor) -> tf.Tensor:
-    return tf.cast(tf.nn.softmax(tf.cast(logits, tf.float32)), logits.dtype)
 
 
 def _fork(seed: tf.Tensor, salt: tf.Tensor | int) -> tf.Tensor:

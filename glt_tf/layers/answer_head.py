@@ -16,8 +16,8 @@ class AnswerHead(keras.layers.Layer):
         num_answers: The number of logits.
         hidden_size: The size of the hidden layer.
         activation: "gelu" or "tanh".
-        use_counts: Whether the sizes of the three denotations are inputs too. The root's one
-            denotation cannot hold both sets of a count comparison; its children's can.
+        use_counts: Whether the three denotations' sizes, and the gap between the children's, are
+            inputs too. The root's one denotation cannot hold both sets of a count comparison.
 
     Call arguments:
         span: The root's vector. [batch, hidden]
@@ -45,13 +45,14 @@ class AnswerHead(keras.layers.Layer):
         self.logits = keras.layers.Dense(num_answers, dtype=self.dtype_policy, name="logits")
 
     def build(self, span_shape: tuple[int, ...]) -> None:
-        self.hidden.build((None, 2 * span_shape[-1] + 3 * self.use_counts))
+        self.hidden.build((None, 2 * span_shape[-1] + 4 * self.use_counts))
         self.logits.build((None, self.hidden_size))
 
     def call(self, span: tf.Tensor, denotations: tf.Tensor, objects: tf.Tensor) -> tf.Tensor:
         inputs = [span, tf.reduce_sum(denotations[:, 0, :, None] * objects, axis=1)]
         if self.use_counts:
-            inputs.append(tf.reduce_sum(denotations, axis=-1))
+            counts = tf.reduce_sum(denotations, axis=-1)
+            inputs += [counts, tf.abs(counts[:, 1:2] - counts[:, 2:])]
         return self.logits(activate(self.activation, self.hidden(tf.concat(inputs, axis=-1))))
 
     def get_config(self) -> dict[str, Any]:

@@ -36,7 +36,6 @@ class Visual(keras.layers.Layer):
         hidden = span_shape[-1]
         self.scale = 1 / math.sqrt(hidden)
         self.span_kernel = self.add_weight((hidden, hidden), name="span_kernel")
-        self.span_kernel.assign(0.3 * self.span_kernel)
         self.sides = self.add_weight(
             (2, hidden), keras.initializers.RandomNormal(stddev=1.0), name="sides"
         )
@@ -44,8 +43,8 @@ class Visual(keras.layers.Layer):
             self._dense(name, hidden)
             for name in ("object_in", "object_out", "anchor_in", "anchor_out")
         )
-        # With both networks equal at the start, and the span's share small, the score begins as
-        # a similarity between objects. That spares a long plateau before "same color" is learned.
+        # With both networks equal, the score starts as a similarity between objects.
+        # That shortens the plateau before "the same color" is learned.
         self.anchor_in.kernel.assign(self.object_in.kernel)
         self.anchor_out.kernel.assign(self.object_out.kernel)
 

@@ -93,7 +93,7 @@ class GLT(keras.Model):
         weights = self.chart_weights(objects, num_objects)
         chart = self.chart(weights, num_objects, **options)
         root = chart.question(tokens)
-        penalty = chart.regularizers.right_branching * tf.cast(root.penalty, tf.float32)
+        penalty = chart.regularizers.right_branching * root.penalty
         return self._answer(root, weights), penalty
 
     def explain(
@@ -125,13 +125,17 @@ class GLT(keras.Model):
     def chart_weights(self, objects: tf.Tensor, num_objects: tf.Tensor) -> ChartWeights:
         """Everything that a chart needs to answer questions about these scenes."""
         return folding.fold(
-            self.word_norm(tf.convert_to_tensor(self.embedding.embeddings)),
+            self.word_vectors(),
             self.object_encoder(objects, num_objects),
             self.grounding,
             self.composition,
             self.mixture,
             self.visual,
         )
+
+    def word_vectors(self) -> tf.Tensor:
+        """[vocabulary, H]"""
+        return self.word_norm(tf.convert_to_tensor(self.embedding.embeddings))
 
     def head_weights(self) -> HeadWeights:
         hidden, logits = self.head.hidden, self.head.logits

@@ -49,8 +49,10 @@ class TrainSettings:
     average_decay: float = 0.999
     dropout: float = 0.0
     split_noise: float = 0.0
+    module_noise: float = 0.0
+    explore_fraction: float = 0.0
     right_branching: float = 0.0
-    regularize_from: float = 0.0
+    focus_on_errors: bool = False
     curriculum_start: int = 7
     curriculum_accuracy: float = 0.94
     curriculum_patience: int = 500
@@ -65,11 +67,12 @@ class TrainSettings:
             "warmup_steps",
             "weight_decay",
             "split_noise",
+            "module_noise",
             "right_branching",
             "curriculum_start",
         ):
             _check_range(self, name, 0)
-        for name in ("decay_fraction", "regularize_from", "curriculum_accuracy"):
+        for name in ("decay_fraction", "explore_fraction", "curriculum_accuracy"):
             _check_range(self, name, 0, 1)
         for name in ("beta_2", "average_decay", "dropout"):
             _check_range(self, name, 0, 0.999999)
@@ -80,9 +83,10 @@ class TrainSettings:
         return math.ceil(self.max_examples / self.batch_size)
 
     def regularizers_at(self, step: int) -> Regularizers:
-        if step < self.regularize_from * self.steps:
-            return Regularizers()
-        return Regularizers(self.dropout, self.split_noise, self.right_branching)
+        """Noise while the run explores, and the right-branching loss afterwards."""
+        if step < self.explore_fraction * self.steps:
+            return Regularizers(self.dropout, self.split_noise, self.module_noise)
+        return Regularizers(self.dropout, right_branching=self.right_branching)
 
     def learning_rate_at(self, step: int) -> float:
         """Linear warm-up, a plateau, then linear decay towards zero. Steps count from 0."""

@@ -16,6 +16,7 @@ import numpy as np
 import tensorflow as tf
 import tqdm
 
+from glt_tf.data.focus import Focus, kinds_of
 from glt_tf.data.stream import Stream
 from glt_tf.data.training_data import TrainingData
 from glt_tf.errors import DivergedError
@@ -65,6 +66,7 @@ class Trainer:
         self._averaged = spec.build()  # the model that is validated and kept
         self._averaged_backend = make_backend(self._averaged, backend, mixed_precision)
         self._writer = tf.summary.create_file_writer(str(folder / run_folder.LOGS))
+        self._focus = Focus(len(spec.vocabulary.answers))
         self._saved_step = 0
 
     def run(self, checkpoint: tuple[Progress, dict[str, np.ndarray]] | None) -> Progress:
@@ -74,6 +76,7 @@ class Trainer:
         if checkpoint:
             progress = checkpoint[0]
             self._optimizer.restore(checkpoint[1])
+            self._focus.errors = checkpoint[1]["focus"]
             self._saved_step = progress.step
         self._stream.prepare(progress.position.block)
         _log.info(
@@ -119,14 +122,18 @@ class Trainer:
 
     def _step(self, progress: Progress, bar: tqdm.tqdm) -> Progress:
         settings, step = self._settings, progress.step
+        focus = self._focus if settings.focus_on_errors else None
         batch, answers, position = self._stream.take(
-            progress.position, progress.curriculum.max_words
+            progress.position, progress.curriculum.max_words, focus
         )
         seed = settings.seed * 1_000_000_007 + step
         logits, gradient = self._backend.gradients(
             batch, answers, settings.regularizers_at(step), seed
         )
         accuracy, loss = metrics.score(logits, answers)
+        if focus:
+            kinds = kinds_of(np.count_nonzero(batch.tokens, axis=(1, 2)), answers)
+            accuracy = focus.update(kinds, logits.argmax(axis=1) == answers)
         learning_rate = settings.learning_rate_at(step)
         norm = self._optimizer.apply(gradient, learning_rate)
         self._require_finite(loss + norm, step + 1)
@@ -174,7 +181,7 @@ class Trainer:
         )
 
     def _save(self, progress: Progress) -> None:
-        state = self._optimizer.state()
+        state = self._optimizer.state() | {"focus": self._focus.errors}
         self._require_finite(float(np.abs(state["weights"]).max()), progress.step)
         run_folder.save_checkpoint(self._folder, progress, state)
         self._saved_step = progress.step

@@ -110,12 +110,13 @@ def test_the_benchmark_baseline_computes_the_same_model():
 
 
 @pytest.mark.parametrize("name", ["kernel", "graph"])
-def test_dropout_is_seeded_and_has_the_right_gradient(name):
+@pytest.mark.parametrize("kind", ["dropout", "split_noise", "module_noise"])
+def test_noise_is_seeded_and_has_the_right_gradient(name, kind):
     model = random_model(LIKE_THE_PAPER)
     backend, (batch, answers) = make_backend(model, name), random_batch(*MIXED)
 
     def run(seed):
-        return backend.gradients(batch, answers, Regularizers(dropout=0.3), seed)
+        return backend.gradients(batch, answers, Regularizers(**{kind: 0.3}), seed)
 
     logits, gradient = run(1)
     np.testing.assert_array_equal(run(1)[0], logits)

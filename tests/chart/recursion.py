@@ -106,7 +106,8 @@ def logits(model, batch):
         objects, charts = question_charts(model, batch, row)
         length, span = charts[-1]
         h, d, d_left, d_right, *_ = span(0, length)
-        counts = [d.sum(), d_left.sum(), d_right.sum()] if model.config.head_counts else []
+        counts = [d.sum(), d_left.sum(), d_right.sum(), abs(d_left.sum() - d_right.sum())]
+        counts = counts if model.config.head_counts else []
         hidden = dense(model.head.hidden, np.concatenate([h, d @ objects, counts]))
         rows.append(dense(model.head.logits, activate(model.config.head_activation, hidden)))
     return np.array(rows)

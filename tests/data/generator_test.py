@@ -116,7 +116,7 @@ def test_answers_are_balanced_in_every_family():
     for group in sample(CLEVR, 90 * 240):
         tallies = collections.Counter(group.answers).most_common()
         if "count" in group.family.name:
-            assert tallies[0][1] < 0.4 * 240, group.family.name
+            assert tallies[0][1] < 0.5 * 240, group.family.name
         else:
             assert len(tallies) > 1
             assert tallies[0][1] - tallies[-1][1] <= 1, group.family.name

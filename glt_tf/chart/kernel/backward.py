@@ -34,7 +34,10 @@ def backpropagate(
     regularizers: Regularizers,
     gelu: bool,
 ) -> None:
-    """Takes the roots' gradients in `d_chart` down to `d_weights`, which starts at zero."""
+    """Takes the roots' gradients in `d_chart` down to `d_weights`, which starts at zero.
+
+    `regularizers.right_branching` must already be scaled as the roots' gradients are.
+    """
     d_vectors, d_projected = d_chart.vectors.view(np.float32), d_chart.projected.view(np.float32)
     d_anchors, d_keys = d_chart.anchors.view(np.float32), d_chart.keys.view(np.float32)
     for level in range(len(layout.levels) - 2, -1, -1):
@@ -79,8 +82,6 @@ def _ground(
             d_query += d_match * load(weights.objects, row, inputs.VECTOR)
             accumulate(d_weights.objects, row, inputs.VECTOR, d_match * query)
         accumulate(d_weights.word_queries, token, 0, d_query)
-        if previous != NONE:
-            d_chart.penalty[previous] = d_chart.penalty[layout.root[question]]
 
 
 @compiled
@@ -193,6 +194,7 @@ def _compose(
 ) -> None:
     sets, d_sets = chart.denotations, d_chart.denotations
     projected, d_projected = chart.projected, d_chart.projected
+    penalty = np.float32(regularizers.right_branching)
     for span in range(start, stop):
         question = layout.question[span]
         vector, d_vector = load(chart.vectors, span, 0), load(d_chart.vectors, span, 0)
@@ -236,7 +238,6 @@ def _compose(
             d_alpha_mean += d_sets[span, FROM_LEFT, index] * sets[span, FROM_LEFT, index]
             d_alpha_mean += d_sets[span, FROM_RIGHT, index] * sets[span, FROM_RIGHT, index]
 
-        penalty = d_chart.penalty[span]
         bias = load(weights.hidden_bias, 0, 0)
         d_bias = d_scorer = zeros_like(bias)
         for split in range(first, first + count):
@@ -244,8 +245,6 @@ def _compose(
             if alpha < NEGLIGIBLE and split > first:  # The penalty pulls the first one back up.
                 continue
             left, right = layout.left[split], layout.right[split]
-            d_chart.penalty[left] += penalty * alpha
-            d_chart.penalty[right] += penalty * alpha
             mix, hidden = split_inputs(projected, bias, left, right, beta)
             hidden, slope = activate_with_slope(hidden, gelu)
             unit = (hidden + mix - chart.mean[split]) * chart.precision[split]

@@ -1,6 +1,8 @@
 """Small functions on rows and numbers that the forward and backward passes share."""
 
+import hashlib
 import math
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -25,12 +27,23 @@ NEGLIGIBLE = np.float32(1e-9)
 _GELU_SCALE, _GELU_CUBIC = 2 * math.sqrt(2 / math.pi), 0.044715
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "arcp", "nsz"}}
-# Called from Python, compiled once per machine.
-entry_point: Any = numba.njit(cache=True, **_OPTIONS)
 # Called only from compiled code. They allocate nothing, so they skip reference counting.
 _INNER = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_OPTIONS}
 compiled: Any = numba.njit(**_INNER)
 inlined: Any = numba.njit(forceinline=True, **_INNER)
+
+
+def entry_point(function: Any) -> Any:
+    """Compiles a function that Python calls, and caches the result on disk.
+
+    Numba's cache notices edits only to the function's own file, not to those it calls into.
+    Naming the cache entry after all of them makes any edit or upgrade start a new one.
+    """
+    folder = Path(__file__).parent
+    sources = [folder.parent / "inputs.py", *sorted(folder.glob("*.py"))]
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    function.__qualname__ += f"_{digest[:12]}"
+    return numba.njit(cache=True, **_OPTIONS)(function)
 
 
 @inlined
@@ -91,8 +104,8 @@ def moments(x: Row) -> tuple[np.float32, np.float32]:
 
 @inlined
 def scramble(key: Any, salt: Any) -> np.uint64:
-    """A new random key from an old one (SplitMix64's constants)."""
-    bits = np.uint64(key) + np.uint64(salt + 1) * np.uint64(0x9E3779B97F4A7C15)
+    """A new random key for each salt from -7 up (SplitMix64's constants)."""
+    bits = np.uint64(key) + np.uint64(salt + 8) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))

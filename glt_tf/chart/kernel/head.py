@@ -30,7 +30,9 @@ class HeadPass:
         objects: np.ndarray,
     ) -> None:
         self._weights, self._denotations, self._objects = weights, denotations, objects
-        parts = [vectors, (denotations[:, :1] @ objects)[:, 0], denotations.sum(axis=-1)]
+        counts = denotations.sum(axis=-1)
+        self._gap = counts[:, 1:2] - counts[:, 2:]
+        parts = [vectors, (denotations[:, :1] @ objects)[:, 0], counts, np.abs(self._gap)]
         # A head without the counts has no rows for them.
         self._inputs = np.concatenate(parts, axis=1)[:, : len(weights.hidden_kernel)]
         x = self._inputs @ weights.hidden_kernel + weights.hidden_bias
@@ -61,6 +63,7 @@ class HeadPass:
         d_denotations = np.zeros_like(self._denotations)
         d_denotations[:, 0] = (self._objects @ d_pooled[..., None])[..., 0]
         if d_counts.size:
-            d_denotations += d_counts[..., None]
+            d_gap = d_counts[:, 3:] * np.sign(self._gap)
+            d_denotations += (d_counts[:, :3] + d_gap * np.array([0, 1, -1], np.float32))[..., None]
         d_objects = self._denotations[:, 0, :, None] * d_pooled[:, None]
         return d_weights, d_vectors, d_denotations, d_objects

@@ -84,6 +84,7 @@ class Kernel:
         regularizers = Regularizers(*map(float, regularizers))
         d_objects = np.zeros_like(weights.objects)
         scale = 1 / len(tokens)
+        regularizers = regularizers._replace(right_branching=scale * regularizers.right_branching)
 
         def run(rows: slice) -> tuple[np.ndarray, list[np.ndarray]]:
             layout = lay_out(tokens[rows], num_objects[rows], seeds[rows])
@@ -97,7 +98,6 @@ class Kernel:
             d_chart = self._workspace().gradients(layout, piece.objects.shape[1])
             d_chart.roots.view(np.float32)[:] = d_roots
             d_chart.denotations[layout.root, :VISUAL] = d_sets
-            d_chart.penalty[layout.root] = scale * regularizers.right_branching
             backpropagate(
                 layout,
                 self._tables(piece),

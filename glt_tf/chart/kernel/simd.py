@@ -7,10 +7,8 @@ caches, one version of a kernel per hidden size.
 """
 
 import functools
-import hashlib
 import operator
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,11 +23,7 @@ _FLOAT, _INT = ir.FloatType(), ir.IntType(32)
 
 @functools.cache
 def _row_dtype(width: int) -> np.dtype:
-    # Numba's cache notices edits only to a function's own file, not to those it calls into.
-    # Naming the field after all the chart's sources makes any edit a new signature.
-    sources = sorted(Path(__file__).parent.parent.rglob("*.py"))
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-    return np.dtype([(f"v{digest[:12]}", np.float32, (width,))])
+    return np.dtype([("row", np.float32, (width,))])
 
 
 def as_table(array: np.ndarray, width: int) -> np.ndarray:

@@ -41,7 +41,6 @@ class ChartGradients(NamedTuple):
     gates: np.ndarray  # with respect to the logits
     denotations: np.ndarray
     roots: np.ndarray  # rows [questions, 1]: from the answer head
-    penalty: np.ndarray  # [spans]: the right-branching loss's weight times P(in the tree)
 
 
 class Workspace:
@@ -80,13 +79,11 @@ class Workspace:
             self._floats("d_gates", spans * NUM_GATES),
             self._floats("d_denotations", spans, 4, objects),
             self._rows("d_roots", len(layout.root)),
-            self._floats("penalty", spans),
         )
         for table in (
             gradients.projected,
             gradients.gates,
             gradients.denotations,
-            gradients.penalty,
         ):
             table.view(np.uint8).fill(0)
         return gradients

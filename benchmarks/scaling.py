@@ -1,0 +1,83 @@
+"""How time and memory grow with question length, and with the number of questions.
+
+    python -m benchmarks.scaling
+
+Each measurement has a process of its own, so that its peak memory is its own. Linux only.
+"""
+
+import concurrent.futures
+import multiprocessing
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from absl import flags
+
+from benchmarks.backends import BATCH_SIZE, rate
+from glt_tf import cli, runtime
+from glt_tf.chart.inputs import Regularizers
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_list("lengths", ["8", "16", "32", "64"], "Words in a question.", FLAGS)
+flags.DEFINE_list("counts", ["70000", "700000"], "Questions in a file.", FLAGS)
+
+
+def measure_length(words: int) -> str:
+    """The kernel at H = 64 on batches of questions with this many words."""
+    runtime.start_tensorflow()
+    from benchmarks import workload
+    from glt_tf.models.backends import make_backend
+
+    examples, vocabulary = workload.make_examples(["cube " * words] * BATCH_SIZE)
+    backend = make_backend(workload.make_model(vocabulary, 64), "kernel")
+    batches = [examples.batch(slice(None))]
+    training = rate(lambda *batch: backend.gradients(*batch, Regularizers(), 0), batches, 1.5)
+    predicting = rate(lambda batch, _: backend.logits(batch), batches, 1.5)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return f"| {words} | {1000 / training:.2f} | {1000 / predicting:.3f} | {peak:,.0f} |"
+
+
+def measure_command(name: str, **values: object) -> str:
+    """The wall time and peak memory of a whole command."""
+    arguments = [f"--{flag}={value}" for flag, value in values.items()]
+    started = time.perf_counter()
+    process = subprocess.Popen(
+        [sys.executable, "-m", f"glt_tf.{name}", *arguments], stdout=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise RuntimeError(f"glt_tf.{name} failed")
+    return f"{time.perf_counter() - started:.0f} s, {usage.ru_maxrss / 1024:,.0f} MB"
+
+
+def measure_count(count: int, folder: Path) -> str:
+    questions = folder / "questions" / "CLEVR_train_questions.json"
+    scenes = folder / "scenes" / "CLEVR_train_scenes.json"
+    cells = [
+        measure_command("generate", output_dir=folder, count=count),
+        measure_command("predict", questions=questions, scenes=scenes, output=folder / "out.txt"),
+        measure_command("train", data_dir=folder, model_dir=folder / "run", max_examples=12800),
+    ]
+    return f"| {count:,} | {questions.stat().st_size / 1e6:,.0f} MB | {' | '.join(cells)} |"
+
+
+def main() -> None:
+    print("| Words | Gradients, ms a question | Prediction, ms a question | Peak memory, MB |")
+    print("|---|---|---|---|")
+    spawn = multiprocessing.get_context("spawn")
+    with concurrent.futures.ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
+        for row in pool.map(measure_length, map(int, FLAGS.lengths)):
+            print(row, flush=True)
+    print("\n| Questions | File | generate | predict | train: read the files, then 100 steps |")
+    print("|---|---|---|---|---|")
+    for count in map(int, FLAGS.counts):
+        with tempfile.TemporaryDirectory() as folder:
+            print(measure_count(count, Path(folder)), flush=True)
+
+
+if __name__ == "__main__":
+    cli.run(main, FLAGS, __doc__)

@@ -1,0 +1,45 @@
+"""The questions that the benchmarks run on, and a model for them."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from glt_tf.data import world
+from glt_tf.data.batch import Examples
+from glt_tf.data.generator.scenes import sample_scenes
+from glt_tf.data.scenes import SceneFile
+from glt_tf.data.tokenizer import Vocabulary, pad_tokens
+from glt_tf.files import open_text
+from glt_tf.models.config import GLTConfig
+from glt_tf.models.glt import GLT
+from glt_tf.models.saved import ModelSpec
+
+
+def read_texts(path: Path, count: int) -> list[str]:
+    """The first `count` questions of a file with one on each line."""
+    with open_text(path) as lines:
+        return [line for line in map(str.strip, lines) if line][:count]
+
+
+def make_examples(texts: Sequence[str]) -> tuple[Examples, Vocabulary]:
+    """Gives each question a random scene of 3 to 10 objects and a random answer."""
+    vocabulary = Vocabulary.build(re.findall(r"\w+", " ".join(texts).lower()), world.ANSWERS)
+    rng = np.random.default_rng(0)
+    scenes = sample_scenes(rng, len(texts))
+    matrix = scenes.matrix()
+    examples = Examples(
+        pad_tokens([vocabulary.encode(text).sentences for text in texts]),
+        np.arange(len(texts)),
+        rng.integers(len(world.ANSWERS), size=len(texts)),
+        lambda rows: (matrix[rows], scenes.counts[rows]),
+    )
+    return examples, vocabulary
+
+
+def make_model(vocabulary: Vocabulary, hidden_size: int) -> GLT:
+    """Untrained, which is the kernel's worst case: no split is negligible."""
+    keras.utils.set_random_seed(0)
+    return ModelSpec(GLTConfig(hidden_size), vocabulary, SceneFile.kind, SceneFile.size).build()
