@@ -52,13 +52,11 @@ def write_json(path: Path, value: Any) -> None:
         partial.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    """Reads a small file that holds one JSON object."""
+def parse_json(path: Path) -> Any:
+    """Reads a whole JSON file into memory."""
     with open_text(path) as text:
         try:
-            value = json.load(text)
+            return json.load(text)
         except json.JSONDecodeError as error:
-            raise InputError(f"{path}, line {error.lineno}: invalid JSON: {error.msg}") from None
-    if not isinstance(value, dict):
-        raise InputError(f"{path}: does not hold a JSON object")
-    return value
+            place = f"line {error.lineno}, column {error.colno}"
+            raise InputError(f"{path}, {place}: invalid JSON: {error.msg}") from None

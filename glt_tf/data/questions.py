@@ -23,7 +23,7 @@ AMBIGUOUS_TEMPLATE = "embed_mat_spa"  # see `programs.second_reading`
 BASELINE_SUFFIX = "_baseline"
 
 _TEMPLATE_FILE = re.compile(f"({'|'.join(CLOSURE_TEMPLATES)})(_val|_test|_baseline)*")
-_ANSWER_SPELLINGS = {"true": "yes", "false": "no", "grey": "gray"}
+_ANSWER_SPELLINGS = {"true": "yes", "false": "no", "grey": "gray", "nan": ""}
 
 
 @dataclasses.dataclass(frozen=True)

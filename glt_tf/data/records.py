@@ -8,9 +8,10 @@ from typing import Any, NamedTuple, TextIO
 import ijson
 
 from glt_tf.errors import InputError
-from glt_tf.files import open_text
+from glt_tf.files import open_text, parse_json
 
 _LONGEST_LINE = 1 << 20  # A longer first line is a whole data set, not one record.
+_SMALL_FILE = 1 << 26  # bytes that are safe to parse at once
 
 
 class NoRecordsError(InputError):
@@ -46,15 +47,14 @@ def _read_any_layout(path: Path, name: str, marker: str) -> Iterator[Record]:
         first = next(filter(str.strip, iter(lambda: text.readline(_LONGEST_LINE), "")), "").strip()
     if not first:
         return
-    if marker in _parse_line("", first).fields or (
-        path.suffix.lower() in (".jsonl", ".ndjson") and f'"{name}s"' not in first
-    ):
+    named_lines = path.suffix.lower() in (".jsonl", ".ndjson") and f'"{name}s"' not in first
+    if first.startswith("["):
+        yield from _stream(path, name, "item")
+    elif named_lines or marker in _parse_line("", first).fields:
         with open_text(path) as text:
             for number, line in enumerate(text, 1):
                 if line.strip():
                     yield _parse_line(f"{path}, line {number}", line)
-    elif first.startswith("["):
-        yield from _stream(path, name, "item")
     else:
         empty = True
         for record in _stream(path, name, f"{name}s.item"):
@@ -65,15 +65,27 @@ def _read_any_layout(path: Path, name: str, marker: str) -> Iterator[Record]:
 
 
 def _stream(path: Path, name: str, prefix: str) -> Iterator[Record]:
+    """The values at `prefix`, in ijson's notation."""
     count = 0
-    with open_text(path) as text:
-        try:
+    try:
+        with open_text(path) as text:
             for count, value in enumerate(ijson.items(_AsUtf8(text), prefix, use_float=True), 1):
                 yield _as_record(f"{path}, {name} {count}", value)
-        except (ijson.JSONError, UnicodeError) as error:
-            place = f"after {name} {count}" if count else f"before the first {name}"
+    except (ijson.JSONError, UnicodeError) as error:
+        if path.stat().st_size > _SMALL_FILE:
             cause = str(error).splitlines()[0].strip()
-            raise InputError(f"{path}, {place}: invalid JSON: {cause}") from None
+            raise InputError(f"{path}, after {count} {name}s: invalid JSON: {cause}") from None
+        # Python's own parser names the faulty line, and accepts the NaN that it writes itself.
+        values = [parse_json(path)]
+        for key in filter(None, prefix.split(".")):
+            if key == "item":
+                values = [item for value in values if isinstance(value, list) for item in value]
+            else:
+                values = [
+                    value[key] for value in values if isinstance(value, dict) and key in value
+                ]
+        for number, value in enumerate(values[count:], count + 1):
+            yield _as_record(f"{path}, {name} {number}", value)
 
 
 def _parse_line(place: str, line: str) -> Record:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from glt_tf import runtime
 from glt_tf.data.tokenizer import UNKNOWN, Vocabulary
 from glt_tf.errors import InputError
-from glt_tf.files import atomic_path, read_json, write_json
+from glt_tf.files import atomic_path, parse_json, write_json
 from glt_tf.models.config import GLTConfig
 
 if TYPE_CHECKING:
@@ -67,8 +67,8 @@ class ModelSpec:
 
 def read_versioned(path: Path) -> dict[str, Any]:
     """Reads one of a run folder's JSON files, refusing those from a later release."""
-    stored = read_json(path)
-    version = stored.get("format_version")
+    stored: dict[str, Any] = parse_json(path)
+    version = stored.get("format_version") if isinstance(stored, dict) else None
     if version != FORMAT_VERSION:
         raise InputError(
             f"{path}: format_version is {version!r}, and this release reads {FORMAT_VERSION}; "

@@ -75,14 +75,20 @@ def test_a_bad_row_keeps_its_place(tmp_path):
     [
         ("", "holds no questions"),
         ('{"scenes": [{}]}', "holds no questions"),
-        (LAYOUTS["clevr"][:-20], "after question 1: invalid JSON"),
-        ("What color?", "before the first question: invalid JSON"),
+        (LAYOUTS["clevr"][:-20], "line 1, column .*: invalid JSON"),
+        ("What color?", "line 1, column 1: invalid JSON"),
     ],
 )
 def test_unreadable_files(tmp_path, text, message):
     (tmp_path / "q.json").write_text(text, encoding="utf-8")
     with pytest.raises(InputError, match=rf"q\.json.*{message}"):
         list(read_questions(tmp_path / "q.json"))
+
+
+def test_a_nan_costs_only_its_own_record(tmp_path):
+    rows = [ROWS[0], ROWS[0] | {"answer": np.nan}, ROWS[1]]
+    for path, value in ((tmp_path / "q.json", {"questions": rows}), (tmp_path / "q.jsonl", rows)):
+        assert [q.answer for q in read_questions(write_json(path, value))] == ["yes", None, "1"]
 
 
 def test_a_closure_folder(tmp_path):
