@@ -115,8 +115,9 @@ class Answerer:
                 one for all or a list of the same length.
             trees: Whether to find each question's tree. Large batches are much faster without.
         """
-        if isinstance(question, str):
+        if isinstance(question, str | bytes) or not isinstance(question, Iterable):
             return self._run([self._prepare(question, scene)], trees)[0]
+        question = list(question)
         scenes = list(scene) if isinstance(scene, list | tuple) else [scene] * len(question)
         if len(scenes) != len(question):
             raise InputError(f"{len(question)} questions, but {len(scenes)} scenes")

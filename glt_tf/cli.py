@@ -112,10 +112,12 @@ def define_backend_flag(values: flags.FlagValues) -> None:
 
 
 def refuse_overwriting(output: Path, *inputs: str | None) -> None:
-    for given in filter(None, inputs):
-        path = Path(given).expanduser()
-        if output.exists() and path.exists() and output.samefile(path):
-            raise InputError(f"{output}: is an input too, and would be overwritten")
+    from glt_tf.data.questions import list_question_files
+
+    for given in filter(None, inputs if output.exists() else ()):
+        for path in list_question_files(Path(given).expanduser())[0]:
+            if path.exists() and output.samefile(path):
+                raise InputError(f"{output}: is an input too, and would be overwritten")
 
 
 def with_progress(

@@ -32,12 +32,14 @@ def atomic_path(path: Path) -> Iterator[Path]:
     """Yields a temporary path, which replaces `path` if the block ends without an error."""
     if path.is_dir():
         raise InputError(f"{path}: is a folder, not a file")
-    if path.exists() and not path.is_file():  # A device or pipe must not be renamed over.
+    if path.parent == Path("/dev") or (path.exists() and not path.is_file()):
+        # A device or pipe must not be renamed over.
         yield path
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(PARTIAL_PREFIX + path.name)
+    partial.unlink(missing_ok=True)  # left by a killed process
     try:
         yield partial
         with partial.open("rb+") as written:

@@ -31,7 +31,7 @@ def main() -> None:
     answerer = Answerer(FLAGS.model, FLAGS.backend)
     questions = read_questions(Path(FLAGS.questions).expanduser())
     rows = answerer.answer_rows(questions, open_source(FLAGS.scenes, FLAGS.features))
-    with atomic_path(output) as partial, partial.open("w", encoding="utf-8") as file:
+    with atomic_path(output) as partial, partial.open("a", encoding="utf-8") as file:
         for question, answer in cli.with_progress(rows):
             line = answer.answer or ""
             if output.suffix.lower() == ".jsonl":

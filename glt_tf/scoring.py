@@ -43,16 +43,17 @@ class Scorer:
 
     def add(self, question: Question, predicted: str | None) -> None:
         """No prediction counts as wrong. A question with no stored answer is left out."""
-        if question.answer is None:
+        if question.answer is None and not question.problem:
             self._unlabelled += 1
             return
         self._unanswered += predicted is None
-        right = predicted == question.answer
+        right = predicted is not None and predicted == question.answer
         template = question.template or ""
         types = self._baseline_types if template.endswith(BASELINE_SUFFIX) else self._types
         tallies = [(types[question.kind or _UNKNOWN_TYPE], right)]
         if template:
-            tallies.append((self._templates[template], predicted == self._second_answer(question)))
+            second = predicted is not None and predicted == self._second_answer(question)
+            tallies.append((self._templates[template], second))
         for tally, second in tallies:
             tally.count += 1
             tally.strict += right
@@ -73,7 +74,7 @@ class Scorer:
         """docs/commands.md describes the fields."""
         types = self._types or self._baseline_types
         count = sum(tally.count for tally in types.values())
-        if not count:
+        if count == self._unanswered and (self._unlabelled or not count):
             raise InputError("no question has an answer to score against; use glt_tf.predict")
         accuracy = strict = sum(tally.strict for tally in types.values()) / count
         scored = [t for name, t in self._templates.items() if not name.endswith(BASELINE_SUFFIX)]

@@ -53,6 +53,7 @@ _HELP: dict[type, dict[str, str]] = {
         "curriculum_accuracy": "The training accuracy at which one more word is allowed.",
         "curriculum_patience": "The steps after which one more word is allowed anyway.",
         "validate_every": "Steps between validations.",
+        "keep_best_from": "The part of the run after which earlier checkpoints no longer compete.",
     },
 }
 _DEFINE: dict[type, Any] = {

@@ -73,6 +73,17 @@ def test_a_failed_predict_leaves_the_old_output(command, tmp_path):
     assert "would be overwritten" in result.err
 
 
+def test_outputs_inside_a_question_folder_never_replace_or_join_the_questions(command, tmp_path):
+    questions = write_lines(tmp_path / "q.jsonl", [*QUESTIONS.read_text().splitlines(), "{"])
+    flags = {"questions": tmp_path, "scenes": SCENES}
+    assert "would be overwritten" in command("evaluate", report=questions, **flags).err
+    for _ in range(2):
+        assert command("predict", output=tmp_path / "predicted.jsonl", **flags).status == 0
+        assert command("evaluate", report=tmp_path / "r.json", **flags).status == 0
+    report = json.loads((tmp_path / "r.json").read_text())
+    assert (report["count"], report["accuracy"]) == (6, 5 / 6)
+
+
 def test_generate_then_evaluate(command, tmp_path):
     for name, seed in (("a", 1), ("b", 1), ("c", 2)):
         result = command(

@@ -28,6 +28,8 @@ class Objects:
     labels: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        for name in ("features", "boxes"):
+            object.__setattr__(self, name, np.asarray(getattr(self, name), np.float32))
         if self.features.ndim != 2 or self.boxes.ndim != 2 or len(self.boxes) != self.count:
             raise InputError(
                 "features and boxes must have one row per object, but have shapes "

@@ -1,6 +1,7 @@
 """Reads question files: CLEVR, CLEVR-CoGenT, CLEVR-Humans, CLOSURE and JSON Lines."""
 
 import dataclasses
+import logging
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,6 +25,7 @@ BASELINE_SUFFIX = "_baseline"
 
 _TEMPLATE_FILE = re.compile(f"({'|'.join(CLOSURE_TEMPLATES)})(_val|_test|_baseline)*")
 _ANSWER_SPELLINGS = {"true": "yes", "false": "no", "grey": "gray", "nan": ""}
+_log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -43,29 +45,42 @@ class Question:
 
 
 def normalize_answer(value: Any) -> str | None:
-    """`true` and "Yes" become "yes"; 3 and 3.0 become "3"."""
-    if isinstance(value, list | dict):
-        raise InputError(f"the answer is a {type(value).__name__}, not text, a number or a boolean")
-    text = "" if value is None else str(value).strip().lower().removesuffix(".0")
+    """`true` and "Yes" become "yes"; 3 and 3.0 become "3". Anything else is no answer."""
+    text = (
+        str(value).strip().lower().removesuffix(".0")
+        if isinstance(value, str | int | float)
+        else ""
+    )
     return _ANSWER_SPELLINGS.get(text, text) or None
 
 
 def read_questions(path: Path, with_programs: bool = False) -> Iterator[Question]:
     """Yields every row of a file, or of a folder's question files in the order of their names."""
-    if not path.is_dir():
-        yield from _read_file(path, with_programs)
-        return
-    folder = path / "questions" if (path / "questions").is_dir() else path
-    found = False
-    for file in sorted(folder.iterdir()):
-        if file.suffix.lower() in (".json", ".jsonl") and not file.name.startswith("."):
-            try:
-                yield from _read_file(file, with_programs)
-                found = True
-            except NoRecordsError:
-                continue  # a scene file or a report beside the questions
-    if not found:
+    files, others = list_question_files(path)
+    if not files:
         raise InputError(f"{path}: the folder holds no question files")
+    for other in others:
+        _log.warning("%s: skipped, as it is not a question file", other)
+    for file in files:
+        yield from _read_file(file, with_programs)
+
+
+def list_question_files(path: Path) -> tuple[list[Path], list[Path]]:
+    """The question files that `path` stands for, and the other JSON files beside them."""
+    if not path.is_dir():
+        return [path], []
+    folder = path / "questions" if (path / "questions").is_dir() else path
+    found = [file for file in sorted(folder.glob("[!.]*")) if file.suffix in (".json", ".jsonl")]
+    files = [f for f in found if _TEMPLATE_FILE.fullmatch(f.stem.lower()) or _holds_questions(f)]
+    return files, [file for file in found if file not in files]
+
+
+def _holds_questions(path: Path) -> bool:
+    """False for scenes, reports and `predict`'s output."""
+    try:
+        return "confidence" not in next(read_records(path, "question", marker="question")).fields
+    except NoRecordsError:
+        return False
 
 
 def _read_file(path: Path, with_programs: bool) -> Iterator[Question]:
@@ -86,7 +101,7 @@ def _as_question(record: Record, template: str | None, with_programs: bool) -> Q
             raise InputError(record.problem)
         read["answer"] = normalize_answer(fields.get("answer"))
         read["alternative_answer"] = normalize_answer(fields.get("alternative_answer"))
-        program = parse_program(fields.get("program")) if with_programs else ()
+        program = _program(fields.get("program")) if with_programs else ()
         read["program"] = program
         read["kind"] = program[-1].function if program else _text(fields.get("last_function"))
         if not isinstance(fields.get("question"), str):
@@ -98,6 +113,14 @@ def _as_question(record: Record, template: str | None, with_programs: bool) -> Q
         return Question(**read, image_filename=_text(fields.get("image_filename")))
     except InputError as error:
         return Question(**read, problem=str(error))
+
+
+def _program(steps: Any) -> tuple[Step, ...]:
+    """The model needs no program, so one in another notation counts as absent."""
+    try:
+        return parse_program(steps)
+    except InputError:
+        return ()
 
 
 def _text(value: Any) -> str | None:

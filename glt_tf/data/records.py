@@ -1,5 +1,6 @@
 """Streams the records of a CLEVR-style JSON file or a JSON Lines file, in flat memory."""
 
+import itertools
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -44,17 +45,20 @@ def read_records(path: Path, name: str, marker: str) -> Iterator[Record]:
 
 def _read_any_layout(path: Path, name: str, marker: str) -> Iterator[Record]:
     with open_text(path) as text:
-        first = next(filter(str.strip, iter(lambda: text.readline(_LONGEST_LINE), "")), "").strip()
-    if not first:
+        lines = filter(None, map(str.strip, iter(lambda: text.readline(_LONGEST_LINE), "")))
+        head = list(itertools.islice(lines, 5))
+    if not head:
         return
-    named_lines = path.suffix.lower() in (".jsonl", ".ndjson") and f'"{name}s"' not in first
-    if first.startswith("["):
-        yield from _stream(path, name, "item")
-    elif named_lines or marker in _parse_line("", first).fields:
+    # A list may have a record on each line too, but it opens with a bracket that stays open.
+    opens_list = head[0].endswith("[") or (head[0].startswith("[") and head[0].endswith(","))
+    opens_list |= head[0] == "{" or f'"{name}s":' in head[0]
+    if not opens_list and any(marker in _parse_line("", line).fields for line in head):
         with open_text(path) as text:
             for number, line in enumerate(text, 1):
                 if line.strip():
                     yield _parse_line(f"{path}, line {number}", line)
+    elif head[0].startswith("["):
+        yield from _stream(path, name, "item")
     else:
         empty = True
         for record in _stream(path, name, f"{name}s.item"):

@@ -11,6 +11,7 @@ import numpy as np
 from glt_tf.errors import InputError
 
 MAX_WORDS = 64  # in one sentence, stop words included
+MAX_SENTENCES = 64
 # Words that denote nothing. Dropping them takes CLEVR's longest question from 43 words to 25.
 STOP_WORDS = ("the", "there", "is", "a", "as", "of", "are", "other", "on", "that")
 PADDING, UNKNOWN = "<pad>", "<unknown>"
@@ -27,6 +28,8 @@ def split_question(text: str) -> list[list[str]]:
     sentences = [words for part in _SENTENCE_END.split(plain) if (words := _WORD.findall(part))]
     if not sentences:
         raise InputError("the question is empty")
+    if len(sentences) > MAX_SENTENCES:
+        raise InputError(f"{len(sentences)} sentences, over the limit of {MAX_SENTENCES}")
     if (longest := max(map(len, sentences))) > MAX_WORDS:
         raise InputError(f"a sentence has {longest} words, over the limit of {MAX_WORDS}")
     return [[_SPELLINGS.get(word, word) for word in words] for words in sentences]

@@ -26,6 +26,7 @@ BLOCK_SIZE = 65536
 BLOCK_PASSES = 3
 _VALIDATION_SEED = (0, 0, 1)  # Training blocks are seeded (seed, block, 0).
 _LONGEST_GENERATED = 26
+_MAX_SENTENCES = 8  # Every row is padded to the most that any has.
 _log = logging.getLogger(__name__)
 
 
@@ -84,7 +85,7 @@ def find_training_file(data_dir: Path, kind: str) -> Path:
 def file_data(
     vocabulary: Vocabulary, validation_size: int, questions: Path, source: ObjectSource
 ) -> TrainingData:
-    """The questions of a file. Whole scenes are held out of it for validation, at most a tenth."""
+    """The questions of a file. Some, up to about a tenth, are held out for validation."""
     rows = _Rows(vocabulary.stop_words, source)
     rows.read(questions)
     images = np.array(rows.images)
@@ -115,11 +116,13 @@ def file_data(
 
 
 def _hold_out(images: np.ndarray, count: int) -> np.ndarray:
-    """Marks about `count` questions, by whole scenes unless that would leave none."""
+    """Marks about `count` questions, by whole scenes unless those hold far more."""
     distinct, scene_of = np.unique(images, return_inverse=True)
     rank = np.random.default_rng(0).permutation(len(distinct))[scene_of]
     held_out: np.ndarray = rank <= np.sort(rank)[count - 1]
-    return np.arange(len(images)) < count if held_out.all() else held_out
+    if held_out.sum() > min(4 * count, len(images) // 2):
+        return np.random.default_rng(0).permutation(len(images)) < count
+    return held_out
 
 
 class _Rows:
@@ -128,7 +131,7 @@ class _Rows:
     def __init__(self, stop_words: Sequence[str], source: ObjectSource) -> None:
         self._stop_words = set(stop_words)
         self._source = source
-        self._object_counts: dict[int, int] = {}
+        self._checked: set[tuple[int, str | None]] = set()
         self._word_indices = array.array("i")
         self._sentences = array.array("i")  # row, index and length of each
         self.words: dict[str, int] = {}
@@ -145,6 +148,8 @@ class _Rows:
                 if question.problem or question.answer is None:
                     raise InputError(question.problem or "no answer")
                 sentences = split_question(question.text)
+                if len(sentences) > _MAX_SENTENCES:
+                    raise InputError(f"training takes at most {_MAX_SENTENCES} sentences")
                 self._check_scene(question.image_index, question.image_filename)
             except InputError as error:
                 skipped, first_problem = skipped + 1, first_problem or f"{question.place}: {error}"
@@ -156,10 +161,10 @@ class _Rows:
             _log.warning("Left out %d unusable questions. The first: %s", skipped, first_problem)
 
     def _check_scene(self, image_index: int, image_filename: str | None) -> None:
-        if image_index not in self._object_counts:
+        if (image_index, image_filename) not in self._checked:
             scene = self._source.objects(image_index, image_filename)
-            self._object_counts[image_index] = scene.count
-            self.scene_digest.update(scene.boxes.round(3).tobytes())
+            self._checked.add((image_index, image_filename))
+            self.scene_digest.update(scene.matrix().round(3).tobytes())
 
     def _add(self, sentences: list[list[str]], image_index: int, answer: str) -> None:
         kept = ([word for word in words if word not in self._stop_words] for words in sentences)
@@ -188,7 +193,7 @@ class _Rows:
 
         if source.kind != objects.SCENE_GRAPH:
             return read
-        known = np.array(sorted(self._object_counts))
+        known = np.unique(self.images)
         matrix, counts = read(known)
 
         def look_up(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -32,17 +32,22 @@ def train(
     folder = Path(model_dir).expanduser()
     check_backend(backend, mixed_precision)
     vocabulary = Vocabulary.build((), (), data_settings.stop_words)
-    parent = ModelSpec.read(find_model(settings.init_from)) if settings.init_from else None
-    if parent:
-        config, vocabulary = parent.config, parent.vocabulary
+    parent = start = None
+    if settings.init_from:
+        settings = dataclasses.replace(settings, init_from=str(Path(settings.init_from)))
+        # Once a run has its checkpoint, the model it started from may be gone.
+        if not (folder / run_folder.CHECKPOINT_FILE).exists():
+            parent = find_model(str(settings.init_from))
+        start = ModelSpec.read(parent or folder)
+        config, vocabulary = start.config, start.vocabulary
     identity = dataclasses.asdict(settings) | dataclasses.asdict(config)
     identity |= {"validation_size": data_settings.validation_size}
     identity |= {"stop_words": vocabulary.stop_words}
     run_folder.check_free_or_same(folder, identity)  # before a large file is read in vain
 
     data = _load_data(data_settings, vocabulary, settings.seed)
-    if parent:
-        parent.check_objects(data.object_size, "the training data")
+    if start:
+        start.check_objects(data.object_size, "the training data")
     spec = ModelSpec(config, data.vocabulary, data.object_kind, data.object_size)
     with run_folder.claim(folder, identity | {"data": data.fingerprint}):
         checkpoint = run_folder.read_checkpoint(folder)
@@ -55,7 +60,8 @@ def train(
         runtime.start_tensorflow()
         from glt_tf.training.trainer import Trainer
 
-        return Trainer(folder, spec, settings, data, backend, mixed_precision).run(checkpoint)
+        trainer = Trainer(folder, spec, settings, data, backend, mixed_precision, parent)
+        return trainer.run(checkpoint)
 
 
 def _load_data(settings: DataSettings, vocabulary: Vocabulary, seed: int) -> TrainingData:

@@ -14,7 +14,7 @@ import numpy as np
 from glt_tf.data.stream import Position
 from glt_tf.errors import InputError
 from glt_tf.files import PARTIAL_PREFIX, atomic_path, write_json
-from glt_tf.models.saved import FORMAT_VERSION, read_versioned
+from glt_tf.models.saved import FORMAT_VERSION, WEIGHTS_FILE, read_versioned
 from glt_tf.training.curriculum import Curriculum
 
 SETTINGS_FILE = "settings.json"
@@ -44,7 +44,7 @@ def check_free_or_same(folder: Path, settings: dict[str, Any]) -> None:
     if not folder.is_dir():
         raise InputError(f"{folder}: is a file, not a folder; {_ADVICE}")
     if not (folder / SETTINGS_FILE).exists():
-        leftovers = (_LOCK_FILE, PARTIAL_PREFIX + SETTINGS_FILE)
+        leftovers = (_LOCK_FILE, PARTIAL_PREFIX + SETTINGS_FILE, ".DS_Store", ".gitkeep")
         if any(path.name not in leftovers for path in folder.iterdir()):
             raise InputError(f"{folder}: is neither empty nor a training run; {_ADVICE}")
         return
@@ -84,7 +84,7 @@ def save_checkpoint(folder: Path, progress: Progress, arrays: dict[str, np.ndarr
 
 def read_checkpoint(folder: Path) -> tuple[Progress, dict[str, np.ndarray]] | None:
     path = folder / CHECKPOINT_FILE
-    if not path.exists():
+    if not path.exists() and not (folder / WEIGHTS_FILE).exists():
         return None
     try:
         with np.load(path, allow_pickle=False) as stored:
@@ -95,6 +95,6 @@ def read_checkpoint(folder: Path) -> tuple[Progress, dict[str, np.ndarray]] | No
         return Progress(**fields), arrays
     except (EOFError, KeyError, OSError, TypeError, ValueError, zipfile.BadZipFile):
         raise InputError(
-            f"{path}: damaged; to go on from the best weights, {_ADVICE} "
+            f"{path}: missing or damaged; to go on from the best weights, {_ADVICE} "
             f"and add --init_from={folder}"
         ) from None

@@ -57,6 +57,7 @@ class TrainSettings:
     curriculum_accuracy: float = 0.94
     curriculum_patience: int = 500
     validate_every: int = 1000
+    keep_best_from: float = 0.0
 
     def __post_init__(self) -> None:
         for name in ("max_examples", "batch_size", "curriculum_patience", "validate_every"):
@@ -72,7 +73,7 @@ class TrainSettings:
             "curriculum_start",
         ):
             _check_range(self, name, 0)
-        for name in ("decay_fraction", "explore_fraction", "curriculum_accuracy"):
+        for name in ("decay_fraction", "explore_fraction", "keep_best_from", "curriculum_accuracy"):
             _check_range(self, name, 0, 1)
         for name in ("beta_2", "average_decay", "dropout"):
             _check_range(self, name, 0, 0.999999)

@@ -37,7 +37,10 @@ _log = logging.getLogger(__name__)
 
 
 class Trainer:
-    """One run in a folder that the caller has claimed. `run.train` is the way in."""
+    """One run in a folder that the caller has claimed. `run.train` is the way in.
+
+    `parent` is the folder of a model to take the initial weights from.
+    """
 
     def __init__(
         self,
@@ -47,13 +50,13 @@ class Trainer:
         data: TrainingData,
         backend: str,
         mixed_precision: bool,
+        parent: Path | None,
     ) -> None:
         self._folder, self._settings, self._data = folder, settings, data
         self._stream = Stream(data.make_block, settings.batch_size, settings.seed, data.passes)
         keras.utils.set_random_seed(settings.seed)
         self._model = spec.build()
-        if settings.init_from:
-            parent = saved.find_model(settings.init_from)
+        if parent:
             _copy_weights(saved.load_model(saved.ModelSpec.read(parent), parent), self._model)
         self._optimizer = Optimizer(
             self._model.trainable_variables,
@@ -78,6 +81,8 @@ class Trainer:
             self._optimizer.restore(checkpoint[1])
             self._focus.errors = checkpoint[1]["focus"]
             self._saved_step = progress.step
+        else:
+            self._save(progress)  # So weights without a checkpoint always mean that it was lost.
         self._stream.prepare(progress.position.block)
         _log.info(
             "%s %s: %s parameters, %s backend. The first steps compile.",
@@ -171,6 +176,8 @@ class Trainer:
         self._record("validation", progress.step, accuracy=accuracy, loss=loss)
         self._writer.flush()
         best = (accuracy, -loss) > (progress.best_accuracy, -progress.best_loss)
+        settings = self._settings
+        best |= progress.best_step < settings.keep_best_from * settings.steps <= progress.step
         note = " (best)" if best else ""
         _log.info("Step %d: validation accuracy %.2f%%%s", progress.step, 100 * accuracy, note)
         if not best:
@@ -188,10 +195,9 @@ class Trainer:
 
     def _require_finite(self, value: float, step: int) -> None:
         if not math.isfinite(value):
-            kept = f"the checkpoint from step {self._saved_step} is intact"
             raise DivergedError(
                 f"{self._folder}: the loss or its gradient became NaN or infinite at step {step}; "
-                f"{kept if self._saved_step else 'no checkpoint had been written'}. "
+                f"the checkpoint from step {self._saved_step} is intact. "
                 "Try a lower --learning_rate in another --model_dir"
             )
 

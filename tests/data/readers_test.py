@@ -22,6 +22,7 @@ ROWS = [
 LAYOUTS = {
     "clevr": json.dumps({"info": {}, "questions": ROWS}, ensure_ascii=False),
     "indented": json.dumps({"questions": ROWS}, indent=2),
+    "list of lines": "[\n" + ",\n".join(map(json.dumps, ROWS)) + "\n]",
     "list": "\n" + json.dumps(ROWS),
     "lines": "\n" + "\n\n".join(json.dumps(row, ensure_ascii=False) for row in ROWS) + "\n",
 }
@@ -61,7 +62,7 @@ def test_a_bad_row_keeps_its_place(tmp_path):
         [],
         ROWS[1],
     ]
-    path = write_lines(tmp_path / "q.jsonl", rows)
+    path = write_lines(tmp_path / "q.json", rows)
     with path.open("ab") as file:
         file.write(b'{"question": "caf\xe9", "image_index": 0}\n')
     questions = list(read_questions(path))

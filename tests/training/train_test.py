@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -16,6 +17,7 @@ from glt_tf.data.scenes import SceneFile
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.errors import DivergedError, InputError
 from glt_tf.models.kernel_backend import KernelBackend
+from glt_tf.models.saved import find_model
 from glt_tf.training import run_folder
 from glt_tf.training.curriculum import Curriculum
 from glt_tf.training.run import train
@@ -125,6 +127,9 @@ def test_nothing_is_overwritten(tmp_path, files, data_dir):
     with run_folder.claim(run, {}), pytest.raises(InputError, match="another process"):
         train(run, SMALL, SHORT, files)
     assert (contents(run), contents(data_dir)) == before
+    (run / "checkpoint.npz").unlink()
+    with pytest.raises(InputError, match="missing or damaged"):
+        train(run, SMALL, SHORT, files)
 
 
 def test_a_nan_stops_the_run_and_keeps_the_last_checkpoint(tmp_path, files, monkeypatch):
@@ -148,17 +153,22 @@ def test_the_kept_weights_are_the_best_not_the_last(tmp_path, files):
         init_from="clevr", max_examples=480, batch_size=16, validate_every=1, learning_rate=1.0,
         warmup_steps=1000, decay_fraction=0, average_decay=0,
     )  # fmt: skip
-    progress = train(tmp_path, settings=wrecking, data_settings=files)
-    assert progress.best_step < 20
+    late = dataclasses.replace(wrecking, keep_best_from=0.9)
+    assert train(tmp_path / "late", settings=late, data_settings=files).best_step >= 27
+    tmp_path /= "best"
+    assert train(tmp_path, settings=wrecking, data_settings=files).best_step < 20
     assert glt_tf.load(tmp_path).answer("How many cubes?", example_scenes()[0]).answer == "2"
 
 
 def test_fine_tuning_adds_words_and_answers(tmp_path):
     row = {"question": "Which crate looks heavy?", "image_index": 0, "answer": "both"}
     questions = write_lines(tmp_path / "q.jsonl", [row, row | {"image_index": 1}] * 2)
-    settings = TrainSettings(init_from="clevr", max_examples=4, batch_size=4)
+    parent = shutil.copytree(find_model("clevr"), tmp_path / "parent")
+    settings = TrainSettings(init_from=str(parent), max_examples=4, batch_size=4)
     data = DataSettings(questions=str(questions), scenes=str(SCENES))
     train(tmp_path / "run", settings=settings, data_settings=data)
+    shutil.rmtree(parent)
+    assert train(tmp_path / "run", settings=settings, data_settings=data).step == 1
     model = glt_tf.load(tmp_path / "run")
     assert model.spec.vocabulary.answers[-1] == "both"
     answer = model.answer(["What color is the cylinder?", row["question"]], example_scenes()[0])
