@@ -6,7 +6,7 @@ Every batch is run once before it is timed, so tracing and compiling are not cou
 """
 
 import statistics
-import time
+import timeit
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -21,10 +21,10 @@ BATCH_SIZE = 128
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("texts", None, "Real questions, one on each line.", FLAGS)
-flags.DEFINE_integer("count", 2048, "How many of them to use.", 1, None, FLAGS)
+flags.DEFINE_integer("count", 1024, "How many of them to use.", 1, None, FLAGS)
 flags.DEFINE_list("hidden_sizes", ["64", "400"], "The values of H.", FLAGS)
 flags.DEFINE_list("backends", ["kernel", "graph", "xla"], "Timed after the baseline.", FLAGS)
-flags.DEFINE_float("seconds", 6, "Passes are repeated for this long; the median counts.", FLAGS)
+flags.DEFINE_float("seconds", 3, "Passes are repeated for this long; the median counts.", FLAGS)
 
 Batches = Sequence[tuple[Batch, np.ndarray]]
 
@@ -40,14 +40,21 @@ def make_batches(examples: Examples, groups: np.ndarray) -> Batches:
 
 
 def rate(run: Callable[[Batch, np.ndarray], object], batches: Batches, seconds: float) -> float:
-    """Questions a second."""
-    passes: list[float] = []
-    while len(passes) < 2 or sum(passes[1:]) < seconds:
-        started = time.perf_counter()
+    """Questions a second, once a first pass has traced and compiled everything."""
+
+    def one_pass() -> None:
         for batch, answers in batches:
             run(batch, answers)
-        passes.append(time.perf_counter() - started)
-    return sum(len(answers) for _, answers in batches) / statistics.median(passes[1:])
+
+    one_pass()
+    return sum(len(answers) for _, answers in batches) / median_seconds(one_pass, seconds)
+
+
+def median_seconds(run: Callable[[], None], seconds: float) -> float:
+    times: list[float] = []
+    while not times or sum(times) < seconds:
+        times.append(timeit.timeit(run, number=1))
+    return statistics.median(times)
 
 
 def main() -> None:
@@ -88,11 +95,11 @@ def main() -> None:
     print(f"{len(examples):,} questions of {examples.lengths.mean():.1f} tokens on average\n")
     print("| H | Backend | Training, questions/s | Ratio | Prediction, questions/s | Ratio |")
     print("|---|---|---|---|---|---|")
-    for hidden_size in map(int, FLAGS.hidden_sizes):
-        rates = {}
-        for name in ("baseline", *FLAGS.backends):
-            rates[name] = measure(name, hidden_size)
-            pairs = zip(rates[name], rates["baseline"], strict=True)
+    rates = {}
+    for name in ("baseline", *FLAGS.backends):
+        for hidden_size in map(int, FLAGS.hidden_sizes):
+            rates[name, hidden_size] = measure(name, hidden_size)
+            pairs = zip(rates[name, hidden_size], rates["baseline", hidden_size], strict=True)
             cells = " | ".join(f"{own:,.0f} | {own / base:.1f}" for own, base in pairs)
             print(f"| {hidden_size} | {name} | {cells} |", flush=True)
 

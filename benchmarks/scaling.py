@@ -35,7 +35,9 @@ def measure_length(words: int) -> str:
     examples, vocabulary = workload.make_examples(["cube " * words] * BATCH_SIZE)
     backend = make_backend(workload.make_model(vocabulary, 64), "kernel")
     batches = [examples.batch(slice(None))]
-    training = rate(lambda *batch: backend.gradients(*batch, Regularizers(), 0), batches, 1.5)
+    training = rate(
+        lambda b, answers: backend.gradients(b, answers, Regularizers(), 0), batches, 1.5
+    )
     predicting = rate(lambda batch, _: backend.logits(batch), batches, 1.5)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     return f"| {words} | {1000 / training:.2f} | {1000 / predicting:.3f} | {peak:,.0f} |"

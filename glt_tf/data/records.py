@@ -52,7 +52,8 @@ def _read_any_layout(path: Path, name: str, marker: str) -> Iterator[Record]:
     # A list may have a record on each line too, but it opens with a bracket that stays open.
     opens_list = head[0].endswith("[") or (head[0].startswith("[") and head[0].endswith(","))
     opens_list |= head[0] == "{" or f'"{name}s":' in head[0]
-    if not opens_list and any(marker in _parse_line("", line).fields for line in head):
+    whole = [fields for line in head if (fields := _parse_line("", line).fields)]
+    if not opens_list and (len(whole) > 1 or any(marker in fields for fields in whole)):
         with open_text(path) as text:
             for number, line in enumerate(text, 1):
                 if line.strip():

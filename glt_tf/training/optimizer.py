@@ -32,11 +32,14 @@ class Optimizer:
         average_decay: float,
     ) -> None:
         self._variables = variables
-        self._average_decay = average_decay
+        self._average_decay = float(average_decay)
         self._weights = keras.Variable(flatten(variables), name="weights")
         self.average = keras.Variable(flatten(variables), trainable=False, name="average")
         self._decay = flatten(
-            [tf.fill(v.shape, weight_decay * (not v.name.endswith(_UNDECAYED))) for v in variables]
+            [
+                tf.fill(v.shape, float(weight_decay) * (not v.name.endswith(_UNDECAYED)))
+                for v in variables
+            ]
         )
         self._adam = keras.optimizers.Adam(beta_2=beta_2, global_clipnorm=clip_norm)
         self._adam.build([self._weights])

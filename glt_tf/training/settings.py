@@ -50,8 +50,9 @@ class TrainSettings:
     dropout: float = 0.0
     split_noise: float = 0.0
     module_noise: float = 0.0
-    explore_fraction: float = 0.0
     right_branching: float = 0.0
+    right_branching_from: float = 0.0
+    right_branching_noise: float = 0.0
     focus_on_errors: bool = False
     curriculum_start: int = 7
     curriculum_accuracy: float = 0.94
@@ -70,10 +71,16 @@ class TrainSettings:
             "split_noise",
             "module_noise",
             "right_branching",
+            "right_branching_noise",
             "curriculum_start",
         ):
             _check_range(self, name, 0)
-        for name in ("decay_fraction", "explore_fraction", "keep_best_from", "curriculum_accuracy"):
+        for name in (
+            "decay_fraction",
+            "right_branching_from",
+            "keep_best_from",
+            "curriculum_accuracy",
+        ):
             _check_range(self, name, 0, 1)
         for name in ("beta_2", "average_decay", "dropout"):
             _check_range(self, name, 0, 0.999999)
@@ -84,10 +91,11 @@ class TrainSettings:
         return math.ceil(self.max_examples / self.batch_size)
 
     def regularizers_at(self, step: int) -> Regularizers:
-        """Noise while the run explores, and the right-branching loss afterwards."""
-        if step < self.explore_fraction * self.steps:
-            return Regularizers(self.dropout, self.split_noise, self.module_noise)
-        return Regularizers(self.dropout, right_branching=self.right_branching)
+        early = Regularizers(self.dropout, self.split_noise, self.module_noise)
+        if step < self.right_branching_from * self.steps or not self.right_branching:
+            return early
+        noise = self.split_noise + self.right_branching_noise
+        return early._replace(split_noise=noise, right_branching=self.right_branching)
 
     def learning_rate_at(self, step: int) -> float:
         """Linear warm-up, a plateau, then linear decay towards zero. Steps count from 0."""

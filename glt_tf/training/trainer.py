@@ -208,11 +208,10 @@ class Trainer:
 
 
 def _copy_weights(parent: GLT, model: GLT) -> None:
-    """Words and answers that `parent` lacks come last, and keep their fresh weights."""
+    """New words and answers come last. They start as the mean of the old, so they upset nothing."""
     for source, target in zip(parent.weights, model.weights, strict=True):
-        values = target.numpy()
-        values[tuple(map(slice, source.shape))] = source.numpy()
-        target.assign(values)
+        growth = [(0, new - old) for old, new in zip(source.shape, target.shape, strict=True)]
+        target.assign(np.pad(source.numpy(), growth, mode="mean"))
 
 
 @contextlib.contextmanager

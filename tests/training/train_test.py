@@ -68,7 +68,7 @@ def test_a_run_stopped_again_and_again_ends_as_an_unbroken_one(tmp_path, data_di
         flags = [f"--model_dir={tmp_path / name}", f"--data_dir={data_dir}", "--dropout=0.1"]
         flags += ["--hidden_size=20", "--batch_size=16", "--max_examples=9600"]
         flags += ["--validate_every=20", "--curriculum_patience=30", "--backend=kernel"]
-        flags += ["--focus_on_errors", "--explore_fraction=0.5", "--split_noise=0.5"]
+        flags += ["--focus_on_errors", "--right_branching=0.01", "--right_branching_from=0.1"]
         command = [sys.executable, "-m", "glt_tf.train", *flags]
         return subprocess.Popen(
             command,
