@@ -24,7 +24,9 @@ flags.DEFINE_string("texts", None, "Real questions, one on each line.", FLAGS)
 flags.DEFINE_integer("count", 1024, "How many of them to use.", 1, None, FLAGS)
 flags.DEFINE_list("hidden_sizes", ["64", "400"], "The values of H.", FLAGS)
 flags.DEFINE_list("backends", ["kernel", "graph", "xla"], "Timed after the baseline.", FLAGS)
-flags.DEFINE_float("seconds", 3, "Passes are repeated for this long; the median counts.", FLAGS)
+flags.DEFINE_float(
+    "seconds", 3, "Passes are repeated for this long; the median counts.", 0, None, FLAGS
+)
 
 Batches = Sequence[tuple[Batch, np.ndarray]]
 

@@ -67,12 +67,10 @@ class Regularizers(NamedTuple):
     Attributes:
         dropout: The rate on every span's vector.
         split_noise: The scale of Gumbel noise on the split scores.
-        module_noise: The scale of Gumbel noise on the module logits.
         right_branching: The weight of a loss, summed over all spans, of -log alpha for the split
             after the span's first word. It makes phrases attach low unless answers need otherwise.
     """
 
     dropout: float = 0.0
     split_noise: float = 0.0
-    module_noise: float = 0.0
     right_branching: float = 0.0

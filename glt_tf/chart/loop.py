@@ -181,8 +181,7 @@ class LoopChart:
             for side in (state.left, state.right)
         )
         blocks, gates = self._project(vectors)
-        logits = gates[..., inputs.FIRST_MODULE :]
-        logits = self._jitter(logits, self.regularizers.module_noise, state.width + 64)
+        logits = tf.cast(gates[..., inputs.FIRST_MODULE :], tf.float32)
         modules = tf.cast(tf.nn.softmax(logits), gates.dtype)
         keep_left = tf.sigmoid(gates[..., inputs.KEEP_LEFT, None])
         visual = self._visual(blocks, from_left, from_right)

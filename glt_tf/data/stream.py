@@ -1,6 +1,6 @@
 """The order in which training sees its examples.
 
-A batch is a pure function of the seed, a `Position` and the `Focus`, so a run resumes exactly.
+A batch is a pure function of the seed and a `Position`, so a resumed run continues exactly.
 """
 
 import concurrent.futures
@@ -11,7 +11,6 @@ from collections.abc import Callable
 import numpy as np
 
 from glt_tf.data.batch import Batch, Examples
-from glt_tf.data.focus import Focus, kinds_of
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,23 +19,6 @@ class Position:
 
     block: int = 0  # a freshly generated pool of examples, or an epoch over a fixed one
     offset: int = 0  # examples taken from this block
-
-
-class _Pool:
-    """The rows of a block that are short enough, or else its shortest."""
-
-    def __init__(self, examples: Examples, max_words: int, rng: np.random.Generator) -> None:
-        allowed = np.flatnonzero(examples.lengths <= max(max_words, examples.lengths.min()))
-        self.shuffled = rng.permutation(allowed)
-        kinds = kinds_of(examples.lengths[allowed], examples.answers[allowed])
-        self._by_kind = allowed[np.argsort(kinds, kind="stable")]
-        self._counts = np.bincount(kinds)
-
-    def draw(self, rng: np.random.Generator, size: int, weights: np.ndarray) -> np.ndarray:
-        mass = self._counts * weights[: len(self._counts)]
-        kinds = rng.choice(len(mass), size, p=mass / mass.sum())
-        starts = np.cumsum(self._counts) - self._counts
-        return self._by_kind[starts[kinds] + rng.integers(self._counts[kinds])]
 
 
 class Stream:
@@ -58,7 +40,7 @@ class Stream:
         self._seed = seed
         self._worker = concurrent.futures.ThreadPoolExecutor(1, "glt-data")
         self._blocks: dict[int, concurrent.futures.Future[Examples]] = {}
-        self._pool: tuple[tuple[int, int], _Pool] | None = None
+        self._order: tuple[tuple[int, int], np.ndarray] | None = None
         self.seconds_waited = 0.0
 
     def prepare(self, block: int) -> None:
@@ -68,27 +50,21 @@ class Stream:
             for index in (block, block + 1)
         }
 
-    def take(
-        self, position: Position, max_words: int, focus: Focus | None = None
-    ) -> tuple[Batch, np.ndarray, Position]:
+    def take(self, position: Position, max_words: int) -> tuple[Batch, np.ndarray, Position]:
         """A batch of questions with at most `max_words` tokens, its answers, and the next position.
 
         A block lasts as long under any limit, so under a tight one its short questions repeat.
-        With a `focus`, questions are drawn by its weights, with replacement.
         """
         self.prepare(position.block)
         started = time.perf_counter()
         examples = self._blocks[position.block].result()
         self.seconds_waited += time.perf_counter() - started
         key = (position.block, max_words)
-        if self._pool is None or self._pool[0] != key:
-            self._pool = key, _Pool(examples, max_words, np.random.default_rng([self._seed, *key]))
-        pool, end = self._pool[1], position.offset + self._batch_size
-        if focus is None:
-            rows = pool.shuffled.take(np.arange(position.offset, end), mode="wrap")
-        else:
-            rng = np.random.default_rng([self._seed, *key, end])
-            rows = pool.draw(rng, self._batch_size, focus.weights())
+        if self._order is None or self._order[0] != key:
+            allowed = np.flatnonzero(examples.lengths <= max(max_words, examples.lengths.min()))
+            self._order = key, np.random.default_rng([self._seed, *key]).permutation(allowed)
+        end = position.offset + self._batch_size
+        rows = self._order[1].take(np.arange(position.offset, end), mode="wrap")
         used_up = end >= len(examples) * self._passes
         after = Position(position.block + 1) if used_up else Position(position.block, end)
         return *examples.batch(rows), after

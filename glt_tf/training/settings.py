@@ -48,12 +48,10 @@ class TrainSettings:
     clip_norm: float = 1.0
     average_decay: float = 0.999
     dropout: float = 0.0
-    split_noise: float = 0.0
-    module_noise: float = 0.0
-    right_branching: float = 0.0
-    right_branching_from: float = 0.0
-    right_branching_noise: float = 0.0
-    focus_on_errors: bool = False
+    attach_fraction: float = 0.0
+    attach_learning_rate: float = 7e-4
+    attach_split_noise: float = 1.0
+    right_branching: float = 0.0025
     curriculum_start: int = 7
     curriculum_accuracy: float = 0.94
     curriculum_patience: int = 500
@@ -63,21 +61,19 @@ class TrainSettings:
     def __post_init__(self) -> None:
         for name in ("max_examples", "batch_size", "curriculum_patience", "validate_every"):
             _check_range(self, name, 1)
-        for name in ("learning_rate", "clip_norm"):
+        for name in ("learning_rate", "attach_learning_rate", "clip_norm"):
             _check_range(self, name, 1e-12)
         for name in (
             "warmup_steps",
             "weight_decay",
-            "split_noise",
-            "module_noise",
             "right_branching",
-            "right_branching_noise",
+            "attach_split_noise",
             "curriculum_start",
         ):
             _check_range(self, name, 0)
         for name in (
             "decay_fraction",
-            "right_branching_from",
+            "attach_fraction",
             "keep_best_from",
             "curriculum_accuracy",
         ):
@@ -90,18 +86,25 @@ class TrainSettings:
     def steps(self) -> int:
         return math.ceil(self.max_examples / self.batch_size)
 
+    @property
+    def attach_step(self) -> int:
+        """Where the attachment stage begins: `steps`, if there is none."""
+        return self.steps - round(self.attach_fraction * self.steps)
+
     def regularizers_at(self, step: int) -> Regularizers:
-        early = Regularizers(self.dropout, self.split_noise, self.module_noise)
-        if step < self.right_branching_from * self.steps or not self.right_branching:
-            return early
-        noise = self.split_noise + self.right_branching_noise
-        return early._replace(split_noise=noise, right_branching=self.right_branching)
+        if step < self.attach_step:
+            return Regularizers(self.dropout)
+        return Regularizers(self.dropout, self.attach_split_noise, self.right_branching)
 
     def learning_rate_at(self, step: int) -> float:
-        """Linear warm-up, a plateau, then linear decay towards zero. Steps count from 0."""
+        """Each stage warms up and decays linearly. The first has a plateau. Steps count from 0."""
+        peak, steps, decay_fraction = self.learning_rate, self.attach_step, self.decay_fraction
+        if step >= steps:
+            step, steps = step - steps, self.steps - steps
+            peak, decay_fraction = self.attach_learning_rate, 1.0
         warming = (step + 1) / max(self.warmup_steps, 1)
-        decaying = (1 - step / self.steps) / self.decay_fraction if self.decay_fraction else 1
-        return self.learning_rate * min(1, warming, decaying)
+        decaying = (1 - step / steps) / decay_fraction if decay_fraction else 1
+        return peak * min(1, warming, decaying)
 
 
 def _check_range(settings: object, name: str, least: float, most: float = math.inf) -> None:

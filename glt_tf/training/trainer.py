@@ -16,7 +16,6 @@ import numpy as np
 import tensorflow as tf
 import tqdm
 
-from glt_tf.data.focus import Focus, kinds_of
 from glt_tf.data.stream import Stream
 from glt_tf.data.training_data import TrainingData
 from glt_tf.errors import DivergedError
@@ -69,7 +68,6 @@ class Trainer:
         self._averaged = spec.build()  # the model that is validated and kept
         self._averaged_backend = make_backend(self._averaged, backend, mixed_precision)
         self._writer = tf.summary.create_file_writer(str(folder / run_folder.LOGS))
-        self._focus = Focus(len(spec.vocabulary.answers))
         self._saved_step = 0
 
     def run(self, checkpoint: tuple[Progress, dict[str, np.ndarray]] | None) -> Progress:
@@ -79,7 +77,6 @@ class Trainer:
         if checkpoint:
             progress = checkpoint[0]
             self._optimizer.restore(checkpoint[1])
-            self._focus.errors = checkpoint[1]["focus"]
             self._saved_step = progress.step
         else:
             self._save(progress)  # So weights without a checkpoint always mean that it was lost.
@@ -127,18 +124,14 @@ class Trainer:
 
     def _step(self, progress: Progress, bar: tqdm.tqdm) -> Progress:
         settings, step = self._settings, progress.step
-        focus = self._focus if settings.focus_on_errors else None
         batch, answers, position = self._stream.take(
-            progress.position, progress.curriculum.max_words, focus
+            progress.position, progress.curriculum.max_words
         )
         seed = settings.seed * 1_000_000_007 + step
         logits, gradient = self._backend.gradients(
             batch, answers, settings.regularizers_at(step), seed
         )
         accuracy, loss = metrics.score(logits, answers)
-        if focus:
-            kinds = kinds_of(np.count_nonzero(batch.tokens, axis=(1, 2)), answers)
-            accuracy = focus.update(kinds, logits.argmax(axis=1) == answers)
         learning_rate = settings.learning_rate_at(step)
         norm = self._optimizer.apply(gradient, learning_rate)
         self._require_finite(loss + norm, step + 1)
@@ -188,7 +181,7 @@ class Trainer:
         )
 
     def _save(self, progress: Progress) -> None:
-        state = self._optimizer.state() | {"focus": self._focus.errors}
+        state = self._optimizer.state()
         self._require_finite(float(np.abs(state["weights"]).max()), progress.step)
         run_folder.save_checkpoint(self._folder, progress, state)
         self._saved_step = progress.step

@@ -110,7 +110,7 @@ def test_the_benchmark_baseline_computes_the_same_model():
 
 
 @pytest.mark.parametrize("name", ["kernel", "graph"])
-@pytest.mark.parametrize("kind", ["dropout", "split_noise", "module_noise"])
+@pytest.mark.parametrize("kind", ["dropout", "split_noise"])
 def test_noise_is_seeded_and_has_the_right_gradient(name, kind):
     model = random_model(LIKE_THE_PAPER)
     backend, (batch, answers) = make_backend(model, name), random_batch(*MIXED)

@@ -65,7 +65,8 @@ def test_the_executor_agrees_and_the_text_names_the_programs_values(generator):
     values = {*world.ANSWERS, *world.RELATIONS}
     for text, program, scene, answer in rows(generator, 2700):
         assert execute(program, scene) == answer, text
-        said = [plain.get(word, word) for word in re.findall(r"(\w+?)s?\b", text.lower())]
+        words = re.findall(r"(\w+?)s?\b", text.lower().replace("how big", ""))
+        said = [plain.get(word, word) for word in words]
         used = [value for step in program for value in step.values]
         assert sorted(word for word in said if word in values) == sorted(used), text
 

@@ -1,8 +1,6 @@
 import numpy as np
-import pytest
 
 from glt_tf.data.batch import Examples
-from glt_tf.data.focus import FLOOR, Focus, kinds_of
 from glt_tf.data.stream import Position, Stream
 
 
@@ -36,16 +34,3 @@ def test_a_new_stream_continues_from_a_position():
 def test_the_length_limit():
     assert {answer % 4 for answer in take(Position(), 3, max_words=2)[0]} == {0, 1}
     assert {answer % 4 for answer in take(Position(), 3, max_words=0)[0]} == {0}
-
-
-def test_focus_draws_what_is_often_wrong_and_reports_the_unbiased_accuracy():
-    block, focus = make_block(0), Focus(num_answers=12)
-    kinds = kinds_of(block.lengths, block.answers)
-    for _ in range(2000):
-        focus.update(kinds, block.answers != 5)
-    stream = Stream(make_block, batch_size=4000, seed=0)
-    batch, answers, _ = stream.take(Position(), 2, focus)
-    assert set(answers) == {0, 1, 4, 5, 8, 9}
-    assert np.mean(answers == 5) == pytest.approx((1 + FLOOR) / (1 + 6 * FLOOR), abs=0.02)
-    drawn = kinds_of(np.count_nonzero(batch.tokens, axis=(1, 2)), answers)
-    assert focus.update(drawn, answers != 5) == pytest.approx(5 / 6, abs=0.02)

@@ -68,7 +68,7 @@ def test_a_run_stopped_again_and_again_ends_as_an_unbroken_one(tmp_path, data_di
         flags = [f"--model_dir={tmp_path / name}", f"--data_dir={data_dir}", "--dropout=0.1"]
         flags += ["--hidden_size=20", "--batch_size=16", "--max_examples=9600"]
         flags += ["--validate_every=20", "--curriculum_patience=30", "--backend=kernel"]
-        flags += ["--focus_on_errors", "--right_branching=0.01", "--right_branching_from=0.1"]
+        flags += ["--attach_fraction=0.9"]
         command = [sys.executable, "-m", "glt_tf.train", *flags]
         return subprocess.Popen(
             command,
@@ -222,3 +222,7 @@ def test_the_learning_rate_warms_up_and_decays():
     settings = TrainSettings(max_examples=1000, batch_size=1, learning_rate=1, decay_fraction=0.4)
     rates = [settings.learning_rate_at(step) for step in (0, 49, 99, 600, 800, 999)]
     assert rates == pytest.approx([0.01, 0.5, 1, 1, 0.5, 0.0025])
+    staged = dataclasses.replace(settings, max_examples=2000, attach_fraction=0.5)
+    assert [staged.learning_rate_at(step) for step in (0, 49, 99, 600, 800, 999)] == rates
+    assert staged.learning_rate_at(1500) == pytest.approx(staged.attach_learning_rate / 2)
+    assert [staged.regularizers_at(s).right_branching > 0 for s in (999, 1000)] == [False, True]

@@ -106,9 +106,6 @@ def _compose(
         for gate in range(NUM_GATES):
             gates[base + gate] = total(vector * load(weights.gates, gate, 0))
             gates[base + gate] += weights.gate_bias[gate]
-        if regularizers.module_noise > 0:
-            for gate in range(inputs.FIRST_MODULE, NUM_GATES):
-                gates[base + gate] += regularizers.module_noise * gumbel(layout.key[span], -gate)
         gates[base + inputs.KEEP_LEFT] = sigmoid(gates[base + inputs.KEEP_LEFT])
         softmax_in_place(gates, base + inputs.FIRST_MODULE, base + NUM_GATES)
 

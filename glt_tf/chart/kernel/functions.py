@@ -104,7 +104,7 @@ def moments(x: Row) -> tuple[np.float32, np.float32]:
 
 @inlined
 def scramble(key: Any, salt: Any) -> np.uint64:
-    """A new random key for each salt from -7 up (SplitMix64's constants)."""
+    """A new random key for each salt (SplitMix64's constants)."""
     bits = np.uint64(key) + np.uint64(salt + 8) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)

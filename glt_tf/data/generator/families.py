@@ -50,13 +50,12 @@ def _made_of(attribute: str) -> str:
 
 
 def _query_pattern(attribute: str, phrase: str, the: str = "the", a: str = "a") -> str:
-    made_of = "| what is {} made of ?" if attribute == "material" else ""
-    it_made_of = made_of.format("it")
+    other = {"material": "| what is {} made of ?", "size": "| how big is {} ?"}.get(attribute, "")
     return f"""
         what {attribute} is {the} {phrase} ? | what is the {attribute} of {the} {phrase} ?
-        | {the} {phrase} (is | has) what {attribute} ? {made_of.format(f"{the} {phrase}")}
+        | {the} {phrase} (is | has) what {attribute} ? {other.format(f"{the} {phrase}")}
         | there is {a} {phrase} ;
-          (what {attribute} is it ? | what is its {attribute} ? {it_made_of})
+          (what {attribute} is it ? | what is its {attribute} ? {other.format("it")})
     """
 
 
