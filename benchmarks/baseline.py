@@ -58,7 +58,7 @@ class BaselineBackend:
         with tf.GradientTape() as tape:
             logits = self._logits(sentences, objects, counts)
             loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(answers, logits))
-        variables = self._model.trainable_variables
+        variables = [variable.value for variable in self._model.trainable_variables]
         return logits, flatten(tape.gradient(loss, variables, unconnected_gradients="zero"))
 
     def _logits(
