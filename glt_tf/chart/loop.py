@@ -189,7 +189,8 @@ class LoopChart:
 
         denotations = [denotation, from_left, from_right]
         root = _keep_roots(lengths == state.width, vectors, denotations, state.root)
-        if self.regularizers.right_branching:
+        # XLA cannot compile the loop's gradient if the penalty passes through it unchanged.
+        if self.regularizers.right_branching or self.static:
             within = tf.range(tf.shape(scores)[1]) + state.width <= lengths[:, None]
             losses = tf.where(within, -tf.nn.log_softmax(scores)[..., 0], 0.0)
             root = root._replace(penalty=root.penalty + tf.reduce_sum(losses, axis=1))
