@@ -11,8 +11,9 @@ from collections.abc import Iterator
 def start_tensorflow() -> None:
     """Imports TensorFlow and finds its devices. Set TF_CPP_MIN_LOG_LEVEL=0 to see its logs."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
-    with _hide_native_logs():
+    with hide_native_logs():
         import tensorflow as tf
 
         tf.get_logger().setLevel("ERROR")
@@ -24,12 +25,35 @@ def start_xla() -> None:
     """XLA announces its first compilation whatever the log level, so make that a hidden one."""
     import tensorflow as tf
 
-    with _hide_native_logs():
+    with hide_native_logs():
         tf.function(tf.negative, jit_compile=True, autograph=False)(tf.constant(0.0))
 
 
+@functools.cache
+def start_sessions() -> None:
+    """The first graph-mode session announces itself too."""
+    start_tensorflow()
+    import tensorflow as tf
+
+    with hide_native_logs(), tf.compat.v1.Session(graph=tf.Graph()) as session:
+        session.run(tf.constant(0))
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def on_this_thread() -> contextlib.AbstractContextManager[None]:
+    """For small graphs between kernel calls: TensorFlow's own threads would spin on afterwards."""
+    import tensorflow as tf
+
+    scope: contextlib.AbstractContextManager[None]
+    scope = tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")
+    return scope
+
+
 @contextlib.contextmanager
-def _hide_native_logs() -> Iterator[None]:
+def hide_native_logs() -> Iterator[None]:
     if os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "3":
         yield
         return

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 import tensorflow as tf
 
+from glt_tf import runtime
 from glt_tf.chart.inputs import ChartWeights, HeadWeights, Regularizers
 from glt_tf.chart.kernel.runner import Kernel
 from glt_tf.data.batch import Batch
@@ -36,19 +37,23 @@ class KernelBackend:
         self._fold = tf.function(self._folded, autograph=False).get_concrete_function(*self._scenes)
 
     def logits(self, batch: Batch) -> np.ndarray:
-        weights, head = _arrays(self._fold(*_scenes(batch)))
+        with runtime.on_this_thread():
+            weights, head = _arrays(self._fold(*_scenes(batch)))
         return self._kernel.logits(weights, head, batch.tokens, batch.num_objects)
 
     def gradients(
         self, batch: Batch, answers: np.ndarray, regularizers: Regularizers, seed: int
     ) -> tuple[np.ndarray, tf.Tensor]:
         scenes = _scenes(batch)
-        weights, head = _arrays(self._fold(*scenes))
+        with runtime.on_this_thread():
+            weights, head = _arrays(self._fold(*scenes))
         logits, d_weights, d_head = self._kernel.gradients(
             weights, head, batch.tokens, batch.num_objects, answers, regularizers, seed
         )
         d_shared = np.concatenate([gradient.ravel() for gradient in (*d_weights[1:], *d_head)])
-        return logits, self._unfold(*scenes, tf.constant(d_weights.objects), tf.constant(d_shared))
+        unfold = self._unfold
+        with runtime.on_this_thread():
+            return logits, unfold(*scenes, tf.constant(d_weights.objects), tf.constant(d_shared))
 
     def _folded(self, objects: tf.Tensor, num_objects: tf.Tensor) -> list[tf.Tensor]:
         return [*self._model.chart_weights(objects, num_objects), *self._model.head_weights()]

@@ -24,7 +24,7 @@ ZERO, ONE = np.float32(0), np.float32(1)
 EPSILON = np.float32(1e-5)  # as in layers.width_norm
 # A split with less weight than this cannot change a float32 sum, and is passed over.
 NEGLIGIBLE = np.float32(1e-9)
-_GELU_SCALE, _GELU_CUBIC = 2 * math.sqrt(2 / math.pi), 0.044715
+GELU_SCALE, GELU_CUBIC = 2 * math.sqrt(2 / math.pi), 0.044715
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "arcp", "nsz"}}
 # Called only from compiled code. They allocate nothing, so they skip reference counting.
@@ -72,7 +72,7 @@ def softmax_in_place(values: np.ndarray, start: int, stop: int) -> None:
 @inlined
 def _gelu_gate(x: Row) -> Row:
     """The sigmoid that the tanh form of GELU multiplies x by."""
-    y = minimum(maximum(x * (_GELU_SCALE + _GELU_SCALE * _GELU_CUBIC * x * x), -20), 20) * (-1 / 32)
+    y = minimum(maximum(x * (GELU_SCALE + GELU_SCALE * GELU_CUBIC * x * x), -20), 20) * (-1 / 32)
     # exp(32 y): a Taylor series, squared five times.
     power = 1 + y * (1 + y * (1 / 2 + y * (1 / 6 + y * (1 / 24 + y * (1 / 120 + y * (1 / 720))))))
     for _ in range(5):
@@ -89,7 +89,7 @@ def activate(x: Row, gelu: bool) -> Row:
 def activate_with_slope(x: Row, gelu: bool) -> tuple[Row, Row]:
     if gelu:
         gate = _gelu_gate(x)
-        inner_slope = _GELU_SCALE + 3 * _GELU_SCALE * _GELU_CUBIC * x * x
+        inner_slope = GELU_SCALE + 3 * GELU_SCALE * GELU_CUBIC * x * x
         return x * gate, gate + x * gate * (1 - gate) * inner_slope
     return maximum(x, 0), greater(x, 0)
 

@@ -1,13 +1,10 @@
 """The answer head and its loss in NumPy, so that a thread takes its questions from end to end."""
 
-import math
-
 import numpy as np
 from scipy import special
 
 from glt_tf.chart.inputs import HeadWeights
-
-_GELU_SCALE, _GELU_CUBIC = 2 * math.sqrt(2 / math.pi), 0.044715
+from glt_tf.chart.kernel.functions import GELU_CUBIC, GELU_SCALE
 
 
 class HeadPass:
@@ -40,9 +37,9 @@ class HeadPass:
             self._hidden = np.tanh(x)
             self._slope = 1 - self._hidden**2
         else:
-            gate = special.expit(_GELU_SCALE * x * (1 + _GELU_CUBIC * x * x))
+            gate = special.expit(GELU_SCALE * x * (1 + GELU_CUBIC * x * x))
             self._hidden = x * gate
-            inner_slope = _GELU_SCALE * (1 + 3 * _GELU_CUBIC * x * x)
+            inner_slope = GELU_SCALE * (1 + 3 * GELU_CUBIC * x * x)
             self._slope = gate + self._hidden * (1 - gate) * inner_slope
         self.logits = self._hidden @ weights.logits_kernel + weights.logits_bias
 

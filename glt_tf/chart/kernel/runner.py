@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import math
-import os
 import threading
 from collections.abc import Callable
 from typing import TypeVar
@@ -18,16 +17,13 @@ from glt_tf.chart.kernel.head import HeadPass
 from glt_tf.chart.kernel.layout import Layout, lay_out
 from glt_tf.chart.kernel.simd import as_table
 from glt_tf.chart.kernel.tables import VISUAL, Chart, Workspace
+from glt_tf.runtime import available_cores
 
 Result = TypeVar("Result")
 
 # Enough spans for efficient matrix products, few enough to stay near the cache.
-SPANS_PER_PIECE = 2200
+SPANS_PER_PIECE = 4400
 _NOT_TABLES = {"word_gates", "word_bias", "gate_bias", "offset_bias", "projection", "key_kernel"}
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class Kernel:
