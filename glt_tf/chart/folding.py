@@ -37,9 +37,8 @@ def fold(
     anchor_out = visual.anchor_out.kernel * visual.scale
     anchor_out_bias = visual.anchor_out.bias[None] * visual.scale
     object_out, object_out_bias = visual.object_out.kernel, visual.object_out.bias[None]
-    projected = [objects, visual.object_in(objects), tf.tensordot(objects, anchor_in, 1)]
     weights = ChartWeights(
-        objects=tf.concat(projected, axis=-1),
+        objects=fold_objects(objects, visual),
         words=words,
         word_queries=grounding.queries(words),
         word_gates=grounding.gates(words)[:, 0],
@@ -61,3 +60,9 @@ def fold(
         offset_bias=tf.reduce_sum(anchor_out_bias * object_out_bias, axis=1),
     )
     return ChartWeights(*map(tf.convert_to_tensor, weights))
+
+
+def fold_objects(objects: tf.Tensor, visual: Visual) -> tf.Tensor:
+    """`ChartWeights.objects`, the only part that depends on the scenes."""
+    as_anchor = tf.tensordot(objects, visual.anchor_in.kernel, 1)
+    return tf.concat([objects, visual.object_in(objects), as_anchor], axis=-1)

@@ -90,16 +90,23 @@ class LoopChart:
         root, arrays = self._read(tokens, keep_trace=True)
         return root, Trace(*(tf.transpose(array.stack(), [1, 0, 2, 3, 4]) for array in arrays))
 
-    def _read(self, tokens: tf.Tensor, keep_trace: bool) -> tuple[Root, list[tf.TensorArray]]:
-        sentences = tf.shape(tokens)[1]
+    def sentence(self, tokens: tf.Tensor, previous: tf.Tensor, has_previous: tf.Tensor) -> Root:
+        """One sentence [batch, words], after one that denoted `previous` [batch, objects]."""
+        root = self._no_root()._replace(denotations=tf.stack([previous] * 3, axis=1))
+        return self._sentence(tokens, root, has_previous, keep_trace=False)[0]
+
+    def _no_root(self) -> Root:
         objects = self._objects(inputs.VECTOR)
         shaped_like = (
             objects[:, 0],
             tf.tile(self.present, [1, 3, 1]),
             tf.cast(objects[:, 0, 0], tf.float32),
         )
-        root = Root(*map(tf.zeros_like, shaped_like))
-        arrays = [tf.TensorArray(objects.dtype, sentences) for _ in Trace._fields if keep_trace]
+        return Root(*map(tf.zeros_like, shaped_like))
+
+    def _read(self, tokens: tf.Tensor, keep_trace: bool) -> tuple[Root, list[tf.TensorArray]]:
+        sentences, root = tf.shape(tokens)[1], self._no_root()
+        arrays = [tf.TensorArray(root.vector.dtype, sentences) for _ in Trace._fields if keep_trace]
 
         def read(index: tf.Tensor, root: Root, arrays: list[tf.TensorArray]) -> tuple:
             has_previous = tf.reduce_any(tokens[:, :index] != 0, axis=[1, 2])
@@ -208,7 +215,7 @@ class LoopChart:
         hidden = right.hidden + beta * (left.hidden - right.hidden)
         splits = standardize(activate(self.activation, hidden) + mix)
         scores = tf.reduce_sum(splits * for_width(weights.split_scorer, width), axis=-1)
-        scores = self._jitter(scores, self.regularizers.split_noise, -width)
+        scores = self._jitter(tf.cast(scores, tf.float32), width)
         if self.static:
             scores = tf.where(tf.range(scores.shape[-1]) < width - 1, scores, -1e9)
         alpha = tf.cast(tf.nn.softmax(scores), splits.dtype)
@@ -252,13 +259,12 @@ class LoopChart:
             / (1 - self.regularizers.dropout)
         )
 
-    def _jitter(self, logits: tf.Tensor, scale: float, salt: tf.Tensor) -> tf.Tensor:
-        """The logits in float32, with Gumbel noise."""
-        logits = tf.cast(logits, tf.float32)
-        if not scale:
-            return logits
-        uniform = tf.random.stateless_uniform(tf.shape(logits), _fork(self.seed, salt), 1e-7)
-        return logits - scale * tf.math.log(-tf.math.log(uniform))
+    def _jitter(self, scores: tf.Tensor, width: tf.Tensor) -> tf.Tensor:
+        """Adds Gumbel noise."""
+        if not self.regularizers.split_noise:
+            return scores
+        uniform = tf.random.stateless_uniform(tf.shape(scores), _fork(self.seed, -width), 1e-7)
+        return scores - self.regularizers.split_noise * tf.math.log(-tf.math.log(uniform))
 
     def _append(self, table: tf.Tensor, spans: tf.Tensor, width: tf.Tensor) -> tf.Tensor:
         if self.static:

@@ -16,7 +16,7 @@ MAX_SENTENCES = 64
 STOP_WORDS = ("the", "there", "is", "a", "as", "of", "are", "other", "on", "that")
 PADDING, UNKNOWN = "<pad>", "<unknown>"
 
-_SPELLINGS = {"grey": "gray", "colour": "color", "colours": "colors"}
+SPELLINGS = {"grey": "gray", "colour": "color", "colours": "colors"}
 _SENTENCE_END = re.compile(r"[;?!]|\.(?!\d)")
 _CONTRACTED_IS = re.compile(r"(?<=\w)['\u2019]s\b")
 _WORD = re.compile(r"\d+\.\d+|[^\W_]+")
@@ -32,7 +32,7 @@ def split_question(text: str) -> list[list[str]]:
         raise InputError(f"{len(sentences)} sentences, over the limit of {MAX_SENTENCES}")
     if (longest := max(map(len, sentences))) > MAX_WORDS:
         raise InputError(f"a sentence has {longest} words, over the limit of {MAX_WORDS}")
-    return [[_SPELLINGS.get(word, word) for word in words] for words in sentences]
+    return [[SPELLINGS.get(word, word) for word in words] for words in sentences]
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,0 +1,119 @@
+"""The signatures that start from PNG or JPEG bytes. They follow `object_detection.images`."""
+
+from collections.abc import Callable
+
+import tensorflow as tf
+
+from glt_tf.data.objects import SCENE_GRAPH
+from glt_tf.exporting.signatures import Outputs
+from object_detection.detector import Detector
+from object_detection.images import FLOOR, MAX_PIXELS
+
+_UNREADABLE = f"not a readable PNG or JPEG image of at most {MAX_PIXELS // 10**6} megapixels"
+_PNG = b"\x89PNG\r\n\x1a\n"
+_HEADER_BYTES = 1 << 16
+# EXIF's orientation entry up to its value, big-endian and little-endian.
+_ORIENTATION_TAGS = (b"\x01\x12\0\x03\0\0\0\x01\0", b"\x12\x01\x03\0\x01\0\0\0")
+
+
+class ServedDetector(tf.Module):
+    """A detector in front of a model.
+
+    Args:
+        detector: The detector.
+        kind: The objects that the model takes.
+        answer: The model's default signature.
+    """
+
+    def __init__(self, detector: Detector, kind: str, answer: Callable[..., Outputs]) -> None:
+        super().__init__()
+        self._find, self._answer, self._kind = detector.function, answer, kind
+        self._slots, self._size = detector.max_objects, detector.size(kind)
+        question, images = (
+            tf.TensorSpec([None], tf.string, n) for n in ("question", "image_bytes")
+        )
+        self.detect = tf.function(self._detect, [images], autograph=False)
+        self.from_image = tf.function(self._from_image, [question, images], autograph=False)
+
+    def _from_image(self, question: tf.Tensor, image_bytes: tf.Tensor) -> Outputs:
+        found = self.detect(image_bytes)
+        outputs = self._answer(question, found.pop("objects"), found["num_objects"])
+        readable = found["error"] == ""
+        blanked = {name: tf.where(readable, x, tf.zeros_like(x)) for name, x in outputs.items()}
+        return found | blanked | {"error": tf.where(readable, outputs["error"], found["error"])}
+
+    def _detect(self, image_bytes: tf.Tensor) -> Outputs:
+        """A picture that comes in several rows is detected once."""
+
+        def one(content: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            pixels, readable = _try_decoding(content)
+            found = self._find(pixels)
+            count = tf.size(found.scores) * tf.cast(readable, tf.int32)
+            vectors = found.scene_graph if self._kind == SCENE_GRAPH else found.region_features
+            growth = [[0, self._slots - count], [0, 0]]
+            padded = (tf.pad(x[:count], growth) for x in (vectors, found.boxes))
+            return *padded, count, tf.where(readable, "", _UNREADABLE)
+
+        specs = {
+            "objects": tf.TensorSpec([self._slots, self._size]),
+            "boxes": tf.TensorSpec([self._slots, 4]),
+            "num_objects": tf.TensorSpec([], tf.int32),
+            "error": tf.TensorSpec([], tf.string),
+        }
+        distinct, rows = tf.unique(image_bytes)
+        results = tf.map_fn(
+            one, distinct, parallel_iterations=2, fn_output_signature=tuple(specs.values())
+        )
+        return {name: tf.gather(x, rows) for name, x in zip(specs, results, strict=True)}
+
+
+def _try_decoding(content: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The pixels and true, or one pixel and false. Only a data set can catch an op's error."""
+    decoded = tf.data.Dataset.from_tensors(content).map(_decode).ignore_errors()
+    failed = tf.data.Dataset.from_tensors((tf.zeros([1, 1, 3], tf.uint8), False))
+    result: tuple[tf.Tensor, tf.Tensor] = decoded.concatenate(failed).take(1).get_single_element()
+    return result
+
+
+@tf.autograph.experimental.do_not_convert
+def _decode(content: tf.Tensor) -> tuple[tf.Tensor, bool]:
+    header = tf.io.decode_raw(tf.strings.substr(content, 0, _HEADER_BYTES), tf.uint8)
+    header = tf.cast(header, tf.int64)
+
+    def within_limit(size: tf.Tensor) -> tf.Tensor:
+        pixels = tf.reduce_prod(tf.cast(size, tf.float64))
+        with tf.control_dependencies([tf.debugging.Assert(pixels <= MAX_PIXELS, [])]):
+            return tf.identity(content)
+
+    def png() -> tf.Tensor:
+        size = tf.reduce_sum(tf.reshape(header[16:24], [2, 4]) * [1 << 24, 1 << 16, 256, 1], 1)
+        rgba = tf.io.decode_png(within_limit(size), channels=4)
+
+        def over_floor() -> tf.Tensor:
+            color, alpha = tf.split(tf.cast(rgba, tf.float32), [3, 1], axis=2)
+            return tf.cast(tf.round(FLOOR + (color - FLOOR) * alpha / 255), tf.uint8)
+
+        return tf.cond(tf.reduce_min(rgba[..., 3]) == 255, lambda: rgba[..., :3], over_floor)
+
+    def jpeg() -> tf.Tensor:
+        checked = within_limit(tf.image.extract_jpeg_shape(content)[:2])
+        return tf.io.decode_jpeg(checked, channels=3, dct_method="INTEGER_ACCURATE")
+
+    pixels = tf.cond(tf.strings.substr(content, 0, len(_PNG)) == _PNG, png, jpeg)
+    return tf.ensure_shape(_upright(pixels, _orientation(header)), [None, None, 3]), True
+
+
+def _orientation(header: tf.Tensor) -> tf.Tensor:
+    """From 1 to 8: the value after the first orientation tag."""
+    windows = tf.signal.frame(header, 10, 1)
+    found = [tf.reduce_all(windows[:, : len(tag)] == list(tag), 1) for tag in _ORIENTATION_TAGS]
+    values = tf.where(found[0], windows[:, 9], windows[:, 8])
+    return tf.concat([tf.boolean_mask(values, found[0] | found[1]), [1]], axis=0)[0]
+
+
+def _upright(pixels: tf.Tensor, orientation: tf.Tensor) -> tf.Tensor:
+    def among(*values: int) -> tf.Tensor:
+        return tf.reduce_any(orientation == tf.constant(values, tf.int64))
+
+    turned = tf.cond(among(5, 6, 7, 8), lambda: tf.transpose(pixels, [1, 0, 2]), lambda: pixels)
+    return tf.reverse(turned, tf.where([among(3, 4, 7, 8), among(2, 3, 6, 7)])[:, 0])

@@ -1,0 +1,149 @@
+"""The functions that an exported GLT model serves. docs/serving.md lists their tensors.
+
+Rows never affect each other, and every output has one fixed-size entry for each row, so a server
+may batch and pad requests as it likes.
+"""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from glt_tf.chart import folding
+from glt_tf.data.objects import MAX_OBJECTS
+from glt_tf.data.tokenizer import Vocabulary
+from glt_tf.exporting.roots import Roots
+from glt_tf.exporting.text import GraphTokenizer, first_error
+from glt_tf.layers import MODULES
+from glt_tf.models.glt import GLT
+
+Outputs = dict[str, tf.Tensor]
+
+
+class _Rows(NamedTuple):
+    """A checked batch. Faulty rows hold harmless values."""
+
+    tokens: tf.Tensor  # [batch, sentences, words]
+    objects: tf.Tensor  # [batch, objects, size]
+    num_objects: tf.Tensor  # [batch]
+    unknown_words: tf.Tensor  # [batch]
+    error: tf.Tensor  # [batch]
+
+
+class ServedGLT(tf.Module):
+    """A model with its tokeniser.
+
+    Args:
+        model: The model.
+        vocabulary: Its words and answers.
+        jit_compile: Whether the chart is compiled with XLA.
+        explain_size: The most words and objects that `explain` has room for.
+    """
+
+    def __init__(
+        self, model: GLT, vocabulary: Vocabulary, jit_compile: bool, explain_size: tuple[int, int]
+    ) -> None:
+        super().__init__()
+        # A tracked Keras model would export variables that TF Serving's loader cannot find.
+        self._model = lambda: model
+        self._variables = [variable.value for variable in model.variables]
+        self._vocabulary = lambda: vocabulary
+        self._explain_size = explain_size
+        self._tokenizer = GraphTokenizer(vocabulary)
+        shared = model.chart_weights(tf.zeros([1, 1, model.object_size]), tf.constant([1]))
+        # As arrays they become constants, which TensorFlow slices and transposes once.
+        shared = tf.nest.map_structure(lambda tensor: tensor.numpy(), shared)
+        self._roots = Roots(shared, model.config.activation, jit_compile)
+        inputs = [
+            tf.TensorSpec([None], tf.string, "question"),
+            tf.TensorSpec([None, None, model.object_size], tf.float32, "objects"),
+            tf.TensorSpec([None], tf.int32, "num_objects"),
+        ]
+        self.answer = tf.function(self._answer, inputs, autograph=False)
+        self.explain = tf.function(self._explain, inputs, autograph=False)
+
+    def _answer(self, question: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor) -> Outputs:
+        model, rows = self._model(), self._check(question, objects, num_objects)
+        encoded = model.object_encoder(rows.objects, rows.num_objects)
+        present = tf.sequence_mask(rows.num_objects, tf.shape(encoded)[1], tf.float32)
+        roots = self._roots(rows.tokens, folding.fold_objects(encoded, model.visual), present)
+        probabilities = tf.nn.softmax(model.head(*roots, encoded))
+        error = first_error(
+            (rows.error != "", rows.error),
+            (
+                tf.math.is_nan(tf.reduce_sum(probabilities, axis=1)),
+                "the model's output is NaN; are the object features in range?",
+            ),
+        )
+        probabilities = tf.where(error[:, None] == "", probabilities, 0.0)
+        answer = tf.gather(self._vocabulary().answers, tf.argmax(probabilities, axis=1))
+        outputs = {
+            "answer": tf.where(error == "", answer, ""),
+            "confidence": tf.reduce_max(probabilities, axis=1),
+            "unknown_words": rows.unknown_words,
+            "error": error,
+        }
+        return {name: tf.ensure_shape(value, [None]) for name, value in outputs.items()}
+
+    def _explain(self, question: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor) -> Outputs:
+        """The sentences' words follow each other on one axis. Entries for no span are 0."""
+        outputs = self.answer(question, objects, num_objects)
+        rows, (words, slots) = self._check(question, objects, num_objects), self._explain_size
+        fits = tf.math.count_nonzero(rows.tokens, axis=[1, 2], dtype=tf.int32) <= words
+        explained = fits & (rows.num_objects <= slots) & (outputs["error"] == "")
+        tokens = rows.tokens * tf.cast(explained, tf.int32)[:, None, None]
+        place = tf.cast(tf.where(tokens != 0), tf.int32)  # [tokens, 3]: row, sentence, word
+        extent = tf.maximum(tf.reduce_max(place, axis=0), 0) + 1
+        tokens = tokens[:, : extent[1], : extent[2]]
+        counts = tf.minimum(rows.num_objects, slots)
+        trace = self._model().explain(tokens, rows.objects[:, :slots], counts)[1]
+
+        row, order = place[:, 0], tf.range(tf.shape(place)[0])
+        target = tf.stack([row, order - tf.gather(tf.math.segment_min(order, row), row)], axis=1)
+        lengths = tf.math.count_nonzero(tokens, axis=2, dtype=tf.int32)
+        remaining = tf.gather_nd(lengths, place[:, :2]) - place[:, 2]
+
+        def by_word(values: tf.Tensor, *sizes: int) -> tf.Tensor:
+            spread = tf.scatter_nd(target, values, [tf.size(question), words, *sizes])
+            return tf.ensure_shape(spread, [None, words, *sizes])
+
+        def by_span(table: tf.Tensor, size: int) -> tf.Tensor:
+            """From [batch, sentences, width - 1, start, ...] to [batch, width - 1, start, size]."""
+            values = tf.gather_nd(tf.transpose(table, [0, 1, 3, 2, 4]), place)
+            values = tf.where(tf.sequence_mask(remaining, extent[2])[..., None], values, 0.0)
+            growth = [[0, 0], [0, words - extent[2]], [0, size - tf.shape(values)[2]]]
+            return tf.transpose(by_word(tf.pad(values, growth), words, size), [0, 2, 1, 3])
+
+        names = ("", *self._vocabulary().words[1:])
+        return outputs | {
+            "explained": explained,
+            "tokens": tf.gather(names, by_word(tf.gather_nd(tokens, place))),
+            "sentences": by_word(place[:, 1] + 1) - 1,
+            "split_weights": by_span(trace.splits, words),
+            "module_weights": by_span(trace.modules, len(MODULES)),
+            "denotations": by_span(trace.denotations, slots),
+        }
+
+    def _check(self, question: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor) -> _Rows:
+        sizes = [tf.shape(x)[0] for x in (objects, num_objects)]
+        message = "question, objects and num_objects need the same number of rows"
+        with tf.control_dependencies(
+            [tf.debugging.assert_equal(sizes, tf.size(question), message)]
+        ):
+            text = self._tokenizer(tf.identity(question))
+            objects = tf.identity(objects)[:, : MAX_OBJECTS + 1]
+        slots = tf.shape(objects)[1]
+        present = tf.sequence_mask(num_objects, slots)
+        finite = tf.reduce_all(tf.math.is_finite(objects), axis=2)
+        error = first_error(
+            (text.error != "", text.error),
+            (num_objects > MAX_OBJECTS, f"num_objects is over the limit of {MAX_OBJECTS}"),
+            (
+                (num_objects < 0) | (num_objects > slots),
+                "num_objects does not fit the objects given",
+            ),
+            (tf.reduce_any(present & ~finite, axis=1), "an object is missing, NaN or infinite"),
+        )
+        counts = tf.where(error == "", num_objects, 0)
+        needed = tf.maximum(tf.reduce_max(counts), 1)
+        objects = tf.pad(objects[:, :needed], [[0, 0], [0, tf.maximum(needed - slots, 0)], [0, 0]])
+        return _Rows(text.tokens, objects, counts, text.unknown_words, error)

@@ -1,0 +1,124 @@
+"""`data.tokenizer` in TensorFlow's core ops. A test holds the two to the same results."""
+
+import sys
+import unicodedata
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from glt_tf.data.tokenizer import MAX_SENTENCES, MAX_WORDS, SPELLINGS, UNKNOWN, Vocabulary
+
+_NOT_KNOWN, _SENTENCE_END = -1, -2
+# Applied in order. RE2 cannot look ahead, so \x01 stands for a full stop before a digit.
+_REWRITES = (
+    (r"\x01", " "),
+    (r"\b's\b", " is"),
+    (r"\.(\p{Nd})", "\x01\\1"),
+    (r"[;?!.]", " ; "),
+    (r"(^|[^\pL\pN])(\p{Nd}+)\x01(\p{Nd}+)", r"\1 \2.\3 "),
+    (r"[^\pL\pN\pM;. ]+", " "),
+)
+
+
+class Tokenized(NamedTuple):
+    tokens: tf.Tensor  # int32 [batch, sentences, words]; a faulty row is the one token UNKNOWN
+    unknown_words: tf.Tensor  # string [batch], separated by spaces
+    error: tf.Tensor  # string [batch], empty for a good row
+
+
+class GraphTokenizer(tf.Module):
+    """Questions, as strings [batch], to a model's token ids."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        ids = {word: id_ for word, id_ in vocabulary.ids.items() if word not in SPELLINGS}
+        ids |= {variant: ids[word] for variant, word in SPELLINGS.items() if word in ids}
+        # Characters are normalised one by one, which leaves accents uncombined.
+        ids |= {unicodedata.normalize("NFD", word): id_ for word, id_ in ids.items()}
+        self._ids = _table(ids | {";": _SENTENCE_END}, _NOT_KNOWN)
+        self._unknown = ids[UNKNOWN]
+        plain = {c: _plain(c) for c in map(chr, range(sys.maxunicode)) if c.isprintable()}
+        self._characters = _table({c: text for c, text in plain.items() if text != c}, "")
+
+    def __call__(self, questions: tf.Tensor) -> Tokenized:
+        batch = tf.size(questions)
+        text, valid = self._normalize(questions)
+        for pattern, replacement in _REWRITES:
+            text = tf.strings.regex_replace(text, pattern, replacement)
+        split = tf.raw_ops.StringSplitV2(input=text + " ;", sep="")
+        words, row = split.values, tf.cast(split.indices[:, 0], tf.int32)
+        ids = self._ids.lookup(words)
+        ends = ids == _SENTENCE_END
+        sentence = tf.cumsum(tf.cast(ends, tf.int32), exclusive=True)  # through the whole batch
+        sentence_row = tf.boolean_mask(row, ends)
+
+        spoken = tf.math.segment_sum(tf.cast(~ends, tf.int32), sentence)
+        sentences = tf.math.segment_sum(tf.sign(spoken), sentence_row)
+        longest = tf.math.segment_max(spoken, sentence_row)
+        error = first_error(
+            (~valid, "the question is not valid UTF-8"),
+            (sentences == 0, "the question is empty"),
+            (sentences > MAX_SENTENCES, f"over the limit of {MAX_SENTENCES} sentences"),
+            (longest > MAX_WORDS, f"a sentence is over the limit of {MAX_WORDS} words"),
+        )
+        good = tf.gather(error == "", row)
+        kept, unknown = good & (ids > 0), good & (ids == _NOT_KNOWN)
+        tokens = _arrange(batch, *(tf.boolean_mask(x, kept) for x in (ids, row, sentence)))
+        empty = tf.cast(tf.where(tokens[:, 0, 0] == 0), tf.int32)
+        tokens = tf.tensor_scatter_nd_update(
+            tokens, tf.pad(empty, [[0, 0], [0, 2]]), tf.fill([tf.shape(empty)[0]], self._unknown)
+        )
+        unknown_words = tf.strings.unsorted_segment_join(
+            tf.boolean_mask(words, unknown), tf.boolean_mask(row, unknown), batch, " "
+        )
+        return Tokenized(tokens, unknown_words, error)
+
+    def _normalize(self, questions: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """The questions in NFKC and lower case, and whether each is valid UTF-8."""
+        rows = tf.where(~tf.strings.regex_full_match(questions, r"[\x00-\x7f]*"))
+        text, valid = tf.strings.lower(questions), tf.ones_like(questions, tf.bool)
+
+        def beyond_ascii() -> tuple[tf.Tensor, tf.Tensor]:
+            given = tf.gather_nd(questions, rows)
+            repaired = tf.strings.unicode_transcode(given, "UTF-8", "UTF-8")
+            characters = tf.strings.unicode_split(repaired, "UTF-8")
+            changed = self._characters.lookup(characters.values)
+            changed = tf.where(changed == "", characters.values, changed)
+            plain = tf.strings.reduce_join(characters.with_values(changed), axis=1)
+            plain = tf.strings.regex_replace(plain, r"([\pL\pN\pM])'s\b", r"\1 is")
+            return (
+                tf.tensor_scatter_nd_update(text, rows, plain),
+                tf.tensor_scatter_nd_update(valid, rows, repaired == given),
+            )
+
+        result: tuple[tf.Tensor, tf.Tensor]
+        result = tf.cond(tf.size(rows) > 0, beyond_ascii, lambda: (text, valid))
+        return result
+
+
+def first_error(*checks: tuple[tf.Tensor, tf.Tensor | str]) -> tf.Tensor:
+    """For each row, the message of the first check that is true, or else ""."""
+    error = tf.constant("")
+    for failed, message in reversed(checks):
+        error = tf.where(failed, message, error)
+    return error
+
+
+def _arrange(batch: tf.Tensor, ids: tf.Tensor, row: tf.Tensor, sentence: tf.Tensor) -> tf.Tensor:
+    """Puts a run of tokens into [batch, sentences, words], leaving no sentence empty."""
+    place = tf.range(tf.size(ids))
+    sentence = tf.unique(sentence).idx
+    word = place - tf.gather(tf.math.segment_min(place, sentence), sentence)
+    sentence -= tf.gather(tf.math.segment_min(sentence, row), row)
+    sizes = [tf.maximum(tf.reduce_max(index), 0) + 1 for index in (sentence, word)]
+    return tf.scatter_nd(tf.stack([row, sentence, word], axis=1), ids, [batch, *sizes])
+
+
+def _plain(character: str) -> str:
+    return unicodedata.normalize("NFKC", character).lower().replace("\u2019", "'")
+
+
+def _table(entries: Mapping[str, int | str], default: int | str) -> tf.lookup.StaticHashTable:
+    pairs = tf.lookup.KeyValueTensorInitializer(list(entries), list(entries.values()))
+    return tf.lookup.StaticHashTable(pairs, default)

@@ -1,0 +1,104 @@
+"""Writes the next numbered version of a SavedModel, complete or not at all."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import filelock
+import numpy as np
+
+from glt_tf.errors import InputError
+from glt_tf.exporting.settings import ExportSettings
+from glt_tf.files import PARTIAL_PREFIX
+from glt_tf.models import saved
+from object_detection.detector import BUNDLED_NAME, Detector
+
+WARMUP_FILE = Path("assets.extra", "tf_serving_warmup_requests")
+
+
+def export(
+    model: str | Path, export_dir: str | Path, settings: ExportSettings = ExportSettings()
+) -> Path:
+    """Exports a run folder or a bundled model, and returns the new version's folder."""
+    folder, base = saved.find_model(model), Path(export_dir).expanduser()
+    spec = saved.ModelSpec.read(folder)
+    if base.is_file():
+        raise InputError(f"{base}: is a file, not a folder")
+    if (base / "saved_model.pb").exists():
+        raise InputError(f"{base}: is a version itself; name the folder that holds the versions")
+    detector = _choose_detector(spec, settings)
+    base.mkdir(parents=True, exist_ok=True)
+    keras_model = saved.load_model(spec, folder)
+    import tensorflow as tf
+
+    from glt_tf.exporting.pictures import ServedDetector
+    from glt_tf.exporting.signatures import ServedGLT
+
+    size = settings.explain_words, settings.explain_objects
+    module = ServedGLT(keras_model, spec.vocabulary, settings.jit_compile, size)
+    signatures = {"serving_default": module.answer, "explain": module.explain}
+    requests = dict.fromkeys(signatures, _sample_request(spec))
+    if detector:
+        module.pictures = ServedDetector(detector, spec.object_kind, module.answer)
+        signatures |= {"detect": module.pictures.detect, "from_image": module.pictures.from_image}
+        pictures = {"image_bytes": [tf.io.encode_png(tf.zeros([2, 3, 3], tf.uint8)).numpy()] * 2}
+        questions = {"question": requests["explain"]["question"]}
+        requests |= {"detect": pictures, "from_image": pictures | questions}
+    # A server ignores names that are not numbers, and would load a half-written one that is.
+    partial = Path(tempfile.mkdtemp(prefix=PARTIAL_PREFIX, dir=base)) / "version"
+    try:
+        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+        tf.saved_model.save(module, str(partial), signatures, options)
+        _write_warmup(partial / WARMUP_FILE, requests)
+        return _publish(partial, base)
+    finally:
+        shutil.rmtree(partial.parent, ignore_errors=True)
+
+
+def list_versions(base: Path) -> dict[int, Path]:
+    """The folders that a server takes for versions."""
+    folders = (path for path in base.iterdir() if path.name.isascii() and path.name.isdecimal())
+    return {int(path.name): path for path in folders}
+
+
+def _choose_detector(spec: saved.ModelSpec, settings: ExportSettings) -> Detector | None:
+    if not settings.from_image:
+        return None
+    detector = Detector(settings.detector or BUNDLED_NAME)
+    if settings.detector:
+        spec.check_objects(detector.size(spec.object_kind), settings.detector)
+    return detector if detector.size(spec.object_kind) == spec.object_size else None
+
+
+def _sample_request(spec: saved.ModelSpec) -> dict[str, Any]:
+    words = " ".join(spec.vocabulary.words[2:8])
+    return {
+        "question": [f"{words}?", f"{words}; {words}\u2026"],
+        "objects": np.zeros((2, 3, spec.object_size), np.float32),
+        "num_objects": np.array([3, 2], np.int32),
+    }
+
+
+def _write_warmup(path: Path, requests: Mapping[str, Mapping[str, Any]]) -> None:
+    import tensorflow as tf
+    from tensorflow_serving.apis import prediction_log_pb2
+
+    path.parent.mkdir()
+    with tf.io.TFRecordWriter(str(path)) as writer:
+        for signature, inputs in requests.items():
+            log = prediction_log_pb2.PredictionLog()
+            log.predict_log.request.model_spec.signature_name = signature
+            for name, values in inputs.items():
+                log.predict_log.request.inputs[name].CopyFrom(tf.make_tensor_proto(values))
+            writer.write(log.SerializeToString())
+
+
+def _publish(partial: Path, base: Path) -> Path:
+    for path in filter(Path.is_file, partial.rglob("*")):
+        with path.open("rb+") as written:
+            os.fsync(written.fileno())
+    with filelock.FileLock(base / ".lock"):  # Two exports may finish together.
+        return partial.rename(base / str(max(list_versions(base), default=0) + 1))
