@@ -6,8 +6,10 @@ filegroup(
         [
             "benchmarks/*.py",
             "configs/*",
-            "examples/*",
+            "examples/**",
             "glt_tf/**",
+            "object_detection/**",
+            "serving/**",
             "tests/**",
         ],
         exclude = [

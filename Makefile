@@ -26,6 +26,6 @@ install: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info[:2] <= (3, 13) else \
 	  "glt-tf needs Python 3.11 to 3.13; name one, as in: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(PY) -m pip install --requirement requirements.txt
+	$(PY) -m pip install --use-pep517 --requirement requirements.txt
 	$(PY) -m pip install --no-deps --no-build-isolation --editable .
 	touch $@

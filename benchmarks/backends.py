@@ -52,7 +52,7 @@ def rate(run: Callable[[Batch, np.ndarray], object], batches: Batches, seconds: 
     return sum(len(answers) for _, answers in batches) / median_seconds(one_pass, seconds)
 
 
-def median_seconds(run: Callable[[], None], seconds: float) -> float:
+def median_seconds(run: Callable[[], object], seconds: float) -> float:
     times: list[float] = []
     while not times or sum(times) < seconds:
         times.append(timeit.timeit(run, number=1))

@@ -24,9 +24,12 @@ def read_texts(path: Path, count: int) -> list[str]:
         return [line for line in map(str.strip, lines) if line][:count]
 
 
-def make_examples(texts: Sequence[str]) -> tuple[Examples, Vocabulary]:
+def make_examples(
+    texts: Sequence[str], vocabulary: Vocabulary | None = None
+) -> tuple[Examples, Vocabulary]:
     """Gives each question a random scene of 3 to 10 objects and a random answer."""
-    vocabulary = Vocabulary.build(re.findall(r"\w+", " ".join(texts).lower()), world.ANSWERS)
+    words = re.findall(r"\w+", " ".join(texts).lower())
+    vocabulary = vocabulary or Vocabulary.build(words, world.ANSWERS)
     rng = np.random.default_rng(0)
     scenes = sample_scenes(rng, len(texts))
     matrix = scenes.matrix()

@@ -1,22 +1,31 @@
 """What the commands share: flag files, one-line errors and progress through a question file."""
 
+import dataclasses
 import logging
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from glt_tf.errors import DivergedError, InputError
+from glt_tf.errors import FailedError, InputError
 from glt_tf.files import open_text
 from glt_tf.models.config import BACKENDS
 
 if TYPE_CHECKING:
-    from glt_tf.answerer import Answer
+    from glt_tf.answer import Answer
     from glt_tf.data.questions import Question
+    from glt_tf.data.sources import ObjectSource
 
+DEFINE: dict[type, Any] = {
+    str: flags.DEFINE_string,
+    bool: flags.DEFINE_bool,
+    int: flags.DEFINE_integer,
+    float: flags.DEFINE_float,
+    tuple: flags.DEFINE_list,
+}
 _PACKAGE = Path(__file__).parent
 # An installed package holds the flag files; a checkout has them beside it.
 _CONFIG_FOLDERS = (_PACKAGE / "configs", _PACKAGE.parent / "configs")
@@ -48,7 +57,7 @@ def run(main: Callable[[], None], values: flags.FlagValues, description: str | N
         _fail(str(error), 2)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
-    except DivergedError as error:
+    except FailedError as error:
         _fail(str(error), 1)
     except KeyboardInterrupt:
         sys.exit(130)
@@ -100,15 +109,70 @@ def require(values: flags.FlagValues, *names: str) -> None:
             raise InputError(f"--{name} is required; see --help")
 
 
+def define_fields(values: flags.FlagValues, texts: dict[type, dict[str, str]]) -> None:
+    """Makes a flag of each dataclass's every field, with its default and this help text."""
+    for group, help_texts in texts.items():
+        for field in dataclasses.fields(group):
+            define = DEFINE.get(type(field.default), flags.DEFINE_string)
+            default = list(field.default) if isinstance(field.default, tuple) else field.default
+            define(field.name, default, help_texts[field.name], flag_values=values)
+
+
+def from_flags(values: flags.FlagValues, group: type) -> Any:
+    """The dataclass whose fields `define_fields` made into flags."""
+    given = {field.name: values[field.name].value for field in dataclasses.fields(group)}
+    return group(**{k: tuple(v) if isinstance(v, list) else v for k, v in given.items()})
+
+
 def define_model_flags(values: flags.FlagValues) -> None:
     """The flags of every command that answers questions."""
     flags.DEFINE_string("model", "clevr", "A run folder or a bundled model's name.", values)
+    define_detector_flag(values)
+    define_source_flags(values)
+
+
+def define_source_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("scenes", None, "Scene graphs in CLEVR's JSON format.", values)
     flags.DEFINE_string("features", None, "An HDF5 feature file, in place of --scenes.", values)
+    flags.DEFINE_string("images", None, "A folder of pictures, in place of --scenes.", values)
+
+
+def define_detector_flag(values: flags.FlagValues) -> None:
+    flags.DEFINE_string(
+        "detector", "detector", "A detector's folder. By default the bundled one.", values
+    )
+
+
+def define_batch_flags(values: flags.FlagValues) -> None:
+    flags.DEFINE_string("questions", None, "Questions as CLEVR JSON or JSON Lines.", values)
+    flags.DEFINE_string(
+        "output", None, "Where to write. A .jsonl file gets confidence and unknown words.", values
+    )
 
 
 def define_backend_flag(values: flags.FlagValues) -> None:
     flags.DEFINE_enum("backend", "auto", BACKENDS, "auto is xla on a GPU, else kernel.", values)
+
+
+def open_objects(
+    values: flags.FlagValues, open_images: Callable[[Path], "ObjectSource"]
+) -> "ObjectSource":
+    """Opens whichever of the flags from `define_source_flags` is given."""
+    from glt_tf.data.sources import open_source
+
+    if sum(bool(values[name].value) for name in ("scenes", "features", "images")) != 1:
+        raise InputError("give exactly one of --scenes, --features and --images")
+    if values.images:
+        return open_images(Path(values.images).expanduser())
+    return open_source(values.scenes, values.features)
+
+
+def parse_shard(text: str) -> tuple[int, int]:
+    """Reads a --shard flag: "1/4" is the second of four."""
+    index, _, count = text.partition("/")
+    if not (index.isdecimal() and count.isdecimal() and int(index) < int(count)):
+        raise InputError(f"--shard is {text!r}; write I/N with I from 0 to N - 1, as in 0/4")
+    return int(index), int(count)
 
 
 def refuse_overwriting(output: Path, *inputs: str | None) -> None:
@@ -121,7 +185,7 @@ def refuse_overwriting(output: Path, *inputs: str | None) -> None:
 
 
 def with_progress(
-    rows: Iterable[tuple["Question", "Answer"]],
+    rows: Iterable[tuple["Question", "Answer"]], may_all_fail: bool = False
 ) -> Iterator[tuple["Question", "Answer"]]:
     """Passes answered rows through, and reports the bad ones and any unknown words."""
     import tqdm
@@ -134,12 +198,13 @@ def with_progress(
         answered += answer.error is None
         if answer.error and len(errors) < _MAX_WARNINGS:
             errors.append(answer.error)
-        while answered and warned < len(errors):  # If no row works, one error says it all.
+        # If no row works, one error says it all.
+        while (answered or may_all_fail) and warned < len(errors):
             _log.warning("%s", errors[warned])
             warned += 1
         unknown.update(dict.fromkeys(answer.unknown_words))
         yield question, answer
-    if not answered:
+    if not (answered or may_all_fail):
         raise InputError(f"{errors[0]}; no question could be answered")
     if failed:
         _log.warning("%d of %d questions could not be answered", failed, failed + answered)

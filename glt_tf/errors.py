@@ -5,5 +5,9 @@ class InputError(ValueError):
     """A user's mistake. The message names the file, the place and the cause."""
 
 
-class DivergedError(ArithmeticError):
+class FailedError(Exception):
+    """Work that could not be finished, through no mistake in its input. The exit status is 1."""
+
+
+class DivergedError(FailedError, ArithmeticError):
     """Training reached a loss that is not a finite number."""

@@ -54,6 +54,27 @@ def write_json(path: Path, value: Any) -> None:
         partial.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")
 
 
+class JsonList:
+    """See `json_list`."""
+
+    def __init__(self, file: TextIO) -> None:
+        self._file = file
+        self.count = 0
+
+    def add(self, record: dict[str, Any]) -> None:
+        self._file.write(("\n" if self.count == 0 else ",\n") + json.dumps(record))
+        self.count += 1
+
+
+@contextlib.contextmanager
+def json_list(path: Path, key: str, info: dict[str, Any]) -> Iterator[JsonList]:
+    """Writes `{"info": info, key: [...]}` one record at a time."""
+    with atomic_path(path) as partial, partial.open("w", encoding="utf-8") as file:
+        file.write(f'{{"info": {json.dumps(info)}, "{key}": [')
+        yield JsonList(file)
+        file.write("\n]}\n")
+
+
 def parse_json(path: Path) -> Any:
     """Reads a whole JSON file into memory."""
     with open_text(path) as text:

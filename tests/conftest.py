@@ -10,6 +10,7 @@ import hypothesis
 import pytest
 
 from glt_tf import runtime
+from glt_tf.exporting.writer import export
 
 runtime.start_tensorflow()
 
@@ -34,17 +35,24 @@ class Result(NamedTuple):
 
 @pytest.fixture
 def command(monkeypatch, capfd):
-    """Runs `python -m glt_tf.<name> --<flag>=<value> ...` in this process."""
+    """Runs `python -m <name> --<flag>=<value> ...` in this process. "ask" is glt_tf.ask."""
 
     def run(name, *arguments, **flags):
         given = [f"--{flag}={value}" for flag, value in flags.items()]
         monkeypatch.setattr(sys, "argv", [name, *arguments, *given])
-        monkeypatch.delitem(sys.modules, f"glt_tf.{name}", raising=False)
+        module = name if "." in name else f"glt_tf.{name}"
+        monkeypatch.delitem(sys.modules, module, raising=False)
         status = 0
         try:
-            runpy.run_module(f"glt_tf.{name}", run_name="__main__")
+            runpy.run_module(module, run_name="__main__")
         except SystemExit as stop:
             status = stop.code
         return Result(status, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def exported(tmp_path_factory):
+    """A base path with the bundled model as version 1."""
+    return export("clevr", tmp_path_factory.mktemp("export")).parent

@@ -6,14 +6,19 @@ from pathlib import Path
 import h5py
 import keras
 import numpy as np
+import tensorflow as tf
+from PIL import Image, ImageOps
 
 from glt_tf.data.batch import Batch
+from glt_tf.data.objects import stack
+from glt_tf.data.scenes import Scene
 from glt_tf.data.tokenizer import pad_tokens
 from glt_tf.models.config import GLTConfig
 from glt_tf.models.glt import GLT
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 SCENES = CHECKOUT / "examples" / "scenes.json"
+PICTURE = CHECKOUT / "examples" / "images" / "scene_0.png"  # of the first scene
 QUESTIONS = CHECKOUT / "examples" / "questions.jsonl"
 
 WORDS, ANSWERS, OBJECT_SIZE = 12, 5, 7
@@ -63,3 +68,43 @@ def write_features(path, counts, size=2048, slots=10):
         file["features"] = rng.random((len(counts), slots, size), np.float32) * present
         file["boxes"] = rng.random((len(counts), slots, 6), np.float32) * present
     return path
+
+
+def example_inputs(questions, scenes=None):
+    """A request about the example scenes, taken in turn."""
+    scenes = scenes or [Scene.from_record(scene).objects() for scene in example_scenes()]
+    objects, counts = stack([scenes[i % len(scenes)] for i in range(len(questions))])
+    texts = [text.encode() if isinstance(text, str) else text for text in questions]
+    return {"question": np.array(texts, object), "objects": objects, "num_objects": counts}
+
+
+def picture_forms(folder):
+    """`PICTURE` as people save it. Returns the files that lose nothing, and those that do."""
+    folder.mkdir(exist_ok=True)
+    image = Image.open(PICTURE).convert("RGB")
+    image.convert("RGBA").save(folder / "rgba.png")
+    image.save(folder / "misnamed.JPG", "PNG")
+    deep = tf.io.encode_png(np.asarray(image).astype(np.uint16) * 257).numpy()
+    (folder / "deep.png").write_bytes(deep)
+    # EXIF's orientations 2 to 8, each with the change that it undoes.
+    changes = ["FLIP_LEFT_RIGHT", "ROTATE_180", "FLIP_TOP_BOTTOM", "TRANSPOSE", "ROTATE_90"]
+    for orientation, change in enumerate([*changes, "TRANSVERSE", "ROTATE_270"], 2):
+        exif = Image.Exif()
+        exif.endian = "<>"[orientation % 2]
+        exif[0x0112] = orientation
+        turned = image.transpose(Image.Transpose[change])
+        turned.save(folder / f"turned{orientation}.png", exif=exif)
+    lossless = sorted(folder.iterdir())
+    turned.save(folder / "phone.jpg", exif=exif, quality=90)
+    image.save(folder / "progressive.jpeg", progressive=True)
+    image.convert("CMYK").save(folder / "cmyk.jpg")
+    image.quantize(256).save(folder / "palette.png")
+    image.resize((1920, 1280)).save(folder / "large.png")
+    image.resize((300, 200)).save(folder / "small.png")
+    ImageOps.expand(image.convert("RGBA"), (0, 20), (255, 0, 0, 0)).save(folder / "margin.png")
+    image.convert("L").save(folder / "grey.png")
+    image.convert("LA").save(folder / "grey_alpha.png")
+    Image.fromarray(np.asarray(image.convert("L")).astype(np.uint16) * 257).save(
+        folder / "grey16.png"
+    )
+    return lossless, sorted(set(folder.iterdir()) - set(lossless))

@@ -1,0 +1,131 @@
+"""Times an exported model beside the baseline: in this process, then through serving.server.
+
+    python -m benchmarks.serving --texts=question_texts.txt
+
+The clients and the server share this machine's cores.
+"""
+
+import concurrent.futures
+import contextlib
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import timeit
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from absl import flags
+
+import glt_tf
+from benchmarks import backends
+from glt_tf import cli, runtime
+from glt_tf.data.objects import Objects, stack
+from glt_tf.exporting.writer import export
+from serving import Client
+
+CONCURRENT_CLIENTS = 32
+
+FLAGS = flags.FlagValues()
+flags.DEFINE_string("texts", None, "Real questions, one on each line.", FLAGS)
+flags.DEFINE_integer("count", 8192, "How many of them to use.", 1, None, FLAGS)
+flags.DEFINE_float("seconds", 4, "Each measurement is repeated for this long.", 0, None, FLAGS)
+
+
+def baseline_rate(texts: Sequence[str]) -> float:
+    """As in `benchmarks.backends`, on the bundled model. Its questions are tokenised already."""
+    from benchmarks import baseline, workload
+
+    bundled = glt_tf.load()
+    examples = workload.make_examples(texts, bundled.spec.vocabulary)[0]
+    batches = backends.make_batches(examples, baseline.sentence_buckets(examples.tokens))
+    backend = baseline.BaselineBackend(bundled.model)
+    return backends.rate(lambda batch, _: backend.logits(batch), batches, FLAGS.seconds)
+
+
+def in_process_rate(version: Path, texts: Sequence[str], scenes: Sequence[Objects]) -> float:
+    """From strings to strings, in batches sorted by length, with a caller for each core."""
+    from serving.local.servable import Servable
+
+    runtime.start_sessions()
+    servable = Servable(version)
+    order = np.array(sorted(range(len(texts)), key=lambda i: (";" in texts[i], len(texts[i]))))
+    objects, counts = stack(scenes)
+    columns = {"question": np.array(texts, object), "objects": objects, "num_objects": counts}
+    batches = np.split(order, range(256, len(order), 256))
+    requests = [{name: x[rows] for name, x in columns.items()} for rows in batches]
+    with concurrent.futures.ThreadPoolExecutor(runtime.available_cores()) as pool:
+        return repeated(
+            lambda: list(pool.map(lambda x: servable.run("serving_default", x), requests)),
+            len(texts),
+        )
+
+
+def repeated(run: Callable[[], object], questions: int) -> float:
+    run()
+    return questions / backends.median_seconds(run, FLAGS.seconds)
+
+
+def latencies(client: Client, texts: Sequence[str], scenes: Sequence[Objects], callers: int) -> str:
+    """Each caller sends its next single question as soon as it has an answer."""
+    end = time.perf_counter() + FLAGS.seconds
+
+    def call(index: int) -> list[float]:
+        times: list[float] = []
+        while not times or time.perf_counter() < end:
+            row = (index + callers * len(times)) % len(texts)
+            times.append(timeit.timeit(lambda r=row: client.answer(texts[r], scenes[r]), number=1))  # type: ignore[misc]
+        return times
+
+    with concurrent.futures.ThreadPoolExecutor(callers) as pool:
+        times = np.concatenate(list(pool.map(call, range(callers))))
+    p50, p99 = 1000 * np.percentile(times, [50, 99])
+    return f"{callers} | {p50:.1f} | {p99:.1f} | {callers / times.mean():,.0f}"
+
+
+@contextlib.contextmanager
+def start_server(base: Path) -> Iterator[dict[str, str]]:
+    with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
+        ports = a.getsockname()[1], b.getsockname()[1]
+    command = [sys.executable, "-m", "serving.server", f"--model_base_path={base}"]
+    with subprocess.Popen(
+        [*command, f"--port={ports[0]}", f"--rest_api_port={ports[1]}"]
+    ) as server:
+        try:
+            yield {"gRPC": f"127.0.0.1:{ports[0]}", "REST": f"http://127.0.0.1:{ports[1]}"}
+        finally:
+            server.terminate()
+
+
+def main() -> None:
+    cli.require(FLAGS, "texts")
+    runtime.start_tensorflow()
+    from benchmarks import workload
+
+    texts = workload.read_texts(Path(FLAGS.texts), FLAGS.count)
+    batch = workload.make_examples(texts)[0].batch(slice(None))[0]
+    scenes = [Objects(x[:n, :-2], x[:n, -2:]) for x, n in zip(*batch[1:], strict=True)]
+    rates, rows = {}, []
+    with tempfile.TemporaryDirectory() as base:
+        version = export("clevr", base)
+        rates["Baseline"] = baseline_rate(texts)
+        rates["Exported graph"] = in_process_rate(version, texts, scenes)
+        with start_server(Path(base)) as targets:
+            for name, target in targets.items():
+                with Client(target, "default", retries=10) as client:
+                    rates[name] = repeated(lambda: client.answer(texts, scenes), len(texts))
+                    for callers in (1, CONCURRENT_CLIENTS):
+                        rows.append(f"| {name} | {latencies(client, texts, scenes, callers)} |")
+    print("| Batch answering | Questions/s | Against the baseline | Against the graph |")
+    print("|---|---|---|---|")
+    for name, rate in rates.items():
+        ratios = f"{rate / rates['Baseline']:.1f} | {rate / rates['Exported graph']:.0%}"
+        print(f"| {name} | {rate:,.0f} | {ratios} |")
+    print("\n| Single questions | Clients | p50, ms | p99, ms | Questions/s |")
+    print("|---|---|---|---|---|", *rows, sep="\n")
+
+
+if __name__ == "__main__":
+    cli.run(main, FLAGS, __doc__)

@@ -1,0 +1,87 @@
+"""Pairs questions with their objects, so that one faulty row costs no other its answer."""
+
+import dataclasses
+import itertools
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from glt_tf.answer import Answer
+from glt_tf.data.objects import Objects
+from glt_tf.data.questions import Question
+from glt_tf.data.scenes import Scene
+from glt_tf.data.sources import ObjectSource
+from glt_tf.errors import InputError
+
+SceneLike = Objects | Mapping[str, Any] | str | os.PathLike
+Row = tuple[str, Objects]
+
+
+def is_single(question: object) -> bool:
+    return isinstance(question, str | bytes) or not isinstance(question, Iterable)
+
+
+def as_text(question: object) -> str:
+    if not isinstance(question, str):
+        raise InputError(f"a question must be text, not {type(question).__name__}")
+    return question
+
+
+def as_objects(scene: object) -> Objects:
+    if isinstance(scene, Mapping):
+        return Scene.from_record(scene).objects()
+    if not isinstance(scene, Objects):
+        raise InputError(f"a scene must be a dict or an Objects, not {type(scene).__name__}")
+    return scene
+
+
+def pair_up(
+    questions: Iterable[object], scene: object, convert: Callable[[Any], Objects] = as_objects
+) -> list[Row | Answer]:
+    """`scene` is one for all questions, or a list of as many. A faulty row becomes its error."""
+    questions = list(questions)
+    scenes = list(scene) if isinstance(scene, list | tuple) else [scene] * len(questions)
+    if len(scenes) != len(questions):
+        raise InputError(f"{len(questions)} questions, but {len(scenes)} scenes")
+    rows: list[Row | Answer] = []
+    converted: dict[object, Objects] = {}
+    for text, each in zip(questions, scenes, strict=True):
+        key = each if isinstance(each, str | os.PathLike) else id(each)
+        try:
+            if key not in converted:
+                converted[key] = convert(each)
+            rows.append((as_text(text), converted[key]))
+        except InputError as error:
+            rows.append(Answer(error=str(error)))
+    return rows
+
+
+def join_rows(
+    questions: Iterable[Question], source: ObjectSource, size: int
+) -> Iterator[tuple[list[Question], list[Row | Answer]]]:
+    """Reads a file's questions `size` at a time, and finds each one's objects."""
+    remaining = iter(questions)
+    while chunk := list(itertools.islice(remaining, size)):
+        scenes: dict[tuple[int, str | None], Objects] = {}
+        rows: list[Row | Answer] = []
+        for question in chunk:
+            try:
+                if question.problem:
+                    raise InputError(question.problem)
+                image = question.image_index, question.image_filename
+                if image not in scenes:
+                    scenes[image] = source.objects(*image)
+                rows.append((question.text, scenes[image]))
+            except InputError as error:
+                rows.append(Answer(error=str(error)))
+        yield chunk, rows
+
+
+def with_places(
+    questions: Sequence[Question], answers: Sequence[Answer]
+) -> Iterator[tuple[Question, Answer]]:
+    """Makes each error name its question's place in the file."""
+    for question, answer in zip(questions, answers, strict=True):
+        if answer.error:
+            answer = dataclasses.replace(answer, error=f"{question.place}: {answer.error}")
+        yield question, answer

@@ -1,0 +1,50 @@
+"""Tensors as TF Serving's REST API writes them: nested lists, and binary as {"b64": ...}."""
+
+import base64
+import binascii
+from typing import Any
+
+import numpy as np
+
+from serving.errors import Code, ServingError
+
+Tensors = dict[str, np.ndarray]  # A string tensor is an array of `bytes` objects.
+
+
+def to_json(array: np.ndarray, binary: bool = False) -> Any:
+    """Strings become text, unless they are `binary` or not UTF-8."""
+
+    def convert(value: bytes) -> Any:
+        try:
+            if not binary:
+                return value.decode()
+        except UnicodeDecodeError:
+            pass
+        return {"b64": base64.b64encode(value).decode()}
+
+    return (np.frompyfunc(convert, 1, 1)(array) if array.dtype == object else array).tolist()
+
+
+def from_json(name: str, value: Any, dtype: np.dtype) -> np.ndarray:
+    """Refuses ragged lists, and values that `dtype` cannot hold."""
+
+    def convert(item: Any) -> bytes:
+        if isinstance(item, dict) and list(item) == ["b64"]:
+            return base64.b64decode(item["b64"], validate=True)
+        return str.encode(item, errors="surrogatepass")
+
+    try:
+        if dtype.hasobject:
+            return np.asarray(np.frompyfunc(convert, 1, 1)(np.array(value, object)), object)
+        array = np.array(value)
+        if array.size and array.dtype.kind not in {"f": "fiu", "b": "b"}.get(dtype.kind, "iu"):
+            raise TypeError
+        with np.errstate(over="ignore"):
+            converted = array.astype(dtype)
+        if dtype.kind != "f" and not np.array_equal(converted, array):
+            raise TypeError
+        return converted
+    except (binascii.Error, TypeError, ValueError):
+        kind = "string" if dtype.hasobject else dtype.name
+        message = f'"{name}" must be evenly nested lists of type {kind}'
+        raise ServingError(Code.INVALID_ARGUMENT, message) from None

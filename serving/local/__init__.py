@@ -1,0 +1,1 @@
+"""A small server with the protocol, flags and status codes of TF Serving."""

@@ -1,0 +1,88 @@
+"""Predict, GetModelMetadata and GetModelStatus over gRPC."""
+
+import contextlib
+from collections.abc import AsyncIterator
+from typing import Any
+
+import grpc
+from tensorflow_serving.apis import model_service_pb2_grpc, predict_pb2, prediction_service_pb2_grpc
+
+from glt_tf.errors import InputError
+from serving.errors import Code, ServingError
+from serving.local.servable import DEFAULT_SIGNATURE
+from serving.local.service import METADATA_FIELD, Service
+from serving.local.settings import ServerSettings
+from serving.proto_tensors import fill_proto, from_proto
+
+
+class _Servicer(
+    prediction_service_pb2_grpc.PredictionServiceServicer,
+    model_service_pb2_grpc.ModelServiceServicer,
+):
+    """The calls that are not overridden answer UNIMPLEMENTED."""
+
+    def __init__(self, service: Service, max_bytes: int) -> None:
+        self._service, self._max_bytes = service, max_bytes
+
+    async def Predict(self, request: Any, context: grpc.aio.ServicerContext) -> Any:
+        async with _reporting(context):
+            served = self._service.find(request.model_spec)
+            signature = request.model_spec.signature_name or DEFAULT_SIGNATURE
+            limit = self._max_bytes if len(request.inputs) < 16 else 0
+            inputs = {name: from_proto(name, x, limit) for name, x in request.inputs.items()}
+            outputs = await self._service.predict(served, signature, inputs, request.output_filter)
+        response = predict_pb2.PredictResponse()
+        response.model_spec.name, response.model_spec.signature_name = self._service.name, signature
+        response.model_spec.version.value = served.version
+        for name, array in outputs.items():
+            fill_proto(response.outputs[name], array, packed=False)
+        return response
+
+    async def GetModelMetadata(self, request: Any, context: grpc.aio.ServicerContext) -> Any:
+        async with _reporting(context):
+            if set(request.metadata_field) != {METADATA_FIELD}:
+                raise ServingError(
+                    Code.INVALID_ARGUMENT, f"metadata_field must be {METADATA_FIELD}"
+                )
+            return self._service.metadata(request.model_spec)
+
+    async def GetModelStatus(self, request: Any, context: grpc.aio.ServicerContext) -> Any:
+        async with _reporting(context):
+            return self._service.status(request.model_spec)
+
+
+@contextlib.asynccontextmanager
+async def _reporting(context: grpc.aio.ServicerContext) -> AsyncIterator[None]:
+    try:
+        yield
+    except ServingError as error:
+        await context.abort(grpc.StatusCode[error.code.name], str(error)[:2000])
+
+
+async def start_grpc(service: Service, settings: ServerSettings) -> tuple[grpc.aio.Server, str]:
+    """Returns the running server and its address."""
+    server = grpc.aio.server(
+        options=[
+            ("grpc.max_receive_message_length", settings.max_request_bytes),
+            ("grpc.so_reuseport", 0),  # or a second server would silently share the port
+        ]
+    )
+    servicer = _Servicer(service, settings.max_request_bytes)
+    prediction_service_pb2_grpc.add_PredictionServiceServicer_to_server(servicer, server)
+    model_service_pb2_grpc.add_ModelServiceServicer_to_server(servicer, server)
+    address, ssl = f"{settings.url_host}:{settings.port}", settings.ssl
+    try:
+        if ssl:
+            credentials = grpc.ssl_server_credentials(
+                [(ssl.server_key.encode(), ssl.server_cert.encode())],
+                ssl.custom_ca.encode() or None,
+                ssl.client_verify,
+            )
+            port = server.add_secure_port(address, credentials)
+        else:
+            port = server.add_insecure_port(address)
+    except RuntimeError:
+        causes = "is it in use" + (", or the certificate faulty" if ssl else "")
+        raise InputError(f"cannot listen on {address}; {causes}?") from None
+    await server.start()
+    return server, f"{settings.url_host}:{port}"

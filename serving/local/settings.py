@@ -1,0 +1,127 @@
+"""How the server is set up, and TF Serving's two configuration files that it reads."""
+
+import dataclasses
+from pathlib import Path
+from typing import Any
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
+from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
+
+from glt_tf.errors import InputError
+from glt_tf.files import open_text
+from glt_tf.runtime import available_cores
+
+
+@dataclasses.dataclass(frozen=True)
+class Batching:
+    """The fields of TF Serving's BatchingParameters that apply here.
+
+    Attributes:
+        max_batch_size: Requests are joined up to this many rows. A larger one runs alone.
+        batch_timeout_micros: How long a request waits for others when a thread is free.
+        max_enqueued_batches: The queue holds this many times `max_batch_size` rows.
+        num_batch_threads: How many batches run at once.
+    """
+
+    max_batch_size: int = 256
+    batch_timeout_micros: int = 0
+    max_enqueued_batches: int = 64
+    num_batch_threads: int = dataclasses.field(default_factory=available_cores)
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if value < (least := int(name != "batch_timeout_micros")):
+                raise InputError(f"{name} is {value}, but must be at least {least}")
+
+    @property
+    def capacity(self) -> int:
+        return self.max_batch_size * self.max_enqueued_batches
+
+    @classmethod
+    def read(cls, path: Path) -> "Batching":
+        known = {field.name: Field.TYPE_MESSAGE for field in dataclasses.fields(cls)}
+        unused = {
+            "pad_variable_length_inputs": Field.TYPE_BOOL,
+            "allowed_batch_sizes": Field.TYPE_INT64,
+            "max_execution_batch_size": Field.TYPE_MESSAGE,
+            "enable_large_batch_splitting": Field.TYPE_GROUP,
+        }
+        given = _parse(path, known | unused)
+        try:
+            return cls(**{name: given[name].value for name in known if name in given})
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
+
+
+@dataclasses.dataclass(frozen=True)
+class Ssl:
+    """TF Serving's SSLConfig. The strings hold PEM text, not file names."""
+
+    server_key: str = dataclasses.field(default="", repr=False)
+    server_cert: str = ""
+    custom_ca: str = ""
+    client_verify: bool = False
+
+    @classmethod
+    def read(cls, path: Path) -> "Ssl":
+        texts = dict.fromkeys(("server_key", "server_cert", "custom_ca"), Field.TYPE_STRING)
+        ssl = cls(**_parse(path, texts | {"client_verify": Field.TYPE_BOOL}))
+        if not (ssl.server_key and ssl.server_cert) or (ssl.client_verify and not ssl.custom_ca):
+            raise InputError(
+                f"{path}: needs server_key, server_cert, and custom_ca to verify clients"
+            )
+        return ssl
+
+
+@dataclasses.dataclass(frozen=True)
+class ServerSettings:
+    """`python -m serving.server --help` explains each field."""
+
+    model_base_path: Path
+    model_name: str = "default"
+    host: str = "127.0.0.1"
+    port: int = 8500
+    rest_api_port: int = 8501
+    rest_api_timeout_in_ms: int = 30_000
+    file_system_poll_wait_seconds: float = 1.0
+    enable_batching: bool = True
+    enable_model_warmup: bool = True
+    max_request_bytes: int = 64 << 20
+    tensorflow_intra_op_parallelism: int = 0
+    tensorflow_inter_op_parallelism: int = 0
+    batching: Batching = dataclasses.field(default_factory=Batching)
+    ssl: Ssl | None = None
+
+    @property
+    def url_host(self) -> str:
+        return f"[{self.host}]" if ":" in self.host else self.host
+
+
+def _parse(path: Path, fields: dict[str, Any]) -> dict[str, Any]:
+    """Reads a text proto. tensorflow-serving-api has neither message, so they are described here.
+
+    `TYPE_MESSAGE` stands for a wrapped integer, and `TYPE_GROUP` for a wrapped boolean.
+    """
+    file = descriptor_pb2.FileDescriptorProto(name="config.proto")
+    wrappers = {Field.TYPE_MESSAGE: "Integer", Field.TYPE_GROUP: "Boolean"}
+    for wrapper, kind in zip(wrappers.values(), (Field.TYPE_INT64, Field.TYPE_BOOL), strict=True):
+        file.message_type.add(name=wrapper).field.add(name="value", number=1, type=kind)
+    config = file.message_type.add(name="Config")
+    for number, (name, kind) in enumerate(fields.items(), 1):
+        field = config.field.add(name=name, number=number, type=kind)
+        if kind in wrappers:
+            field.type, field.type_name = Field.TYPE_MESSAGE, wrappers[kind]
+        elif kind == Field.TYPE_INT64:
+            field.label = Field.LABEL_REPEATED
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    message = message_factory.GetMessageClass(pool.FindMessageTypeByName("Config"))()
+    with open_text(path) as text:
+        try:
+            text_format.Parse(text.read(), message)
+        except text_format.ParseError as error:
+            # The parser's own message quotes the line, which may hold a private key.
+            raise InputError(
+                f"{path}, line {error.GetLine()}: not valid; the fields are {', '.join(fields)}"
+            ) from None
+    return {field.name: value for field, value in message.ListFields()}

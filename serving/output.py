@@ -1,0 +1,63 @@
+"""Writes a client's answers so that none is lost when the server, or the user, stops the work."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from glt_tf.answer import Answer
+from glt_tf.answer_file import format_line, parse_line
+from glt_tf.data.questions import Question, read_questions
+from glt_tf.errors import InputError
+from glt_tf.files import atomic_path, open_text
+from serving.errors import ServingError
+
+Answered = Iterator[tuple[Question, Answer]]
+
+
+def write_answers(
+    questions: Path, output: Path, ask: Callable[[Iterable[Question]], Answered], resume: bool
+) -> None:
+    """Gives every question its line, empty if it is unfinished.
+
+    With `resume`, the answers that `output` already holds are kept, and only the rest are asked.
+    """
+    resume = resume and output.is_file()
+    if resume and not sum(kept is None for _, kept in _with_kept(questions, output)):
+        return
+
+    def rows() -> Iterator[tuple[Question, Answer | None]]:
+        if resume:
+            return _with_kept(questions, output)
+        return zip(read_questions(questions), itertools.repeat(None))
+
+    all_rows, to_ask = itertools.tee(rows())
+    answers = ask(question for question, kept in to_ask if kept is None)
+    stop: BaseException | None = None
+    finished = total = 0
+    with atomic_path(output) as partial, partial.open("a", encoding="utf-8") as file:
+        try:
+            for question, kept in all_rows:
+                answer = kept or next(answers)[1]
+                file.write(format_line(output, question, answer) + "\n")
+                finished, total = finished + (answer.answer is not None), total + 1
+            next(answers, None)  # A failure is raised after the last row.
+        except (KeyboardInterrupt, ServingError) as error:
+            if not finished:
+                raise
+            stop = error
+            for question, kept in itertools.islice(rows(), total, None):
+                print(format_line(output, question, kept or Answer(error="not asked")), file=file)
+                finished, total = finished + (kept is not None), total + 1
+    if isinstance(stop, ServingError):
+        advice = f"{output} keeps {finished:,} of {total:,} answers; --resume asks for the rest"
+        raise ServingError(stop.code, f"{stop}; {advice}")
+    if stop:
+        raise stop
+
+
+def _with_kept(questions: Path, output: Path) -> Iterator[tuple[Question, Answer | None]]:
+    with open_text(output) as lines:
+        for question, line in itertools.zip_longest(read_questions(questions), lines):
+            if question is None or line is None:
+                raise InputError(f"{output}: does not have a line for each question of {questions}")
+            yield question, parse_line(output, question, line)
