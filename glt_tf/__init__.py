@@ -16,10 +16,12 @@ __all__ = ["InputError", "load"]
 __version__ = "0.1.0"
 
 
-def load(name_or_dir: str | Path = "clevr", backend: str = "auto") -> "Answerer":
+def load(
+    name_or_dir: str | Path = "clevr", backend: str = "auto", detector: str | Path = "detector"
+) -> "Answerer":
     """Loads a run folder or a bundled model. See `Answerer` for the arguments."""
     from glt_tf.answerer import Answerer
 
-    answerer = Answerer(name_or_dir, backend)
+    answerer = Answerer(name_or_dir, backend, detector)
     _ = answerer.model  # Damaged weights should fail here, not at the first question.
     return answerer

@@ -1,8 +1,6 @@
 """Answers questions with a trained model. `glt_tf.load` returns the `Answerer` defined here."""
 
-import dataclasses
-import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, overload
@@ -10,53 +8,39 @@ from typing import TYPE_CHECKING, Any, overload
 import numpy as np
 from scipy import special
 
+from glt_tf.answer import Answer
 from glt_tf.data.batch import Batch
 from glt_tf.data.objects import Objects, stack
 from glt_tf.data.questions import Question
-from glt_tf.data.scenes import Scene
 from glt_tf.data.sources import ObjectSource
 from glt_tf.data.tokenizer import Encoded, pad_tokens
 from glt_tf.errors import InputError
-from glt_tf.explain.tree import Node, question_tree
+from glt_tf.explain.page import Explanation
+from glt_tf.explain.tree import question_tree
 from glt_tf.models import saved
 from glt_tf.models.config import check_backend
+from glt_tf.rows import (
+    Row,
+    SceneLike,
+    as_objects,
+    as_text,
+    is_single,
+    join_rows,
+    pair_up,
+    with_places,
+)
+from object_detection.detector import Detector
+from object_detection.images import Picture, read_picture
+from object_detection.source import ImageSource
 
 if TYPE_CHECKING:
     from glt_tf.models.backends import Backend
     from glt_tf.models.glt import GLT
 
-SceneLike = Objects | Mapping[str, Any]
+SceneOrPicture = SceneLike | Picture
 
 BATCH_SIZE = 512
 _TREE_CELLS = 1 << 15  # The most rows x sentences x words^2 in a batch with trees.
-
-
-@dataclasses.dataclass(frozen=True)
-class Answer:
-    """A model's response to one question.
-
-    Attributes:
-        answer: None if the question was not answered.
-        confidence: The model's probability for the answer.
-        tree: The most likely tree, if asked for.
-        unknown_words: Words the model never saw, which were left out of the question.
-        clarification: A question put back to the user. GLT models always answer, so it is None.
-        missing: A phrase that matches no object. Likewise None.
-        error: In a batch, why this row could not be answered.
-    """
-
-    answer: str | None = None
-    confidence: float | None = None
-    tree: Node | None = None
-    unknown_words: tuple[str, ...] = ()
-    clarification: str | None = None
-    missing: str | None = None
-    error: str | None = None
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `ask --json` prints."""
-        tree = self.tree and self.tree.to_dict()
-        return {**vars(self), "tree": tree, "unknown_words": list(self.unknown_words)}
 
 
 _Prepared = tuple[Encoded, Objects]
@@ -68,13 +52,19 @@ class Answerer:
     Args:
         name_or_dir: A run folder, or a bundled model's name.
         backend: What answers when no trees are wanted: "auto", "kernel", "xla" or "graph".
+        detector: What finds the objects in pictures: a folder, or the bundled one's name.
     """
 
-    def __init__(self, name_or_dir: str | Path = "clevr", backend: str = "auto") -> None:
+    def __init__(
+        self,
+        name_or_dir: str | Path = "clevr",
+        backend: str = "auto",
+        detector: str | Path = "detector",
+    ) -> None:
         check_backend(backend)
         self.folder = saved.find_model(name_or_dir)
         self.spec = saved.ModelSpec.read(self.folder)
-        self._backend_name = backend
+        self._backend_name, self._detector_name = backend, detector
 
     @cached_property
     def model(self) -> "GLT":
@@ -88,20 +78,47 @@ class Answerer:
 
         return make_backend(model, self._backend_name)
 
+    @cached_property
+    def detector(self) -> Detector:
+        detector = Detector(self._detector_name)
+        self.spec.check_objects(detector.size(self.spec.object_kind), detector.folder)
+        return detector
+
+    def objects(self, scene: SceneOrPicture) -> Objects:
+        """A scene as the model sees it. Several questions about one picture can share this."""
+        if isinstance(scene, Picture):
+            return self.detector.detect(scene).objects(self.spec.object_kind)
+        return as_objects(scene)
+
+    def open_images(self, folder: str | Path) -> ImageSource:
+        """A folder of pictures for `answer_rows`."""
+        kind = self.spec.object_kind
+        return ImageSource(Path(folder), self.objects, kind, self.detector.size(kind))
+
+    def explain(self, question: str, scene: SceneOrPicture) -> Explanation:
+        """The answer with its reasoning, to save as HTML or SVG or to show in a notebook."""
+        picture = read_picture(scene) if isinstance(scene, Picture) else None
+        objects = self.objects(scene if picture is None else picture)
+        return Explanation.of(question, self.answer(as_text(question), objects), objects, picture)
+
     @overload
     def answer(  # type: ignore[overload-overlap]  # A str is a Sequence[str] too.
-        self, question: str, scene: SceneLike, *, trees: bool = True
+        self, question: str, scene: SceneOrPicture, *, trees: bool = True
     ) -> Answer: ...
 
     @overload
     def answer(
-        self, question: Sequence[str], scene: SceneLike | Sequence[SceneLike], *, trees: bool = True
+        self,
+        question: Sequence[str],
+        scene: SceneOrPicture | Sequence[SceneOrPicture],
+        *,
+        trees: bool = True,
     ) -> list[Answer]: ...
 
     def answer(
         self,
         question: str | Sequence[str],
-        scene: SceneLike | Sequence[SceneLike],
+        scene: SceneOrPicture | Sequence[SceneOrPicture],
         *,
         trees: bool = True,
     ) -> Answer | list[Answer]:
@@ -111,54 +128,34 @@ class Answerer:
 
         Args:
             question: The text, or a list of texts.
-            scene: A scene in CLEVR's JSON form or an `Objects`. For a list of questions, either
-                one for all or a list of the same length.
+            scene: A scene in CLEVR's JSON form, an `Objects`, or a picture: a file's name, a Pillow
+                image or an array. For a list of questions, one for all or a list of as many.
             trees: Whether to find each question's tree. Large batches are much faster without.
         """
-        if isinstance(question, str | bytes) or not isinstance(question, Iterable):
+        if is_single(question):
             return self._run([self._prepare(question, scene)], trees)[0]
-        question = list(question)
-        scenes = list(scene) if isinstance(scene, list | tuple) else [scene] * len(question)
-        if len(scenes) != len(question):
-            raise InputError(f"{len(question)} questions, but {len(scenes)} scenes")
-        rows: list[_Prepared | Answer] = []
-        for text, each in zip(question, scenes, strict=True):
-            try:
-                rows.append(self._prepare(text, each))
-            except InputError as error:
-                rows.append(Answer(error=str(error)))
-        return self._run(rows, trees)
+        return self._run(list(self._prepare_all(pair_up(question, scene, self.objects))), trees)
 
     def answer_rows(
         self, questions: Iterable[Question], source: ObjectSource
     ) -> Iterator[tuple[Question, Answer]]:
         """Answers a file's rows in order and in flat memory, without trees."""
         self.spec.check_objects(source.size, source.path)
-        remaining = iter(questions)
-        while chunk := list(itertools.islice(remaining, BATCH_SIZE)):
-            scenes: dict[tuple[int, str | None], Objects] = {}
-            rows: list[_Prepared | Answer] = []
-            for question in chunk:
-                try:
-                    if question.problem:
-                        raise InputError(question.problem)
-                    image = question.image_index, question.image_filename
-                    if image not in scenes:
-                        scenes[image] = source.objects(*image)
-                    rows.append(self._prepare(question.text, scenes[image]))
-                except InputError as error:
-                    rows.append(Answer(error=f"{question.place}: {error}"))
-            yield from zip(chunk, self._run(rows, trees=False), strict=True)
+        for chunk, rows in join_rows(questions, source, BATCH_SIZE):
+            answers = self._run(list(self._prepare_all(rows)), trees=False)
+            yield from with_places(chunk, answers)
 
-    def _prepare(self, text: object, scene: object) -> _Prepared:
-        if not isinstance(text, str):
-            raise InputError(f"a question must be text, not {type(text).__name__}")
-        if isinstance(scene, Mapping):
-            scene = Scene.from_record(scene).objects()
-        if not isinstance(scene, Objects):
-            raise InputError(f"a scene must be a dict or an Objects, not {type(scene).__name__}")
-        self.spec.check_objects(scene.size, "the scene")
-        return self.spec.vocabulary.encode(text), scene
+    def _prepare_all(self, rows: Iterable[Row | Answer]) -> Iterator[_Prepared | Answer]:
+        for row in rows:
+            try:
+                yield row if isinstance(row, Answer) else self._prepare(*row)
+            except InputError as error:
+                yield Answer(error=str(error))
+
+    def _prepare(self, text: object, scene: Any) -> _Prepared:
+        encoded, objects = self.spec.vocabulary.encode(as_text(text)), self.objects(scene)
+        self.spec.check_objects(objects.size, "the scene")
+        return encoded, objects
 
     def _run(self, rows: Sequence[_Prepared | Answer], trees: bool) -> list[Answer]:
         """Replaces each prepared row by its answer."""

@@ -1,5 +1,6 @@
 """Answers a question about one scene, and shows the tree behind the answer.
 
+    python -m glt_tf.ask --image=scene.png --question="What color is the cube?" [--html=why.html]
     python -m glt_tf.ask --scenes=FILE --image_index=0 --question="How many cubes are there?"
 
 Without --question it prompts for questions, or reads them from standard input.
@@ -9,29 +10,43 @@ import contextlib
 import json
 import sys
 from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from absl import flags
 
 from glt_tf import cli
 from glt_tf.errors import InputError
 
+if TYPE_CHECKING:
+    import numpy as np
+
+    from glt_tf.answerer import Answerer
+    from glt_tf.data.objects import Objects
+
 FLAGS = flags.FlagValues()
 cli.define_model_flags(FLAGS)
-flags.DEFINE_integer("image_index", None, "Which image of --scenes or --features.", 0, None, FLAGS)
+flags.DEFINE_string("image", None, "A PNG or JPEG picture, in place of --scenes.", FLAGS)
+flags.DEFINE_integer(
+    "image_index", None, "Which of --scenes, --features or --images.", 0, None, FLAGS
+)
 flags.DEFINE_string("question", None, "The question.", FLAGS)
 flags.DEFINE_bool("json", False, "Print one JSON object for each question.", FLAGS)
+flags.DEFINE_string("html", None, "Write the explanation to this page, or .svg figure.", FLAGS)
 
 
 def main() -> None:
     from glt_tf.answerer import Answer, Answerer
-    from glt_tf.data.sources import open_source
+    from glt_tf.explain.page import Explanation
     from glt_tf.explain.text import draw_tree
 
-    answerer = Answerer(FLAGS.model)
-    source = open_source(FLAGS.scenes, FLAGS.features)
-    cli.require(FLAGS, "image_index")
-    answerer.spec.check_objects(source.size, source.path)
-    scene = source.objects(FLAGS.image_index)
+    if FLAGS.html:
+        inputs = FLAGS.image, FLAGS.scenes, FLAGS.features
+        cli.refuse_overwriting(Path(FLAGS.html).expanduser(), *inputs)
+    answerer = Answerer(FLAGS.model, detector=FLAGS.detector)
+    if FLAGS.question is not None:
+        answerer.spec.vocabulary.encode(FLAGS.question)  # A faulty one should not wait for objects.
+    scene, picture = _read_scene(answerer)
     labels = [scene.label(index) for index in range(scene.count)]
 
     def show(question: str) -> None:
@@ -39,6 +54,8 @@ def main() -> None:
         if answer.tree is None:
             raise InputError(answer.error)
         cli.warn_of_unknown_words(answer.unknown_words)
+        if FLAGS.html:
+            Explanation.of(question, answer, scene, picture).save(FLAGS.html)
         if FLAGS.json:
             print(json.dumps(answer.to_dict()), flush=True)
         else:
@@ -55,6 +72,28 @@ def main() -> None:
             print(f"error: {error}", file=sys.stderr)
             if FLAGS.json:  # Piped questions keep their lines.
                 print(json.dumps(Answer(error=str(error)).to_dict()), flush=True)
+
+
+def _read_scene(answerer: "Answerer") -> tuple["Objects", "np.ndarray | None"]:
+    """The objects, and the picture if they come from one."""
+    from object_detection.images import read_image
+    from object_detection.source import ImageSource, warn_if_empty
+
+    if sum(map(bool, (FLAGS.image, FLAGS.scenes, FLAGS.features, FLAGS.images))) != 1:
+        raise InputError("give exactly one of --image, --scenes, --features and --images")
+    if FLAGS.image:
+        path = Path(FLAGS.image).expanduser()
+    else:
+        source = cli.open_objects(FLAGS, answerer.open_images)
+        cli.require(FLAGS, "image_index")
+        answerer.spec.check_objects(source.size, source.path)
+        if not isinstance(source, ImageSource):
+            return source.objects(FLAGS.image_index), None
+        path = source.folder.find(FLAGS.image_index)
+    picture = read_image(path)
+    scene = answerer.objects(picture)
+    warn_if_empty(path, scene)
+    return scene, picture
 
 
 def _typed_questions(labels: list[str]) -> Iterator[str]:

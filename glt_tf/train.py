@@ -3,7 +3,6 @@
 python -m glt_tf.train --flagfile=configs/closure.flags [--model_dir=DIR] [--data_dir=DIR]
 """
 
-import dataclasses
 from typing import Any
 
 from absl import flags
@@ -21,6 +20,8 @@ _HELP: dict[type, dict[str, str]] = {
         "features": "An HDF5 feature file for the training images, in place of scene graphs.",
         "validation_size": "How many questions are held out to choose the best checkpoint.",
         "stop_words": "Words dropped before parsing.",
+        "pictured_scenes": "Scene files to generate questions about, in place of random scenes.",
+        "pictured_features": "A feature file for each. The model sees these, not the scenes.",
     },
     GLTConfig: {
         "hidden_size": "H, the size of every span and object vector.",
@@ -53,29 +54,22 @@ _HELP: dict[type, dict[str, str]] = {
         "curriculum_patience": "The steps after which one more word is allowed anyway.",
         "validate_every": "Steps between validations.",
         "keep_best_from": "The part of the run after which earlier checkpoints no longer compete.",
+        "attach_dropout": "The least dropout in the attachment stage.",
+        "restart_step": "The step at which a stalled run starts anew; 0 for never.",
+        "restart_accuracy": "The validation accuracy that a run must have reached by then.",
+        "max_restarts": "After this many restarts a run goes on whatever its accuracy.",
     },
-}
-_DEFINE: dict[type, Any] = {
-    bool: flags.DEFINE_bool,
-    int: flags.DEFINE_integer,
-    float: flags.DEFINE_float,
-    tuple: flags.DEFINE_list,
 }
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("model_dir", None, "The run folder. The bundled flag files name one.", FLAGS)
 flags.DEFINE_bool("mixed_precision", False, "Compute the chart in bfloat16 (xla or graph).", FLAGS)
 cli.define_backend_flag(FLAGS)
-for _group, _texts in _HELP.items():
-    for _field in dataclasses.fields(_group):
-        _define = _DEFINE.get(type(_field.default), flags.DEFINE_string)
-        _default = list(_field.default) if isinstance(_field.default, tuple) else _field.default
-        _define(_field.name, _default, _texts[_field.name], flag_values=FLAGS)
+cli.define_fields(FLAGS, _HELP)
 
 
 def from_flags(group: type) -> Any:
-    values = {name: FLAGS[name].value for name in _HELP[group]}
-    return group(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
+    return cli.from_flags(FLAGS, group)
 
 
 def main() -> None:

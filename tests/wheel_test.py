@@ -9,7 +9,7 @@ from tests.support import CHECKOUT, SCENES
 
 def test_the_wheel_is_complete_and_works_outside_the_checkout(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
-    for name in ("glt_tf", "configs"):
+    for name in ("glt_tf", "object_detection", "serving", "configs"):
         shutil.copytree(
             CHECKOUT / name, source / name, ignore=shutil.ignore_patterns("__pycache__")
         )

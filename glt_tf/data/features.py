@@ -1,5 +1,9 @@
-"""Reads the paper's feature files: HDF5 with zero-padded `features` and `boxes`."""
+"""Reads the paper's feature files: HDF5 with zero-padded `features` and `boxes`.
 
+Files from `object_detection.extract` also name each row's picture, and mark rows that have none.
+"""
+
+from functools import cached_property
 from pathlib import Path
 
 import h5py
@@ -9,6 +13,9 @@ from glt_tf.data import objects
 from glt_tf.data.objects import Objects
 from glt_tf.errors import InputError
 from glt_tf.files import require_file
+
+KIND, NAMES, STATUS = "kind", "image_filenames", "status"  # an attribute, and two data sets
+ABSENT, PRESENT, UNREADABLE = range(3)
 
 
 class FeatureFile:
@@ -30,6 +37,18 @@ class FeatureFile:
                 "differ in images or objects"
             )
         self.size: int = self._features.shape[2] + self._boxes.shape[2]
+        self._status = self._file[STATUS][:] if KIND in self._file.attrs else None
+        if self._file.attrs.get(KIND) == objects.SCENE_GRAPH:
+            self.kind = objects.SCENE_GRAPH
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        """By the picture's stem. Empty unless every picture has a name of its own."""
+        if self._status is None:
+            return {}
+        names = self._file[NAMES].asstr(errors="replace")[:]
+        rows = {Path(name).stem: row for row, name in enumerate(names) if name}
+        return rows if len(rows) == np.count_nonzero(self._status) else {}
 
     def _dataset(self, name: str) -> h5py.Dataset:
         found = self._file.get(name)
@@ -38,14 +57,22 @@ class FeatureFile:
         return found
 
     def objects(self, image_index: int, image_filename: str | None = None) -> Objects:
-        """The file names no images, so `image_filename` cannot be checked."""
+        """`image_filename` finds the row, if the file names its pictures."""
         images = len(self._features)
+        if image_filename and self._rows:
+            if Path(image_filename).stem not in self._rows:
+                raise InputError(f"{self.path} has no image {image_filename}")
+            image_index = self._rows[Path(image_filename).stem]
         if not 0 <= image_index < images:
             raise InputError(f"{self.path} has {images} images, so no image_index {image_index}")
+        if self._status is not None and self._status[image_index] != PRESENT:
+            cause = "was unreadable" if self._status[image_index] else "was not extracted"
+            raise InputError(f"{self.path}: image {image_index} {cause}")
         try:
             features = self._features[image_index].astype(np.float32)
             boxes = self._boxes[image_index].astype(np.float32)
             present = features.any(axis=1) | boxes.any(axis=1)
-            return Objects(features[present], boxes[present])
+            labels = objects.describe(features[present]) if self.kind == objects.SCENE_GRAPH else ()
+            return Objects(features[present], boxes[present], labels)
         except (InputError, OSError) as error:
             raise InputError(f"{self.path}, image {image_index}: {error}") from None

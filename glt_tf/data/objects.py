@@ -1,6 +1,7 @@
 """The objects of a scene as a model sees them, wherever they came from."""
 
 import dataclasses
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -21,11 +22,14 @@ class Objects:
         features: [count, features]. One-hot attributes for a scene graph.
         boxes: [count, coordinates]. For a scene graph, the ground position (right, front).
         labels: A description of each object for display. Never reaches the model.
+        regions: For objects found in a picture, their top, left, bottom and right as fractions of
+            it. Likewise for display. [count, 4]
     """
 
     features: np.ndarray
     boxes: np.ndarray
     labels: tuple[str, ...] = ()
+    regions: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         for name in ("features", "boxes"):
@@ -73,3 +77,15 @@ def encode_scene_graph(values: np.ndarray, ground: np.ndarray) -> tuple[np.ndarr
         for column, names in enumerate(world.ATTRIBUTES.values())
     ]
     return np.concatenate(one_hots, axis=-1), (ground / world.HALF_EXTENT).astype(np.float32)
+
+
+def attribute_values(features: np.ndarray) -> np.ndarray:
+    """The attribute indices [objects, 4] that `encode_scene_graph` made `features` from."""
+    edges = np.cumsum([len(names) for names in world.ATTRIBUTES.values()])[:-1]
+    return np.stack([part.argmax(axis=1) for part in np.hsplit(features, edges)], axis=1)
+
+
+def describe(features: np.ndarray) -> tuple[str, ...]:
+    """Labels such as "large red metal cube", from a scene graph's features."""
+    names = [name for values in world.ATTRIBUTES.values() for name in values]
+    return tuple(" ".join(itertools.compress(names, row)) for row in features.tolist())

@@ -63,12 +63,8 @@ class Scene:
         return frozenset(np.flatnonzero(along > world.RELATION_MARGIN).tolist())
 
     def objects(self) -> Objects:
-        names = list(world.ATTRIBUTES.values())
-        labels = tuple(
-            " ".join(options[value] for options, value in zip(names, row, strict=True))
-            for row in self.values.tolist()
-        )
-        return Objects(*objects.encode_scene_graph(self.values, self.ground), labels)
+        features, ground = objects.encode_scene_graph(self.values, self.ground)
+        return Objects(features, ground, objects.describe(features))
 
 
 class SceneFile:
@@ -101,6 +97,10 @@ class SceneFile:
         first = self._scenes.setdefault(index, scene)
         if not all(map(np.array_equal, (first.values, first.ground), (scene.values, scene.ground))):
             raise InputError(f"a different scene also has image_index {index}")
+
+    def images(self) -> list[tuple[int, str | None]]:
+        """The `image_index` and `image_filename` of each usable scene."""
+        return [(index, name and str(name)) for index, name in self._filenames.items()]
 
     def scene(self, image_index: int) -> Scene:
         if image_index in self._problems:

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Protocol
 
-from glt_tf.data.features import FeatureFile
 from glt_tf.data.objects import Objects
 from glt_tf.data.scenes import SceneFile
 from glt_tf.errors import InputError
@@ -23,5 +22,7 @@ def open_source(scenes: str | Path | None, features: str | Path | None) -> Objec
     if scenes and not features:
         return SceneFile(Path(scenes).expanduser())
     if features and not scenes:
+        from glt_tf.data.features import FeatureFile  # A client without h5py needs the rest.
+
         return FeatureFile(Path(features).expanduser())
     raise InputError("give exactly one of --scenes and --features")

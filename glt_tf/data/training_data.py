@@ -24,7 +24,7 @@ from glt_tf.errors import InputError
 BLOCK_SIZE = 65536
 # Generating a question costs a quarter as much as training on it, so each is used three times.
 BLOCK_PASSES = 3
-_VALIDATION_SEED = (0, 0, 1)  # Training blocks are seeded (seed, block, 0).
+VALIDATION_SEED = (0, 0, 1)  # Training blocks are seeded (seed, block, 0).
 _LONGEST_GENERATED = 26
 _MAX_SENTENCES = 8  # Every row is padded to the most that any has.
 _log = logging.getLogger(__name__)
@@ -50,16 +50,33 @@ def generated_data(vocabulary: Vocabulary, validation_size: int, seed: int) -> T
     def make(entropy: Sequence[int], count: int) -> Examples:
         return generate_examples(generator, vocabulary, np.random.default_rng(entropy), count)
 
-    validation = make(_VALIDATION_SEED, validation_size)
+    return endless_data(
+        vocabulary,
+        SceneFile,
+        lambda block: make((seed, block, 0), BLOCK_SIZE),
+        make(VALIDATION_SEED, validation_size),
+        "generated",
+    )
+
+
+def endless_data(
+    vocabulary: Vocabulary,
+    source: ObjectSource | type[SceneFile],
+    make_block: Callable[[int], Examples],
+    validation: Examples,
+    fingerprint: str,
+) -> TrainingData:
+    """Blocks of generated questions, about objects like those of `source`."""
+    longest = max(_LONGEST_GENERATED, int(validation.lengths.max()))
     return TrainingData(
         vocabulary,
-        SceneFile.kind,
-        SceneFile.size,
-        make_block=lambda block: make((seed, block, 0), BLOCK_SIZE),
-        passes=BLOCK_PASSES,
-        validation=validation,
-        longest=max(_LONGEST_GENERATED, int(validation.lengths.max())),
-        fingerprint="generated",
+        source.kind,
+        source.size,
+        make_block,
+        BLOCK_PASSES,
+        validation,
+        longest,
+        fingerprint,
     )
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from glt_tf import runtime
 from glt_tf.data import training_data
+from glt_tf.data.pictured_data import pictured_data
 from glt_tf.data.sources import open_source
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
@@ -68,6 +69,10 @@ def _load_data(settings: DataSettings, vocabulary: Vocabulary, seed: int) -> Tra
     if not (settings.data_dir or settings.questions):
         if settings.scenes or settings.features:
             raise InputError("--scenes and --features need --data_dir or --questions")
+        if settings.pictured_scenes:
+            pairs = zip(settings.pictured_scenes, settings.pictured_features, strict=True)
+            sets = [(Path(scenes).expanduser(), Path(seen).expanduser()) for scenes, seen in pairs]
+            return pictured_data(vocabulary, settings.validation_size, seed, sets)
         return training_data.generated_data(vocabulary, settings.validation_size, seed)
 
     def locate(given: str | None, kind: str) -> Path | None:

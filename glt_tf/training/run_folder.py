@@ -14,8 +14,10 @@ import numpy as np
 from glt_tf.data.stream import Position
 from glt_tf.errors import InputError
 from glt_tf.files import PARTIAL_PREFIX, atomic_path, write_json
+from glt_tf.models.config import GLTConfig
 from glt_tf.models.saved import FORMAT_VERSION, WEIGHTS_FILE, read_versioned
 from glt_tf.training.curriculum import Curriculum
+from glt_tf.training.settings import TrainSettings
 
 SETTINGS_FILE = "settings.json"
 CHECKPOINT_FILE = "checkpoint.npz"
@@ -35,6 +37,7 @@ class Progress:
     best_step: int = 0
     best_accuracy: float = -1.0
     best_loss: float = 0.0
+    restarts: int = 0
 
 
 def check_free_or_same(folder: Path, settings: dict[str, Any]) -> None:
@@ -48,7 +51,9 @@ def check_free_or_same(folder: Path, settings: dict[str, Any]) -> None:
         if any(path.name not in leftovers for path in folder.iterdir()):
             raise InputError(f"{folder}: is neither empty nor a training run; {_ADVICE}")
         return
-    stored = read_versioned(folder / SETTINGS_FILE)
+    # A setting that is newer than the run had its default's effect.
+    defaults = dataclasses.asdict(TrainSettings()) | dataclasses.asdict(GLTConfig())
+    stored = json.loads(json.dumps(defaults)) | read_versioned(folder / SETTINGS_FILE)
     for name, value in json.loads(json.dumps(settings)).items():
         if stored.get(name) != value:
             raise InputError(

@@ -19,6 +19,8 @@ class DataSettings:
         features: An HDF5 feature file, in place of scenes.
         validation_size: How many questions are held out to choose the best checkpoint.
         stop_words: Words dropped before parsing.
+        pictured_scenes: Scene files to generate questions about, in place of random scenes.
+        pictured_features: A feature file for each, which the model sees in place of the scenes.
     """
 
     data_dir: str | None = None
@@ -27,9 +29,15 @@ class DataSettings:
     features: str | None = None
     validation_size: int = 9000
     stop_words: tuple[str, ...] = STOP_WORDS
+    pictured_scenes: tuple[str, ...] = ()
+    pictured_features: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         _check_range(self, "validation_size", 1)
+        if len(self.pictured_scenes) != len(self.pictured_features):
+            raise InputError("give as many pictured_features as pictured_scenes")
+        if self.pictured_scenes and (self.data_dir or self.questions):
+            raise InputError("pictured_scenes is for generated questions, not for a file of them")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,6 +65,10 @@ class TrainSettings:
     curriculum_patience: int = 500
     validate_every: int = 1000
     keep_best_from: float = 0.0
+    attach_dropout: float = 0.0
+    restart_step: int = 0
+    restart_accuracy: float = 0.98
+    max_restarts: int = 5
 
     def __post_init__(self) -> None:
         for name in ("max_examples", "batch_size", "curriculum_patience", "validate_every"):
@@ -69,6 +81,8 @@ class TrainSettings:
             "right_branching",
             "attach_split_noise",
             "curriculum_start",
+            "restart_step",
+            "max_restarts",
         ):
             _check_range(self, name, 0)
         for name in (
@@ -76,9 +90,10 @@ class TrainSettings:
             "attach_fraction",
             "keep_best_from",
             "curriculum_accuracy",
+            "restart_accuracy",
         ):
             _check_range(self, name, 0, 1)
-        for name in ("beta_2", "average_decay", "dropout"):
+        for name in ("beta_2", "average_decay", "dropout", "attach_dropout"):
             _check_range(self, name, 0, 0.999999)
         _check_range(self, "seed", 0, 2**32 - 1)
 
@@ -94,7 +109,8 @@ class TrainSettings:
     def regularizers_at(self, step: int) -> Regularizers:
         if step < self.attach_step:
             return Regularizers(self.dropout)
-        return Regularizers(self.dropout, self.attach_split_noise, self.right_branching)
+        dropout = max(self.dropout, self.attach_dropout)
+        return Regularizers(dropout, self.attach_split_noise, self.right_branching)
 
     def learning_rate_at(self, step: int) -> float:
         """Each stage warms up and decays linearly. The first has a plateau. Steps count from 0."""

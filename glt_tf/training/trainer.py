@@ -4,11 +4,8 @@ import contextlib
 import dataclasses
 import logging
 import math
-import signal
 import sys
-import threading
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 import keras
@@ -25,6 +22,7 @@ from glt_tf.models.flat import assign_flat
 from glt_tf.models.glt import GLT
 from glt_tf.training import metrics, run_folder
 from glt_tf.training.curriculum import Curriculum
+from glt_tf.training.interrupt import deferred_interrupt
 from glt_tf.training.optimizer import Optimizer
 from glt_tf.training.run_folder import Progress
 from glt_tf.training.settings import TrainSettings
@@ -51,7 +49,7 @@ class Trainer:
         mixed_precision: bool,
         parent: Path | None,
     ) -> None:
-        self._folder, self._settings, self._data = folder, settings, data
+        self._folder, self._spec, self._settings, self._data = folder, spec, settings, data
         self._stream = Stream(data.make_block, settings.batch_size, settings.seed, data.passes)
         keras.utils.set_random_seed(settings.seed)
         self._model = spec.build()
@@ -103,16 +101,18 @@ class Trainer:
         settings = self._settings
         last_saved = time.monotonic()
         started = last_saved - progress.seconds
-        with _deferred_interrupt() as interrupted:
+        with deferred_interrupt() as interrupted:
             while progress.step < settings.steps:
                 progress = self._step(progress, bar)
                 now = time.monotonic()
                 progress = dataclasses.replace(progress, seconds=now - started)
-                due = (
-                    progress.step % settings.validate_every == 0 or progress.step == settings.steps
-                )
+                due = progress.step % settings.validate_every == 0
+                due |= progress.step in (settings.restart_step, settings.steps)
                 if due:
                     progress = self._validate(progress)
+                if self._has_stalled(progress):
+                    progress = self._restart(progress)
+                    bar.reset()
                 stop = interrupted.is_set()
                 if due or stop or now - last_saved > CHECKPOINT_SECONDS:
                     self._save(progress)
@@ -180,6 +180,36 @@ class Trainer:
             progress, best_step=progress.step, best_accuracy=accuracy, best_loss=loss
         )
 
+    def _has_stalled(self, progress: Progress) -> bool:
+        """A run from `init_from` has no other weights to try."""
+        settings = self._settings
+        return (
+            progress.step == settings.restart_step < settings.steps
+            and progress.best_accuracy < settings.restart_accuracy
+            and progress.restarts < settings.max_restarts
+            and not settings.init_from
+        )
+
+    def _restart(self, progress: Progress) -> Progress:
+        """Back to step 0 with new weights. The data goes on from where it is."""
+        settings, restarts = self._settings, progress.restarts + 1
+        _log.info(
+            "Validation accuracy is under %.1f%%. Starting again from new weights (%d of %d).",
+            100 * settings.restart_accuracy,
+            restarts,
+            settings.max_restarts,
+        )
+        keras.utils.set_random_seed(
+            int(np.random.default_rng([settings.seed, restarts]).integers(2**31))
+        )
+        self._optimizer.reset(self._spec.build().trainable_variables)
+        return Progress(
+            Curriculum.start(settings),
+            progress.position,
+            seconds=progress.seconds,
+            restarts=restarts,
+        )
+
     def _save(self, progress: Progress) -> None:
         state = self._optimizer.state()
         self._require_finite(float(np.abs(state["weights"]).max()), progress.step)
@@ -205,22 +235,3 @@ def _copy_weights(parent: GLT, model: GLT) -> None:
     for source, target in zip(parent.weights, model.weights, strict=True):
         growth = [(0, new - old) for old, new in zip(source.shape, target.shape, strict=True)]
         target.assign(np.pad(source.numpy(), growth, mode="mean"))
-
-
-@contextlib.contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Turns the first Ctrl-C into an event, so that a step is never left half applied."""
-    event = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
-        yield event
-        return
-
-    def handle(*_: object) -> None:
-        event.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    previous = signal.signal(signal.SIGINT, handle)
-    try:
-        yield event
-    finally:
-        signal.signal(signal.SIGINT, previous)

@@ -4,12 +4,14 @@ A set of objects is a bit mask: bit `o` is set when object `o` belongs to it.
 """
 
 import dataclasses
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from glt_tf.data import objects, world
+from glt_tf.data.scenes import Scene
 
 SLOTS = world.MAX_SCENE_OBJECTS
 MIN_OBJECTS = 3
@@ -32,7 +34,18 @@ class SceneBatch:
     counts: np.ndarray  # [scenes]
     values: np.ndarray  # [scenes, SLOTS, 4], indices into world.ATTRIBUTES
     positions: np.ndarray  # [scenes, SLOTS, 2], world x and y
-    rotations: np.ndarray  # [scenes, SLOTS], degrees
+    rotations: np.ndarray  # [scenes, SLOTS], from 0 to 360
+    full_cubes: bool = False  # see `sample_scenes`
+
+    @classmethod
+    def of(cls, scenes: Sequence[Scene]) -> "SceneBatch":
+        """Scenes of at most `SLOTS` objects."""
+        counts = np.array([len(scene) for scene in scenes])
+        present = np.arange(SLOTS) < counts[:, None]
+        values, positions = np.zeros((*present.shape, 4), int), np.zeros((*present.shape, 2))
+        values[present] = np.concatenate([scene.values for scene in scenes])
+        positions[present] = np.concatenate([scene.ground for scene in scenes]) @ _AXES.T
+        return cls(counts, values, positions, np.zeros(present.shape))
 
     def __len__(self) -> int:
         return len(self.counts)
@@ -78,7 +91,7 @@ class SceneBatch:
     def record(self, index: int) -> dict[str, Any]:
         """One scene in CLEVR's JSON form, without its image's name."""
         count = int(self.counts[index])
-        heights = _radii(self.values[index])
+        heights = _radii(self.values[index], self.full_cubes)
         return {
             "objects": [
                 {
@@ -99,12 +112,16 @@ class SceneBatch:
         }
 
 
-def sample_scenes(rng: np.random.Generator, count: int) -> SceneBatch:
-    """Draws `count` scenes of 3 to 10 objects, but at least `MIN_SCENES`."""
+def sample_scenes(rng: np.random.Generator, count: int, full_cubes: bool = False) -> SceneBatch:
+    """Draws `count` scenes of 3 to 10 objects, but at least `MIN_SCENES`.
+
+    CLEVR's published generator shrinks a cube until its corners fit the other shapes' circle. The
+    data set's own cubes are as high as the other shapes, which `full_cubes` follows.
+    """
     count = max(count, MIN_SCENES)
     counts = rng.integers(MIN_OBJECTS, SLOTS + 1, count)
     values = rng.integers(0, [len(v) for v in world.ATTRIBUTES.values()], (count, SLOTS, 4))
-    radii = _radii(values)
+    radii = _radii(values, full_cubes)
     positions = np.zeros((count, SLOTS, 2))
     placed = np.zeros(count, int)
     failures = np.zeros(count, int)
@@ -123,9 +140,10 @@ def sample_scenes(rng: np.random.Generator, count: int) -> SceneBatch:
         failures[rows] = np.where(fits, 0, failures[rows] + 1)
         stuck = failures > 50  # No room is left: lay that scene out again.
         placed[stuck] = failures[stuck] = 0
-    return SceneBatch(counts, values, positions, rng.uniform(0, 360, (count, SLOTS)))
+    return SceneBatch(counts, values, positions, rng.uniform(0, 360, (count, SLOTS)), full_cubes)
 
 
-def _radii(values: np.ndarray) -> np.ndarray:
-    """Half of each object's height. A cube shrinks so that its corners stay in the circle."""
-    return RADII[values[..., 0]] / np.where(values[..., 3] == _CUBE, np.sqrt(2), 1)
+def _radii(values: np.ndarray, full_cubes: bool) -> np.ndarray:
+    """Half of each object's height."""
+    shrunk = (values[..., 3] == _CUBE) & (not full_cubes)
+    return RADII[values[..., 0]] / np.where(shrunk, np.sqrt(2), 1)

@@ -1,11 +1,9 @@
 """Writes generated scenes and questions as CLEVR's JSON files, in flat memory."""
 
 import contextlib
-import json
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import numpy as np
 import tqdm
@@ -18,7 +16,7 @@ from glt_tf.data.generator.scenes import SceneBatch, sample_scenes
 from glt_tf.data.questions import AMBIGUOUS_TEMPLATE, CLOSURE_TEMPLATES
 from glt_tf.data.scenes import Scene
 from glt_tf.errors import InputError
-from glt_tf.files import atomic_path
+from glt_tf.files import json_list
 
 QUESTIONS_PER_SCENE = 10  # as in CLEVR
 _CHUNK = 20_000
@@ -40,8 +38,8 @@ def write_data_set(folder: Path, task: str, split: str, count: int, seed: int) -
     rng = np.random.default_rng([seed, zlib.crc32(f"{task} {split}".encode())])
     info = {"split": split, "generator": "glt_tf", "seed": seed}
     with contextlib.ExitStack() as stack:
-        scene_list = stack.enter_context(_json_list(scenes_path, "scenes", info))
-        lists = {n: stack.enter_context(_json_list(p, "questions", info)) for n, p in paths.items()}
+        scene_list = stack.enter_context(json_list(scenes_path, "scenes", info))
+        lists = {n: stack.enter_context(json_list(p, "questions", info)) for n, p in paths.items()}
         bar = stack.enter_context(tqdm.tqdm(total=count, unit=" questions", delay=2, disable=None))
         for start in range(0, count, _CHUNK):
             size = min(_CHUNK, count - start)
@@ -82,21 +80,3 @@ def _question_record(
         scene = Scene.from_record(scenes.record(sample.choices.scene[row]))
         record["alternative_answer"] = programs.execute(program, scene)
     return record
-
-
-class _JsonList:
-    def __init__(self, file: TextIO) -> None:
-        self._file = file
-        self.count = 0
-
-    def add(self, record: dict[str, Any]) -> None:
-        self._file.write(("\n" if self.count == 0 else ",\n") + json.dumps(record))
-        self.count += 1
-
-
-@contextlib.contextmanager
-def _json_list(path: Path, key: str, info: dict[str, Any]) -> Iterator[_JsonList]:
-    with atomic_path(path) as partial, partial.open("w", encoding="utf-8") as file:
-        file.write(f'{{"info": {json.dumps(info)}, "{key}": [')
-        yield _JsonList(file)
-        file.write("\n]}\n")

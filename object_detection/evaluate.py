@@ -1,0 +1,55 @@
+"""Scores a detector's boxes, attributes and relations against scene graphs.
+
+python -m object_detection.evaluate --images=DIR --scenes=FILE [--only=LIST] [--report=FILE.json]
+"""
+
+from pathlib import Path
+
+from absl import flags
+
+from glt_tf import cli
+
+FLAGS = flags.FlagValues()
+cli.define_detector_flag(FLAGS)
+flags.DEFINE_string("images", None, "A folder of images.", FLAGS)
+flags.DEFINE_string("scenes", None, "Their scene graphs.", FLAGS)
+flags.DEFINE_string("only", None, "A file that lists the images to score. By default all.", FLAGS)
+flags.DEFINE_string("report", None, "Also write the scores to this JSON file.", FLAGS)
+flags.DEFINE_string("draw", None, "A folder for the images with true and detected boxes.", FLAGS)
+
+
+def main() -> None:
+    import tqdm
+
+    from glt_tf.errors import InputError
+    from glt_tf.files import write_json
+    from object_detection import scoring
+    from object_detection.detector import Detector, Found
+    from object_detection.images import draw_boxes, read_names
+    from object_detection.labels import Labelled, read_labelled
+
+    cli.require(FLAGS, "images", "scenes")
+    images, scenes = Path(FLAGS.images).expanduser(), Path(FLAGS.scenes).expanduser()
+    report, drawn = (Path(p).expanduser() if p else None for p in (FLAGS.report, FLAGS.draw))
+    if report:
+        cli.refuse_overwriting(report, FLAGS.scenes, FLAGS.only)
+    if drawn and drawn.resolve().is_relative_to(images.resolve()):
+        raise InputError(f"{drawn}: is inside --images; choose another --draw")
+    detector = Detector(FLAGS.detector)
+
+    def detect(item: Labelled) -> tuple[Labelled, Found]:
+        found = detector.detect(item.path)
+        if drawn:
+            boxes = {"white": item.boxes, "orange": found.boxes}
+            draw_boxes(item.path, boxes, drawn / f"{item.path.stem}.png")
+        return item, found
+
+    pictures = read_labelled(images, scenes, only=read_names(FLAGS.only))
+    scores = scoring.score(map(detect, tqdm.tqdm(pictures, unit=" images", delay=2, disable=None)))
+    print(scoring.format_scores(scores))
+    if report:
+        write_json(report, scores)
+
+
+if __name__ == "__main__":
+    cli.run(main, FLAGS, __doc__)

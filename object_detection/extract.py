@@ -1,0 +1,45 @@
+"""Writes the objects in a folder of pictures to an HDF5 feature file. The same command resumes.
+
+python -m object_detection.extract --images=DIR --output=features.h5 [--shard=I/N]
+"""
+
+from pathlib import Path
+
+from absl import flags
+
+from glt_tf import cli
+from glt_tf.data.objects import REGION_FEATURES, SCENE_GRAPH
+
+FLAGS = flags.FlagValues()
+cli.define_detector_flag(FLAGS)
+flags.DEFINE_string("images", None, "A folder of PNG and JPEG images.", FLAGS)
+flags.DEFINE_string("exclude", None, "A file that lists images to leave out.", FLAGS)
+flags.DEFINE_string("output", None, "The feature file.", FLAGS)
+flags.DEFINE_enum(
+    "kind",
+    REGION_FEATURES,
+    [REGION_FEATURES, SCENE_GRAPH],
+    "Pooled features as in the paper, or predicted attributes for the bundled model.",
+    FLAGS,
+)
+flags.DEFINE_string(
+    "shard", "0/1", "I/N does the Ith of N shares. All shards name the same --output.", FLAGS
+)
+
+
+def main() -> None:
+    from object_detection.detector import Detector
+    from object_detection.extraction import extract
+    from object_detection.images import ImageFolder, read_names
+
+    cli.require(FLAGS, "images", "output")
+    shard, output = cli.parse_shard(FLAGS.shard), Path(FLAGS.output).expanduser()
+    folder = ImageFolder(Path(FLAGS.images).expanduser(), read_names(FLAGS.exclude))
+    if extract(Detector(FLAGS.detector), folder, output, FLAGS.kind, shard):
+        print(f"{output} is complete, from {len(folder.files):,} images")
+    else:
+        print(f"Shard {FLAGS.shard} is done. The last one to finish writes {output}")
+
+
+if __name__ == "__main__":
+    cli.run(main, FLAGS, __doc__)

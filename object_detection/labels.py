@@ -1,0 +1,48 @@
+"""Pictures with the boxes and attributes that their scene graphs give them."""
+
+import dataclasses
+import logging
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+
+from glt_tf.data.records import read_image_index, read_records
+from glt_tf.data.scenes import Scene
+from glt_tf.errors import InputError
+from object_detection import geometry
+from object_detection.images import ImageFolder
+
+_log = logging.getLogger("glt_tf.detection")
+
+
+@dataclasses.dataclass(frozen=True)
+class Labelled:
+    path: Path
+    scene: Scene
+    boxes: np.ndarray  # [objects, 4], as `geometry.derive_boxes` gives them
+
+
+def read_labelled(
+    images: Path, scenes: Path, exclude: Collection[str] = (), only: Collection[str] = ()
+) -> list[Labelled]:
+    """The scenes whose pictures are in the folder. `exclude` and `only` hold file stems."""
+    folder, found, faults = ImageFolder(images, exclude), [], []
+    for place, fields, _ in read_records(scenes, "scene", marker="objects"):
+        try:
+            name = fields.get("image_filename")
+            path = folder.find(0, str(name)) if name else folder.find(read_image_index(fields))
+        except InputError:
+            continue
+        try:
+            if not only or path.stem in only:
+                found.append(
+                    Labelled(path, Scene.from_record(fields), geometry.derive_boxes(fields))
+                )
+        except InputError as error:
+            faults.append(f"{place}: {error}")
+    if not found:
+        raise InputError(faults[0] if faults else f"{scenes}: no scene has its picture in {images}")
+    if faults:
+        _log.warning("Left out %d unusable scenes. The first: %s", len(faults), faults[0])
+    return found

@@ -1,0 +1,124 @@
+"""Faster R-CNN from tf-models, with one class: it learns from boxes and sees no attribute.
+
+These are tf-keras (Keras 2) layers. They meet Keras 3 ones only inside a `tf.function`.
+"""
+
+from typing import Any
+
+import tensorflow as tf
+import tf_keras
+from official.vision.configs import maskrcnn as configs
+from official.vision.modeling import backbones, factory
+from official.vision.ops import anchor, preprocess_ops
+from official.vision.tasks.maskrcnn import MaskRCNNTask
+
+from glt_tf.data.objects import MAX_OBJECTS
+from object_detection.training.settings import NetworkSettings
+
+MIN_LEVEL = 3
+ANCHOR_SCALES, ANCHOR_RATIOS = 2, [1.0]  # CLEVR's objects are all about square.
+SAMPLED_REGIONS = 64
+
+
+class FasterRcnn:
+    """Pixels are floats from 0 to 255, at `settings.image_size`. Boxes are fractions of that."""
+
+    def __init__(self, settings: NetworkSettings, dtype: str = "float32") -> None:
+        self._settings = settings
+        self._task = MaskRCNNTask(_task_config(settings))
+        self._extent = tf.constant(settings.image_size * 2, tf.float32)
+        config = self._task.task_config.model
+        specs = tf_keras.layers.InputSpec(shape=[None, *settings.image_size, 3])
+        # Only the backbone, which is most of the work. Box coordinates need float32.
+        tf_keras.mixed_precision.set_global_policy(dtype)
+        try:
+            whole = backbones.factory.build_backbone(specs, config.backbone, config.norm_activation)
+        finally:
+            tf_keras.mixed_precision.set_global_policy("float32")
+        # Levels above the pyramid's top would be computed in vain.
+        levels = {k: x for k, x in whole.output.items() if int(k) <= settings.max_level}
+        self.backbone = tf_keras.Model(whole.input, levels)
+        self.backbone.output_specs = {level: x.shape for level, x in levels.items()}
+        self.model = factory.build_maskrcnn(specs, config, backbone=self.backbone)
+        self.propose(tf.zeros([*settings.image_size, 3]))  # makes the head's weights
+        self.variables = list(self.model.variables)
+        for layer in self.backbone.layers if settings.frozen_levels else ():
+            if settings.frozen_levels == 1 and isinstance(layer, tf_keras.layers.MaxPool2D):
+                break
+            layer.trainable = False
+            if layer.name == f"block_group_l{settings.frozen_levels}":
+                break
+
+    def label(self, pixels: tf.Tensor, boxes: tf.Tensor) -> tuple[tf.Tensor, dict[str, Any]]:
+        """One picture's training targets, from its `boxes` [objects, 4]."""
+        settings, boxes = self._settings, boxes * self._extent
+        anchors = anchor.build_anchor_generator(
+            MIN_LEVEL, settings.max_level, ANCHOR_SCALES, ANCHOR_RATIOS, settings.anchor_size
+        )(image_size=settings.image_size)
+        classes = tf.ones_like(boxes[:, 0])
+        labeler = anchor.RpnAnchorLabeler(0.6, 0.3, rpn_batch_size_per_im=128)
+        scores, offsets = labeler.label_anchors(anchors, boxes, classes[:, None])
+        return pixels, {
+            "anchor_boxes": anchors,
+            "rpn_score_targets": scores,
+            "rpn_box_targets": offsets,
+            "gt_boxes": preprocess_ops.clip_or_pad_to_fixed_size(boxes, MAX_OBJECTS, -1),
+            "gt_classes": preprocess_ops.clip_or_pad_to_fixed_size(classes, MAX_OBJECTS, -1),
+        }
+
+    def loss(self, pixels: tf.Tensor, labels: dict[str, Any]) -> tf.Tensor:
+        """For a batch of what `label` returns."""
+        given = {name: labels[name] for name in ("anchor_boxes", "gt_boxes", "gt_classes")}
+        outputs = self._call(pixels, training=True, **given)
+        return self._task.build_losses(outputs, labels)["total_loss"]
+
+    def propose(self, pixels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
+        """One picture's candidate boxes [n, 4], their scores [n], and the backbone's maps."""
+        outputs = self._call(pixels[None], training=False)
+        boxes = tf.reshape(outputs["decoded_boxes"], [-1, 4]) / self._extent
+        scores = tf.reshape(outputs["decoded_box_scores"], [-1])
+        return boxes, scores, [x for _, x in sorted(outputs["backbone_features"].items())]
+
+    def _call(self, pixels: tf.Tensor, **options: Any) -> dict[str, Any]:
+        shapes = tf.tile(self._extent[None, :2], [pixels.shape[0], 1])
+        normalized = (pixels - preprocess_ops.MEAN_RGB) / preprocess_ops.STDDEV_RGB
+        return dict(self.model(normalized, image_shape=shapes, **options))
+
+
+def _task_config(settings: NetworkSettings) -> configs.MaskRCNNTask:
+    task = configs.MaskRCNNTask()
+    task.model.override(
+        {
+            "num_classes": 2,  # with the background
+            "input_size": [*settings.image_size, 3],
+            "include_mask": False,
+            "min_level": MIN_LEVEL,
+            "max_level": settings.max_level,
+            "anchor": {
+                "num_scales": ANCHOR_SCALES,
+                "aspect_ratios": ANCHOR_RATIOS,
+                "anchor_size": settings.anchor_size,
+            },
+            "backbone": {"resnet": {"model_id": settings.resnet}},
+            "decoder": {"fpn": {"num_filters": settings.filters}},
+            "rpn_head": {"num_filters": settings.filters},
+            "detection_head": {
+                "num_convs": 0,
+                "num_fcs": 2,
+                "fc_dims": settings.head_size,
+                "class_agnostic_bbox_pred": True,
+            },
+            "roi_generator": {
+                "pre_nms_top_k": 400,
+                "num_proposals": 64,
+                "test_pre_nms_top_k": 400,
+                "test_num_proposals": 64,
+                "use_batched_nms": True,
+            },
+            "roi_sampler": {"num_sampled_rois": SAMPLED_REGIONS, "foreground_fraction": 0.4},
+            # Its suppression is within each class. `pipeline` suppresses among all boxes.
+            "detection_generator": {"apply_nms": False},
+            "norm_activation": {"norm_momentum": 0.95, "norm_epsilon": 1e-5, "use_sync_bn": False},
+        }
+    )
+    return task

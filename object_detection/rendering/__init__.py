@@ -1,0 +1,1 @@
+"""Draws scene graphs as CLEVR-like images with Mitsuba 3."""

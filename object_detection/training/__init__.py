@@ -1,0 +1,1 @@
+"""Trains the networks, and freezes them into a detector."""

@@ -1,0 +1,95 @@
+"""Augmented training pictures. Each is a pure function of the seed and its number."""
+
+import functools
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+from object_detection import geometry
+from object_detection.images import FLOOR, read_image
+from object_detection.labels import Labelled
+
+CACHED_IMAGES = 2500  # about 1 GB
+CANVAS = (geometry.WIDTH, geometry.HEIGHT)
+
+
+class Sampler:
+    """Draws from several sets. Each counts by the square root of its size, so that a few real
+    pictures are not lost among many rendered ones."""
+
+    def __init__(self, sets: Sequence[Sequence[Labelled]], seed: int) -> None:
+        self._sets, self._seed = sets, seed
+        weights = np.sqrt([len(pictures) for pictures in sets])
+        self._shares = weights / weights.sum()
+        self._read = functools.lru_cache(CACHED_IMAGES)(read_canvas)
+
+    def whole(self, number: int, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+        """A picture [*size, 3] that is moved, scaled and relit, and its boxes [objects, 4]."""
+        rng = np.random.default_rng([self._seed, 0, number])
+        item = self._pick(rng)
+        scale, shift = np.exp(rng.uniform(-0.22, 0.2)), rng.uniform(-0.1, 0.1, 2)
+        scale = scale * np.exp(rng.uniform(-0.05, 0.05, 2))
+        # Objects stay in the picture as far as they were, since a sliver of one has no clear box.
+        low, high = item.boxes[:, :2].min(0, initial=0.5), item.boxes[:, 2:].max(0, initial=0.5)
+        scale = np.minimum(scale, 1 / np.maximum(high - low, 0.1))
+        shift = np.clip(shift + (1 - scale) / 2, -low * scale, 1 - high * scale)
+        boxes = item.boxes * np.tile(scale, 2) + np.tile(shift, 2)
+        height, width = (scale * size).round().astype(int).tolist()
+        top, left = (shift * size).round().astype(int).tolist()
+        fill = FLOOR if rng.random() < 0.7 else rng.integers(256)
+        image = Image.fromarray(np.full((*size, 3), fill, np.uint8))
+        image.paste(
+            self._read(item.path).resize((width, height), Image.Resampling.BILINEAR), (left, top)
+        )
+        image = _relight(_degrade(image, rng), rng)
+        if rng.random() < 0.5:
+            return np.asarray(image)[:, ::-1], mirrored(boxes).astype(np.float32)
+        return np.asarray(image), boxes.astype(np.float32)
+
+    def close_ups(self, number: int, pictures: int, count: int) -> tuple[np.ndarray, ...]:
+        """Pictures, and the inexact boxes, rows and attributes of `count` of their objects."""
+        rng = np.random.default_rng([self._seed, 1, number])
+        items = [self._pick(rng) for _ in range(pictures)]
+        images = np.stack([np.asarray(_degrade(self._read(item.path), rng)) for item in items])
+        rows = np.repeat(np.arange(pictures, dtype=np.int32), [len(item.scene) for item in items])
+        chosen = np.resize(rng.permutation(len(rows)), count)
+        boxes = np.concatenate([item.boxes for item in items])[chosen]
+        extent = np.tile(boxes[:, 2:] - boxes[:, :2], 2)
+        boxes += extent * rng.normal(size=(count, 4)) * rng.uniform(0.01, 0.07, (count, 1))
+        values = np.concatenate([item.scene.values for item in items])[chosen]
+        return images, boxes, rows[chosen], values.astype(np.int32)
+
+    def _pick(self, rng: np.random.Generator) -> Labelled:
+        pictures = self._sets[rng.choice(len(self._sets), p=self._shares)]
+        return pictures[int(rng.integers(len(pictures)))]
+
+
+def read_canvas(path: Path) -> Image.Image:
+    return Image.fromarray(read_image(path)).resize(CANVAS)
+
+
+def mirrored(boxes: np.ndarray) -> np.ndarray:
+    return boxes[:, [0, 3, 2, 1]] * [1, -1, 1, -1] + [0, 1, 0, 1]
+
+
+def _degrade(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """Now and then, as a smaller or a compressed copy would look."""
+    chance = rng.random()
+    if chance < 0.08:
+        return image.filter(ImageFilter.BoxBlur(rng.uniform(0.3, 1)))
+    if chance < 0.2:
+        image.save(compressed := io.BytesIO(), "JPEG", quality=int(rng.integers(40, 95)))
+        return Image.open(compressed)
+    return image
+
+
+def _relight(image: Image.Image, rng: np.random.Generator) -> Image.Image:
+    """Boxes do not depend on colour, so the channels are shuffled too."""
+    gains = np.exp(rng.uniform(-0.3, 0.3) + rng.uniform(-0.07, 0.07, (3, 1)))
+    curves = 255 * gains * np.linspace(0, 1, 256) ** np.exp(rng.uniform(-0.2, 0.2))
+    bands = image.point(curves.clip(0, 255).round().astype(int).ravel().tolist()).split()
+    order = rng.permutation(3) if rng.random() < 0.3 else range(3)
+    return Image.merge("RGB", [bands[index] for index in order])
