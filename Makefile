@@ -1,15 +1,17 @@
 # Every target sets up .venv first. It needs only Python 3.11 to 3.13.
 PYTHON ?= python3
 PY := .venv/bin/python
-ASK := $(PY) -m glt_tf.ask --scenes=examples/scenes.json --image_index=0
+PIP := $(PY) -m pip install --use-pep517 --constraint requirements.txt --editable
 
 .PHONY: demo test lint install
 
-demo: install
+demo: .venv/core
 	printf '%s\n' \
-	  "What color is the cube left of the metal sphere?" \
 	  "How many things are cylinders or cubes that are the same size as the red sphere?" \
-	  "There is a small thing behind the green cylinder; what is it made of?" | $(ASK)
+	  "There is a small thing behind the green cylinder; what is it made of?" \
+	  "What color is the cube left of the metal sphere?" \
+	  | $(PY) -m glt_tf.ask --image=examples/images/scene_0.png --html=runs/why.html
+	@echo "Open runs/why.html to see the last answer's reasoning on the picture."
 	$(PY) -m glt_tf.train --flagfile=configs/quickstart.flags
 
 test: install
@@ -22,10 +24,13 @@ lint: install
 
 install: .venv/installed
 
-.venv/installed: requirements.txt pyproject.toml
+.venv/core: requirements.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(None if (3, 11) <= sys.version_info[:2] <= (3, 13) else \
 	  "glt-tf needs Python 3.11 to 3.13; name one, as in: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
-	$(PY) -m pip install --use-pep517 --requirement requirements.txt
-	$(PY) -m pip install --no-deps --no-build-isolation --editable .
+	$(PIP) .
+	touch $@
+
+.venv/installed: .venv/core
+	$(PIP) ".[detector,render,dev]"
 	touch $@

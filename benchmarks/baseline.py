@@ -64,16 +64,21 @@ class BaselineBackend:
     def _logits(
         self, sentences: list[tf.Tensor], objects: tf.Tensor, counts: tf.Tensor
     ) -> tf.Tensor:
-        objects = self._model.object_encoder(objects, counts)
+        placed, objects = self._model.object_vectors(objects, counts)
         present = tf.sequence_mask(counts, tf.shape(objects)[1], tf.float32)[:, None]
         previous = None
         for tokens in sentences:
-            vector, denotations = self._root(tokens, objects, present, previous)
+            vector, denotations = self._root(tokens, placed, objects, present, previous)
             previous = denotations[:, 0]
         return self._model.head(vector, denotations, objects)
 
     def _root(
-        self, tokens: tf.Tensor, objects: tf.Tensor, present: tf.Tensor, previous: tf.Tensor | None
+        self,
+        tokens: tf.Tensor,
+        placed: tf.Tensor,
+        objects: tf.Tensor,
+        present: tf.Tensor,
+        previous: tf.Tensor | None,
     ) -> tuple[tf.Tensor, tf.Tensor]:
         model, size = self._model, tokens.shape[1]
         vectors = {1: tf.gather(model.word_vectors(), tokens)}  # by width: [batch, starts, H]
@@ -87,7 +92,7 @@ class BaselineBackend:
             left, right = (
                 tf.reduce_sum(alpha[..., None] * side, 2) for side in _children(sets, width, starts)
             )
-            visual = model.visual(vectors[width], left, right, objects) * present
+            visual = model.visual(vectors[width], left, right, placed) * present
             sets[width], _ = model.mixture(vectors[width], left, right, visual)
             roots.append(tf.stack([sets[width][:, 0], left[:, 0], right[:, 0]], axis=1))
         last = tf.math.count_nonzero(tokens, axis=1) - 1

@@ -54,6 +54,7 @@ def on_this_thread() -> contextlib.AbstractContextManager[None]:
 
 @contextlib.contextmanager
 def hide_native_logs() -> Iterator[None]:
+    """For the messages that ignore the log level. It hides all of the process's standard error."""
     if os.environ.get("TF_CPP_MIN_LOG_LEVEL") != "3":
         yield
         return

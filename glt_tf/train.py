@@ -31,6 +31,7 @@ _HELP: dict[type, dict[str, str]] = {
         "head_size": "The size of the answer head's hidden layer.",
         "head_activation": "The answer head's non-linearity: gelu or tanh.",
         "head_counts": "Whether the head sees how many objects the root and its children denote.",
+        "position_size": "How many of an object's last numbers only VISUAL sees, not words.",
     },
     TrainSettings: {
         "seed": "Decides the initial weights, the data and the noise.",
@@ -55,8 +56,8 @@ _HELP: dict[type, dict[str, str]] = {
         "validate_every": "Steps between validations.",
         "keep_best_from": "The part of the run after which earlier checkpoints no longer compete.",
         "attach_dropout": "The least dropout in the attachment stage.",
-        "restart_step": "The step at which a stalled run starts anew; 0 for never.",
-        "restart_accuracy": "The validation accuracy that a run must have reached by then.",
+        "attach_ramp": "The part of that stage over which its loss and noise are phased in.",
+        "milestones": "STEP:ACCURACY pairs. A run that misses one on validation starts anew.",
         "max_restarts": "After this many restarts a run goes on whatever its accuracy.",
     },
 }

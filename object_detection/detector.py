@@ -94,6 +94,8 @@ class Detector:
         # Loading runs no code from the folder: the graph may only compute.
         if graph.library.function or any(op.op_def.is_stateful for op in operations):
             raise InputError(f"{path}: holds operations that a detector does not use")
+        with runtime.hide_native_logs():  # TensorFlow's optimiser remarks on a graph's first run.
+            function(tf.zeros([1, 1, 3], tf.uint8))
         result: Callable[[Any], Found] = function
         return result
 

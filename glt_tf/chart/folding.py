@@ -20,8 +20,12 @@ def fold(
     composition: Composition,
     mixture: ModuleMixture,
     visual: Visual,
+    unplaced: tf.Tensor | None = None,
 ) -> ChartWeights:
-    """Folds for the embedded vocabulary [vocabulary, H] and objects [batch, objects, H]."""
+    """Folds for the embedded vocabulary [vocabulary, H] and objects [batch, objects, H].
+
+    `unplaced` is what words and the head see of the objects, if it is not all that VISUAL sees.
+    """
     matmul = tf.matmul
     object_in, anchor_in = visual.object_in.kernel, visual.anchor_in.kernel
     projection = [
@@ -38,7 +42,7 @@ def fold(
     anchor_out_bias = visual.anchor_out.bias[None] * visual.scale
     object_out, object_out_bias = visual.object_out.kernel, visual.object_out.bias[None]
     weights = ChartWeights(
-        objects=fold_objects(objects, visual),
+        objects=fold_objects(objects, objects if unplaced is None else unplaced, visual),
         words=words,
         word_queries=grounding.queries(words),
         word_gates=grounding.gates(words)[:, 0],
@@ -62,7 +66,7 @@ def fold(
     return ChartWeights(*map(tf.convert_to_tensor, weights))
 
 
-def fold_objects(objects: tf.Tensor, visual: Visual) -> tf.Tensor:
+def fold_objects(objects: tf.Tensor, unplaced: tf.Tensor, visual: Visual) -> tf.Tensor:
     """`ChartWeights.objects`, the only part that depends on the scenes."""
     as_anchor = tf.tensordot(objects, visual.anchor_in.kernel, 1)
-    return tf.concat([objects, visual.object_in(objects), as_anchor], axis=-1)
+    return tf.concat([unplaced, visual.object_in(objects), as_anchor], axis=-1)

@@ -51,7 +51,8 @@ def lay_out(question: str, tree: Node) -> TreeLayout:
     for sentence in spoken:
         for text in sentence:
             leaf = leaves.pop(0) if leaves and leaves[0].text == text else None
-            width = len(text) * CHARACTER_WIDTH + (_WORD_GAP if leaf else 0)
+            letters = len(text) + sum(map(text.count, "mw")) / 2
+            width = letters * CHARACTER_WIDTH + (_WORD_GAP if leaf else 0)
             place = range(len(words), len(words) + 1)
             words.append(Placed(leaf, text, x + width / 2, baseline, width, place))
             x += width + _WORD_GAP / 2

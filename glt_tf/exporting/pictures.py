@@ -82,7 +82,7 @@ def _decode(content: tf.Tensor) -> tuple[tf.Tensor, bool]:
 
     def within_limit(size: tf.Tensor) -> tf.Tensor:
         pixels = tf.reduce_prod(tf.cast(size, tf.float64))
-        with tf.control_dependencies([tf.debugging.Assert(pixels <= MAX_PIXELS, [])]):
+        with tf.control_dependencies([tf.debugging.Assert(pixels <= MAX_PIXELS, [size])]):
             return tf.identity(content)
 
     def png() -> tf.Tensor:

@@ -63,9 +63,11 @@ class ServedGLT(tf.Module):
 
     def _answer(self, question: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor) -> Outputs:
         model, rows = self._model(), self._check(question, objects, num_objects)
-        encoded = model.object_encoder(rows.objects, rows.num_objects)
+        placed, encoded = model.object_vectors(rows.objects, rows.num_objects)
         present = tf.sequence_mask(rows.num_objects, tf.shape(encoded)[1], tf.float32)
-        roots = self._roots(rows.tokens, folding.fold_objects(encoded, model.visual), present)
+        roots = self._roots(
+            rows.tokens, folding.fold_objects(placed, encoded, model.visual), present
+        )
         probabilities = tf.nn.softmax(model.head(*roots, encoded))
         error = first_error(
             (rows.error != "", rows.error),

@@ -19,6 +19,7 @@ class GLTConfig:
         head_size: The size of the answer head's hidden layer.
         head_activation: "gelu" or "tanh".
         head_counts: Whether the head sees the sizes of the root's and its children's denotations.
+        position_size: How many of an object's last numbers only VISUAL sees.
     """
 
     hidden_size: int = 64
@@ -28,6 +29,7 @@ class GLTConfig:
     head_size: int = 128
     head_activation: str = "gelu"
     head_counts: bool = True
+    position_size: int = 0
 
     def __post_init__(self) -> None:
         if min(self.hidden_size, self.norm_widths, self.head_size) < 1:
@@ -36,6 +38,8 @@ class GLTConfig:
             raise InputError(f"activation is {self.activation!r}, not relu or gelu")
         if self.head_activation not in ("gelu", "tanh"):
             raise InputError(f"head_activation is {self.head_activation!r}, not gelu or tanh")
+        if self.position_size < 0:
+            raise InputError("position_size must be at least 0")
         heads = self.attention_heads
         if heads < 0 or (heads and self.hidden_size % heads):
             raise InputError(f"attention_heads ({heads}) must be 0 or divide hidden_size")

@@ -124,14 +124,19 @@ class GLT(keras.Model):
 
     def chart_weights(self, objects: tf.Tensor, num_objects: tf.Tensor) -> ChartWeights:
         """Everything that a chart needs to answer questions about these scenes."""
-        return folding.fold(
-            self.word_vectors(),
-            self.object_encoder(objects, num_objects),
-            self.grounding,
-            self.composition,
-            self.mixture,
-            self.visual,
-        )
+        placed, unplaced = self.object_vectors(objects, num_objects)
+        layers = self.grounding, self.composition, self.mixture, self.visual
+        return folding.fold(self.word_vectors(), placed, *layers, unplaced)
+
+    def object_vectors(
+        self, objects: tf.Tensor, num_objects: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The objects for VISUAL, and for words and the head. Each is [batch, objects, H]."""
+        placed, hidden = self.object_encoder(objects, num_objects), self.config.position_size
+        if not hidden:
+            return placed, placed
+        shown = tf.range(self.object_size) < self.object_size - hidden
+        return placed, self.object_encoder(tf.where(shown, objects, 0.0), num_objects)
 
     def word_vectors(self) -> tf.Tensor:
         """[vocabulary, H]"""

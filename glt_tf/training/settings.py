@@ -2,10 +2,13 @@
 
 import dataclasses
 import math
+from functools import cached_property
 
 from glt_tf.chart.inputs import Regularizers
 from glt_tf.data.tokenizer import STOP_WORDS
 from glt_tf.errors import InputError
+
+RAMP_STAIRS = 5  # XLA compiles again for each
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,9 +69,9 @@ class TrainSettings:
     validate_every: int = 1000
     keep_best_from: float = 0.0
     attach_dropout: float = 0.0
-    restart_step: int = 0
-    restart_accuracy: float = 0.98
-    max_restarts: int = 5
+    attach_ramp: float = 0.0
+    milestones: tuple[str, ...] = ()
+    max_restarts: int = 8
 
     def __post_init__(self) -> None:
         for name in ("max_examples", "batch_size", "curriculum_patience", "validate_every"):
@@ -81,21 +84,33 @@ class TrainSettings:
             "right_branching",
             "attach_split_noise",
             "curriculum_start",
-            "restart_step",
             "max_restarts",
         ):
             _check_range(self, name, 0)
         for name in (
             "decay_fraction",
             "attach_fraction",
+            "attach_ramp",
             "keep_best_from",
             "curriculum_accuracy",
-            "restart_accuracy",
         ):
             _check_range(self, name, 0, 1)
         for name in ("beta_2", "average_decay", "dropout", "attach_dropout"):
             _check_range(self, name, 0, 0.999999)
         _check_range(self, "seed", 0, 2**32 - 1)
+        _ = self.required_accuracy
+
+    @cached_property
+    def required_accuracy(self) -> dict[int, float]:
+        """The `milestones`, by step."""
+        try:
+            pairs = (milestone.split(":") for milestone in self.milestones)
+            required = {int(step): float(accuracy) for step, accuracy in pairs}
+            if all(step > 0 and 0 <= accuracy <= 1 for step, accuracy in required.items()):
+                return required
+        except ValueError:
+            pass
+        raise InputError("milestones are written STEP:ACCURACY, as in 6000:0.9")
 
     @property
     def steps(self) -> int:
@@ -109,8 +124,17 @@ class TrainSettings:
     def regularizers_at(self, step: int) -> Regularizers:
         if step < self.attach_step:
             return Regularizers(self.dropout)
-        dropout = max(self.dropout, self.attach_dropout)
-        return Regularizers(dropout, self.attach_split_noise, self.right_branching)
+        ramp = self.attach_ramp * (self.steps - self.attach_step)
+        stair = (
+            min(1 + int(RAMP_STAIRS * (step - self.attach_step) / ramp), RAMP_STAIRS)
+            if ramp
+            else RAMP_STAIRS
+        )
+        share = stair / RAMP_STAIRS
+        dropout = max(self.dropout, share * self.attach_dropout)
+        return Regularizers(
+            dropout, share * self.attach_split_noise, share**2 * self.right_branching
+        )
 
     def learning_rate_at(self, step: int) -> float:
         """Each stage warms up and decays linearly. The first has a plateau. Steps count from 0."""

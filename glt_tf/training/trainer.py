@@ -107,7 +107,7 @@ class Trainer:
                 now = time.monotonic()
                 progress = dataclasses.replace(progress, seconds=now - started)
                 due = progress.step % settings.validate_every == 0
-                due |= progress.step in (settings.restart_step, settings.steps)
+                due |= progress.step in (*settings.required_accuracy, settings.steps)
                 if due:
                     progress = self._validate(progress)
                 if self._has_stalled(progress):
@@ -184,8 +184,9 @@ class Trainer:
         """A run from `init_from` has no other weights to try."""
         settings = self._settings
         return (
-            progress.step == settings.restart_step < settings.steps
-            and progress.best_accuracy < settings.restart_accuracy
+            progress.step < settings.steps
+            and progress.step in settings.required_accuracy
+            and progress.best_accuracy < settings.required_accuracy[progress.step]
             and progress.restarts < settings.max_restarts
             and not settings.init_from
         )
@@ -195,7 +196,7 @@ class Trainer:
         settings, restarts = self._settings, progress.restarts + 1
         _log.info(
             "Validation accuracy is under %.1f%%. Starting again from new weights (%d of %d).",
-            100 * settings.restart_accuracy,
+            100 * settings.required_accuracy[progress.step],
             restarts,
             settings.max_restarts,
         )

@@ -97,7 +97,8 @@ def _train_and_freeze(
     signature = [tf.TensorSpec([None, None, 3], tf.uint8), tf.TensorSpec([None, 4])]
     pool = tf.function(pipeline.pooled, signature, autograph=False)
     items = (item for pictures in sets for item in pictures[:WHITENING_IMAGES] if len(item.scene))
-    pooled = np.concatenate([pool(np.asarray(read_canvas(x.path)), x.boxes) for x in items])
-    graph = pipeline.freeze(Whitening.fit(pooled, output.feature_size))
+    with runtime.hide_native_logs():
+        pooled = np.concatenate([pool(np.asarray(read_canvas(x.path)), x.boxes) for x in items])
+        graph = pipeline.freeze(Whitening.fit(pooled, output.feature_size))
     save_detector(folder, graph.SerializeToString(), output.max_objects, output.feature_size)
     return seconds

@@ -42,9 +42,10 @@ async def running(settings: ServerSettings) -> AsyncIterator[str]:
 
     def load(folder: Path) -> Servable:
         threads = settings.tensorflow_intra_op_parallelism, settings.tensorflow_inter_op_parallelism
-        servable = Servable(folder, threads)
-        if settings.enable_model_warmup:
-            servable.warm_up()
+        with runtime.hide_native_logs():
+            servable = Servable(folder, threads)
+            if settings.enable_model_warmup:
+                servable.warm_up()
         return servable
 
     runtime.start_sessions()

@@ -41,7 +41,7 @@ def encode_objects(encoder, objects):
     return norm(encoder.norms[2], x + dense(encoder.contract, hidden))
 
 
-def sentence_chart(model, words, objects, previous):
+def sentence_chart(model, words, placed, objects, previous):
     """Returns span(i, j) -> (h, d, dL, dR, alpha, module weights)."""
     composition, visual, grounding = model.composition, model.visual, model.grounding
     act = functools.partial(activate, model.config.activation)
@@ -73,8 +73,8 @@ def sentence_chart(model, words, objects, previous):
         d_left, d_right = (alpha @ np.array([pair[side][1] for pair in pairs]) for side in (0, 1))
 
         context = h @ array(visual.span_kernel)
-        anchor = dense(visual.anchor_out, act(dense(visual.anchor_in, context + d_right @ objects)))
-        each = context + objects + np.stack([d_left, d_right], axis=1) @ array(visual.sides)
+        anchor = dense(visual.anchor_out, act(dense(visual.anchor_in, context + d_right @ placed)))
+        each = context + placed + np.stack([d_left, d_right], axis=1) @ array(visual.sides)
         each = dense(visual.object_out, act(dense(visual.object_in, each)))
         outputs = [
             softmax(h @ array(model.mixture.skip_kernel)) @ np.array([d_left, d_right]),
@@ -91,11 +91,13 @@ def sentence_chart(model, words, objects, previous):
 def question_charts(model, batch, row):
     """The encoded objects, and each sentence's length and chart."""
     objects = batch.objects[row, : batch.num_objects[row]].astype(np.float64)
+    placed = encode_objects(model.object_encoder, objects)
+    objects[:, objects.shape[1] - model.config.position_size :] = 0
     objects = encode_objects(model.object_encoder, objects)
     charts, previous = [], None
     for padded in batch.tokens[row]:
         if words := [token for token in padded if token]:
-            charts.append((len(words), sentence_chart(model, words, objects, previous)))
+            charts.append((len(words), sentence_chart(model, words, placed, objects, previous)))
             previous = charts[-1][1](0, len(words))[1]
     return objects, charts
 

@@ -152,7 +152,7 @@ def test_rest_status_codes(server, status, route, body):
 
 def test_concurrent_requests_of_different_shapes_get_their_own_answers(server):
     objects = example_scenes()[0]["objects"]
-    scenes = [Scene.from_record({"objects": objects[: n % 6]}).objects() for n in range(120)]
+    scenes = [Scene.from_record({"objects": objects[: n % 7]}).objects() for n in range(120)]
     questions = [
         f"How many {noun} are there?" for noun in ("things", "cubes", "balls", "cylinders")
     ] * 30

@@ -226,3 +226,19 @@ def test_the_learning_rate_warms_up_and_decays():
     assert [staged.learning_rate_at(step) for step in (0, 49, 99, 600, 800, 999)] == rates
     assert staged.learning_rate_at(1500) == pytest.approx(staged.attach_learning_rate / 2)
     assert [staged.regularizers_at(s).right_branching > 0 for s in (999, 1000)] == [False, True]
+
+
+def test_a_run_that_misses_a_milestone_starts_anew(tmp_path, files):
+    def run(name, *milestones):
+        settings = dataclasses.replace(SHORT, milestones=milestones, max_restarts=2)
+        return train(tmp_path / name, SMALL, settings, files)
+
+    plain, met, missed = run("plain"), run("met", "5:0"), run("missed", "5:0", "7:1")
+    assert (plain.restarts, met.restarts, missed.restarts, missed.step) == (0, 0, 2, plain.step)
+    assert missed.position.offset == plain.position.offset + 2 * 7 * SHORT.batch_size
+    assert final_state(tmp_path / "met") == final_state(tmp_path / "plain")
+    anew, first = (run_folder.read_checkpoint(tmp_path / n)[1] for n in ("missed", "plain"))
+    assert anew["iterations"] == plain.step
+    assert np.abs(anew["weights"] - first["weights"]).max() > 0.5
+    with pytest.raises(InputError, match="STEP:ACCURACY"):
+        run("faulty", "7")
