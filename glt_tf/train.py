@@ -58,6 +58,7 @@ _HELP: dict[type, dict[str, str]] = {
         "attach_dropout": "The least dropout in the attachment stage.",
         "attach_ramp": "The part of that stage over which its loss and noise are phased in.",
         "milestones": "STEP:ACCURACY pairs. A run that misses one on validation starts anew.",
+        "adapt_steps": "Lets init_from take other objects, whose embedding learns alone this long.",
         "max_restarts": "After this many restarts a run goes on whatever its accuracy.",
     },
 }

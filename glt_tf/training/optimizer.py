@@ -41,6 +41,7 @@ class Optimizer:
                 for v in variables
             ]
         )
+        self._learning = tf.Variable(tf.ones_like(self._decay))  # 0 where frozen
         self._adam = keras.optimizers.Adam(beta_2=beta_2, global_clipnorm=clip_norm)
         self._adam.build([self._weights])
         self._step = tf.function(self._update, autograph=False).get_concrete_function(
@@ -50,6 +51,13 @@ class Optimizer:
     def apply(self, gradient: tf.Tensor, learning_rate: float) -> float:
         """Takes one step, and returns the gradient's norm before clipping."""
         return float(self._step(gradient, tf.constant(learning_rate, tf.float32)))
+
+    def train_only(self, variables: Sequence[keras.Variable]) -> None:
+        """Freezes the others. They must not have been trained yet, or their momentum goes on."""
+        chosen = set(map(id, variables))
+        self._learning.assign(
+            flatten([tf.fill(v.shape, float(id(v) in chosen)) for v in self._variables])
+        )
 
     def state(self) -> dict[str, np.ndarray]:
         return {name: variable.numpy() for name, variable in self._state().items()}
@@ -78,8 +86,8 @@ class Optimizer:
 
     def _update(self, gradient: tf.Tensor, learning_rate: tf.Tensor) -> tf.Tensor:
         self._adam.learning_rate = learning_rate
-        self._weights.assign(self._weights * (1 - learning_rate * self._decay))
-        self._adam.apply([gradient], [self._weights])
+        self._weights.assign(self._weights * (1 - learning_rate * self._decay * self._learning))
+        self._adam.apply([gradient * self._learning], [self._weights])
         assign_flat(self._variables, self._weights)
         # Early on the average forgets faster, so that the random start does not linger in it.
         steps = tf.cast(self._adam.iterations, tf.float32)

@@ -40,14 +40,16 @@ def train(
         if not (folder / run_folder.CHECKPOINT_FILE).exists():
             parent = find_model(str(settings.init_from))
         start = ModelSpec.read(parent or folder)
-        config, vocabulary = start.config, start.vocabulary
+        position_size = (config if settings.adapt_steps else start.config).position_size
+        config = dataclasses.replace(start.config, position_size=position_size)
+        vocabulary = start.vocabulary
     identity = dataclasses.asdict(settings) | dataclasses.asdict(config)
     identity |= {"validation_size": data_settings.validation_size}
     identity |= {"stop_words": vocabulary.stop_words}
     run_folder.check_free_or_same(folder, identity)  # before a large file is read in vain
 
     data = _load_data(data_settings, vocabulary, settings.seed)
-    if start:
+    if start and not settings.adapt_steps:
         start.check_objects(data.object_size, "the training data")
     spec = ModelSpec(config, data.vocabulary, data.object_kind, data.object_size)
     with run_folder.claim(folder, identity | {"data": data.fingerprint}):

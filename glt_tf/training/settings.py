@@ -72,6 +72,7 @@ class TrainSettings:
     attach_ramp: float = 0.0
     milestones: tuple[str, ...] = ()
     max_restarts: int = 8
+    adapt_steps: int = 0
 
     def __post_init__(self) -> None:
         for name in ("max_examples", "batch_size", "curriculum_patience", "validate_every"):
@@ -85,6 +86,7 @@ class TrainSettings:
             "attach_split_noise",
             "curriculum_start",
             "max_restarts",
+            "adapt_steps",
         ):
             _check_range(self, name, 0)
         for name in (
@@ -98,6 +100,8 @@ class TrainSettings:
         for name in ("beta_2", "average_decay", "dropout", "attach_dropout"):
             _check_range(self, name, 0, 0.999999)
         _check_range(self, "seed", 0, 2**32 - 1)
+        if self.adapt_steps and not self.init_from:
+            raise InputError("adapt_steps needs init_from")
         _ = self.required_accuracy
 
     @cached_property

@@ -54,7 +54,8 @@ class Trainer:
         keras.utils.set_random_seed(settings.seed)
         self._model = spec.build()
         if parent:
-            _copy_weights(saved.load_model(saved.ModelSpec.read(parent), parent), self._model)
+            source = saved.load_model(saved.ModelSpec.read(parent), parent)
+            _copy_weights(source, self._model, new_objects=settings.adapt_steps > 0)
         self._optimizer = Optimizer(
             self._model.trainable_variables,
             weight_decay=settings.weight_decay,
@@ -78,6 +79,8 @@ class Trainer:
             self._saved_step = progress.step
         else:
             self._save(progress)  # So weights without a checkpoint always mean that it was lost.
+        if progress.step < settings.adapt_steps:
+            self._optimizer.train_only(self._model.object_encoder.embedding.trainable_variables)
         self._stream.prepare(progress.position.block)
         _log.info(
             "%s %s: %s parameters, %s backend. The first steps compile.",
@@ -127,6 +130,8 @@ class Trainer:
         batch, answers, position = self._stream.take(
             progress.position, progress.curriculum.max_words
         )
+        if step == settings.adapt_steps:
+            self._optimizer.train_only(self._model.trainable_variables)
         seed = settings.seed * 1_000_000_007 + step
         logits, gradient = self._backend.gradients(
             batch, answers, settings.regularizers_at(step), seed
@@ -231,8 +236,11 @@ class Trainer:
                 tf.summary.scalar(f"{group}/{name}", value)
 
 
-def _copy_weights(parent: GLT, model: GLT) -> None:
+def _copy_weights(parent: GLT, model: GLT, new_objects: bool) -> None:
     """New words and answers come last. They start as the mean of the old, so they upset nothing."""
     for source, target in zip(parent.weights, model.weights, strict=True):
+        if new_objects and target is model.object_encoder.embedding.kernel:
+            target.assign(np.zeros(target.shape))
+            continue
         growth = [(0, new - old) for old, new in zip(source.shape, target.shape, strict=True)]
         target.assign(np.pad(source.numpy(), growth, mode="mean"))

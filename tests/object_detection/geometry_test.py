@@ -69,7 +69,7 @@ def test_augmented_boxes_follow_their_objects(tmp_path):
         image, (box,) = sampler.whole(number, (224, 336))
         rows, columns = np.nonzero(np.ptp(image, axis=2) > 90)
         seen = [rows.min(), columns.min(), rows.max() + 1, columns.max() + 1]
-        np.testing.assert_allclose(box * [224, 336, 224, 336], seen, atol=2)
+        np.testing.assert_allclose(box * [224, 336, 224, 336], seen, atol=3)  # JPEG smears colour
         centers.append(box[1::2].mean())
     assert min(centers) < 0.4 and max(centers) > 0.6
 

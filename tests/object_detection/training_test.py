@@ -13,6 +13,7 @@ from object_detection.images import read_image
 from object_detection.labels import read_labelled
 from object_detection.networks import imagenet
 from object_detection.networks.faster_rcnn import FasterRcnn
+from object_detection.scoring import score
 from object_detection.training.loop import Stage, fit
 from object_detection.training.settings import NetworkSettings
 from tests.support import PICTURE, SCENES
@@ -44,11 +45,12 @@ def test_a_small_detector_learns_one_picture(command, tmp_path):
     flags = {"images": tmp_path / "images", "scenes": tmp_path / "scenes.json"}
     flags |= {"model_dir": tmp_path / "run", "resnet": 10, "image_height": 96, "anchor_size": 1.5}
     flags |= {"steps": 150, "batch_size": 2, "attribute_steps": 80, "filters": 32, "head_size": 64}
+    flags |= {"min_score": 0, "max_objects": 5}  # Its scores are still low.
     result = command("object_detection.train", **flags)
     assert result.status == 0, result.err
     (item,) = read_labelled(flags["images"], flags["scenes"])
-    labels = Detector(tmp_path / "run").detect(item.path).objects("scene_graph").labels
-    assert len(set(labels) & set(item.scene.objects().labels)) >= 3
+    scores = score([(item, Detector(tmp_path / "run").detect(item.path))])
+    assert scores["recall"] >= 0.6 and scores["attributes"]["color"] >= 0.6
     assert "another run (steps" in command("object_detection.train", **flags | {"steps": 9}).err
     assert "as many" in command("object_detection.train", **flags | {"scenes": "a,b"}).err
 

@@ -242,3 +242,23 @@ def test_a_run_that_misses_a_milestone_starts_anew(tmp_path, files):
     assert np.abs(anew["weights"] - first["weights"]).max() > 0.5
     with pytest.raises(InputError, match="STEP:ACCURACY"):
         run("faulty", "7")
+
+
+def test_adapting_to_other_objects_trains_their_embedding_first(tmp_path, data_dir):
+    features = write_features(tmp_path / "features.h5", [4] * 100, size=5)
+    data = DataSettings(str(data_dir), features=str(features), validation_size=50)
+    before = glt_tf.load().model
+
+    def changed(adapt_steps):
+        settings = dataclasses.replace(
+            SHORT, init_from="clevr", adapt_steps=adapt_steps, keep_best_from=1
+        )
+        train(tmp_path / str(adapt_steps), SMALL, settings, data)
+        after = glt_tf.load(tmp_path / str(adapt_steps)).model
+        assert after.object_size == 11 and np.any(after.object_encoder.embedding.kernel)
+        pairs = zip(before.weights, after.weights, strict=True)
+        return sum(a.shape != b.shape or not np.allclose(a, b, atol=1e-5) for a, b in pairs)
+
+    assert changed(SHORT.steps) == 2 and changed(10) > 20
+    with pytest.raises(InputError, match="objects have 11 numbers"):
+        changed(0)
