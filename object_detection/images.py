@@ -1,5 +1,6 @@
 """Reads pictures, and finds them in a folder."""
 
+import logging
 import os
 import re
 import warnings
@@ -18,6 +19,7 @@ SUFFIXES = (".png", ".jpg", ".jpeg")
 FLOOR = 120  # the grey of CLEVR's floor, which shows through transparency and fills margins
 _MAX_INDEX = 10_000_000  # A larger number in a name is more likely a date.
 _NUMBER = re.compile(r"[0-9]+$")
+_log = logging.getLogger("glt_tf.detection")
 
 Picture = str | os.PathLike | Image.Image | np.ndarray
 
@@ -81,12 +83,15 @@ def read_names(path: str | Path | None) -> frozenset[str]:
     if not path:
         return frozenset()
     with open_text(Path(path).expanduser()) as lines:
-        return frozenset(stem_of(line) for line in lines if line.strip())
+        names = frozenset(stem_of(line) for line in lines if line.strip())
+    if not names:
+        raise InputError(f"{path}: lists no images")
+    return names
 
 
 def stem_of(name: str) -> str:
     """Without folders or suffix, so that a JPEG copy is found under its PNG's name."""
-    return Path(name.strip().replace("\\", "/")).stem
+    return Path(name.strip().strip('"').replace("\\", "/")).stem
 
 
 class ImageFolder:
@@ -101,11 +106,12 @@ class ImageFolder:
         if not path.is_dir():
             raise InputError(f"{path}: {'is a file, not a' if path.exists() else 'no such'} folder")
         self.path = path
-        self.files = sorted(
-            file
-            for file in path.rglob("[!.]*")
-            if file.suffix.lower() in SUFFIXES and file.stem not in exclude and not file.is_dir()
-        )
+        found = [f for f in path.rglob("[!.]*") if f.suffix.lower() in SUFFIXES and not f.is_dir()]
+        self.files = sorted(file for file in found if file.stem not in exclude)
+        if exclude:  # A list that matches nothing should not pass unnoticed.
+            _log.info(
+                "%s: excluded %d of %d images", path, len(found) - len(self.files), len(found)
+            )
         if not self.files:
             raise InputError(f"{path}: the folder holds no PNG or JPEG images")
 

@@ -37,8 +37,9 @@ class FeatureFile:
                 "differ in images or objects"
             )
         self.size: int = self._features.shape[2] + self._boxes.shape[2]
-        self._status = self._file[STATUS][:] if KIND in self._file.attrs else None
-        if self._file.attrs.get(KIND) == objects.SCENE_GRAPH:
+        extracted = KIND in self._file.attrs and STATUS in self._file and NAMES in self._file
+        self._status = self._file[STATUS][:] if extracted else None
+        if extracted and self._file.attrs.get(KIND) == objects.SCENE_GRAPH:
             self.kind = objects.SCENE_GRAPH
 
     @cached_property

@@ -32,7 +32,7 @@ def draw_scene(view: SceneView, labels: Sequence[str], denotation: Sequence[floa
     parts = [view.backdrop]
     for index, (box, label, p) in enumerate(zip(view.boxes, labels, denotation, strict=True)):
         x, y = max(box[0], 0) + 9, max(box[1] - 8, 9)
-        glow = f'rx="4" fill="{LIT}" fill-opacity=".14" stroke="{LIT}" stroke-width="3"'
+        glow = f'rx="4" fill="#fff" fill-opacity=".06" stroke="{LIT}" stroke-width="3"'
         parts.append(
             f'<g class="object"><title>{index}: {text(label)}</title>'
             + rect(box, 'rx="4" fill="#fff" fill-opacity="0" stroke="#fff" stroke-opacity=".4"')

@@ -186,10 +186,10 @@ class Trainer:
         )
 
     def _has_stalled(self, progress: Progress) -> bool:
-        """A run from `init_from` has no other weights to try."""
+        """Only the first stage has milestones, and `init_from` has no other weights to try."""
         settings = self._settings
         return (
-            progress.step < settings.steps
+            progress.step < settings.attach_step
             and progress.step in settings.required_accuracy
             and progress.best_accuracy < settings.required_accuracy[progress.step]
             and progress.restarts < settings.max_restarts
