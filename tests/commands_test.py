@@ -167,5 +167,11 @@ def test_flag_files_may_be_utf16_and_later_flags_win(command, tmp_path):
 @pytest.mark.parametrize("path", sorted(CHECKOUT.glob("configs/*.flags")), ids=lambda p: p.stem)
 def test_every_flag_file_parses_from_any_folder(command, tmp_path, monkeypatch, path):
     monkeypatch.chdir(tmp_path)
-    result = command("train", f"--flagfile=configs/{path.name}", data_dir="nowhere")
+    program, flags = (
+        "train",
+        {"data_dir": "nowhere", "pictured_scenes": "", "pictured_features": ""},
+    )
+    if name.startswith("detector"):
+        program, flags = "object_detection.train", {"images": "nowhere"}
+    result = command(program, f"--flagfile=configs/{name}.flags", **flags)
     assert result.err == "error: nowhere: no such folder\n"
