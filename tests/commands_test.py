@@ -171,7 +171,7 @@ def test_every_flag_file_parses_from_any_folder(command, tmp_path, monkeypatch, 
         "train",
         {"data_dir": "nowhere", "pictured_scenes": "", "pictured_features": ""},
     )
-    if name.startswith("detector"):
+    if path.name.startswith("detector"):
         program, flags = "object_detection.train", {"images": "nowhere"}
-    result = command(program, f"--flagfile=configs/{name}.flags", **flags)
+    result = command(program, f"--flagfile=configs/{path.name}", **flags)
     assert result.err == "error: nowhere: no such folder\n"

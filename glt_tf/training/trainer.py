@@ -112,10 +112,10 @@ class Trainer:
                 due = progress.step % settings.validate_every == 0
                 due |= progress.step in (*settings.required_accuracy, settings.steps)
                 if due:
-                    progress = self._validate(progress)
-                if self._has_stalled(progress):
-                    progress = self._restart(progress)
-                    bar.reset()
+                    progress, accuracy = self._validate(progress)
+                    if self._has_stalled(progress, accuracy):
+                        progress = self._restart(progress)
+                        bar.reset()
                 stop = interrupted.is_set()
                 if due or stop or now - last_saved > CHECKPOINT_SECONDS:
                     self._save(progress)
@@ -159,8 +159,8 @@ class Trainer:
             progress, step=step + 1, position=position, curriculum=curriculum
         )
 
-    def _validate(self, progress: Progress) -> Progress:
-        """Scores the averaged weights, and keeps them if they are the best so far."""
+    def _validate(self, progress: Progress) -> tuple[Progress, float]:
+        """Scores the averaged weights, keeps them if they are the best, and gives the accuracy."""
         assign_flat(self._averaged.trainable_variables, self._optimizer.average)
         examples = self._data.validation
         logits = [
@@ -178,20 +178,19 @@ class Trainer:
         best |= progress.best_step < settings.keep_best_from * settings.steps <= progress.step
         note = " (best)" if best else ""
         _log.info("Step %d: validation accuracy %.2f%%%s", progress.step, 100 * accuracy, note)
-        if not best:
-            return progress
-        saved.save_weights(self._averaged, self._folder)
-        return dataclasses.replace(
-            progress, best_step=progress.step, best_accuracy=accuracy, best_loss=loss
-        )
+        if best:
+            saved.save_weights(self._averaged, self._folder)
+            progress = dataclasses.replace(
+                progress, best_step=progress.step, best_accuracy=accuracy, best_loss=loss
+            )
+        return progress, accuracy
 
-    def _has_stalled(self, progress: Progress) -> bool:
+    def _has_stalled(self, progress: Progress, accuracy: float) -> bool:
         """Only the first stage has milestones, and `init_from` has no other weights to try."""
         settings = self._settings
         return (
             progress.step < settings.attach_step
-            and progress.step in settings.required_accuracy
-            and progress.best_accuracy < settings.required_accuracy[progress.step]
+            and accuracy < settings.required_accuracy.get(progress.step, 0)
             and progress.restarts < settings.max_restarts
             and not settings.init_from
         )

@@ -13,6 +13,7 @@ from serving.transports.base import Signatures, Tls
 
 # A proxy in front of the server says 429 or 502 where the server would say 503.
 _CODES = {code.http: code for code in reversed(Code)} | dict.fromkeys((429, 502), Code.UNAVAILABLE)
+_MAX_CONNECTIONS = 256  # kept open for reuse
 
 
 class RestTransport:
@@ -23,6 +24,7 @@ class RestTransport:
         if version is not None:
             self._url += f"/versions/{version}"
         self._session = requests.Session()
+        self._session.mount(target, requests.adapters.HTTPAdapter(pool_maxsize=_MAX_CONNECTIONS))
         authority, certificate, key = (path and str(path) for path in (tls or Tls()).paths)
         self._options: dict[str, Any] = {
             "verify": authority or True,
