@@ -98,7 +98,7 @@ def picture_forms(folder):
     turned.save(folder / "phone.jpg", exif=exif, quality=90)
     image.save(folder / "progressive.jpeg", progressive=True)
     image.convert("CMYK").save(folder / "cmyk.jpg")
-    image.quantize(256, Image.Quantize.MAXCOVERAGE).save(folder / "palette.png")
+    image.quantize(256).save(folder / "palette.png")
     image.resize((1920, 1280)).save(folder / "large.png")
     image.resize((300, 200)).save(folder / "small.png")
     ImageOps.expand(image.convert("RGBA"), (0, 20), (255, 0, 0, 0)).save(folder / "margin.png")

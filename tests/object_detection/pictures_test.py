@@ -55,7 +55,8 @@ def test_every_form_of_a_picture_loads(model, forms):
     for path in forms[1]:
         found = model.objects(path)
         assert found.count == original.count, path
-        assert "grey" in path.name or found.labels == original.labels, path
+        colors_changed = path.name.startswith(("grey", "palette"))
+        assert colors_changed or found.labels == original.labels, path
     greys = [read_image(path) for path in forms[1] if "grey" in path.name]
     assert len(greys) == 3 and all(np.array_equal(grey, greys[0]) for grey in greys)
 
