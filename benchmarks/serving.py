@@ -49,8 +49,8 @@ def in_process_rate(version: Path, texts: Sequence[str], scenes: Sequence[Object
     """From strings to strings, in batches sorted by length, with a caller for each core."""
     from serving.local.servable import Servable
 
-    runtime.start_sessions()
-    servable = Servable(version)
+    with runtime.hide_native_logs():
+        servable = Servable(version)
     order = np.array(sorted(range(len(texts)), key=lambda i: (";" in texts[i], len(texts[i]))))
     objects, counts = stack(scenes)
     columns = {"question": np.array(texts, object), "objects": objects, "num_objects": counts}

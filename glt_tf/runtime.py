@@ -29,16 +29,6 @@ def start_xla() -> None:
         tf.function(tf.negative, jit_compile=True, autograph=False)(tf.constant(0.0))
 
 
-@functools.cache
-def start_sessions() -> None:
-    """The first graph-mode session announces itself too."""
-    start_tensorflow()
-    import tensorflow as tf
-
-    with hide_native_logs(), tf.compat.v1.Session(graph=tf.Graph()) as session:
-        session.run(tf.constant(0))
-
-
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

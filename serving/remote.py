@@ -18,6 +18,7 @@ from glt_tf.data.objects import Objects, stack
 from glt_tf.data.questions import Question
 from glt_tf.data.sources import ObjectSource
 from glt_tf.errors import InputError
+from glt_tf.exporting.settings import DEFAULT_SIGNATURE, DETECT_SIGNATURE
 from glt_tf.files import require_file
 from glt_tf.rows import Row, SceneLike, as_objects, is_single, join_rows, pair_up, with_places
 from serving.errors import Code, ServingError
@@ -26,7 +27,6 @@ from serving.transports.base import Signatures, Tls, Transport
 
 Result = TypeVar("Result")
 
-DEFAULT_SIGNATURE, DETECT_SIGNATURE = "serving_default", "detect"
 BATCHES_PER_WINDOW = 8  # The rows of this many requests are sorted by length together.
 MAX_NUMBERS = 1 << 20  # in one request, which keeps large features under the server's size limit
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 8.0  # seconds before a retry

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from typing import NamedTuple
 
 import tensorflow as tf
 
@@ -14,6 +15,15 @@ from glt_tf.data.batch import OBJECT_BUCKETS, WORD_BUCKETS
 SPANS_PER_PIECE = 8000
 PIECES_AT_ONCE = 4
 ROW_BUCKETS = (8, 256)  # under XLA
+
+
+class _Sentences(NamedTuple):
+    """One sentence for each row, with what its chart needs."""
+
+    objects: tf.Tensor  # [rows, objects, 3H]
+    present: tf.Tensor  # [rows, objects]
+    tokens: tf.Tensor  # [rows, words]
+    previous: tf.Tensor  # [rows, objects]: the denotation of the sentence before
 
 
 class Roots(tf.Module):
@@ -45,8 +55,8 @@ class Roots(tf.Module):
         batch, slots = tf.shape(present)[0], tf.shape(present)[1]
 
         def read(index: tf.Tensor, roots: list[tf.Tensor]) -> tuple:
-            arrays = [objects, present, tokens[:, index], roots[1][:, 0]]
-            rows, found = self._in_pieces(arrays, index > 0)
+            current = _Sentences(objects, present, tokens[:, index], roots[1][:, 0])
+            rows, found = self._in_pieces(current, index > 0)
             update = functools.partial(tf.tensor_scatter_nd_update, indices=rows[:, None])
             return index + 1, [update(old, updates=x) for old, x in zip(roots, found, strict=True)]
 
@@ -55,9 +65,9 @@ class Roots(tf.Module):
         roots = tf.while_loop(lambda index, _: index < sentences, read, (0, roots))[1]
         return roots
 
-    def _in_pieces(self, arrays: list[tf.Tensor], has_previous: tf.Tensor) -> tuple:
+    def _in_pieces(self, sentences: _Sentences, has_previous: tf.Tensor) -> tuple:
         """The rows that have this sentence, from long to short, and their roots."""
-        lengths = tf.math.count_nonzero(arrays[2], axis=1, dtype=tf.int32)
+        lengths = tf.math.count_nonzero(sentences.tokens, axis=1, dtype=tf.int32)
         lengths, rows = tf.math.top_k(lengths, tf.math.count_nonzero(lengths, dtype=tf.int32))
         if self._jit_compile:
             piece = tf.range(tf.size(rows)) // ROW_BUCKETS[-1]
@@ -69,7 +79,7 @@ class Roots(tf.Module):
 
         def run(index: tf.Tensor, found: list[tf.TensorArray]) -> tuple:
             own = tf.boolean_mask(rows, piece == index)
-            roots = fill(*[*(tf.gather(array, own) for array in arrays), has_previous])
+            roots = fill(_Sentences(*(tf.gather(x, own) for x in sentences)), has_previous)
             return index + 1, [a.write(index, x) for a, x in zip(found, roots, strict=True)]
 
         count = piece[-1] + 1
@@ -79,26 +89,14 @@ class Roots(tf.Module):
         )
         return rows, [array.concat() for array in found]
 
-    def _packed(
-        self,
-        objects: tf.Tensor,
-        present: tf.Tensor,
-        tokens: tf.Tensor,
-        previous: tf.Tensor,
-        has_previous: tf.Tensor,
-    ) -> list[tf.Tensor]:
-        chart = PackedChart(self._with_objects(objects=objects), self._activation, present, tokens)
-        return chart.root(previous, has_previous)
+    def _packed(self, piece: _Sentences, has_previous: tf.Tensor) -> list[tf.Tensor]:
+        weights = self._with_objects(objects=piece.objects)
+        chart = PackedChart(weights, self._activation, piece.present, piece.tokens)
+        return chart.root(piece.previous, has_previous)
 
-    def _padded(
-        self,
-        objects: tf.Tensor,
-        present: tf.Tensor,
-        tokens: tf.Tensor,
-        previous: tf.Tensor,
-        has_previous: tf.Tensor,
-    ) -> list[tf.Tensor]:
+    def _padded(self, piece: _Sentences, has_previous: tf.Tensor) -> list[tf.Tensor]:
         """Pads to one of a few shapes, since XLA compiles once for each."""
+        objects, present, tokens, previous = piece
         rows, slots = tf.shape(present)[0], tf.shape(present)[1]
         all_rows = tf.gather(ROW_BUCKETS, _bucket(ROW_BUCKETS, rows))
         all_slots = tf.gather(OBJECT_BUCKETS, _bucket(OBJECT_BUCKETS, slots))
@@ -112,23 +110,18 @@ class Roots(tf.Module):
         def branch(words: int) -> list[tf.Tensor]:
             padded = tf.pad(tokens[:, :longest], [growth[0], [0, words - longest]])
             padded = tf.ensure_shape(padded, [None, words])
-            return list(self._compiled(objects, present, padded, previous, has_previous))
+            return list(
+                self._compiled(_Sentences(objects, present, padded, previous), has_previous)
+            )
 
         branches = [functools.partial(branch, words) for words in WORD_BUCKETS]
         vectors, denotations = tf.switch_case(_bucket(WORD_BUCKETS, longest), branches)
         return [vectors[:rows], denotations[:rows, :, :slots]]
 
-    def _static(
-        self,
-        objects: tf.Tensor,
-        present: tf.Tensor,
-        tokens: tf.Tensor,
-        previous: tf.Tensor,
-        has_previous: tf.Tensor,
-    ) -> tuple[tf.Tensor, ...]:
-        weights = self._with_objects(objects=objects)
-        chart = LoopChart(weights, present[:, None], self._activation, static=True)
-        return chart.sentence(tokens, previous, has_previous[None])[:2]
+    def _static(self, piece: _Sentences, has_previous: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        weights = self._with_objects(objects=piece.objects)
+        chart = LoopChart(weights, piece.present[:, None], self._activation, static=True)
+        return chart.sentence(piece.tokens, piece.previous, has_previous[None])[:2]
 
 
 def _bucket(sizes: tuple[int, ...], size: tf.Tensor) -> tf.Tensor:

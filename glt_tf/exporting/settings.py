@@ -5,6 +5,7 @@ import dataclasses
 from glt_tf.data.objects import MAX_OBJECTS
 from glt_tf.errors import InputError
 
+DEFAULT_SIGNATURE, DETECT_SIGNATURE = "serving_default", "detect"
 MAX_EXPLAINED_WORDS = 128
 
 

@@ -11,7 +11,7 @@ import filelock
 import numpy as np
 
 from glt_tf.errors import InputError
-from glt_tf.exporting.settings import ExportSettings
+from glt_tf.exporting.settings import DEFAULT_SIGNATURE, DETECT_SIGNATURE, ExportSettings
 from glt_tf.files import PARTIAL_PREFIX
 from glt_tf.models import saved
 from object_detection.detector import BUNDLED_NAME, Detector
@@ -39,14 +39,17 @@ def export(
 
     size = settings.explain_words, settings.explain_objects
     module = ServedGLT(keras_model, spec.vocabulary, settings.jit_compile, size)
-    signatures = {"serving_default": module.answer, "explain": module.explain}
+    signatures = {DEFAULT_SIGNATURE: module.answer, "explain": module.explain}
     requests = dict.fromkeys(signatures, _sample_request(spec))
     if detector:
         module.pictures = ServedDetector(detector, spec.object_kind, module.answer)
-        signatures |= {"detect": module.pictures.detect, "from_image": module.pictures.from_image}
+        signatures |= {
+            DETECT_SIGNATURE: module.pictures.detect,
+            "from_image": module.pictures.from_image,
+        }
         pictures = {"image_bytes": [tf.io.encode_png(tf.zeros([2, 3, 3], tf.uint8)).numpy()] * 2}
         questions = {"question": requests["explain"]["question"]}
-        requests |= {"detect": pictures, "from_image": pictures | questions}
+        requests |= {DETECT_SIGNATURE: pictures, "from_image": pictures | questions}
     # A server ignores names that are not numbers, and would load a half-written one that is.
     partial = Path(tempfile.mkdtemp(prefix=PARTIAL_PREFIX, dir=base)) / "version"
     try:

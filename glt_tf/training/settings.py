@@ -129,12 +129,8 @@ class TrainSettings:
         if step < self.attach_step:
             return Regularizers(self.dropout)
         ramp = self.attach_ramp * (self.steps - self.attach_step)
-        stair = (
-            min(1 + int(RAMP_STAIRS * (step - self.attach_step) / ramp), RAMP_STAIRS)
-            if ramp
-            else RAMP_STAIRS
-        )
-        share = stair / RAMP_STAIRS
+        stair = 1 + int(RAMP_STAIRS * (step - self.attach_step) / ramp) if ramp else RAMP_STAIRS
+        share = min(stair, RAMP_STAIRS) / RAMP_STAIRS
         dropout = max(self.dropout, share * self.attach_dropout)
         return Regularizers(
             dropout, share * self.attach_split_noise, share**2 * self.right_branching

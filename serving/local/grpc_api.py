@@ -8,8 +8,8 @@ import grpc
 from tensorflow_serving.apis import model_service_pb2_grpc, predict_pb2, prediction_service_pb2_grpc
 
 from glt_tf.errors import InputError
+from glt_tf.exporting.settings import DEFAULT_SIGNATURE
 from serving.errors import Code, ServingError
-from serving.local.servable import DEFAULT_SIGNATURE
 from serving.local.service import METADATA_FIELD, Service
 from serving.local.settings import ServerSettings
 from serving.proto_tensors import fill_proto, from_proto

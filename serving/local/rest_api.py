@@ -14,9 +14,10 @@ from tensorflow_serving.apis.get_model_metadata_pb2 import SignatureDefMap
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 
 from glt_tf.errors import InputError
+from glt_tf.exporting.settings import DEFAULT_SIGNATURE
 from serving.errors import Code, ServingError
 from serving.json_tensors import from_json, to_json
-from serving.local.servable import DEFAULT_SIGNATURE, dtype_of
+from serving.local.servable import dtype_of
 from serving.local.service import METADATA_FIELD, Service
 from serving.local.settings import ServerSettings, Ssl
 

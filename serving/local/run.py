@@ -48,7 +48,6 @@ async def running(settings: ServerSettings) -> AsyncIterator[str]:
                 servable.warm_up()
         return servable
 
-    runtime.start_sessions()
     versions = Versions(settings.model_base_path, load)
     versions.refresh()
     if versions.ended and not versions.served:
