@@ -113,6 +113,8 @@ def define_fields(values: flags.FlagValues, texts: dict[type, dict[str, str]]) -
     """Makes a flag of each dataclass's every field, with its default and this help text."""
     for group, help_texts in texts.items():
         for field in dataclasses.fields(group):
+            if field.name in values:  # Several dataclasses share it.
+                continue
             define = DEFINE.get(type(field.default), flags.DEFINE_string)
             default = list(field.default) if isinstance(field.default, tuple) else field.default
             define(field.name, default, help_texts[field.name], flag_values=values)

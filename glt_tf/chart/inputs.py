@@ -13,6 +13,7 @@ RIGHT_HIDDEN = 3  # W_F W_R h
 AS_OBJECT = 4  # h's share of FF_vis's first layer
 AS_ANCHOR = 5  # h's share of FF_R's first layer
 NUM_BLOCKS = 6
+TEXT_BLOCKS = 4  # all that a chart without objects needs
 
 # The rows of `ChartWeights.gates`, each of which gives one number per span.
 ATTEND_LEFT = 0
@@ -74,3 +75,18 @@ class Regularizers(NamedTuple):
     dropout: float = 0.0
     split_noise: float = 0.0
     right_branching: float = 0.0
+
+
+class Variant(NamedTuple):
+    """How a chart departs from GLT's equations. The default is not at all.
+
+    Attributes:
+        grounded: Without objects, only the vectors matter.
+        left_anchor: Whether VISUAL relates objects to the left child's, not the right child's.
+        given_spans: Whether the vector of the span of w words that starts with token t is row
+            t + w - 1 of `ChartWeights.words`. Splits are weighted as ever.
+    """
+
+    grounded: bool = True
+    left_anchor: bool = False
+    given_spans: bool = False

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from glt_tf.chart import inputs
-from glt_tf.chart.inputs import ChartWeights, Regularizers
+from glt_tf.chart.inputs import ChartWeights, Regularizers, Variant
 from glt_tf.layers import MODULES
 from glt_tf.layers.activations import activate
 from glt_tf.layers.linear import project
@@ -72,6 +72,7 @@ class LoopChart:
         static: Whether to keep every shape static, as XLA needs.
         regularizers: For training.
         seed: The noise's seed. [2]
+        variant: Any departure from the equations. `given_spans` cannot be `static`.
     """
 
     weights: ChartWeights
@@ -80,6 +81,7 @@ class LoopChart:
     static: bool = False
     regularizers: Regularizers = Regularizers()
     seed: tf.Tensor = (0, 0)
+    variant: Variant = Variant()
 
     def question(self, tokens: tf.Tensor) -> Root:
         """The last sentence's root. `tokens` is [batch, sentences, words], and 0 pads."""
@@ -146,7 +148,7 @@ class LoopChart:
         )
 
         def step(state: _State) -> tuple[_State]:
-            return (self._next_width(state, lengths, size),)
+            return (self._next_width(state, tokens, lengths, size),)
 
         if self.static:
             edges = sorted({2 + (size - 1) * i // STATIC_LOOPS for i in range(STATIC_LOOPS + 1)})
@@ -181,8 +183,15 @@ class LoopChart:
         )
         return own + gates[..., None] * (previous[:, None] - own)
 
-    def _next_width(self, state: _State, lengths: tf.Tensor, size: tf.Tensor | int) -> _State:
+    def _next_width(
+        self, state: _State, tokens: tf.Tensor, lengths: tf.Tensor, size: tf.Tensor | int
+    ) -> _State:
         vectors, alpha, scores = self._compose(state.left, state.right, state.width)
+        if self.variant.given_spans:
+            words = self.weights.words
+            rows = tokens[:, : tf.shape(vectors)[1]] + state.width - 1
+            vectors = tf.gather(words, tf.minimum(rows, tf.shape(words)[0] - 1))
+        vectors = self._drop_out(vectors, state.width)
         from_left, from_right = (
             tf.reduce_sum(alpha[..., None] * side.denotation, axis=2)
             for side in (state.left, state.right)
@@ -224,7 +233,7 @@ class LoopChart:
             weights.split_shift, width
         )
         vectors = standardize(mixed) * for_width(weights.span_scale, width)
-        return self._drop_out(vectors + for_width(weights.span_shift, width), width), alpha, scores
+        return vectors + for_width(weights.span_shift, width), alpha, scores
 
     def _project(self, vectors: tf.Tensor) -> tuple[list[tf.Tensor], tf.Tensor]:
         weights = self.weights
@@ -236,7 +245,8 @@ class LoopChart:
 
     def _visual(self, blocks: list[tf.Tensor], left: tf.Tensor, right: tf.Tensor) -> tf.Tensor:
         weights = self.weights
-        anchor = blocks[inputs.AS_ANCHOR] + right @ self._objects(inputs.ANCHOR_IN)
+        side = left if self.variant.left_anchor else right
+        anchor = blocks[inputs.AS_ANCHOR] + side @ self._objects(inputs.ANCHOR_IN)
         anchor = activate(self.activation, anchor + weights.anchor_bias)
         key = project(anchor, weights.key_kernel) + weights.key_bias
         offset = tf.reduce_sum(anchor * weights.offset_kernel, -1, True) + weights.offset_bias

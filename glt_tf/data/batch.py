@@ -10,10 +10,11 @@ import numpy as np
 # XLA compiles once for each shape, so sizes are rounded up to these.
 WORD_BUCKETS = (8, 12, 16, 24, 40, 64)
 OBJECT_BUCKETS = (10, 20, 36, 64)
+NO_TOKEN = -1  # pads an answer of several words
 
 
 class Batch(NamedTuple):
-    """A model's inputs."""
+    """A model's inputs. For a story, see `models.story_model.StoryModel`."""
 
     tokens: np.ndarray  # int32 [batch, sentences, words], 0 pads
     objects: np.ndarray  # float32 [batch, objects, size]
@@ -42,25 +43,34 @@ class Examples:
 
     tokens: np.ndarray  # [examples, sentences, words]
     scenes: np.ndarray  # [examples], arguments for `read_scenes`
-    answers: np.ndarray  # [examples], indices into the vocabulary's answers
+    answers: np.ndarray  # [examples] or [examples, words], indices into the vocabulary's answers
     read_scenes: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # objects and their counts
+    story_sizes: np.ndarray | None = None  # [examples], in sentences
 
     def __len__(self) -> int:
         return len(self.answers)
 
     @cached_property
     def lengths(self) -> np.ndarray:
-        """The number of tokens in each question. [examples]"""
+        """The number of tokens in each question, or of sentences in each story. [examples]"""
+        if self.story_sizes is not None:
+            return self.story_sizes
         return np.count_nonzero(self.tokens, axis=(1, 2))
 
     def subset(self, rows: np.ndarray) -> "Examples":
-        return Examples(self.tokens[rows], self.scenes[rows], self.answers[rows], self.read_scenes)
+        sizes = None if self.story_sizes is None else self.story_sizes[rows]
+        return Examples(
+            self.tokens[rows], self.scenes[rows], self.answers[rows], self.read_scenes, sizes
+        )
 
     def batch(self, rows: np.ndarray | slice) -> tuple[Batch, np.ndarray]:
         """The inputs and answers of `rows`."""
         objects, counts = self.read_scenes(self.scenes[rows])
         tokens = trim_tokens(self.tokens[rows]).astype(np.int32)
-        return Batch(tokens, objects, counts.astype(np.int32)), self.answers[rows].astype(np.int32)
+        answers = self.answers[rows].astype(np.int32)
+        if answers.ndim == 2:
+            answers = answers[:, (answers != NO_TOKEN).any(axis=0)]
+        return Batch(tokens, objects, counts.astype(np.int32)), answers
 
 
 def trim_tokens(tokens: np.ndarray) -> np.ndarray:

@@ -12,6 +12,8 @@ from glt_tf.errors import InputError
 MAX_OBJECTS = 64
 SCENE_GRAPH = "scene_graph"
 REGION_FEATURES = "region_features"
+NO_OBJECTS = "none"  # arithmetic
+STORY = "story"  # A story's sentences stand where a scene's objects would.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,6 +61,9 @@ class Objects:
 
     def label(self, index: int) -> str:
         return self.labels[index] if self.labels else f"object {index}"
+
+
+NOTHING = Objects(np.zeros((0, 0)), np.zeros((0, 0)))  # what an expression is about
 
 
 def stack(scenes: Sequence[Objects]) -> tuple[np.ndarray, np.ndarray]:

@@ -42,6 +42,9 @@ class Question:
     kind: str | None = None  # the program's last function
     template: str | None = None  # CLOSURE's; a baseline's ends in BASELINE_SUFFIX
     problem: str | None = None
+    story: tuple[str, ...] = ()  # its sentences, in place of an image
+    clarification: str | None = None  # what to ask back, if the question is ambiguous
+    feedback: str | None = None  # the user's reply to that
 
 
 def normalize_answer(value: Any) -> str | None:

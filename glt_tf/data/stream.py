@@ -62,7 +62,11 @@ class Stream:
         key = (position.block, max_words)
         if self._order is None or self._order[0] != key:
             allowed = np.flatnonzero(examples.lengths <= max(max_words, examples.lengths.min()))
-            self._order = key, np.random.default_rng([self._seed, *key]).permutation(allowed)
+            rng = np.random.default_rng([self._seed, *key])
+            order = rng.permutation(allowed)
+            if examples.story_sizes is not None:
+                order = _bucketed(rng, order, examples.story_sizes, self._batch_size)
+            self._order = key, order
         end = position.offset + self._batch_size
         rows = self._order[1].take(np.arange(position.offset, end), mode="wrap")
         used_up = end >= len(examples) * self._passes
@@ -71,3 +75,12 @@ class Stream:
 
     def close(self) -> None:
         self._worker.shutdown(cancel_futures=True)
+
+
+def _bucketed(
+    rng: np.random.Generator, order: np.ndarray, sizes: np.ndarray, batch_size: int
+) -> np.ndarray:
+    """Shuffled batches of stories of about one length. The jitter keeps tasks mixed."""
+    order = np.resize(order, -(-len(order) // batch_size) * batch_size)
+    by_size = order[np.argsort((sizes[order] + 2) * rng.uniform(1, 1.3, len(order)))]
+    return rng.permutation(by_size.reshape(-1, batch_size)).ravel()

@@ -18,6 +18,7 @@ class AnswerHead(keras.layers.Layer):
         activation: "gelu" or "tanh".
         use_counts: Whether the three denotations' sizes, and the gap between the children's, are
             inputs too. The root's one denotation cannot hold both sets of a count comparison.
+        use_objects: Without them, the vector is the only input.
 
     Call arguments:
         span: The root's vector. [batch, hidden]
@@ -34,27 +35,31 @@ class AnswerHead(keras.layers.Layer):
         hidden_size: int,
         activation: str = "gelu",
         use_counts: bool = True,
+        use_objects: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.num_answers = num_answers
         self.hidden_size = hidden_size
         self.activation = activation
-        self.use_counts = use_counts
+        self.use_counts = use_counts and use_objects
+        self.use_objects = use_objects
         self.hidden = keras.layers.Dense(hidden_size, dtype=self.dtype_policy, name="hidden")
         self.logits = keras.layers.Dense(num_answers, dtype=self.dtype_policy, name="logits")
 
     def build(self, span_shape: tuple[int, ...]) -> None:
-        self.hidden.build((None, 2 * span_shape[-1] + 4 * self.use_counts))
+        self.hidden.build((None, (1 + self.use_objects) * span_shape[-1] + 4 * self.use_counts))
         self.logits.build((None, self.hidden_size))
 
     def call(self, span: tf.Tensor, denotations: tf.Tensor, objects: tf.Tensor) -> tf.Tensor:
-        inputs = [span, tf.reduce_sum(denotations[:, 0, :, None] * objects, axis=1)]
+        inputs = [span]
+        if self.use_objects:
+            inputs.append(tf.reduce_sum(denotations[:, 0, :, None] * objects, axis=1))
         if self.use_counts:
             counts = tf.reduce_sum(denotations, axis=-1)
             inputs += [counts, tf.abs(counts[:, 1:2] - counts[:, 2:])]
         return self.logits(activate(self.activation, self.hidden(tf.concat(inputs, axis=-1))))
 
     def get_config(self) -> dict[str, Any]:
-        names = ("num_answers", "hidden_size", "activation", "use_counts")
+        names = ("num_answers", "hidden_size", "activation", "use_counts", "use_objects")
         return {**super().get_config(), **{name: getattr(self, name) for name in names}}

@@ -18,6 +18,7 @@ class Visual(keras.layers.Layer):
 
     Args:
         activation: "relu" or "gelu".
+        left_anchor: Whether to score against the left sub-span's objects instead.
 
     Call arguments:
         span: The spans' vectors. [batch, spans, hidden]
@@ -28,9 +29,10 @@ class Visual(keras.layers.Layer):
         Denotations. [batch, spans, objects]
     """
 
-    def __init__(self, activation: str = "relu", **kwargs: Any) -> None:
+    def __init__(self, activation: str = "relu", left_anchor: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.activation = activation
+        self.left_anchor = left_anchor
 
     def build(self, span_shape: tuple[int, ...]) -> None:
         hidden = span_shape[-1]
@@ -57,7 +59,8 @@ class Visual(keras.layers.Layer):
         self, span: tf.Tensor, left: tf.Tensor, right: tf.Tensor, objects: tf.Tensor
     ) -> tf.Tensor:
         context = span @ self.span_kernel
-        anchor = self.anchor_in(context + right @ objects)  # [batch, spans, hidden]
+        side = left if self.left_anchor else right
+        anchor = self.anchor_in(context + side @ objects)  # [batch, spans, hidden]
         anchor = self.anchor_out(activate(self.activation, anchor))
         each = context[:, :, None] + objects[:, None]  # [batch, spans, objects, hidden]
         each += left[..., None] * self.sides[0] + right[..., None] * self.sides[1]
@@ -66,4 +69,5 @@ class Visual(keras.layers.Layer):
         return tf.sigmoid(tf.reduce_sum(each * anchor[:, :, None], axis=-1) * self.scale)
 
     def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "activation": self.activation}
+        own = {"activation": self.activation, "left_anchor": self.left_anchor}
+        return {**super().get_config(), **own}

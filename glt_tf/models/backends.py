@@ -1,7 +1,9 @@
 """The ways to run a model. All use the same Keras weights and give the same results."""
 
+import logging
 from typing import Protocol
 
+import keras
 import numpy as np
 import tensorflow as tf
 
@@ -10,25 +12,46 @@ from glt_tf.data.batch import Batch
 from glt_tf.models.config import check_backend
 from glt_tf.models.glt import GLT
 from glt_tf.models.graph_backend import GraphBackend
+from glt_tf.models.plain_backend import PlainBackend
+
+_log = logging.getLogger(__name__)
 
 
 class Backend(Protocol):
     name: str
 
     def logits(self, batch: Batch) -> np.ndarray:
-        """[batch, answers]"""
+        """[batch, answers], or [batch, steps, answers] from a model that decodes."""
 
     def gradients(
-        self, batch: Batch, answers: np.ndarray, regularizers: Regularizers, seed: int
+        self,
+        batch: Batch,
+        answers: np.ndarray,
+        regularizers: Regularizers,
+        seed: int,
+        first_row: int = 0,
     ) -> tuple[np.ndarray, tf.Tensor]:
-        """The logits, and the mean loss's gradient as one vector (see `flat`)."""
+        """The logits, and the mean loss's gradient as one vector (see `flat`).
+
+        `first_row` is a shard's place in the whole batch, so that shards get different noise.
+        """
 
 
-def make_backend(model: GLT, name: str = "auto", mixed_precision: bool = False) -> Backend:
-    """ "auto" is XLA on a GPU or with mixed precision, and otherwise the kernel."""
+def make_backend(model: keras.Model, name: str = "auto", mixed_precision: bool = False) -> Backend:
+    """ "auto" is XLA on a GPU or with mixed precision, and otherwise the kernel.
+
+    What the chosen backend does not cover falls back to the graph.
+    """
     check_backend(name, mixed_precision)
+    if not isinstance(model, GLT):
+        if name not in ("auto", "graph") or mixed_precision:
+            _log.warning("only GLT has other backends; falling back to the graph, in float32")
+        return PlainBackend(model)
     if name == "auto":
         name = "xla" if mixed_precision or tf.config.list_logical_devices("GPU") else "kernel"
+    if name == "xla" and model.variant.given_spans:
+        _log.warning("XLA does not cover BiLSTM spans; falling back to the graph")
+        name = "graph"
     if name == "kernel":
         from glt_tf.models.kernel_backend import KernelBackend  # Numba is slow to import.
 

@@ -1,10 +1,12 @@
-"""The choices that shape a GLT model. Importing this does not import TensorFlow."""
+"""The choices that shape a model. Importing this does not import TensorFlow."""
 
 import dataclasses
 
 from glt_tf.errors import InputError
+from glt_tf.layers import MODULES
 
 BACKENDS = ("auto", "kernel", "xla", "graph")
+CONTEXT_HEADS = 4
 
 
 @dataclasses.dataclass(frozen=True)
@@ -20,6 +22,10 @@ class GLTConfig:
         head_activation: "gelu" or "tanh".
         head_counts: Whether the head sees the sizes of the root's and its children's denotations.
         position_size: How many of an object's last numbers only VISUAL sees.
+        modules: The modules that may make a span's denotation.
+        visual_anchor: The child whose objects VISUAL relates the others to, "right" or "left".
+        contextual_inputs: Whether a self-attention layer reads each sentence before the chart.
+        span_encoder: "chart" composes a span's vector from its parts; "bilstm" reads its words.
     """
 
     hidden_size: int = 64
@@ -30,8 +36,22 @@ class GLTConfig:
     head_activation: str = "gelu"
     head_counts: bool = True
     position_size: int = 0
+    modules: tuple[str, ...] = MODULES
+    visual_anchor: str = "right"
+    contextual_inputs: bool = False
+    span_encoder: str = "chart"
 
     def __post_init__(self) -> None:
+        chosen = {name.strip().upper() for name in self.modules}
+        if not chosen or chosen - set(MODULES):
+            raise InputError(f"modules must be one or more of {', '.join(MODULES)}")
+        object.__setattr__(self, "modules", tuple(name for name in MODULES if name in chosen))
+        if self.visual_anchor not in ("right", "left"):
+            raise InputError(f"visual_anchor is {self.visual_anchor!r}, not right or left")
+        if self.span_encoder not in ("chart", "bilstm"):
+            raise InputError(f"span_encoder is {self.span_encoder!r}, not chart or bilstm")
+        if self.encodes_text and self.hidden_size % CONTEXT_HEADS:
+            raise InputError(f"these ablations need a hidden_size that {CONTEXT_HEADS} divides")
         if min(self.hidden_size, self.norm_widths, self.head_size) < 1:
             raise InputError("hidden_size, norm_widths and head_size must be at least 1")
         if self.activation not in ("relu", "gelu"):
@@ -43,6 +63,72 @@ class GLTConfig:
         heads = self.attention_heads
         if heads < 0 or (heads and self.hidden_size % heads):
             raise InputError(f"attention_heads ({heads}) must be 0 or divide hidden_size")
+
+    @property
+    def encodes_text(self) -> bool:
+        """Whether anything but the chart puts words together."""
+        return self.contextual_inputs or self.span_encoder != "chart"
+
+
+@dataclasses.dataclass(frozen=True)
+class TransformerConfig:
+    """The baseline: one encoder over the words and the objects."""
+
+    hidden_size: int = 64
+    transformer_layers: int = 4
+    transformer_heads: int = 4
+
+    def __post_init__(self) -> None:
+        if min(dataclasses.astuple(self)) < 1:
+            raise InputError("hidden_size and the Transformer's layers and heads must be positive")
+        if self.hidden_size % self.transformer_heads or self.hidden_size % 2:
+            raise InputError("hidden_size must be even, and transformer_heads must divide it")
+
+
+@dataclasses.dataclass(frozen=True)
+class CANConfig:
+    """The context-aware attention network. With no `hops` it is the paper's model.
+
+    Attributes:
+        hidden_size: The size of every vector.
+        hops: Layers in which each sentence reads others that share its words.
+        max_sentences: How many of a story's last sentences the model reads.
+    """
+
+    hidden_size: int = 64
+    hops: int = 0
+    max_sentences: int = 130
+
+    def __post_init__(self) -> None:
+        if min(self.hidden_size, self.max_sentences) < 1 or self.hops < 0:
+            raise InputError("hidden_size and max_sentences must be positive, and hops 0 or more")
+
+
+@dataclasses.dataclass(frozen=True)
+class EncDecConfig:
+    """CAN's baseline: one GRU over story and question, and a GRU decoder."""
+
+    hidden_size: int = 64
+    max_sentences: int = 130
+    read_feedback: bool = True
+
+    def __post_init__(self) -> None:
+        if min(self.hidden_size, self.max_sentences) < 1:
+            raise InputError("hidden_size and max_sentences must be positive")
+
+
+StoryConfig = CANConfig | EncDecConfig
+Config = GLTConfig | TransformerConfig | StoryConfig
+ARCHITECTURES: dict[str, type[Config]] = {
+    "glt": GLTConfig,
+    "transformer": TransformerConfig,
+    "can": CANConfig,
+    "encdec": EncDecConfig,
+}
+
+
+def architecture_of(config: Config) -> str:
+    return next(name for name, kind in ARCHITECTURES.items() if isinstance(config, kind))
 
 
 def check_backend(name: str, mixed_precision: bool = False) -> None:

@@ -7,16 +7,18 @@ import keras
 import tensorflow as tf
 
 from glt_tf.chart import folding
-from glt_tf.chart.inputs import ChartWeights, HeadWeights, Regularizers
+from glt_tf.chart.inputs import ChartWeights, HeadWeights, Regularizers, Variant
 from glt_tf.chart.loop import LoopChart, Root, Trace
 from glt_tf.layers.answer_head import AnswerHead
 from glt_tf.layers.composition import Composition
 from glt_tf.layers.grounding import Grounding
 from glt_tf.layers.module_mixture import ModuleMixture
 from glt_tf.layers.object_encoder import ObjectEncoder
+from glt_tf.layers.self_attention import SelfAttention, positions
+from glt_tf.layers.span_lstm import SpanLSTM
 from glt_tf.layers.visual import Visual
 from glt_tf.layers.width_norm import EPSILON
-from glt_tf.models.config import GLTConfig
+from glt_tf.models.config import CONTEXT_HEADS, GLTConfig
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
@@ -27,7 +29,8 @@ class GLT(keras.Model):
         config: The architecture.
         vocabulary_size: The number of token ids, padding included.
         num_answers: The number of logits.
-        object_size: The length of an object's features and box together.
+        object_size: The length of an object's features and box together. With 0 the model is
+            ungrounded, and answers from the root's vector alone.
 
     Call arguments:
         inputs: A tuple of
@@ -59,26 +62,40 @@ class GLT(keras.Model):
             vocabulary_size, hidden, keras.initializers.RandomNormal(stddev=0.3), name="embedding"
         )
         self.word_norm = keras.layers.LayerNormalization(epsilon=EPSILON, name="word_norm")
-        self.object_encoder = ObjectEncoder(hidden, config.attention_heads, name="object_encoder")
-        self.grounding = Grounding(name="grounding")
-        self.composition = Composition(config.activation, config.norm_widths, name="composition")
-        self.mixture = ModuleMixture(name="mixture")
-        self.visual = Visual(config.activation, name="visual")
-        self.head = AnswerHead(
-            num_answers, config.head_size, config.head_activation, config.head_counts, name="head"
+        grounded = object_size > 0
+        self.variant = Variant(
+            grounded, config.visual_anchor == "left", config.span_encoder == "bilstm"
         )
+        # A checkpoint holds the weights in the order in which their layers are made here.
+        if grounded:
+            self.object_encoder = ObjectEncoder(
+                hidden, config.attention_heads, name="object_encoder"
+            )
+            self.grounding = Grounding(name="grounding")
+        self.composition = Composition(config.activation, config.norm_widths, name="composition")
+        if grounded:
+            self.mixture = ModuleMixture(modules=config.modules, name="mixture")
+            self.visual = Visual(config.activation, self.variant.left_anchor, name="visual")
+        self.head = AnswerHead(
+            num_answers,
+            config.head_size,
+            config.head_activation,
+            config.head_counts,
+            grounded,
+            name="head",
+        )
+        if config.contextual_inputs:
+            self.context = SelfAttention(CONTEXT_HEADS, name="context")
+        if self.variant.given_spans:
+            self.span_lstm = SpanLSTM(name="span_lstm")
         self.build()
 
     def build(self, input_shape: Any = None) -> None:
         if self.built:
             return
-        self.embedding.build()
-        self.object_encoder.build((None, None, self.object_size))
-        vectors = (1, self.config.hidden_size)
-        for layer in (self.word_norm, self.grounding, self.composition, self.mixture):
-            layer.build(vectors)
-        self.visual.build(vectors)
-        self.head.build(vectors)
+        for layer in self.layers:
+            is_encoder = isinstance(layer, ObjectEncoder)
+            layer.build((1, self.object_size if is_encoder else self.config.hidden_size))
 
     def call(self, inputs: tuple[tf.Tensor, tf.Tensor, tf.Tensor]) -> tf.Tensor:
         return self.logits_and_penalty(*inputs)[0]
@@ -90,9 +107,10 @@ class GLT(keras.Model):
         self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, **options: Any
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """The logits, and the weighted right-branching loss [batch]. `options` go to `chart`."""
-        weights = self.chart_weights(objects, num_objects)
+        words, rows = self.word_table(tokens)
+        weights = self.chart_weights(objects, num_objects, words)
         chart = self.chart(weights, num_objects, **options)
-        root = chart.question(tokens)
+        root = chart.question(rows)
         penalty = chart.regularizers.right_branching * root.penalty
         return self._answer(root, weights), penalty
 
@@ -101,8 +119,9 @@ class GLT(keras.Model):
     ) -> tuple[tf.Tensor, Trace]:
         """The logits, and every span's split weights, module weights and denotation."""
         tokens, objects, num_objects = map(tf.convert_to_tensor, (tokens, objects, num_objects))
-        weights = self.chart_weights(objects, num_objects)
-        root, trace = self.chart(weights, num_objects).trace(tokens)
+        words, rows = self.word_table(tokens)
+        weights = self.chart_weights(objects, num_objects, words)
+        root, trace = self.chart(weights, num_objects).trace(rows)
         return self._answer(root, weights), trace
 
     def chart(
@@ -119,14 +138,46 @@ class GLT(keras.Model):
         present = tf.sequence_mask(num_objects, tf.shape(weights.objects)[1], chart_dtype)
         narrow = ChartWeights(*(tf.cast(weight, chart_dtype) for weight in weights))
         return LoopChart(
-            narrow, present[:, None], self.config.activation, static, regularizers, seed
+            narrow,
+            present[:, None],
+            self.config.activation,
+            static,
+            regularizers,
+            seed,
+            self.variant,
         )
 
-    def chart_weights(self, objects: tf.Tensor, num_objects: tf.Tensor) -> ChartWeights:
-        """Everything that a chart needs to answer questions about these scenes."""
+    def chart_weights(
+        self, objects: tf.Tensor, num_objects: tf.Tensor, words: tf.Tensor | None = None
+    ) -> ChartWeights:
+        """Everything that a chart needs for these scenes. `words` comes from `word_table`."""
+        words = self.word_vectors() if words is None else words
+        if not self.variant.grounded:
+            return folding.fold_text(words, self.composition, tf.shape(num_objects)[0])
         placed, unplaced = self.object_vectors(objects, num_objects)
         layers = self.grounding, self.composition, self.mixture, self.visual
-        return folding.fold(self.word_vectors(), placed, *layers, unplaced)
+        return folding.fold(words, placed, *layers, unplaced)
+
+    def word_table(self, tokens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """A table of vectors [rows, H], and each token's row in it; row 0 is for padding.
+
+        That is the vocabulary, unless an ablation gives each word, or span, a vector of its own.
+        """
+        table, hidden = self.word_vectors(), self.config.hidden_size
+        if not self.config.encodes_text:
+            return table, tokens
+        sentences = tf.reshape(tokens, [-1, tf.shape(tokens)[2]])
+        vectors, present = tf.gather(table, sentences), sentences != 0
+        if self.config.contextual_inputs:
+            places = positions(tf.range(tf.shape(sentences)[1]), hidden)
+            vectors = self.context(vectors + places, present)
+        if self.variant.given_spans:
+            table, rows = self.span_lstm(vectors, present)
+        else:
+            table = tf.reshape(vectors, [-1, hidden])
+            rows = tf.reshape(tf.range(tf.size(sentences)), tf.shape(sentences))
+        rows = tf.reshape(tf.where(present, rows + 1, 0), tf.shape(tokens))
+        return tf.pad(table, [[1, 0], [0, 0]]), tf.ensure_shape(rows, tokens.shape)
 
     def object_vectors(
         self, objects: tf.Tensor, num_objects: tf.Tensor

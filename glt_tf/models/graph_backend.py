@@ -9,7 +9,7 @@ import tensorflow as tf
 from glt_tf import runtime
 from glt_tf.chart.inputs import Regularizers
 from glt_tf.data.batch import Batch, pad_to
-from glt_tf.models.flat import flatten
+from glt_tf.models.flat import flat_gradient
 from glt_tf.models.glt import GLT
 
 # A batch is sorted by length and cut into parts of this many rows, each padded only as far as it
@@ -57,7 +57,12 @@ class GraphBackend:
         return logits
 
     def gradients(
-        self, batch: Batch, answers: np.ndarray, regularizers: Regularizers, seed: int
+        self,
+        batch: Batch,
+        answers: np.ndarray,
+        regularizers: Regularizers,
+        seed: int,
+        first_row: int = 0,
     ) -> tuple[np.ndarray, tf.Tensor]:
         step = self.train_step(regularizers)
         logits = np.empty((len(answers), self._model.num_answers), np.float32)
@@ -65,7 +70,7 @@ class GraphBackend:
         for index, (rows, part) in enumerate(self._parts(batch)):
             size = len(part.tokens)
             shares = pad_to(np.full(len(rows), 1 / len(answers), np.float32), size)
-            part_seed = np.array([seed % 2**31, index], np.int32)
+            part_seed = np.array([seed % 2**31, first_row + index], np.int32)
             part_logits, gradient = step(*part, pad_to(answers[rows], size), shares, part_seed)
             logits[rows] = part_logits.numpy()[: len(rows)]
             gradients.append(gradient)
@@ -83,7 +88,7 @@ class GraphBackend:
                 )
                 errors = tf.nn.sparse_softmax_cross_entropy_with_logits(answers, logits)
                 loss = tf.reduce_sum(shares * (errors + penalty))
-            return logits, flatten(tape.gradient(loss, self._model.trainable_variables))
+            return logits, flat_gradient(tape, loss, self._model.trainable_variables)
 
         if regularizers not in self._train_steps:
             more = (

@@ -4,42 +4,57 @@ Loading runs no code from the folder. Reading the description does not import Te
 """
 
 import dataclasses
+import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from glt_tf import runtime
+from glt_tf.data.expressions import ExpressionVocabulary
+from glt_tf.data.objects import NO_OBJECTS, STORY
 from glt_tf.data.tokenizer import UNKNOWN, Vocabulary
 from glt_tf.errors import InputError
 from glt_tf.files import atomic_path, parse_json, write_json
-from glt_tf.models.config import GLTConfig
+from glt_tf.models.config import ARCHITECTURES, Config, architecture_of
 
 if TYPE_CHECKING:
-    from glt_tf.models.glt import GLT
+    import keras
 
 FORMAT_VERSION = 1
 DESCRIPTION_FILE = "model.json"
 WEIGHTS_FILE = "model.weights.h5"
 BUNDLED = Path(__file__).parent.parent / "pretrained"
+_CLASSES = {"glt": "GLT", "transformer": "Transformer", "can": "CAN", "encdec": "EncDec"}
 
 
 @dataclasses.dataclass(frozen=True)
 class ModelSpec:
     """Everything about a model but its weights."""
 
-    config: GLTConfig
+    config: Config
     vocabulary: Vocabulary
-    object_kind: str  # objects.SCENE_GRAPH or objects.REGION_FEATURES
+    object_kind: str  # one of those in `data.objects`
     object_size: int
 
-    def build(self) -> "GLT":
+    @property
+    def architecture(self) -> str:
+        return architecture_of(self.config)
+
+    @property
+    def reads_stories(self) -> bool:
+        return self.object_kind == STORY
+
+    def build(self) -> "keras.Model":
         """A model with fresh weights."""
         runtime.start_tensorflow()
-        from glt_tf.models.glt import GLT
-
-        words, answers = self.vocabulary.words, self.vocabulary.answers
-        return GLT(self.config, len(words), len(answers), self.object_size, name="glt")
+        name, words, answers = self.architecture, self.vocabulary.words, self.vocabulary.answers
+        kind = getattr(importlib.import_module(f"glt_tf.models.{name}"), _CLASSES[name])
+        sizes = () if self.reads_stories else (self.object_size,)
+        return kind(self.config, len(words), len(answers), *sizes, name=name)
 
     def check_objects(self, size: int, origin: object) -> None:
+        if size and not self.object_size:
+            reads = "stories" if self.reads_stories else "expressions"
+            raise InputError(f"{origin}: the model reads {reads}, and takes no objects")
         if size != self.object_size:
             raise InputError(
                 f"{origin}: objects have {size} numbers each, but the model was trained on "
@@ -47,7 +62,7 @@ class ModelSpec:
             )
 
     def save(self, folder: Path) -> None:
-        header = {"format_version": FORMAT_VERSION, "model": "glt"}
+        header = {"format_version": FORMAT_VERSION, "model": self.architecture}
         write_json(folder / DESCRIPTION_FILE, header | dataclasses.asdict(self))
 
     @classmethod
@@ -56,11 +71,12 @@ class ModelSpec:
         stored = read_versioned(path)
         try:
             lists = {name: tuple(words) for name, words in stored["vocabulary"].items()}
-            vocabulary = Vocabulary(**lists)
-            if stored["model"] != "glt" or UNKNOWN not in vocabulary.words:
-                raise ValueError("not a GLT model")
-            config = GLTConfig(**stored["config"])
-            return cls(config, vocabulary, str(stored["object_kind"]), int(stored["object_size"]))
+            kind = str(stored["object_kind"])
+            vocabulary = (ExpressionVocabulary if kind == NO_OBJECTS else Vocabulary)(**lists)
+            if stored["model"] not in ARCHITECTURES or UNKNOWN not in vocabulary.words:
+                raise ValueError("not a model of this library")
+            config = ARCHITECTURES[stored["model"]](**stored["config"])
+            return cls(config, vocabulary, kind, int(stored["object_size"]))
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path}: damaged model description: {error!r}") from None
 
@@ -93,7 +109,7 @@ def find_model(name_or_dir: str | Path) -> Path:
     return folder
 
 
-def load_model(spec: ModelSpec, folder: Path) -> "GLT":
+def load_model(spec: ModelSpec, folder: Path) -> "keras.Model":
     model = spec.build()
     try:
         model.load_weights(folder / WEIGHTS_FILE)
@@ -103,6 +119,6 @@ def load_model(spec: ModelSpec, folder: Path) -> "GLT":
     return model
 
 
-def save_weights(model: "GLT", folder: Path) -> None:
+def save_weights(model: "keras.Model", folder: Path) -> None:
     with atomic_path(folder / WEIGHTS_FILE) as partial:
         model.save_weights(partial)

@@ -4,22 +4,19 @@ import dataclasses
 from pathlib import Path
 
 from glt_tf import runtime
-from glt_tf.data import training_data
-from glt_tf.data.pictured_data import pictured_data
-from glt_tf.data.sources import open_source
 from glt_tf.data.tokenizer import Vocabulary
-from glt_tf.data.training_data import TrainingData
 from glt_tf.errors import InputError
-from glt_tf.models.config import GLTConfig, check_backend
+from glt_tf.models.config import Config, GLTConfig, StoryConfig, architecture_of, check_backend
 from glt_tf.models.saved import ModelSpec, find_model
 from glt_tf.training import run_folder
+from glt_tf.training.data_choice import load_data
 from glt_tf.training.run_folder import Progress
 from glt_tf.training.settings import DataSettings, TrainSettings
 
 
 def train(
     model_dir: str | Path,
-    config: GLTConfig = GLTConfig(),
+    config: Config = GLTConfig(),
     settings: TrainSettings = TrainSettings(),
     data_settings: DataSettings = DataSettings(),
     *,
@@ -32,7 +29,7 @@ def train(
     """
     folder = Path(model_dir).expanduser()
     check_backend(backend, mixed_precision)
-    vocabulary = Vocabulary.build((), (), data_settings.stop_words)
+    vocabulary = Vocabulary.build((), (), data_settings.stop_words * data_settings.has_scenes)
     parent = start = None
     if settings.init_from:
         settings = dataclasses.replace(settings, init_from=str(Path(settings.init_from)))
@@ -40,16 +37,23 @@ def train(
         if not (folder / run_folder.CHECKPOINT_FILE).exists():
             parent = find_model(str(settings.init_from))
         start = ModelSpec.read(parent or folder)
-        position_size = (config if settings.adapt_steps else start.config).position_size
-        config = dataclasses.replace(start.config, position_size=position_size)
+        config = _inherited(start, config, settings)
         vocabulary = start.vocabulary
-    identity = dataclasses.asdict(settings) | dataclasses.asdict(config)
+    if isinstance(config, StoryConfig) != data_settings.has_stories:
+        raise InputError(
+            f"the architecture {architecture_of(config)} does not suit the task "
+            f"{data_settings.task}: can and encdec are for babi and ibabi, and only those"
+        )
+    identity: dict[str, object] = {"architecture": architecture_of(config)}
+    identity |= dataclasses.asdict(settings) | dataclasses.asdict(config)
     identity |= {"validation_size": data_settings.validation_size}
     identity |= {"stop_words": vocabulary.stop_words}
     run_folder.check_free_or_same(folder, identity)  # before a large file is read in vain
 
-    data = _load_data(data_settings, vocabulary, settings.seed)
+    data = load_data(data_settings, config, vocabulary, settings.seed)
     if start and not settings.adapt_steps:
+        if not data.object_size and data.object_kind != start.object_kind:
+            raise InputError(f"{settings.init_from}: was not trained for {data_settings.task}")
         start.check_objects(data.object_size, "the training data")
     spec = ModelSpec(config, data.vocabulary, data.object_kind, data.object_size)
     with run_folder.claim(folder, identity | {"data": data.fingerprint}):
@@ -67,24 +71,12 @@ def train(
         return trainer.run(checkpoint)
 
 
-def _load_data(settings: DataSettings, vocabulary: Vocabulary, seed: int) -> TrainingData:
-    if not (settings.data_dir or settings.questions):
-        if settings.scenes or settings.features:
-            raise InputError("--scenes and --features need --data_dir or --questions")
-        if settings.pictured_scenes:
-            pairs = zip(settings.pictured_scenes, settings.pictured_features, strict=True)
-            sets = [(Path(scenes).expanduser(), Path(seen).expanduser()) for scenes, seen in pairs]
-            return pictured_data(vocabulary, settings.validation_size, seed, sets)
-        return training_data.generated_data(vocabulary, settings.validation_size, seed)
-
-    def locate(given: str | None, kind: str) -> Path | None:
-        if given:
-            return Path(given).expanduser()
-        if settings.data_dir and not (kind == "scenes" and settings.features):
-            return training_data.find_training_file(Path(settings.data_dir).expanduser(), kind)
-        return None
-
-    questions = locate(settings.questions, "questions")
-    assert questions is not None
-    source = open_source(locate(settings.scenes, "scenes"), settings.features)
-    return training_data.file_data(vocabulary, settings.validation_size, questions, source)
+def _inherited(start: ModelSpec, given: Config, settings: TrainSettings) -> Config:
+    """The architecture of a run that starts from another model."""
+    if not settings.adapt_steps:
+        return start.config
+    if not (isinstance(start.config, GLTConfig) and isinstance(given, GLTConfig)):
+        raise InputError("adapt_steps is for GLT")
+    if not start.object_size:
+        raise InputError("adapt_steps needs a model that has objects")
+    return dataclasses.replace(start.config, position_size=given.position_size)

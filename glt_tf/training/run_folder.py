@@ -53,6 +53,7 @@ def check_free_or_same(folder: Path, settings: dict[str, Any]) -> None:
         return
     # A setting that is newer than the run had its default's effect.
     defaults = dataclasses.asdict(TrainSettings()) | dataclasses.asdict(GLTConfig())
+    defaults |= {"architecture": "glt"}
     stored = json.loads(json.dumps(defaults)) | read_versioned(folder / SETTINGS_FILE)
     for name, value in json.loads(json.dumps(settings)).items():
         if stored.get(name) != value:

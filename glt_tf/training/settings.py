@@ -5,10 +5,20 @@ import math
 from functools import cached_property
 
 from glt_tf.chart.inputs import Regularizers
+from glt_tf.data.generator.arithmetic import check_split
 from glt_tf.data.tokenizer import STOP_WORDS
 from glt_tf.errors import InputError
 
 RAMP_STAIRS = 5  # XLA compiles again for each
+_FILES = ("data_dir", "questions", "scenes", "features", "pictured_scenes", "mix_questions")
+# Each task, with the settings for files that it reads.
+TASKS: dict[str, tuple[str, ...]] = {
+    "clevr": _FILES,
+    "humans": ("mix_questions",),
+    "arithmetic": (),
+    "babi": ("data_dir", "questions"),
+    "ibabi": (),
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,6 +34,15 @@ class DataSettings:
         stop_words: Words dropped before parsing.
         pictured_scenes: Scene files to generate questions about, in place of random scenes.
         pictured_features: A feature file for each, which the model sees in place of the scenes.
+        task: What the questions are about; one of `TASKS`.
+        arithmetic_split: "easy", "operation" or "length".
+        mix_questions: A file of questions to oversample into the others.
+        mix_scenes: Their scenes.
+        mix_share: Their share of the examples.
+        story_tasks: The numbers of the bAbI or ibAbI tasks to train on together. By default all.
+        generated_stories: How many generated questions bAbI's task 3 gets beside its own.
+        ibabi_problems: How many training problems each ibAbI task has.
+        ratio: The share of them that is ambiguous.
     """
 
     data_dir: str | None = None
@@ -34,8 +53,39 @@ class DataSettings:
     stop_words: tuple[str, ...] = STOP_WORDS
     pictured_scenes: tuple[str, ...] = ()
     pictured_features: tuple[str, ...] = ()
+    task: str = "clevr"
+    arithmetic_split: str = "easy"
+    mix_questions: str | None = None
+    mix_scenes: str | None = None
+    mix_share: float = 0.0
+    story_tasks: tuple[str, ...] = ()
+    generated_stories: int = 0
+    ibabi_problems: int = 10_000
+    ratio: float = 0.5
+
+    @property
+    def has_scenes(self) -> bool:
+        return self.task in ("clevr", "humans")
+
+    @property
+    def has_stories(self) -> bool:
+        return self.task in ("babi", "ibabi")
 
     def __post_init__(self) -> None:
+        if self.task not in TASKS:
+            raise InputError(f"task is {self.task!r}, not one of {', '.join(TASKS)}")
+        check_split(self.arithmetic_split)
+        if not all(str(number).isdecimal() for number in self.story_tasks):
+            raise InputError("story_tasks are numbers, as in 1,4,7")
+        _check_range(self, "generated_stories", 0)
+        _check_range(self, "ibabi_problems", 1)
+        _check_range(self, "ratio", 0, 1)
+        _check_range(self, "mix_share", 0, 0.99)
+        if (self.mix_questions or self.mix_scenes) and not self.mix_share:
+            raise InputError("mix_questions and mix_scenes need a mix_share")
+        for name in _FILES:
+            if getattr(self, name) and name not in TASKS[self.task]:
+                raise InputError(f"the task {self.task} does not read --{name}")
         _check_range(self, "validation_size", 1)
         if len(self.pictured_scenes) != len(self.pictured_features):
             raise InputError("give as many pictured_features as pictured_scenes")

@@ -7,7 +7,7 @@ import numpy as np
 
 from glt_tf.chart import inputs
 from glt_tf.chart.inputs import NUM_GATES, ChartWeights, Regularizers
-from glt_tf.chart.kernel.forward import anchor_input, object_input, split_inputs
+from glt_tf.chart.kernel.forward import anchor_input, anchor_side, object_input, split_inputs
 from glt_tf.chart.kernel.functions import (
     NEGLIGIBLE,
     ONE,
@@ -42,14 +42,16 @@ def backpropagate(
     d_anchors, d_keys = d_chart.anchors.view(np.float32), d_chart.keys.view(np.float32)
     for level in range(len(layout.levels) - 2, -1, -1):
         start, stop = layout.levels[level], layout.levels[level + 1]
-        _ground(layout, weights, chart, d_weights, d_chart, start, stop)
-        _denote(layout, weights, chart, d_weights, d_chart, gelu, start, stop)
-        np.dot(d_keys[start:stop], weights.key_kernel.T, d_anchors[start:stop])
-        _find_anchors(layout, weights, chart, d_weights, d_chart, gelu, start, stop)
+        if layout.variant.grounded:
+            _ground(layout, weights, chart, d_weights, d_chart, start, stop)
+            _denote(layout, weights, chart, d_weights, d_chart, gelu, start, stop)
+            np.dot(d_keys[start:stop], weights.key_kernel.T, d_anchors[start:stop])
+            _find_anchors(layout, weights, chart, d_weights, d_chart, gelu, start, stop)
         np.dot(d_projected[start:stop], weights.projection.T, d_vectors[start:stop])
         _compose(layout, weights, chart, d_weights, d_chart, regularizers, gelu, start, stop)
     np.dot(chart.vectors.view(np.float32).T, d_projected, d_weights.projection)
-    np.dot(chart.anchors.view(np.float32).T, d_keys, d_weights.key_kernel)
+    if layout.variant.grounded:
+        np.dot(chart.anchors.view(np.float32).T, d_keys, d_weights.key_kernel)
 
 
 @compiled
@@ -167,17 +169,18 @@ def _find_anchors(
             continue
         question = layout.question[span]
         objects, first_object = layout.num_objects[question], question * sets.shape[2]
-        anchor = anchor_input(weights, chart, span, first_object, objects)
+        side = anchor_side(layout)
+        anchor = anchor_input(weights, chart, span, side, first_object, objects)
         d_anchor = load(d_chart.anchors, span, 0)
         d_anchor += d_sets[span, VISUAL, 0] * load(weights.offset_kernel, 0, 0)
         d_anchor *= activate_with_slope(anchor, gelu)[1]
         store(d_chart.projected, span, inputs.AS_ANCHOR, d_anchor)
         accumulate(d_weights.anchor_bias, 0, 0, d_anchor)
         for index in range(objects):
-            row, right = first_object + index, sets[span, FROM_RIGHT, index]
-            d_right = total(d_anchor * load(weights.objects, row, inputs.ANCHOR_IN))
-            d_sets[span, FROM_RIGHT, index] += d_right
-            accumulate(d_weights.objects, row, inputs.ANCHOR_IN, right * d_anchor)
+            row, share = first_object + index, sets[span, side, index]
+            d_share = total(d_anchor * load(weights.objects, row, inputs.ANCHOR_IN))
+            d_sets[span, side, index] += d_share
+            accumulate(d_weights.objects, row, inputs.ANCHOR_IN, share * d_anchor)
 
 
 @compiled
@@ -210,6 +213,9 @@ def _compose(
         if count == 0:
             accumulate(d_weights.words, layout.token[span], 0, d_vector)
             continue
+        if layout.variant.given_spans:
+            accumulate(d_weights.words, layout.token[span] + count, 0, d_vector)
+            d_vector = zeros_like(d_vector)
 
         # The span's layer norm, then the splits' scale and shift.
         norm = min(count, len(weights.span_scale)) - 1

@@ -36,6 +36,8 @@ def fill_chart(
         start, stop = layout.levels[level], layout.levels[level + 1]
         _compose(layout, weights, chart, regularizers, gelu, start, stop)
         np.dot(vectors[start:stop], projection, projected[start:stop])
+        if not layout.variant.grounded:
+            continue
         _find_anchors(layout, weights, chart, gelu, start, stop)
         np.dot(anchors[start:stop], key_kernel, keys[start:stop])
         _denote(layout, weights, chart, gelu, start, stop)
@@ -100,6 +102,8 @@ def _compose(
             mean, precision = moments(vector)
             vector = (vector - mean) * precision * load(weights.span_scale, norm, 0)
             vector += load(weights.span_shift, norm, 0)
+            if layout.variant.given_spans:
+                vector = load(weights.words, layout.token[span] + count, 0)
         vector = drop_out(vector, regularizers.dropout, layout.key[span])
         store(chart.vectors, span, 0, vector)
         base = span * NUM_GATES
@@ -111,14 +115,19 @@ def _compose(
 
 
 @inlined
+def anchor_side(layout: Layout) -> int:
+    return FROM_LEFT if layout.variant.left_anchor else FROM_RIGHT
+
+
+@inlined
 def anchor_input(
-    weights: ChartWeights, chart: Chart, span: int, first_object: int, objects: int
+    weights: ChartWeights, chart: Chart, span: int, side: int, first_object: int, objects: int
 ) -> Row:
     """FF_R's first layer, before the activation."""
     anchor = load(chart.projected, span, inputs.AS_ANCHOR) + load(weights.anchor_bias, 0, 0)
     for index in range(objects):
         row = load(weights.objects, first_object + index, inputs.ANCHOR_IN)
-        anchor += chart.denotations[span, FROM_RIGHT, index] * row
+        anchor += chart.denotations[span, side, index] * row
     return anchor
 
 
@@ -145,7 +154,7 @@ def _find_anchors(
             for index in range(objects):
                 sets[span, FROM_LEFT, index] += alpha * sets[left, OWN, index]
                 sets[span, FROM_RIGHT, index] += alpha * sets[right, OWN, index]
-        anchor = anchor_input(weights, chart, span, question * slots, objects)
+        anchor = anchor_input(weights, chart, span, anchor_side(layout), question * slots, objects)
         store(chart.anchors, span, 0, activate(anchor, gelu))
 
 

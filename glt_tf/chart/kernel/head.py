@@ -56,6 +56,8 @@ class HeadPass:
         )
         hidden = self._objects.shape[-1]
         d_inputs = d_hidden @ self._weights.hidden_kernel.T
+        if d_inputs.shape[1] == hidden:  # A head without objects has no rows for them either.
+            d_inputs = np.pad(d_inputs, [(0, 0), (0, hidden)])
         d_vectors, d_pooled, d_counts = np.split(d_inputs, [hidden, 2 * hidden], axis=1)
         d_denotations = np.zeros_like(self._denotations)
         d_denotations[:, 0] = (self._objects @ d_pooled[..., None])[..., 0]

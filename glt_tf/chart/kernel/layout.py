@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glt_tf.chart.inputs import Variant
 from glt_tf.chart.kernel.functions import entry_point, scramble
 
 NONE = -1
@@ -23,7 +24,7 @@ class Layout(NamedTuple):
     levels: np.ndarray  # [levels + 1], where each level's spans start
     question: np.ndarray  # [spans]
     width: np.ndarray  # [spans]
-    token: np.ndarray  # [spans], set for single words
+    token: np.ndarray  # [spans], of the first word
     previous: np.ndarray  # [spans], for single words: the previous sentence's root, or NONE
     key: np.ndarray  # [spans], seeds the span's noise
     first_split: np.ndarray  # [spans], where the span's width - 1 splits start
@@ -31,9 +32,12 @@ class Layout(NamedTuple):
     right: np.ndarray  # [splits]
     root: np.ndarray  # [questions], the last sentence's widest span
     num_objects: np.ndarray  # [questions]
+    variant: Variant
 
 
-def lay_out(tokens: np.ndarray, num_objects: np.ndarray, seeds: np.ndarray) -> Layout:
+def lay_out(
+    tokens: np.ndarray, num_objects: np.ndarray, seeds: np.ndarray, variant: Variant = Variant()
+) -> Layout:
     """Lays out `tokens` [questions, sentences, words], where 0 pads.
 
     A question's noise depends only on its entry in `seeds`, not on its place in the batch.
@@ -58,6 +62,7 @@ def lay_out(tokens: np.ndarray, num_objects: np.ndarray, seeds: np.ndarray) -> L
         right=table(splits),
         root=table(len(tokens)),
         num_objects=np.array(num_objects, np.int32),
+        variant=variant,
     )
     row_starts = np.empty((len(tokens), tokens.shape[2] + 1), np.int32)
     progress = np.zeros((len(tokens), 2), np.int32)
@@ -91,8 +96,8 @@ def _fill(
                 layout.width[span] = width
                 layout.key[span] = scramble(seeds[question], level * 4096 + start)
                 layout.first_split[span] = split
+                layout.token[span] = tokens[question, sentence, start]
                 if width == 1:
-                    layout.token[span] = tokens[question, sentence, start]
                     layout.previous[span] = layout.root[question]
                 for cut in range(1, width):
                     layout.left[split] = row_starts[question, cut] + start

@@ -10,7 +10,7 @@ import numpy as np
 import scipy.linalg  # noqa: F401  # Loads the BLAS that Numba calls, so that it can be limited.
 import threadpoolctl
 
-from glt_tf.chart.inputs import ChartWeights, HeadWeights, Regularizers
+from glt_tf.chart.inputs import TEXT_BLOCKS, ChartWeights, HeadWeights, Regularizers, Variant
 from glt_tf.chart.kernel.backward import backpropagate
 from glt_tf.chart.kernel.forward import fill_chart
 from glt_tf.chart.kernel.head import HeadPass
@@ -36,11 +36,18 @@ class Kernel:
         activation: The chart's, "relu" or "gelu".
         head_activation: "gelu" or "tanh".
         threads: By default, one for each core that this process may use.
+        variant: Any departure from the equations.
     """
 
     def __init__(
-        self, hidden_size: int, activation: str, head_activation: str, threads: int | None = None
+        self,
+        hidden_size: int,
+        activation: str,
+        head_activation: str,
+        threads: int | None = None,
+        variant: Variant = Variant(),
     ) -> None:
+        self._variant = variant
         self._hidden = hidden_size
         self._gelu = activation == "gelu"
         self._head_activation = head_activation
@@ -53,11 +60,15 @@ class Kernel:
         self, weights: ChartWeights, head: HeadWeights, tokens: np.ndarray, num_objects: np.ndarray
     ) -> np.ndarray:
         """[questions, answers]"""
-        _check(weights, tokens, num_objects)
+        _check(weights, tokens, num_objects, self._variant)
+        weights = self._needed(weights)
 
         def run(rows: slice) -> np.ndarray:
             layout = lay_out(
-                tokens[rows], num_objects[rows], np.zeros(len(tokens[rows]), np.uint64)
+                tokens[rows],
+                num_objects[rows],
+                np.zeros(len(tokens[rows]), np.uint64),
+                self._variant,
             )
             piece = weights._replace(objects=weights.objects[rows])
             return self._forward(layout, piece, head, Regularizers())[1].logits
@@ -73,17 +84,24 @@ class Kernel:
         answers: np.ndarray,
         regularizers: Regularizers,
         seed: int,
+        first_row: int = 0,
     ) -> tuple[np.ndarray, ChartWeights, HeadWeights]:
-        """The logits, and the gradients of the mean loss for `answers` [questions]."""
-        _check(weights, tokens, num_objects)
-        seeds = np.random.SeedSequence(seed).generate_state(len(tokens), np.uint64)
+        """The logits, and the gradients of the mean loss for `answers` [questions].
+
+        A shard of a batch gets the noise of its own rows, which start at `first_row`.
+        """
+        columns = weights.projection.shape[1]
+        _check(weights, tokens, num_objects, self._variant)
+        weights = self._needed(weights)
+        seeds = np.random.SeedSequence(seed).generate_state(first_row + len(tokens), np.uint64)
+        seeds = seeds[first_row:]
         regularizers = Regularizers(*map(float, regularizers))
         d_objects = np.zeros_like(weights.objects)
         scale = 1 / len(tokens)
         regularizers = regularizers._replace(right_branching=scale * regularizers.right_branching)
 
         def run(rows: slice) -> tuple[np.ndarray, list[np.ndarray]]:
-            layout = lay_out(tokens[rows], num_objects[rows], seeds[rows])
+            layout = lay_out(tokens[rows], num_objects[rows], seeds[rows], self._variant)
             piece = weights._replace(objects=weights.objects[rows])
             chart, head_pass = self._forward(layout, piece, head, regularizers)
             d_head, d_roots, d_sets, d_pooled = head_pass.backward(answers[rows], scale)
@@ -112,7 +130,16 @@ class Kernel:
                 running += addition
         split = len(weights) - 1
         d_weights = ChartWeights(d_objects, *sums[:split])
+        if unused := columns - weights.projection.shape[1]:
+            padded = np.pad(d_weights.projection, [(0, 0), (0, unused)])
+            d_weights = d_weights._replace(projection=padded)
         return np.concatenate(logits), d_weights, HeadWeights(*sums[split:])
+
+    def _needed(self, weights: ChartWeights) -> ChartWeights:
+        if self._variant.grounded:
+            return weights
+        text = weights.projection[:, : TEXT_BLOCKS * self._hidden]
+        return weights._replace(projection=np.ascontiguousarray(text))
 
     def _forward(
         self, layout: Layout, weights: ChartWeights, head: HeadWeights, regularizers: Regularizers
@@ -152,14 +179,21 @@ class Kernel:
         )
 
 
-def _check(weights: ChartWeights, tokens: np.ndarray, num_objects: np.ndarray) -> None:
+def _check(
+    weights: ChartWeights, tokens: np.ndarray, num_objects: np.ndarray, variant: Variant
+) -> None:
     """The compiled code checks no bounds, so everything it will index by is checked here."""
     questions, slots = weights.objects.shape[:2]
     if not len(tokens) == len(num_objects) == questions > 0 or slots == 0:
         raise ValueError("tokens, objects and num_objects need the same non-zero batch size")
-    if tokens.min() < 0 or tokens.max() >= len(weights.words):
+    rows = tokens
+    if variant.given_spans:
+        rows = tokens + np.maximum(np.cumsum(tokens[..., ::-1] != 0, axis=2)[..., ::-1] - 1, 0)
+    if tokens.min() < 0 or rows.max() >= len(weights.words):
         raise ValueError("a token is outside the vocabulary")
     if not tokens.any(axis=(1, 2)).all():
         raise ValueError("a question has no tokens")
     if num_objects.min() < 0 or num_objects.max() > slots:
         raise ValueError("num_objects exceeds the objects given")
+    if num_objects.any() and not variant.grounded:
+        raise ValueError("this chart takes no objects")

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glt_tf.chart.inputs import NUM_BLOCKS, NUM_GATES
+from glt_tf.chart.inputs import NUM_BLOCKS, NUM_GATES, TEXT_BLOCKS
 from glt_tf.chart.kernel.layout import Layout
 from glt_tf.chart.kernel.simd import as_table
 
@@ -55,7 +55,7 @@ class Workspace:
         return Chart(
             self._rows("vectors", spans),
             self._rows("mixed", spans),
-            self._rows("projected", spans, NUM_BLOCKS),
+            self._rows("projected", spans, _blocks(layout)),
             self._rows("anchors", spans),
             self._rows("keys", spans),
             self._floats("gates", spans * NUM_GATES),
@@ -73,7 +73,7 @@ class Workspace:
         spans = len(layout.width)
         gradients = ChartGradients(
             self._rows("d_vectors", spans),
-            self._rows("d_projected", spans, NUM_BLOCKS),
+            self._rows("d_projected", spans, _blocks(layout)),
             self._rows("d_anchors", spans),
             self._rows("d_keys", spans),
             self._floats("d_gates", spans * NUM_GATES),
@@ -97,3 +97,7 @@ class Workspace:
             raw = np.empty(size + size // 4 + 16, np.float32)
             self._buffers[name] = raw[-raw.ctypes.data % 64 // 4 :]  # on a cache line
         return self._buffers[name][:size].reshape(shape)
+
+
+def _blocks(layout: Layout) -> int:
+    return NUM_BLOCKS if layout.variant.grounded else TEXT_BLOCKS

@@ -1,0 +1,75 @@
+"""What CAN and EncDec share: their inputs, and a decoder over a summary of them."""
+
+from typing import Any, NamedTuple
+
+import keras
+import tensorflow as tf
+
+from glt_tf.layers.can.decoder import Decoder, word_embedding
+from glt_tf.layers.dropout import NO_DROPOUT, Dropout
+from glt_tf.models.base import PlainModel
+from glt_tf.models.config import StoryConfig
+
+
+class Reading(NamedTuple):
+    summary: tf.Tensor  # [batch, hidden]
+    sentence_attention: tf.Tensor  # [batch, sentences]; EncDec's is zero
+    word_attention: tf.Tensor  # [batch, sentences, words]; likewise
+
+
+class StoryModel(PlainModel):
+    """Answers a question about a story, or asks one back.
+
+    Call arguments:
+        inputs: A tuple of word ids, in which 0 pads.
+            query: The question, then any reply. [batch, 1 or 2, words]
+            story: [batch, sentences, words]
+            num_sentences: [batch]
+        answers, dropout: See `PlainModel`.
+
+    Returns:
+        Logits. [batch, steps, outputs]
+    """
+
+    def __init__(
+        self, config: StoryConfig, vocabulary_size: int, num_answers: int, **kwargs: Any
+    ) -> None:
+        super().__init__(config, vocabulary_size, num_answers, **kwargs)
+        hidden = config.hidden_size
+        self.embedding = word_embedding(vocabulary_size, hidden)
+        self.word_gru = keras.layers.GRU(
+            hidden, reset_after=False, return_sequences=True, name="word_gru"
+        )
+        self.word_gru.build((None, None, hidden))
+        self.decoder = Decoder(num_answers, name="decoder")
+        self.decoder.build((None, hidden))
+
+    def input_specs(self) -> list[tf.TensorSpec]:
+        words = tf.TensorSpec([None, None, None], tf.int32)
+        return [words, words, tf.TensorSpec([None], tf.int32)]
+
+    def answer_spec(self) -> tf.TensorSpec:
+        return tf.TensorSpec([None, None], tf.int32)
+
+    def call(
+        self,
+        inputs: tuple[tf.Tensor, tf.Tensor, tf.Tensor],
+        answers: tf.Tensor | None = None,
+        dropout: Dropout = NO_DROPOUT,
+    ) -> tf.Tensor:
+        return self.decoder(self.read(*inputs, dropout).summary, answers=answers)
+
+    def read(
+        self,
+        query: tf.Tensor,
+        story: tf.Tensor,
+        num_sentences: tf.Tensor,
+        dropout: Dropout = NO_DROPOUT,
+    ) -> Reading:
+        raise NotImplementedError
+
+
+def pad_words(tokens: tf.Tensor, sentences: tf.Tensor | int, words: tf.Tensor) -> tf.Tensor:
+    """To [batch, sentences, words]."""
+    shape = tf.shape(tokens)
+    return tf.pad(tokens, [[0, 0], [0, sentences - shape[1]], [0, words - shape[2]]])

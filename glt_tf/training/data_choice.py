@@ -1,0 +1,68 @@
+"""From a run's settings to its data."""
+
+from pathlib import Path
+
+from glt_tf.data import training_data
+from glt_tf.data.arithmetic_data import arithmetic_data
+from glt_tf.data.mixing import mix
+from glt_tf.data.pictured_data import pictured_data
+from glt_tf.data.sources import open_source
+from glt_tf.data.stories.story_data import Split, babi_split, ibabi_split, story_data
+from glt_tf.data.tokenizer import Vocabulary
+from glt_tf.data.training_data import TrainingData
+from glt_tf.errors import InputError
+from glt_tf.models.config import Config, StoryConfig
+from glt_tf.training.settings import DataSettings
+
+
+def load_data(
+    settings: DataSettings, config: Config, vocabulary: Vocabulary, seed: int
+) -> TrainingData:
+    """`vocabulary` is extended by the data's new words and answers."""
+    if isinstance(config, StoryConfig):
+        split = _stories(settings, seed)
+        return story_data(split, vocabulary, settings.validation_size, config.max_sentences)
+    if settings.task == "arithmetic":
+        return arithmetic_data(settings.arithmetic_split, settings.validation_size, seed)
+    data = _scene_data(settings, vocabulary, seed)
+    if not settings.mix_share:
+        return data
+    if not (settings.mix_questions and settings.mix_scenes):
+        raise InputError("this run needs real questions: give --mix_questions and --mix_scenes")
+    source = open_source(settings.mix_scenes, None)
+    questions = Path(settings.mix_questions).expanduser()
+    extra = training_data.file_data(data.vocabulary, settings.validation_size, questions, source)
+    return mix(data, extra, settings.mix_share)
+
+
+def _stories(settings: DataSettings, seed: int) -> Split:
+    tasks = list(map(int, settings.story_tasks))
+    if settings.task == "ibabi":
+        return ibabi_split(tasks, settings.ibabi_problems, settings.ratio, seed)
+    paths = [Path(given).expanduser() for given in (settings.data_dir, settings.questions) if given]
+    if not paths:
+        raise InputError("bAbI is not generated: give its archive or folder as --data_dir")
+    return babi_split(paths, tasks, settings.generated_stories, seed)
+
+
+def _scene_data(settings: DataSettings, vocabulary: Vocabulary, seed: int) -> TrainingData:
+    if not (settings.data_dir or settings.questions):
+        if settings.scenes or settings.features:
+            raise InputError("--scenes and --features need --data_dir or --questions")
+        if settings.pictured_scenes:
+            pairs = zip(settings.pictured_scenes, settings.pictured_features, strict=True)
+            sets = [(Path(scenes).expanduser(), Path(seen).expanduser()) for scenes, seen in pairs]
+            return pictured_data(vocabulary, settings.validation_size, seed, sets)
+        return training_data.generated_data(vocabulary, settings.validation_size, seed)
+
+    def locate(given: str | None, kind: str) -> Path | None:
+        if given:
+            return Path(given).expanduser()
+        if settings.data_dir and not (kind == "scenes" and settings.features):
+            return training_data.find_training_file(Path(settings.data_dir).expanduser(), kind)
+        return None
+
+    questions = locate(settings.questions, "questions")
+    assert questions is not None
+    source = open_source(locate(settings.scenes, "scenes"), settings.features)
+    return training_data.file_data(vocabulary, settings.validation_size, questions, source)
