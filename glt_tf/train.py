@@ -51,6 +51,8 @@ _HELP: dict[type, dict[str, str]] = {
         "visual_anchor": "The child whose objects VISUAL relates others to: right or left.",
         "contextual_inputs": "Whether a self-attention layer reads the words before the chart.",
         "span_encoder": "chart composes each span's vector from its parts; bilstm reads its words.",
+        "scene_context": "Compare objects with each other first, as superlatives need.",
+        "asks_back": "Make the model ask which object is meant, unless it is told not to.",
     },
     TransformerConfig: {
         "transformer_layers": "The Transformer baseline's depth.",
@@ -87,6 +89,8 @@ _HELP: dict[type, dict[str, str]] = {
         "attach_ramp": "The part of that stage over which its loss and noise are phased in.",
         "milestones": "STEP:ACCURACY pairs. A run that misses one on validation starts anew.",
         "adapt_steps": "Lets init_from take other objects, whose embedding learns alone this long.",
+        "word_vectors": "A GloVe-format file or hf:OWNER/MODEL, to place init_from's new words.",
+        "calibrate": "Scale the kept weights' confidence to fit the validation questions.",
         "max_restarts": "After this many restarts a run goes on whatever its accuracy.",
     },
 }

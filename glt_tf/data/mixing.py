@@ -12,7 +12,7 @@ from glt_tf.errors import InputError
 def mix(main: TrainingData, extra: TrainingData, share: float) -> TrainingData:
     """`share` of each block comes from `extra`, whose vocabulary must extend `main`'s.
 
-    Validation has the held-out questions of both.
+    Validation has the held-out questions of both, and confidence is fitted on those of `extra`.
     """
     if extra.object_size != main.object_size:
         raise InputError("the mixed-in questions are about another kind of objects")
@@ -28,6 +28,7 @@ def mix(main: TrainingData, extra: TrainingData, share: float) -> TrainingData:
         vocabulary=extra.vocabulary,
         make_block=make_block,
         validation=join(main.validation, extra.validation),
+        calibration=extra.validation,
         longest=max(main.longest, extra.longest),
         fingerprint=f"{main.fingerprint} + {share} of {extra.fingerprint}",
     )

@@ -12,6 +12,7 @@ import tqdm
 
 from glt_tf.data import objects, world
 from glt_tf.data.batch import Examples
+from glt_tf.data.generator.everyday.generator import everyday_generator
 from glt_tf.data.generator.examples import generate_examples, spoken_words
 from glt_tf.data.generator.families import CLEVR_FAMILIES
 from glt_tf.data.generator.questions import QuestionGenerator
@@ -40,11 +41,17 @@ class TrainingData:
     validation: Examples
     longest: int  # tokens in a question
     fingerprint: str  # changes when the questions do, so that a run never resumes on other data
+    calibration: Examples | None = None  # what confidence is fitted on, if not all of `validation`
 
 
-def generated_data(vocabulary: Vocabulary, validation_size: int, seed: int) -> TrainingData:
-    """An endless supply from CLEVR's 90 families. `vocabulary` is extended as needed."""
-    generator = QuestionGenerator(CLEVR_FAMILIES)
+def generated_data(
+    vocabulary: Vocabulary, validation_size: int, seed: int, everyday: bool = False
+) -> TrainingData:
+    """An endless supply from CLEVR's 90 families, and with `everyday` of what people ask too.
+
+    `vocabulary` is extended as needed.
+    """
+    generator = everyday_generator() if everyday else QuestionGenerator(CLEVR_FAMILIES)
     vocabulary = vocabulary.extended(spoken_words(generator.wording), world.ANSWERS)
 
     def make(entropy: Sequence[int], count: int) -> Examples:
@@ -55,7 +62,7 @@ def generated_data(vocabulary: Vocabulary, validation_size: int, seed: int) -> T
         SceneFile,
         lambda block: make((seed, block, 0), BLOCK_SIZE),
         make(VALIDATION_SEED, validation_size),
-        "generated",
+        "everyday" if everyday else "generated",
     )
 
 
@@ -100,9 +107,13 @@ def find_training_file(data_dir: Path, kind: str) -> Path:
 
 
 def file_data(
-    vocabulary: Vocabulary, validation_size: int, questions: Path, source: ObjectSource
+    vocabulary: Vocabulary,
+    validation_size: int,
+    questions: Path,
+    source: ObjectSource,
+    one_in: int = 10,
 ) -> TrainingData:
-    """The questions of a file. Some, up to about a tenth, are held out for validation."""
+    """The questions of a file. Some, up to about `one_in` of them, are held out for validation."""
     rows = _Rows(vocabulary.stop_words, source)
     rows.read(questions)
     images = np.array(rows.images)
@@ -112,7 +123,7 @@ def file_data(
         rows.tokens(vocabulary), images, answer_ids[rows.answer_indices], rows.scene_reader()
     )
 
-    held_out = _hold_out(images, min(validation_size, len(images) // 10 + 1))
+    held_out = _hold_out(images, min(validation_size, len(images) // one_in + 1))
     if held_out.all():
         raise InputError(f"{questions}: training needs at least two questions")
     training = everything.subset(~held_out)

@@ -26,6 +26,8 @@ class GLTConfig:
         visual_anchor: The child whose objects VISUAL relates the others to, "right" or "left".
         contextual_inputs: Whether a self-attention layer reads each sentence before the chart.
         span_encoder: "chart" composes a span's vector from its parts; "bilstm" reads its words.
+        scene_context: Whether objects are compared with each other before the chart.
+        asks_back: Whether the model asks which object is meant, unless told not to.
     """
 
     hidden_size: int = 64
@@ -40,6 +42,8 @@ class GLTConfig:
     visual_anchor: str = "right"
     contextual_inputs: bool = False
     span_encoder: str = "chart"
+    scene_context: bool = False
+    asks_back: bool = False
 
     def __post_init__(self) -> None:
         chosen = {name.strip().upper() for name in self.modules}

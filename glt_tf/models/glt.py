@@ -14,6 +14,7 @@ from glt_tf.layers.composition import Composition
 from glt_tf.layers.grounding import Grounding
 from glt_tf.layers.module_mixture import ModuleMixture
 from glt_tf.layers.object_encoder import ObjectEncoder
+from glt_tf.layers.scene_context import SceneContext
 from glt_tf.layers.self_attention import SelfAttention, positions
 from glt_tf.layers.span_lstm import SpanLSTM
 from glt_tf.layers.visual import Visual
@@ -88,13 +89,15 @@ class GLT(keras.Model):
             self.context = SelfAttention(CONTEXT_HEADS, name="context")
         if self.variant.given_spans:
             self.span_lstm = SpanLSTM(name="span_lstm")
+        if config.scene_context and grounded:
+            self.scene_context = SceneContext(hidden, config.position_size, name="scene_context")
         self.build()
 
     def build(self, input_shape: Any = None) -> None:
         if self.built:
             return
         for layer in self.layers:
-            is_encoder = isinstance(layer, ObjectEncoder)
+            is_encoder = isinstance(layer, ObjectEncoder | SceneContext)
             layer.build((1, self.object_size if is_encoder else self.config.hidden_size))
 
     def call(self, inputs: tuple[tf.Tensor, tf.Tensor, tf.Tensor]) -> tf.Tensor:
@@ -183,11 +186,14 @@ class GLT(keras.Model):
         self, objects: tf.Tensor, num_objects: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """The objects for VISUAL, and for words and the head. Each is [batch, objects, H]."""
-        placed, hidden = self.object_encoder(objects, num_objects), self.config.position_size
-        if not hidden:
-            return placed, placed
-        shown = tf.range(self.object_size) < self.object_size - hidden
-        return placed, self.object_encoder(tf.where(shown, objects, 0.0), num_objects)
+        placed = unplaced = self.object_encoder(objects, num_objects)
+        if hidden := self.config.position_size:
+            shown = tf.range(self.object_size) < self.object_size - hidden
+            unplaced = self.object_encoder(tf.where(shown, objects, 0.0), num_objects)
+        if not self.config.scene_context:
+            return placed, unplaced
+        context = self.scene_context(objects, num_objects)
+        return placed + context, unplaced + context
 
     def word_vectors(self) -> tf.Tensor:
         """[vocabulary, H]"""

@@ -31,7 +31,9 @@ def load_data(
         raise InputError("this run needs real questions: give --mix_questions and --mix_scenes")
     source = open_source(settings.mix_scenes, None)
     questions = Path(settings.mix_questions).expanduser()
-    extra = training_data.file_data(data.vocabulary, settings.validation_size, questions, source)
+    extra = training_data.file_data(
+        data.vocabulary, settings.validation_size, questions, source, one_in=5
+    )
     return mix(data, extra, settings.mix_share)
 
 
@@ -53,7 +55,8 @@ def _scene_data(settings: DataSettings, vocabulary: Vocabulary, seed: int) -> Tr
             pairs = zip(settings.pictured_scenes, settings.pictured_features, strict=True)
             sets = [(Path(scenes).expanduser(), Path(seen).expanduser()) for scenes, seen in pairs]
             return pictured_data(vocabulary, settings.validation_size, seed, sets)
-        return training_data.generated_data(vocabulary, settings.validation_size, seed)
+        everyday = settings.task == "humans"
+        return training_data.generated_data(vocabulary, settings.validation_size, seed, everyday)
 
     def locate(given: str | None, kind: str) -> Path | None:
         if given:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from glt_tf import runtime
 from glt_tf.data.tokenizer import Vocabulary
+from glt_tf.data.word_vectors import read_word_vectors
 from glt_tf.errors import InputError
 from glt_tf.models.config import Config, GLTConfig, StoryConfig, architecture_of, check_backend
 from glt_tf.models.saved import ModelSpec, find_model
@@ -56,6 +57,9 @@ def train(
             raise InputError(f"{settings.init_from}: was not trained for {data_settings.task}")
         start.check_objects(data.object_size, "the training data")
     spec = ModelSpec(config, data.vocabulary, data.object_kind, data.object_size)
+    vectors = {}
+    if parent and settings.word_vectors:
+        vectors = read_word_vectors(settings.word_vectors, data.vocabulary.words)
     with run_folder.claim(folder, identity | {"data": data.fingerprint}):
         checkpoint = run_folder.read_checkpoint(folder)
         if checkpoint and checkpoint[0].step >= settings.steps:
@@ -67,16 +71,22 @@ def train(
         runtime.start_tensorflow()
         from glt_tf.training.trainer import Trainer
 
-        trainer = Trainer(folder, spec, settings, data, backend, mixed_precision, parent)
+        trainer = Trainer(folder, spec, settings, data, backend, mixed_precision, parent, vectors)
         return trainer.run(checkpoint)
 
 
 def _inherited(start: ModelSpec, given: Config, settings: TrainSettings) -> Config:
     """The architecture of a run that starts from another model."""
-    if not settings.adapt_steps:
-        return start.config
-    if not (isinstance(start.config, GLTConfig) and isinstance(given, GLTConfig)):
-        raise InputError("adapt_steps is for GLT")
-    if not start.object_size:
-        raise InputError("adapt_steps needs a model that has objects")
-    return dataclasses.replace(start.config, position_size=given.position_size)
+    config = start.config
+    if not (isinstance(config, GLTConfig) and isinstance(given, GLTConfig) and start.object_size):
+        if settings.adapt_steps:
+            raise InputError("adapt_steps is for a GLT that has objects")
+        return config
+    if settings.adapt_steps and config.scene_context:
+        raise InputError("adapt_steps cannot start from a model with scene_context")
+    return dataclasses.replace(
+        config,
+        position_size=(given if settings.adapt_steps else config).position_size,
+        scene_context=config.scene_context or given.scene_context,
+        asks_back=config.asks_back or given.asks_back,
+    )

@@ -123,6 +123,8 @@ class TrainSettings:
     milestones: tuple[str, ...] = ()
     max_restarts: int = 8
     adapt_steps: int = 0
+    word_vectors: str | None = None
+    calibrate: bool = False
 
     def __post_init__(self) -> None:
         for name in ("max_examples", "batch_size", "curriculum_patience", "validate_every"):
@@ -152,6 +154,8 @@ class TrainSettings:
         _check_range(self, "seed", 0, 2**32 - 1)
         if self.adapt_steps and not self.init_from:
             raise InputError("adapt_steps needs init_from")
+        if self.word_vectors and not self.init_from:
+            raise InputError("word_vectors needs init_from")
         _ = self.required_accuracy
 
     @cached_property

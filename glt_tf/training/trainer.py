@@ -6,6 +6,7 @@ import logging
 import math
 import sys
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 import keras
@@ -19,8 +20,7 @@ from glt_tf.errors import DivergedError
 from glt_tf.models import saved
 from glt_tf.models.backends import make_backend
 from glt_tf.models.flat import assign_flat
-from glt_tf.models.glt import GLT
-from glt_tf.training import metrics, run_folder
+from glt_tf.training import metrics, run_folder, transfer
 from glt_tf.training.curriculum import Curriculum
 from glt_tf.training.interrupt import deferred_interrupt
 from glt_tf.training.optimizer import Optimizer
@@ -48,14 +48,18 @@ class Trainer:
         backend: str,
         mixed_precision: bool,
         parent: Path | None,
+        word_vectors: Mapping[str, np.ndarray] | None = None,
     ) -> None:
         self._folder, self._spec, self._settings, self._data = folder, spec, settings, data
         self._stream = Stream(data.make_block, settings.batch_size, settings.seed, data.passes)
         keras.utils.set_random_seed(settings.seed)
         self._model = spec.build()
         if parent:
-            source = saved.load_model(saved.ModelSpec.read(parent), parent)
-            _copy_weights(source, self._model, new_objects=settings.adapt_steps > 0)
+            start = saved.ModelSpec.read(parent)
+            source = saved.load_model(start, parent)
+            transfer.copy_weights(source, self._model, new_objects=settings.adapt_steps > 0)
+            known = len(start.vocabulary.words)
+            transfer.place_new_words(self._model, spec.vocabulary.words, known, word_vectors or {})
         self._optimizer = Optimizer(
             self._model.trainable_variables,
             weight_decay=settings.weight_decay,
@@ -233,13 +237,3 @@ class Trainer:
         with self._writer.as_default(step):
             for name, value in values.items():
                 tf.summary.scalar(f"{group}/{name}", value)
-
-
-def _copy_weights(parent: GLT, model: GLT, new_objects: bool) -> None:
-    """New words and answers come last. They start as the mean of the old, so they upset nothing."""
-    for source, target in zip(parent.weights, model.weights, strict=True):
-        if new_objects and target is model.object_encoder.embedding.kernel:
-            target.assign(np.zeros(target.shape))
-            continue
-        growth = [(0, new - old) for old, new in zip(source.shape, target.shape, strict=True)]
-        target.assign(np.pad(source.numpy(), growth, mode="mean"))

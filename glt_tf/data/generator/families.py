@@ -34,6 +34,7 @@ class Family:
     name: str
     meaning: Node
     pattern: str
+    weight: float = 1.0  # how often it is asked, shared with its namesakes
 
 
 def beside(slot: int, related: bool = True) -> Node:

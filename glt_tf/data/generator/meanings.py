@@ -20,11 +20,11 @@ UNNAMED = -1
 # How readily a restriction that changes nothing is let through. Real CLEVR has some too.
 NEEDLESS_WEIGHT = 0.08
 
-_MEMBERS = (np.arange(1 << SLOTS)[:, None] & BITS) > 0  # [sets, SLOTS]
-_SIZE = _MEMBERS.sum(axis=1)
-_NTH_MEMBER = np.argsort(~_MEMBERS, axis=1, kind="stable")
+MEMBERS = (np.arange(1 << SLOTS)[:, None] & BITS) > 0  # [sets, SLOTS]
+SIZE = MEMBERS.sum(axis=1)
+_NTH_MEMBER = np.argsort(~MEMBERS, axis=1, kind="stable")
 _VALUE_COUNTS = np.array([len(names) for names in world.ATTRIBUTES.values()])
-_ZERO = world.ANSWERS.index("0")
+ZERO = world.ANSWERS.index("0")
 
 
 @dataclasses.dataclass
@@ -59,7 +59,7 @@ class Draw:
 
     def member(self, sets: np.ndarray) -> np.ndarray:
         """A random object of each set, or object 0 of an empty one."""
-        return _NTH_MEMBER[sets, (self.rng.random(self.count) * _SIZE[sets]).astype(int)]
+        return _NTH_MEMBER[sets, (self.rng.random(self.count) * SIZE[sets]).astype(int)]
 
     def discourage(self, needless: np.ndarray) -> None:
         self.valid &= ~needless | self.chance(NEEDLESS_WEIGHT)
@@ -246,7 +246,7 @@ class Count:
     among: Node
 
     def sample(self, draw: Draw) -> np.ndarray:
-        return _ZERO + _SIZE[self.among.sample(draw)]
+        return ZERO + SIZE[self.among.sample(draw)]
 
     def emit(self, program: Program, choices: Choices, row: int) -> int:
         return _step(program, "count", [self.among.emit(program, choices, row)])
@@ -259,7 +259,7 @@ class Exist:
     among: Node
 
     def sample(self, draw: Draw) -> np.ndarray:
-        return _yes_or_no(self.among.sample(draw) != 0)
+        return yes_or_no(self.among.sample(draw) != 0)
 
     def emit(self, program: Program, choices: Choices, row: int) -> int:
         return _step(program, "exist", [self.among.emit(program, choices, row)])
@@ -270,7 +270,7 @@ class Query:
     """An attribute of one object."""
 
     attribute: str
-    target: The
+    target: Node
 
     def sample(self, draw: Draw) -> np.ndarray:
         return self.answer_for(draw, self.target.sample(draw))
@@ -297,7 +297,7 @@ class Equal(_Pair):
     def sample(self, draw: Draw) -> np.ndarray:
         left, right = self.left.target.sample(draw), self.right.target.sample(draw)
         draw.valid &= left != right
-        return _yes_or_no(self.left.answer_for(draw, left) == self.right.answer_for(draw, right))
+        return yes_or_no(self.left.answer_for(draw, left) == self.right.answer_for(draw, right))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -313,9 +313,9 @@ class CompareCounts(_Pair):
     def sample(self, draw: Draw) -> np.ndarray:
         compare = {"equal_integer": np.equal, "less_than": np.less, "greater_than": np.greater}
         left, right = self.left.sample(draw), self.right.sample(draw)
-        draw.valid &= (left != _ZERO) | (right != _ZERO) | draw.chance(0.3)
-        return _yes_or_no(compare[self.comparison](left, right))
+        draw.valid &= (left != ZERO) | (right != ZERO) | draw.chance(0.3)
+        return yes_or_no(compare[self.comparison](left, right))
 
 
-def _yes_or_no(truth: np.ndarray) -> np.ndarray:
+def yes_or_no(truth: np.ndarray) -> np.ndarray:
     return np.where(truth, world.ANSWERS.index("yes"), world.ANSWERS.index("no"))

@@ -10,7 +10,7 @@ from glt_tf.data import world
 from glt_tf.data.generator.families import Family
 from glt_tf.data.generator.meanings import Choices, Count, Draw, Program, Query
 from glt_tf.data.generator.scenes import SceneBatch
-from glt_tf.data.generator.wording import Wording, close_gaps
+from glt_tf.data.generator.wording import CLEVR_LEXICON, Lexicon, Wording, close_gaps
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,13 +29,14 @@ class Sample:
 
 
 class QuestionGenerator:
-    """Draws questions evenly over family names, and within a family evenly over answers."""
+    """Draws questions by the weights of family names, and within a family evenly over answers."""
 
-    def __init__(self, families: Sequence[Family]) -> None:
+    def __init__(self, families: Sequence[Family], lexicon: Lexicon = CLEVR_LEXICON) -> None:
         self.families = tuple(families)
-        self.wording = Wording(family.pattern for family in families)
+        self.wording = Wording((family.pattern for family in families), lexicon)
         namesakes = collections.Counter(family.name for family in families)
-        self._shares = np.array([1 / namesakes[f.name] / len(namesakes) for f in families])
+        total = sum({family.name: family.weight for family in families}.values())
+        self._shares = np.array([f.weight / namesakes[f.name] / total for f in families])
 
     def sample(self, rng: np.random.Generator, scenes: SceneBatch, count: int) -> list[Sample]:
         """`count` questions about `scenes`, grouped by family."""
@@ -73,9 +74,10 @@ class QuestionGenerator:
 def _balanced_supply(family: Family, answers: np.ndarray) -> int:
     """How many questions can be kept from candidates with these answers."""
     meaning = family.meaning
-    if isinstance(meaning, Count):
-        return len(answers) // 3  # High counts are too rare to level: the low ones come out even.
     kinds = len(world.ATTRIBUTES[meaning.attribute]) if isinstance(meaning, Query) else 2
+    kinds = getattr(meaning, "kinds", kinds)
+    if isinstance(meaning, Count) or not kinds:
+        return len(answers) // 3  # High counts are too rare to level: the low ones come out even.
     tallies = np.sort(np.bincount(answers, minlength=kinds))
     return kinds * int(tallies[-kinds])
 

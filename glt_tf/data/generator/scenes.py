@@ -56,6 +56,11 @@ class SceneBatch:
         return ((1 << self.counts) - 1).astype(np.int16)
 
     @cached_property
+    def ground(self) -> np.ndarray:
+        """How far right and how far front each object is. [scenes, SLOTS, 2]"""
+        return self.positions @ _AXES
+
+    @cached_property
     def having(self) -> np.ndarray:
         """The objects with each value of each attribute. [scenes, 4, values]"""
         most = max(len(names) for names in world.ATTRIBUTES.values())
@@ -84,7 +89,7 @@ class SceneBatch:
 
     def matrix(self) -> np.ndarray:
         """The model's input, zero-padded. [scenes, SLOTS, size]"""
-        parts = objects.encode_scene_graph(self.values, self.positions @ _AXES)
+        parts = objects.encode_scene_graph(self.values, self.ground)
         present = np.arange(SLOTS) < self.counts[:, None]
         return np.concatenate(parts, axis=-1) * present[..., None]
 

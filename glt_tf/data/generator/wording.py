@@ -1,12 +1,14 @@
 """Turns a wording pattern and the sampled choices into words, for many questions at once.
 
 Patterns are words, `(one | of these)`, `[optional words]`, and slots: `<1>` is the noun phrase of
-slot 1, `<1s>` its plural, and `<R1>` the relation whose anchor is slot 1.
+slot 1, `<1s>` its plural, `<1a>` its attributes without a noun, and `<R1>` the relation whose anchor
+is slot 1.
 """
 
+import dataclasses
 import functools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -22,8 +24,29 @@ _RELATION_PATTERNS = {
     "front": "in front of",
     "behind": "behind",
 }
-_SLOT = re.compile(r"<(R?)(\d)(s?)>")
+_SLOT = re.compile(r"<(R?)(\d)([sa]?)>")
 _PIECE = re.compile(r"<\w+>|\w+|\S")
+
+
+@dataclasses.dataclass(frozen=True)
+class Lexicon:
+    """The words for each attribute value, and for "thing". An entry may have several words.
+
+    Attributes:
+        synonyms: A value that is not listed has only its own name.
+        columns: Synonyms come equally often if their number divides this.
+        shape_adjectives: For `<1a>`.
+    """
+
+    synonyms: Mapping[str, tuple[str, ...]]
+    columns: int = 6
+    shape_adjectives: Mapping[str, tuple[str, ...]] = dataclasses.field(default_factory=dict)
+
+    def says(self, value: str) -> tuple[str, ...]:
+        return self.synonyms.get(value, (value,))
+
+
+CLEVR_LEXICON = Lexicon(world.SYNONYMS)
 
 
 @functools.cache
@@ -54,23 +77,30 @@ def _parse_until(pieces: Iterator[str], closer: str | None) -> Pattern:
 class Wording:
     """Words questions as rows of indices into `words`, where 0 is no word."""
 
-    def __init__(self, patterns: Iterable[str]) -> None:
+    def __init__(self, patterns: Iterable[str], lexicon: Lexicon = CLEVR_LEXICON) -> None:
         text = " ".join([*patterns, *_RELATION_PATTERNS.values()])
         literal = re.findall(r"\w+|[;?]", _SLOT.sub(" ", text))
         size, color, material, shape = world.ATTRIBUTES.values()
         # UNNAMED is -1, so each list ends with what is said for an attribute left out.
-        adjectives = [[*map(_synonyms, names), ("",)] for names in (size, color, material)]
-        singular = [_synonyms(noun) for noun in (*shape, "thing")]
-        plural = [tuple(f"{noun}s" for noun in nouns) for nouns in singular]
-        groups = [*adjectives, singular, plural]
-        described = [word for group in groups for words in group for word in words]
-        self.words = ("", *sorted({*literal, *described} - {""}))
+        adjectives = [[*map(lexicon.says, names), ("",)] for names in (size, color, material)]
+        singular = [lexicon.says(noun) for noun in (*shape, "thing")]
+        plural = [tuple(map(pluralize, nouns)) for nouns in singular]
+        predicative = [lexicon.shape_adjectives.get(noun, ("",)) for noun in (*shape, "thing")]
+        groups = [*adjectives, singular, plural, predicative]
+        described = [w for group in groups for said in group for w in " ".join(said).split()]
+        self.words = ("", *sorted({*literal, *described}))
         self._index = {word: np.int16(index) for index, word in enumerate(self.words)}
-        # Six columns hold one, two or three synonyms equally often.
-        self._tables = [
-            np.array([[self._index[words[i % len(words)]] for i in range(6)] for words in group])
-            for group in groups
-        ]
+        self._synonym_columns = lexicon.columns
+        self._tables = list(map(self._table, groups))
+
+    def _table(self, group: Sequence[Sequence[str]]) -> np.ndarray:
+        """[values, synonym columns, words]"""
+        width = max(len(entry.split(" ")) for said in group for entry in said)
+        table = np.zeros((len(group), self._synonym_columns, width), np.int16)
+        for value, column in np.ndindex(table.shape[:2]):
+            words = group[value][column % len(group[value])].split()
+            table[value, column, : len(words)] = [self._index[word] for word in words]
+        return table
 
     def render(self, rng: np.random.Generator, pattern: str, choices: Choices) -> np.ndarray:
         """Word indices with gaps. [questions, columns]"""
@@ -106,7 +136,7 @@ class Wording:
         match = _SLOT.fullmatch(slot)
         if match is None:
             raise ValueError(f"{slot!r} is neither a known word nor a slot")
-        is_relation, number, is_plural = match.groups()
+        is_relation, number, form = match.groups()
         if is_relation:
             relation = choices.relations[int(number)]
             columns = [
@@ -119,10 +149,10 @@ class Wording:
             yield from close_gaps(np.stack(columns, axis=1)).T
         else:
             values = choices.filters[int(number)]
-            synonym = rng.integers(6, size=values.shape)
-            tables = [*self._tables[:3], self._tables[4 if is_plural else 3]]
+            synonym = rng.integers(self._synonym_columns, size=values.shape)
+            tables = [*self._tables[:3], self._tables[3 + ("", "s", "a").index(form)]]
             for column, table in enumerate(tables):
-                yield table[values[:, column], synonym[:, column]]
+                yield from table[values[:, column], synonym[:, column]].T
 
 
 def close_gaps(rows: np.ndarray) -> np.ndarray:
@@ -134,5 +164,5 @@ def close_gaps(rows: np.ndarray) -> np.ndarray:
     return packed
 
 
-def _synonyms(word: str) -> tuple[str, ...]:
-    return world.SYNONYMS.get(word, (word,))
+def pluralize(noun: str) -> str:
+    return noun + ("es" if noun.endswith("x") else "s")

@@ -1,0 +1,39 @@
+"""Starts a model from another's weights."""
+
+from collections.abc import Mapping, Sequence
+
+import keras
+import numpy as np
+from scipy import special
+
+SHARPNESS = 15.0  # of the softmax over cosine similarities
+
+
+def copy_weights(parent: keras.Model, model: keras.Model, new_objects: bool) -> None:
+    """New words and answers come last. They start as the mean of the old, so they upset nothing.
+
+    A layer that the parent lacks comes last too, and keeps its initial weights.
+    """
+    for source, target in zip(parent.weights, model.weights, strict=False):
+        if new_objects and target is model.object_encoder.embedding.kernel:
+            target.assign(np.zeros(target.shape))
+            continue
+        growth = [(0, new - old) for old, new in zip(source.shape, target.shape, strict=True)]
+        target.assign(np.pad(source.numpy(), growth, mode="mean"))
+
+
+def place_new_words(
+    model: keras.Model, words: Sequence[str], known: int, vectors: Mapping[str, np.ndarray]
+) -> None:
+    """Starts each word after the first `known` among the known words that `vectors` puts it near."""
+    old = [index for index in range(known) if words[index] in vectors]
+    new = [index for index in range(known, len(words)) if words[index] in vectors]
+    if not (old and new):
+        return
+    pretrained = np.array([vectors[words[index]] for index in old + new])
+    pretrained = pretrained - pretrained.mean(axis=0)
+    pretrained /= np.maximum(np.linalg.norm(pretrained, axis=1, keepdims=True), 1e-9)
+    similarity = pretrained[len(old) :] @ pretrained[: len(old)].T
+    table = model.embedding.embeddings.numpy()
+    table[new] = special.softmax(SHARPNESS * similarity, axis=1) @ table[old]
+    model.embedding.embeddings.assign(table)
