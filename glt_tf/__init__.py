@@ -5,7 +5,7 @@ model.answer("How many cubes are left of the red sphere?", scene).answer
 """
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from glt_tf.errors import InputError
 
@@ -19,9 +19,12 @@ __version__ = "0.1.0"
 def load(
     name_or_dir: str | Path = "clevr", backend: str = "auto", detector: str | Path = "detector"
 ) -> "Answerer":
-    """Loads a run folder or a bundled model. See `Answerer` for the arguments."""
-    from glt_tf.answerer import Answerer
+    """Loads a run folder or a bundled model. See `Answerer` for the arguments.
 
-    answerer = Answerer(name_or_dir, backend, detector)
+    A model for stories comes as a `StoryAnswerer`, whose `answer` takes a story for the scene.
+    """
+    from glt_tf.model_choice import open_model
+
+    answerer = open_model(name_or_dir, backend, detector)
     _ = answerer.model  # Damaged weights should fail here, not at the first question.
-    return answerer
+    return cast("Answerer", answerer)

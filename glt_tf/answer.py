@@ -1,9 +1,17 @@
 """What a model responds with, locally or from a server."""
 
 import dataclasses
-from typing import Any
+from typing import Any, NamedTuple
 
 from glt_tf.explain.tree import Node
+
+
+class SentenceWeight(NamedTuple):
+    """CAN's attention on one sentence of a story, and on each word within it."""
+
+    place: int  # in the story, from 0
+    weight: float
+    words: tuple[tuple[str, float], ...]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -13,11 +21,15 @@ class Answer:
     Attributes:
         answer: None if the question was not answered.
         confidence: The model's probability for the answer.
-        tree: The most likely tree, if asked for.
+        tree: GLT's most likely tree, if asked for.
         unknown_words: Words the model never saw, which were left out of the question.
-        clarification: A question put back to the user. GLT models always answer, so it is None.
-        missing: A phrase that matches no object. Likewise None.
+        clarification: A question put back to the user, in place of an answer.
+        missing: A phrase that matches no object, in place of an answer.
         error: In a batch, why this row could not be answered.
+        corrections: Each misspelt word, with the word that it was read as.
+        candidates: The objects that `clarification` offers, in its order.
+        exchanges: Each earlier clarification, with the user's reply.
+        attention: CAN's, before any reply and after it.
     """
 
     answer: str | None = None
@@ -27,8 +39,24 @@ class Answer:
     clarification: str | None = None
     missing: str | None = None
     error: str | None = None
+    corrections: tuple[tuple[str, str], ...] = ()
+    candidates: tuple[int, ...] = ()
+    exchanges: tuple[tuple[str, str], ...] = ()
+    attention: tuple[tuple[SentenceWeight, ...], ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """What `ask --json` prints."""
-        tree = self.tree and self.tree.to_dict()
-        return {**vars(self), "tree": tree, "unknown_words": list(self.unknown_words)}
+        return vars(self) | {
+            "tree": self.tree and self.tree.to_dict(),
+            "unknown_words": list(self.unknown_words),
+            "corrections": dict(self.corrections),
+            "candidates": list(self.candidates),
+            "exchanges": list(map(list, self.exchanges)),
+            "attention": [
+                [
+                    {**sentence._asdict(), "words": list(map(list, sentence.words))}
+                    for sentence in turn
+                ]
+                for turn in self.attention
+            ],
+        }

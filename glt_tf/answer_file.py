@@ -13,8 +13,11 @@ _FIELDS = ("answer", "confidence", "unknown_words", "error")
 def format_line(path: Path, question: Question, answer: Answer) -> str:
     if not _holds_records(path):
         return answer.answer or ""
-    record = {"question": question.text, "image_index": question.image_index}
-    return json.dumps(record | {name: getattr(answer, name) for name in _FIELDS})
+    record: dict[str, object] = {"question": question.text, "image_index": question.image_index}
+    record |= {name: getattr(answer, name) for name in _FIELDS}
+    return json.dumps(
+        record | ({"corrections": dict(answer.corrections)} if answer.corrections else {})
+    )
 
 
 def parse_line(path: Path, question: Question, line: str) -> Answer | None:
@@ -25,9 +28,13 @@ def parse_line(path: Path, question: Question, line: str) -> Answer | None:
         record = json.loads(line)
         same = (record["question"], record["image_index"]) == (question.text, question.image_index)
         answer = Answer(
-            record["answer"], record["confidence"], None, tuple(record["unknown_words"])
+            record["answer"],
+            record["confidence"],
+            None,
+            tuple(record["unknown_words"]),
+            corrections=tuple(record.get("corrections", {}).items()),
         )
-    except (KeyError, TypeError, ValueError):
+    except (AttributeError, KeyError, TypeError, ValueError):
         same = False
     if not same:
         raise InputError(f"{path}: its line for {question.place} is not about that question")

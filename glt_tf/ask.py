@@ -1,15 +1,14 @@
-"""Answers a question about one scene, and shows the tree behind the answer.
+"""Answers a question about a scene or a story, or asks back, and shows its reasoning.
 
     python -m glt_tf.ask --image=scene.png --question="What color is the cube?" [--html=why.html]
     python -m glt_tf.ask --scenes=FILE --image_index=0 --question="How many cubes are there?"
+    python -m glt_tf.ask --story=story.txt --question="Where is he?" [--feedback=John]
+    python -m glt_tf.ask --question="2 + 3 * 4"
 
 Without --question it prompts for questions, or reads them from standard input.
 """
 
-import contextlib
-import json
-import sys
-from collections.abc import Iterator
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,57 +20,88 @@ from glt_tf.errors import InputError
 if TYPE_CHECKING:
     import numpy as np
 
+    from glt_tf.answer import Answer
     from glt_tf.answerer import Answerer
+    from glt_tf.conversation import Ask, Show
     from glt_tf.data.objects import Objects
 
 FLAGS = flags.FlagValues()
 cli.define_model_flags(FLAGS)
-flags.DEFINE_string("image", None, "A PNG or JPEG picture, in place of --scenes.", FLAGS)
-flags.DEFINE_integer(
-    "image_index", None, "Which of --scenes, --features or --images.", 0, None, FLAGS
-)
-flags.DEFINE_string("question", None, "The question.", FLAGS)
-flags.DEFINE_bool("json", False, "Print one JSON object for each question.", FLAGS)
+cli.define_dialogue_flags(FLAGS)
 flags.DEFINE_string("html", None, "Write the explanation to this page, or .svg figure.", FLAGS)
+_INPUTS = ("image", "scenes", "features", "images", "story")
 
 
 def main() -> None:
-    from glt_tf.answerer import Answer, Answerer
+    from glt_tf.conversation import converse
+
+    if FLAGS.html:
+        inputs = FLAGS.image, FLAGS.scenes, FLAGS.features, FLAGS.story
+        cli.refuse_overwriting(Path(FLAGS.html).expanduser(), *inputs)
+    if len(cli.given(FLAGS, *_INPUTS)) > 1:
+        raise _needs_one_input()
+    ask, show, intro = _about_story() if FLAGS.story else _about_scene()
+    converse(ask, show, FLAGS.question, FLAGS.feedback, FLAGS.json, intro)
+
+
+def _needs_one_input() -> InputError:
+    return InputError("give exactly one of --image, --scenes, --features, --images and --story")
+
+
+def _about_story() -> tuple["Ask", "Show", str]:
+    from glt_tf.explain.attention import StoryExplanation
+    from glt_tf.model_choice import model_for_story
+    from glt_tf.story_answerer import StoryAnswerer
+    from glt_tf.story_rows import as_story
+
+    path = Path(FLAGS.story).expanduser()
+    story, models = as_story(path), dict[str, StoryAnswerer]()
+
+    def ask(question: str, replies: Sequence[str]) -> "Answer":
+        name = FLAGS.model or model_for_story(story, question)
+        model = models.setdefault(name, StoryAnswerer(name))
+        reply = replies[-1] if replies else None
+        answer: Answer = model.answer(question, path, reply, ask_back=FLAGS.ask_back is not False)
+        return answer
+
+    def show(question: str, answer: "Answer") -> str:
+        explanation = StoryExplanation(question, story, answer)
+        if FLAGS.html:
+            explanation.save(FLAGS.html)
+        return explanation.text()
+
+    return ask, show, f"The story has {len(story)} sentences."
+
+
+def _about_scene() -> tuple["Ask", "Show", str]:
+    """Or about nothing, for arithmetic."""
+    from glt_tf.answerer import Answerer
+    from glt_tf.data.expressions import is_expression
+    from glt_tf.data.objects import NOTHING
     from glt_tf.explain.page import Explanation
     from glt_tf.explain.text import draw_tree
 
-    if FLAGS.html:
-        inputs = FLAGS.image, FLAGS.scenes, FLAGS.features
-        cli.refuse_overwriting(Path(FLAGS.html).expanduser(), *inputs)
-    answerer = Answerer(FLAGS.model, detector=FLAGS.detector)
+    has_scene = bool(cli.given(FLAGS, *_INPUTS))
+    if not (has_scene or FLAGS.model or is_expression(FLAGS.question or "")):
+        raise _needs_one_input()
+    name = FLAGS.model or ("clevr_humans" if has_scene else "arithmetic")
+    answerer = Answerer(name, detector=FLAGS.detector)
+    if answerer.spec.object_size and not has_scene:
+        raise _needs_one_input()
     if FLAGS.question is not None:
         answerer.spec.vocabulary.encode(FLAGS.question)  # A faulty one should not wait for objects.
-    scene, picture = _read_scene(answerer)
+    scene, picture = _read_scene(answerer) if has_scene else (NOTHING, None)
     labels = [scene.label(index) for index in range(scene.count)]
 
-    def show(question: str) -> None:
-        answer = answerer.answer(question, scene)
-        if answer.tree is None:
-            raise InputError(answer.error)
-        cli.warn_of_unknown_words(answer.unknown_words)
+    def ask(question: str, replies: Sequence[str]) -> "Answer":
+        return answerer.answer(question, scene, replies, ask_back=FLAGS.ask_back)
+
+    def show(question: str, answer: "Answer") -> str:
         if FLAGS.html:
             Explanation.of(question, answer, scene, picture).save(FLAGS.html)
-        if FLAGS.json:
-            print(json.dumps(answer.to_dict()), flush=True)
-        else:
-            print(f"Question: {question}\nAnswer: {answer.answer} ({answer.confidence:.1%})\n")
-            print(draw_tree(answer.tree, labels), end="\n\n", flush=True)
+        return draw_tree(answer.tree, labels if has_scene else None) if answer.tree else ""
 
-    if FLAGS.question is not None:
-        show(FLAGS.question)
-        return
-    for question in _typed_questions(labels):
-        try:
-            show(question)
-        except InputError as error:
-            print(f"error: {error}", file=sys.stderr)
-            if FLAGS.json:  # Piped questions keep their lines.
-                print(json.dumps(Answer(error=str(error)).to_dict()), flush=True)
+    return ask, show, f"Objects: {', '.join(labels) or 'none'}." if has_scene else "Type a sum."
 
 
 def _read_scene(answerer: "Answerer") -> tuple["Objects", "np.ndarray | None"]:
@@ -79,8 +109,6 @@ def _read_scene(answerer: "Answerer") -> tuple["Objects", "np.ndarray | None"]:
     from object_detection.images import read_image
     from object_detection.source import ImageSource, warn_if_empty
 
-    if sum(map(bool, (FLAGS.image, FLAGS.scenes, FLAGS.features, FLAGS.images))) != 1:
-        raise InputError("give exactly one of --image, --scenes, --features and --images")
     if FLAGS.image:
         path = Path(FLAGS.image).expanduser()
     else:
@@ -94,19 +122,6 @@ def _read_scene(answerer: "Answerer") -> tuple["Objects", "np.ndarray | None"]:
     scene = answerer.objects(picture)
     warn_if_empty(path, scene)
     return scene, picture
-
-
-def _typed_questions(labels: list[str]) -> Iterator[str]:
-    if not sys.stdin.isatty():
-        sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
-        yield from filter(None, map(str.strip, sys.stdin))
-        return
-    with contextlib.suppress(ImportError):
-        import readline  # noqa: F401  # Gives `input` line editing and history.
-    print(f"Objects: {', '.join(labels) or 'none'}.\nAn empty line quits.", file=sys.stderr)
-    with contextlib.suppress(EOFError):
-        while question := input("> ").strip():
-            yield question
 
 
 if __name__ == "__main__":

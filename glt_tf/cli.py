@@ -1,10 +1,10 @@
-"""What the commands share: flag files, one-line errors and progress through a question file."""
+"""What the commands share: flag files, common flags and one-line errors."""
 
 import dataclasses
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,10 +13,10 @@ from absl import flags
 from glt_tf.errors import FailedError, InputError
 from glt_tf.files import open_text
 from glt_tf.models.config import BACKENDS
+from glt_tf.progress import warn_of_unknown_words as warn_of_unknown_words
+from glt_tf.progress import with_progress as with_progress
 
 if TYPE_CHECKING:
-    from glt_tf.answer import Answer
-    from glt_tf.data.questions import Question
     from glt_tf.data.sources import ObjectSource
 
 DEFINE: dict[type, Any] = {
@@ -30,7 +30,6 @@ _PACKAGE = Path(__file__).parent
 # An installed package holds the flag files; a checkout has them beside it.
 _CONFIG_FOLDERS = (_PACKAGE / "configs", _PACKAGE.parent / "configs")
 _HELP_FLAGS = {"-h", "-help", "--help", "--helpfull", "--helpshort"}
-_MAX_WARNINGS = 20
 _log = logging.getLogger("glt_tf")
 
 
@@ -128,7 +127,9 @@ def from_flags(values: flags.FlagValues, group: type) -> Any:
 
 def define_model_flags(values: flags.FlagValues) -> None:
     """The flags of every command that answers questions."""
-    flags.DEFINE_string("model", "clevr", "A run folder or a bundled model's name.", values)
+    flags.DEFINE_string(
+        "model", None, "A run folder or a bundled model. By default the one that suits.", values
+    )
     define_detector_flag(values)
     define_source_flags(values)
 
@@ -146,10 +147,37 @@ def define_detector_flag(values: flags.FlagValues) -> None:
 
 
 def define_batch_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("questions", None, "Questions as CLEVR JSON or JSON Lines.", values)
+    flags.DEFINE_string(
+        "questions",
+        None,
+        "CLEVR JSON, JSON Lines, bAbI text, or an expression on each line.",
+        values,
+    )
     flags.DEFINE_string(
         "output", None, "Where to write. A .jsonl file gets confidence and unknown words.", values
     )
+
+
+def define_dialogue_flags(values: flags.FlagValues) -> None:
+    """The flags of the commands that take one question at a time."""
+    flags.DEFINE_string("image", None, "A PNG or JPEG picture, in place of --scenes.", values)
+    flags.DEFINE_integer(
+        "image_index", None, "Which of --scenes, --features or --images.", 0, None, values
+    )
+    flags.DEFINE_string("story", None, "A text file, in place of a scene.", values)
+    flags.DEFINE_string("question", None, "The question.", values)
+    flags.DEFINE_multi_string("feedback", [], "The reply, if the model asks back.", values)
+    flags.DEFINE_bool("json", False, "Print one JSON object for each question.", values)
+    define_ask_back_flag(values)
+
+
+def define_ask_back_flag(values: flags.FlagValues) -> None:
+    flags.DEFINE_bool("ask_back", None, "Whether the model may ask what is meant.", values)
+
+
+def given(values: flags.FlagValues, *names: str) -> list[str]:
+    """Those of the flags that have a value."""
+    return [name for name in names if name in values and values[name].value]
 
 
 def define_backend_flag(values: flags.FlagValues) -> None:
@@ -184,36 +212,3 @@ def refuse_overwriting(output: Path, *inputs: str | None) -> None:
         for path in list_question_files(Path(given).expanduser())[0]:
             if path.exists() and output.samefile(path):
                 raise InputError(f"{output}: is an input too, and would be overwritten")
-
-
-def with_progress(
-    rows: Iterable[tuple["Question", "Answer"]], may_all_fail: bool = False
-) -> Iterator[tuple["Question", "Answer"]]:
-    """Passes answered rows through, and reports the bad ones and any unknown words."""
-    import tqdm
-
-    errors: list[str] = []
-    failed = answered = warned = 0
-    unknown: dict[str, None] = {}
-    for question, answer in tqdm.tqdm(rows, unit=" questions", delay=2, leave=False, disable=None):
-        failed += answer.error is not None
-        answered += answer.error is None
-        if answer.error and len(errors) < _MAX_WARNINGS:
-            errors.append(answer.error)
-        # If no row works, one error says it all.
-        while (answered or may_all_fail) and warned < len(errors):
-            _log.warning("%s", errors[warned])
-            warned += 1
-        unknown.update(dict.fromkeys(answer.unknown_words))
-        yield question, answer
-    if not (answered or may_all_fail):
-        raise InputError(f"{errors[0]}; no question could be answered")
-    if failed:
-        _log.warning("%d of %d questions could not be answered", failed, failed + answered)
-    warn_of_unknown_words(list(unknown))
-
-
-def warn_of_unknown_words(words: Sequence[str]) -> None:
-    if words:
-        more = f" and {len(words) - _MAX_WARNINGS} more" if len(words) > _MAX_WARNINGS else ""
-        _log.warning("left out unknown words: %s%s", ", ".join(words[:_MAX_WARNINGS]), more)

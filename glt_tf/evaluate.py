@@ -1,4 +1,4 @@
-"""Scores a model by question type and by CLOSURE template.
+"""Scores a model by question type and by CLOSURE template, and its asking back.
 
 python -m glt_tf.evaluate --questions=FILE_OR_DIR --scenes=FILE [--report=report.json]
 """
@@ -18,14 +18,14 @@ flags.DEFINE_string("questions", None, "A file of questions with answers, or a f
 flags.DEFINE_string("report", None, "Also write the scores to this JSON file.", FLAGS)
 flags.DEFINE_string("html", None, "Also write a gallery of the errors to this page.", FLAGS)
 flags.DEFINE_integer("gallery_size", 100, "The most errors on that page.", 1, None, FLAGS)
+flags.DEFINE_bool("interpretability", False, "Also score GLT's trees and denotations.", FLAGS)
+cli.define_ask_back_flag(FLAGS)
 
 
 def main() -> None:
-    from glt_tf.answerer import Answerer
-    from glt_tf.data.questions import read_questions
-    from glt_tf.data.scenes import SceneFile
+    from glt_tf.evaluation import evaluate, format_report
     from glt_tf.gallery import Gallery
-    from glt_tf.scoring import Scorer, format_report
+    from glt_tf.model_choice import open_inputs
 
     cli.require(FLAGS, "questions")
     report_path, page = (Path(p).expanduser() if p else None for p in (FLAGS.report, FLAGS.html))
@@ -34,17 +34,11 @@ def main() -> None:
     if page and page == report_path:
         raise InputError(f"{page}: --report and --html need different files")
     gallery = Gallery(FLAGS.gallery_size)
-    answerer = Answerer(FLAGS.model, FLAGS.backend, FLAGS.detector)
-    source = cli.open_objects(FLAGS, answerer.open_images)
-    scorer = Scorer(source if isinstance(source, SceneFile) else None)
-    questions = read_questions(Path(FLAGS.questions).expanduser(), with_programs=True)
-    for question, answer in cli.with_progress(answerer.answer_rows(questions, source)):
-        scorer.add(question, answer.answer)
-        gallery.add(question, answer.answer)
-    try:
-        report = scorer.report()
-    except InputError as error:
-        raise InputError(f"{FLAGS.questions}: {error}") from None
+    answerer, questions, source = open_inputs(FLAGS, with_programs=True)
+    if page and answerer.spec.architecture == "transformer":
+        raise InputError("--html shows trees, and the Transformer has none")
+    options = {"ask_back": FLAGS.ask_back, "interpretability": FLAGS.interpretability}
+    report = evaluate(answerer, questions, source, gallery.add, FLAGS.questions, **options)
     print(format_report(report))
     if report_path:
         write_json(report_path, report)

@@ -6,7 +6,8 @@ from pathlib import Path
 from glt_tf.answerer import Answerer
 from glt_tf.data.questions import Question
 from glt_tf.data.sources import ObjectSource
-from glt_tf.explain.page import make_page, write_text
+from glt_tf.explain.frame import as_page, fragment, write_text
+from glt_tf.story_answerer import StoryAnswerer
 from object_detection.images import read_image
 from object_detection.source import ImageSource
 
@@ -22,16 +23,24 @@ class Gallery:
         if predicted is None or question.answer is None:
             return
         self._scored += 1
-        if predicted != question.answer:
+        if predicted.lower() != question.answer.lower():
             self._wrong += 1
             self._kept += [question] * (len(self._kept) < self._size)
 
-    def write(self, path: Path, answerer: Answerer, source: ObjectSource) -> None:
+    def write(
+        self, path: Path, answerer: Answerer | StoryAnswerer, source: ObjectSource | None
+    ) -> None:
         cards = []
         for question in self._kept:
-            image = question.image_index, question.image_filename
-            explanation = answerer.explain(question.text, source.objects(*image))
             note = f"The stored answer is {question.answer} ({question.place})."
+            if isinstance(answerer, StoryAnswerer):
+                told = answerer.explain(question.text, "\n".join(question.story), question.feedback)
+                cards.append(told.card(note))
+                continue
+            image = question.image_index, question.image_filename
+            explanation = answerer.explain(
+                question.text, source and source.objects(*image), ask_back=False
+            )
             explanation = dataclasses.replace(explanation, notes=(note, *explanation.notes))
             if isinstance(source, ImageSource):
                 picture = read_image(source.folder.find(*image))
@@ -40,4 +49,4 @@ class Gallery:
         heading = f"{self._wrong:,} wrong of {self._scored:,} answers"
         if self._wrong > len(cards):
             heading += f": the first {len(cards):,}"
-        write_text(path, make_page(heading, cards, heading))
+        write_text(path, as_page(heading, fragment(cards, heading, with_key=source is not None)))

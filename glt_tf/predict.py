@@ -18,15 +18,13 @@ cli.define_batch_flags(FLAGS)
 
 def main() -> None:
     from glt_tf.answer_file import format_line
-    from glt_tf.answerer import Answerer
-    from glt_tf.data.questions import read_questions
+    from glt_tf.model_choice import open_inputs
 
     cli.require(FLAGS, "questions", "output")
     output = Path(FLAGS.output).expanduser()
     cli.refuse_overwriting(output, FLAGS.questions, FLAGS.scenes, FLAGS.features)
-    answerer = Answerer(FLAGS.model, FLAGS.backend, FLAGS.detector)
-    questions = read_questions(Path(FLAGS.questions).expanduser())
-    rows = answerer.answer_rows(questions, cli.open_objects(FLAGS, answerer.open_images))
+    answerer, questions, source = open_inputs(FLAGS)
+    rows = answerer.answer_rows(questions, source)
     with atomic_path(output) as partial, partial.open("a", encoding="utf-8") as file:
         for question, answer in cli.with_progress(rows):
             print(format_line(output, question, answer), file=file)

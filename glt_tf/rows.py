@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from glt_tf.answer import Answer
-from glt_tf.data.objects import Objects
+from glt_tf.data.objects import NOTHING, Objects
 from glt_tf.data.questions import Question
 from glt_tf.data.scenes import Scene
 from glt_tf.data.sources import ObjectSource
 from glt_tf.errors import InputError
 
-SceneLike = Objects | Mapping[str, Any] | str | os.PathLike
+SceneLike = Objects | Mapping[str, Any] | str | os.PathLike | None
 Row = tuple[str, Objects]
 
 
@@ -28,6 +28,8 @@ def as_text(question: object) -> str:
 
 
 def as_objects(scene: object) -> Objects:
+    if scene is None:
+        return NOTHING
     if isinstance(scene, Mapping):
         return Scene.from_record(scene).objects()
     if not isinstance(scene, Objects):
@@ -35,14 +37,20 @@ def as_objects(scene: object) -> Objects:
     return scene
 
 
+def one_each(given: object, count: int, name: str) -> list[Any]:
+    """`given` is one for all `count` questions, or a list of as many."""
+    listed = list(given) if isinstance(given, list | tuple) else [given] * count
+    if len(listed) != count:
+        raise InputError(f"{count} questions, but {len(listed)} {name}")
+    return listed
+
+
 def pair_up(
     questions: Iterable[object], scene: object, convert: Callable[[Any], Objects] = as_objects
 ) -> list[Row | Answer]:
     """`scene` is one for all questions, or a list of as many. A faulty row becomes its error."""
     questions = list(questions)
-    scenes = list(scene) if isinstance(scene, list | tuple) else [scene] * len(questions)
-    if len(scenes) != len(questions):
-        raise InputError(f"{len(questions)} questions, but {len(scenes)} scenes")
+    scenes = one_each(scene, len(questions), "scenes")
     rows: list[Row | Answer] = []
     converted: dict[object, Objects] = {}
     for text, each in zip(questions, scenes, strict=True):
@@ -57,7 +65,7 @@ def pair_up(
 
 
 def join_rows(
-    questions: Iterable[Question], source: ObjectSource, size: int
+    questions: Iterable[Question], source: ObjectSource | None, size: int
 ) -> Iterator[tuple[list[Question], list[Row | Answer]]]:
     """Reads a file's questions `size` at a time, and finds each one's objects."""
     remaining = iter(questions)
@@ -70,7 +78,7 @@ def join_rows(
                     raise InputError(question.problem)
                 image = question.image_index, question.image_filename
                 if image not in scenes:
-                    scenes[image] = source.objects(*image)
+                    scenes[image] = source.objects(*image) if source else NOTHING
                 rows.append((question.text, scenes[image]))
             except InputError as error:
                 rows.append(Answer(error=str(error)))

@@ -2,11 +2,12 @@
 
 import collections
 import dataclasses
+import re
 import statistics
 from typing import Any
 
 from glt_tf.data import programs
-from glt_tf.data.questions import AMBIGUOUS_TEMPLATE, BASELINE_SUFFIX, Question
+from glt_tf.data.questions import AMBIGUOUS_TEMPLATE, BASELINE_SUFFIX, MISSING, Question
 from glt_tf.data.scenes import SceneFile
 from glt_tf.errors import InputError
 
@@ -41,13 +42,16 @@ class Scorer:
         self._baseline_types: dict[str, _Tally] = collections.defaultdict(_Tally)
         self._unlabelled = self._unanswered = 0
 
-    def add(self, question: Question, predicted: str | None) -> None:
-        """No prediction counts as wrong. A question with no stored answer is left out."""
+    def add(self, question: Question, predicted: str | None, responded: bool = False) -> None:
+        """No prediction counts as wrong. A question with no stored answer is left out.
+
+        `responded` says that the model asked back, or found nothing, in place of a prediction.
+        """
         if question.answer is None and not question.problem:
-            self._unlabelled += 1
+            self._unlabelled += question.expected != MISSING
             return
-        self._unanswered += predicted is None
-        right = predicted is not None and predicted == question.answer
+        self._unanswered += predicted is None and not responded
+        right = predicted is not None and predicted.lower() == (question.answer or "").lower()
         template = question.template or ""
         types = self._baseline_types if template.endswith(BASELINE_SUFFIX) else self._types
         tallies = [(types[question.kind or _UNKNOWN_TYPE], right)]
@@ -82,7 +86,7 @@ class Scorer:
         if is_closure:
             accuracy = statistics.fmean(tally.summary()["accuracy"] for tally in scored)
             strict = statistics.fmean(tally.strict / tally.count for tally in scored)
-        by_type = {name: tally.summary() for name, tally in sorted(types.items())}
+        by_type = {name: tally.summary() for name, tally in sorted(types.items(), key=_natural)}
         by_template = {name: tally.summary() for name, tally in sorted(self._templates.items())}
         return {
             "accuracy": accuracy,
@@ -95,6 +99,13 @@ class Scorer:
             "by_type": by_type,
             "by_template": by_template,
         }
+
+
+def _natural(item: tuple[str, Any]) -> list[int | str]:
+    """Sorts qa2 before qa10."""
+    return [
+        int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", item[0]))
+    ]
 
 
 def format_report(report: dict[str, Any]) -> str:

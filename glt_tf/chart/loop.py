@@ -73,6 +73,7 @@ class LoopChart:
         regularizers: For training.
         seed: The noise's seed. [2]
         variant: Any departure from the equations. `given_spans` cannot be `static`.
+        focus: For each token, the one object that it denotes, or -1 to leave it to the model.
     """
 
     weights: ChartWeights
@@ -82,6 +83,7 @@ class LoopChart:
     regularizers: Regularizers = Regularizers()
     seed: tf.Tensor = (0, 0)
     variant: Variant = Variant()
+    focus: tf.Tensor | None = None
 
     def question(self, tokens: tf.Tensor) -> Root:
         """The last sentence's root. `tokens` is [batch, sentences, words], and 0 pads."""
@@ -112,7 +114,8 @@ class LoopChart:
 
         def read(index: tf.Tensor, root: Root, arrays: list[tf.TensorArray]) -> tuple:
             has_previous = tf.reduce_any(tokens[:, :index] != 0, axis=[1, 2])
-            chart = dataclasses.replace(self, seed=_fork(self.seed, index))
+            focus = None if self.focus is None else self.focus[:, index]
+            chart = dataclasses.replace(self, seed=_fork(self.seed, index), focus=focus)
             root, trace = chart._sentence(tokens[:, index], root, has_previous, keep_trace)
             return index + 1, root, [a.write(index, t) for a, t in zip(arrays, trace, strict=True)]
 
@@ -181,7 +184,11 @@ class LoopChart:
         gates = (
             tf.gather(self.weights.word_gates, tokens) * tf.cast(has_previous, own.dtype)[:, None]
         )
-        return own + gates[..., None] * (previous[:, None] - own)
+        own += gates[..., None] * (previous[:, None] - own)
+        if self.focus is None:
+            return own
+        chosen = tf.one_hot(self.focus, tf.shape(own)[2], dtype=own.dtype) * self.present
+        return tf.where(self.focus[..., None] >= 0, chosen, own)
 
     def _next_width(
         self, state: _State, tokens: tf.Tensor, lengths: tf.Tensor, size: tf.Tensor | int

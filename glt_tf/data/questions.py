@@ -22,6 +22,7 @@ CLOSURE_TEMPLATES = (
 )
 AMBIGUOUS_TEMPLATE = "embed_mat_spa"  # see `programs.second_reading`
 BASELINE_SUFFIX = "_baseline"
+ANSWER, ASK, MISSING = "answer", "ask", "missing"  # what a model can do with a question
 
 _TEMPLATE_FILE = re.compile(f"({'|'.join(CLOSURE_TEMPLATES)})(_val|_test|_baseline)*")
 _ANSWER_SPELLINGS = {"true": "yes", "false": "no", "grey": "gray", "nan": ""}
@@ -45,6 +46,7 @@ class Question:
     story: tuple[str, ...] = ()  # its sentences, in place of an image
     clarification: str | None = None  # what to ask back, if the question is ambiguous
     feedback: str | None = None  # the user's reply to that
+    expected: str | None = None  # in a test of asking back: ANSWER, ASK or MISSING
 
 
 def normalize_answer(value: Any) -> str | None:
@@ -112,6 +114,9 @@ def _as_question(record: Record, template: str | None, with_programs: bool) -> Q
         read["text"] = fields["question"]
         if "\ufffd" in read["text"]:
             raise InputError("the question is not valid UTF-8; save the file as UTF-8")
+        read["feedback"] = _text(fields.get("feedback"))
+        if fields.get("expected") in (ANSWER, ASK, MISSING):
+            read["expected"] = fields["expected"]
         read["image_index"] = read_image_index(fields)
         return Question(**read, image_filename=_text(fields.get("image_filename")))
     except InputError as error:

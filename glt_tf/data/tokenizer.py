@@ -8,6 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
+from glt_tf.data.spelling import Speller
 from glt_tf.errors import InputError
 
 MAX_WORDS = 64  # in one sentence, stop words included
@@ -41,6 +42,7 @@ class Encoded:
 
     sentences: list[list[int]]
     unknown_words: tuple[str, ...]
+    corrections: tuple[tuple[str, str], ...] = ()  # as typed, and as read
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,16 +72,24 @@ class Vocabulary:
             self.stop_words, 0
         )
 
+    @cached_property
+    def speller(self) -> Speller:
+        return Speller(self.ids)
+
     def encode(self, text: str) -> Encoded:
-        """Leaves out stop words, and unknown words, which it reports.
+        """Corrects near misses, and leaves out stop words and unknown words. It reports both.
 
         A question with nothing left becomes the one token `UNKNOWN`.
         """
         ids = self.ids
         sentences = split_question(text)
-        unknown = dict.fromkeys(word for words in sentences for word in words if word not in ids)
-        kept = [[token for word in words if (token := ids.get(word))] for words in sentences]
-        return Encoded([tokens for tokens in kept if tokens] or [[ids[UNKNOWN]]], tuple(unknown))
+        strange = {w: self.speller.correct(w) for words in sentences for w in words if w not in ids}
+        kept = [[t for w in words if (t := ids.get(strange.get(w) or w))] for words in sentences]
+        return Encoded(
+            [tokens for tokens in kept if tokens] or [[ids[UNKNOWN]]],
+            tuple(word for word, meant in strange.items() if not meant),
+            tuple((word, meant) for word, meant in strange.items() if meant),
+        )
 
 
 def pad_tokens(questions: Sequence[Sequence[Sequence[int]]]) -> np.ndarray:

@@ -112,9 +112,13 @@ def file_data(
     questions: Path,
     source: ObjectSource,
     one_in: int = 10,
+    correct: bool = False,
 ) -> TrainingData:
-    """The questions of a file. Some, up to about `one_in` of them, are held out for validation."""
-    rows = _Rows(vocabulary.stop_words, source)
+    """The questions of a file. Some, up to about `one_in` of them, are held out for validation.
+
+    With `correct`, near misses of `vocabulary`'s words do not become words of their own.
+    """
+    rows = _Rows(vocabulary.stop_words, source, vocabulary if correct else None)
     rows.read(questions)
     images = np.array(rows.images)
     vocabulary = vocabulary.extended(rows.words, rows.answers)
@@ -156,7 +160,10 @@ def _hold_out(images: np.ndarray, count: int) -> np.ndarray:
 class _Rows:
     """A question file's usable rows, packed tightly enough for CLEVR's 700,000."""
 
-    def __init__(self, stop_words: Sequence[str], source: ObjectSource) -> None:
+    def __init__(
+        self, stop_words: Sequence[str], source: ObjectSource, known: Vocabulary | None
+    ) -> None:
+        self._known = known
         self._stop_words = set(stop_words)
         self._source = source
         self._checked: set[tuple[int, str | None]] = set()
@@ -195,6 +202,14 @@ class _Rows:
             self.scene_digest.update(scene.matrix().round(3).tobytes())
 
     def _add(self, sentences: list[list[str]], image_index: int, answer: str) -> None:
+        if known := self._known:
+            sentences = [
+                [
+                    word if word in known.ids else known.speller.correct(word) or word
+                    for word in words
+                ]
+                for words in sentences
+            ]
         kept = ([word for word in words if word not in self._stop_words] for words in sentences)
         for index, words in enumerate([words for words in kept if words] or [[UNKNOWN]]):
             self._word_indices.extend(self.words.setdefault(w, len(self.words)) for w in words)

@@ -5,7 +5,7 @@ import itertools
 from collections.abc import Iterator
 
 from glt_tf.data.tokenizer import split_question
-from glt_tf.explain.tree import QUESTION, Node
+from glt_tf.explain.tree import QUESTION, SPAN, Node
 
 FONT_SIZE, CHARACTER_WIDTH = 16, 9.0  # generous, as the reader's font is unknown
 LEVEL_HEIGHT, NODE_WIDTH, NODE_HEIGHT = 40, 76, 26
@@ -41,11 +41,12 @@ class TreeLayout:
 def lay_out(question: str, tree: Node) -> TreeLayout:
     """Every word keeps its place in one line, also those that the model drops."""
     sentences = tree.children if tree.module == QUESTION else (tree,)
-    leaves = [leaf for sentence in sentences for leaf in _leaves(sentence)]
+    leaves = [node for node in tree.walk() if not node.children]
     baseline = _MARGIN + NODE_HEIGHT / 2 + max(map(_height, sentences)) * LEVEL_HEIGHT
-    spoken = split_question(question)
-    if leaves[0].text not in itertools.chain(*spoken):  # No word was known.
-        spoken.append([leaves[0].text])
+    spoken = split_question(question) if tree.module != SPAN else []
+    remaining = itertools.chain(*spoken)
+    if not all(leaf.text in remaining for leaf in leaves):  # The tree is of other words.
+        spoken = [sentence.text.split() for sentence in sentences]
     words: list[Placed] = []
     x = float(_MARGIN)
     for sentence in spoken:
@@ -71,10 +72,6 @@ def lay_out(question: str, tree: Node) -> TreeLayout:
     roots = tuple(map(place_node, sentences))
     right_edge = max(p.x + p.width / 2 for root in (*roots, words[-1]) for p in root.walk())
     return TreeLayout(roots, tuple(words), right_edge + _MARGIN, baseline + NODE_HEIGHT)
-
-
-def _leaves(node: Node) -> list[Node]:
-    return [leaf for child in node.children for leaf in _leaves(child)] or [node]
 
 
 def _height(node: Node) -> int:

@@ -1,8 +1,7 @@
 """An answer's reasoning as a self-contained HTML page, or as SVG."""
 
 import dataclasses
-import functools
-from collections.abc import Iterable
+import re
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +10,12 @@ from glt_tf.answer import Answer
 from glt_tf.data.objects import Objects
 from glt_tf.errors import InputError
 from glt_tf.explain import scene_view, svg
-from glt_tf.explain.layout import lay_out
+from glt_tf.explain.frame import as_page, fragment, header, headline, notes_on, write_text
+from glt_tf.explain.frame import make_page as make_page
+from glt_tf.explain.layout import TreeLayout, lay_out
 from glt_tf.explain.svg import text
-from glt_tf.explain.tree import Node
-from glt_tf.files import atomic_path
+from glt_tf.explain.tree import QUESTION, Node
 
-_ASSETS = Path(__file__).parent / "assets"
 _HEADING_HEIGHT = 64  # in the SVG
 
 
@@ -26,43 +25,58 @@ class Explanation:
 
     Attributes:
         question: As it was asked.
-        answer: The model's.
-        confidence: The model's probability for it.
+        answer: The model's, or its question back, or what it could not find.
+        confidence: The model's probability for an answer.
         tree: The most likely tree.
         scene: The objects.
         picture: What they were found in. uint8 [height, width, 3]
         notes: Shown under the answer.
+        exchanges: The questions that the model asked back, each with its reply.
+        corrections: Misspelt words, each with the word that it was read as.
     """
 
     question: str
     answer: str
-    confidence: float
+    confidence: float | None
     tree: Node
     scene: Objects
     picture: np.ndarray | None = None
     notes: tuple[str, ...] = ()
+    exchanges: tuple[tuple[str, str], ...] = ()
+    corrections: tuple[tuple[str, str], ...] = ()
 
     @classmethod
     def of(
         cls, question: str, answer: Answer, scene: Objects, picture: np.ndarray | None = None
     ) -> "Explanation":
         """`answer` must have its tree."""
-        if answer.answer is None or answer.confidence is None or answer.tree is None:
+        if answer.tree is None:
             raise InputError(answer.error or "the answer has no tree")
-        unknown = ", ".join(answer.unknown_words)
-        notes = (f"Left out unknown words: {unknown}",) if unknown else ()
-        return cls(question, answer.answer, answer.confidence, answer.tree, scene, picture, notes)
+        tree = answer.tree
+        if answer.candidates:  # They are what is lit at first.
+            lit = tuple(float(index in answer.candidates) for index in range(scene.count))
+            last = tuple(dataclasses.replace(node, denotation=lit) for node in tree.children[-1:])
+            children = tree.children[:-1] + last if tree.module == QUESTION else tree.children
+            tree = dataclasses.replace(tree, denotation=lit, children=children)
+        told = notes_on(answer), answer.exchanges, answer.corrections
+        return cls(question, headline(answer), answer.confidence, tree, scene, picture, *told)
 
     def html(self) -> str:
         """A whole page. Hovering, tapping or focusing a node lights its objects."""
-        return make_page(self.question, [self.card()])
+        return as_page(self.question, self._repr_html_())
 
     def svg(self) -> str:
         """A still figure, in which each node lists its objects."""
-        placed = lay_out(self.question, self.tree)
-        width = max(scene_view.WIDTH + 16 + placed.width, 9 * len(self.question)) + 24
+        placed = self._layout()
+        width = (
+            max(scene_view.WIDTH + 16 + placed.width, 9 * max(len(self.question), len(self.answer)))
+            + 24
+        )
         height = max(scene_view.HEIGHT, placed.height + 8)
-        lines = (self.question, f"Answer: {self.answer} ({self.confidence:.1%})")
+        said = self.answer
+        if self.confidence is not None:
+            said = f"Answer: {self.answer} ({self.confidence:.1%})"
+        lines = (" \u2014 ".join([self.question, *(reply for _, reply in self.exchanges)]), said)
         heading = "".join(
             f'<text x="12" y="{24 * row}" font-size="16" font-weight="{200 + 200 * row}" '
             f'fill="{svg.INK}">{text(line)}</text>'
@@ -86,19 +100,18 @@ class Explanation:
 
     def card(self) -> str:
         """The part of a page that is about this question."""
-        placed = lay_out(self.question, self.tree)
-        notes = "".join(f'<p class="note">{text(note)}</p>' for note in self.notes)
+        placed = self._layout()
         objects = "".join(
             f"<li><b>{index}</b> {text(label)} <span></span></li>"
             for index, label in enumerate(self._labels)
         )
+        scene = (
+            f'<div class="scene"><svg viewBox="0 0 {scene_view.WIDTH} {scene_view.HEIGHT}" '
+            f'role="img" aria-label="The scene">{self._scene()}</svg><ul>{objects}</ul></div>'
+        )
+        top = header(self.question, self.answer, self.confidence, self.exchanges, self.notes)
         return (
-            f'<section class="card"><header><h2>{text(self.question)}</h2>'
-            f'<p class="answer"><strong>{text(self.answer)}</strong> '
-            f"{self.confidence:.1%} confident</p></header>{notes}"
-            f'<div class="halves"><div class="scene">'
-            f'<svg viewBox="0 0 {scene_view.WIDTH} {scene_view.HEIGHT}" role="img" '
-            f'aria-label="The scene">{self._scene()}</svg><ul>{objects}</ul></div>'
+            f'<section class="card">{top}<div class="halves">{scene if self.scene.size else ""}'
             f'<div class="reasoning"><div class="tree"><svg viewBox="0 0 {placed.width:.0f} '
             f'{placed.height:.0f}" style="--width:{placed.width:.0f}px">{svg.draw_tree(placed)}'
             '</svg></div><p class="status" aria-live="polite"><q></q> <span></span></p>'
@@ -107,45 +120,20 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         """Styles and script are scoped to the fragment, so the notebook's own stay as they are."""
-        return _fragment([self.card()])
+        return fragment([self.card()], with_key=bool(self.scene.size))
 
     @property
     def _labels(self) -> list[str]:
         return [self.scene.label(index) for index in range(self.scene.count)]
 
+    def _layout(self) -> TreeLayout:
+        question = self.question
+        for typed, meant in self.corrections:
+            question = re.sub(rf"\b{typed}\b", meant, question, flags=re.IGNORECASE)
+        return lay_out(question, self.tree)
+
     def _scene(self) -> str:
+        if not self.scene.size:
+            return ""
         view = scene_view.view_scene(self.scene, self.picture)
         return svg.draw_scene(view, self._labels, self.tree.denotation)
-
-
-def make_page(title: str, cards: Iterable[str], heading: str = "") -> str:
-    return (
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
-        '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f'<title>{text(title)}</title><link rel="icon" href="data:,"></head>'
-        f'<body style="margin:0;background:#f4f5f8">{_fragment(cards, heading)}</body></html>\n'
-    )
-
-
-def write_text(path: Path, content: str) -> None:
-    with atomic_path(path) as partial:
-        partial.write_text(content, encoding="utf-8")
-
-
-def _fragment(cards: Iterable[str], heading: str = "") -> str:
-    title = f"<h1>{text(heading)}</h1>" if heading else ""
-    key = "".join(
-        f'<li><b style="color:{color};background:{tint}">{name}</b> {meaning}</li>'
-        for name, color, tint, meaning in svg.MODULE_STYLES.values()
-    )
-    return (
-        f'<div class="glt"><style>{_asset("page.css")}</style>'
-        f"{title}{''.join(cards)}"
-        f'<ul class="key"><li>Hover, tap or tab to a node to see its objects.</li>{key}</ul>'
-        f"<script>{_asset('page.js')}</script></div>"
-    )
-
-
-@functools.cache
-def _asset(name: str) -> str:
-    return (_ASSETS / name).read_text(encoding="utf-8")

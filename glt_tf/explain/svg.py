@@ -8,7 +8,7 @@ from html import escape
 from glt_tf.explain import layout, scene_view
 from glt_tf.explain.layout import Placed, TreeLayout
 from glt_tf.explain.scene_view import SceneView, rect
-from glt_tf.explain.tree import DENOTED, WORD, Node
+from glt_tf.explain.tree import DENOTED, SPAN, WORD, Node
 
 FONT = "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif"
 INK, FAINT, LIT = "#1c2230", "#6f7787", "#ffc53d"
@@ -67,6 +67,8 @@ def draw_tree(placed: TreeLayout, with_objects: bool = False) -> str:
 def describe(node: Node) -> str:
     if node.module == WORD:
         return "a word"
+    if node.module == SPAN:
+        return f"split {node.split_weight:.0%} sure"
     meaning = MODULE_STYLES[node.module][3]
     return f"{node.module} ({node.module_weight:.0%}) {meaning}; split {node.split_weight:.0%} sure"
 
@@ -76,7 +78,9 @@ def _node(item: Placed, with_objects: bool) -> str:
     assert node is not None
     name, color, tint = item.text, INK, "#fff"
     label = _label(item.x, item.y, name, layout.FONT_SIZE, color)
-    if node.module != WORD:
+    if node.module == SPAN:
+        label = _label(item.x, item.y, f"{node.split_weight:.0%}", 11.5, color)
+    elif node.module != WORD:
         name, color, tint, _ = MODULE_STYLES[node.module]
         label = _label(item.x, item.y, f"{name} {node.module_weight:.0%}", 11.5, color)
     objects = " ".join(map(str, node.objects)) or "none"

@@ -5,9 +5,14 @@ from collections.abc import Iterator, Sequence
 from glt_tf.explain.tree import QUESTION, WORD, Node
 
 
-def draw_tree(tree: Node, labels: Sequence[str]) -> str:
-    """One line for each node, with its module and objects, then a key to the objects."""
+def draw_tree(tree: Node, labels: Sequence[str] | None) -> str:
+    """One line for each node, with its module and objects, then a key to the objects.
+
+    Arithmetic has no `labels`, and gets the bare tree.
+    """
     rows = list(_rows(tree, "", ""))
+    if labels is None:
+        return "\n".join(text for text, _ in rows)
     width = max(len(text) for text, _ in rows)
     lines = [f"{text:<{width}}  {_describe(node)}".rstrip() for text, node in rows]
     key = [f"  {index}: {label}" for index, label in enumerate(labels)]

@@ -1,14 +1,14 @@
 """The most likely tree of a chart, with each node's module and objects."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from glt_tf.layers import MODULES
 
-WORD, QUESTION = "WORD", "QUESTION"
+WORD, QUESTION, SPAN = "WORD", "QUESTION", "SPAN"
 DENOTED = 0.5  # An object belongs to a span's denotation from this probability up.
 
 
@@ -19,7 +19,7 @@ class Node:
     Attributes:
         text: Its words, without stop words.
         module: The module with the most weight; `WORD` for a leaf, and `QUESTION` for the node
-            that joins several sentences.
+            that joins several sentences. Arithmetic has no modules, and says `SPAN`.
         module_weight: That module's weight.
         split_weight: The weight of the split into `children`.
         denotation: Each object's probability of being meant.
@@ -38,6 +38,12 @@ class Node:
         """The indices of the objects that the span denotes."""
         return tuple(index for index, p in enumerate(self.denotation) if p >= DENOTED)
 
+    def walk(self) -> Iterator["Node"]:
+        """Parents before their children, and words in their order."""
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "text": self.text,
@@ -55,13 +61,23 @@ def question_tree(
     splits: np.ndarray,
     modules: np.ndarray,
     denotations: np.ndarray,
+    grounded: bool = True,
 ) -> Node:
     """The best tree of a question. The arrays are one row of a `chart.loop.Trace`."""
     trees = tuple(map(best_tree, sentences, splits, modules, denotations))
+    if not grounded:
+        return _without_modules(trees[0])
     if len(trees) == 1:
         return trees[0]
     text = "; ".join(tree.text for tree in trees)
     return Node(text, QUESTION, 1.0, 1.0, trees[-1].denotation, trees)
+
+
+def _without_modules(node: Node) -> Node:
+    if not node.children:
+        return node
+    children = tuple(map(_without_modules, node.children))
+    return dataclasses.replace(node, module=SPAN, module_weight=1.0, children=children)
 
 
 def best_tree(

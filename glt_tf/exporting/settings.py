@@ -6,7 +6,9 @@ from glt_tf.data.objects import MAX_OBJECTS
 from glt_tf.errors import InputError
 
 DEFAULT_SIGNATURE, DETECT_SIGNATURE = "serving_default", "detect"
+PROBE_SIGNATURE = "probe"
 MAX_EXPLAINED_WORDS = 128
+MAX_FOCUS = 4  # words in a probe that are made to denote one object
 
 
 @dataclasses.dataclass(frozen=True)

@@ -117,14 +117,27 @@ class GLT(keras.Model):
         penalty = chart.regularizers.right_branching * root.penalty
         return self._answer(root, weights), penalty
 
+    def probe(
+        self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, focus: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The logits and the root's denotation [batch, objects]. `LoopChart` describes `focus`."""
+        words, rows = self.word_table(tokens)
+        weights = self.chart_weights(objects, num_objects, words)
+        root = self.chart(weights, num_objects, focus=focus).question(rows)
+        return self._answer(root, weights), root.denotations[:, 0]
+
     def explain(
-        self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor
+        self,
+        tokens: tf.Tensor,
+        objects: tf.Tensor,
+        num_objects: tf.Tensor,
+        focus: tf.Tensor | None = None,
     ) -> tuple[tf.Tensor, Trace]:
         """The logits, and every span's split weights, module weights and denotation."""
         tokens, objects, num_objects = map(tf.convert_to_tensor, (tokens, objects, num_objects))
         words, rows = self.word_table(tokens)
         weights = self.chart_weights(objects, num_objects, words)
-        root, trace = self.chart(weights, num_objects).trace(rows)
+        root, trace = self.chart(weights, num_objects, focus=focus).trace(rows)
         return self._answer(root, weights), trace
 
     def chart(
@@ -136,6 +149,7 @@ class GLT(keras.Model):
         chart_dtype: str = "float32",
         regularizers: Regularizers = Regularizers(),
         seed: tf.Tensor = (0, 0),
+        focus: tf.Tensor | None = None,
     ) -> LoopChart:
         """A chart that computes in `chart_dtype`. `LoopChart` describes the other options."""
         present = tf.sequence_mask(num_objects, tf.shape(weights.objects)[1], chart_dtype)
@@ -148,6 +162,7 @@ class GLT(keras.Model):
             regularizers,
             seed,
             self.variant,
+            focus,
         )
 
     def chart_weights(

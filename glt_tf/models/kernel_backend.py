@@ -4,6 +4,7 @@ TensorFlow folds the Keras weights and encodes the objects; the kernel does the 
 flow back through the same small graph to the same variables.
 """
 
+import contextlib
 from collections.abc import Callable
 from functools import cached_property
 
@@ -29,6 +30,10 @@ class KernelBackend:
         self._kernel = Kernel(
             config.hidden_size, config.activation, config.head_activation, threads, model.variant
         )
+        # The one-thread executor cannot run the BiLSTM's loop.
+        self._scope = (
+            contextlib.nullcontext if model.variant.given_spans else runtime.on_this_thread
+        )
         self._inputs = (
             tf.TensorSpec([None, None, None], tf.int32),
             tf.TensorSpec([None, None, model.object_size]),
@@ -38,7 +43,7 @@ class KernelBackend:
         self._fold = tf.function(self._folded, autograph=False).get_concrete_function(*self._inputs)
 
     def logits(self, batch: Batch) -> np.ndarray:
-        with runtime.on_this_thread():
+        with self._scope():
             folded = _arrays(self._fold(*_tensors(batch)))
         return self._kernel.logits(*folded, batch.num_objects)
 
@@ -51,14 +56,14 @@ class KernelBackend:
         first_row: int = 0,
     ) -> tuple[np.ndarray, tf.Tensor]:
         inputs = _tensors(batch)
-        with runtime.on_this_thread():
+        with self._scope():
             folded = _arrays(self._fold(*inputs))
         logits, d_weights, d_head = self._kernel.gradients(
             *folded, batch.num_objects, answers, regularizers, seed, first_row
         )
         d_shared = np.concatenate([gradient.ravel() for gradient in (*d_weights[1:], *d_head)])
         unfold = self._unfold
-        with runtime.on_this_thread():
+        with self._scope():
             return logits, unfold(*inputs, tf.constant(d_weights.objects), tf.constant(d_shared))
 
     def _folded(

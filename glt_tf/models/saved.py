@@ -55,6 +55,8 @@ class ModelSpec:
         if size and not self.object_size:
             reads = "stories" if self.reads_stories else "expressions"
             raise InputError(f"{origin}: the model reads {reads}, and takes no objects")
+        if self.object_size and not size:
+            raise InputError(f"{origin}: is missing, and the model needs one")
         if size != self.object_size:
             raise InputError(
                 f"{origin}: objects have {size} numbers each, but the model was trained on "

@@ -1,11 +1,13 @@
 """What CAN and EncDec share: their inputs, and a decoder over a summary of them."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
 
-from glt_tf.layers.can.decoder import Decoder, word_embedding
+from glt_tf.data.stories.text import ASKS
+from glt_tf.layers.can.decoder import ENDS, Decoder, word_embedding
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.models.base import PlainModel
 from glt_tf.models.config import StoryConfig
@@ -58,6 +60,25 @@ class StoryModel(PlainModel):
         dropout: Dropout = NO_DROPOUT,
     ) -> tf.Tensor:
         return self.decoder(self.read(*inputs, dropout).summary, answers=answers)
+
+    def respond(
+        self, query: tf.Tensor, story: tf.Tensor, num_sentences: tf.Tensor, outputs: Sequence[str]
+    ) -> dict[str, tf.Tensor]:
+        """What the model writes, as indices [batch, steps] into `outputs`, with its attention.
+
+        "text" may be a question, unless there was a reply. "answer" never is.
+        """
+        reading = self.read(query, story, num_sentences)
+        asking = tf.constant([[word.startswith(ASKS) for word in outputs]])
+        replied = tf.reduce_any(query[:, 1:] != 0, axis=[1, 2])[:, None]
+        result = {"sentences": reading.sentence_attention, "words": reading.word_attention}
+        for name, banned in (("text", asking & replied), ("answer", asking)):
+            logits = self.decoder(reading.summary, banned=banned)
+            result[name] = words = tf.argmax(logits, axis=2, output_type=tf.int32)
+            ended = tf.cumsum(tf.cast(words < ENDS, tf.int32), axis=1, exclusive=True) > 0
+            chances = tf.where(ended, 1.0, tf.reduce_max(tf.nn.softmax(logits), axis=2))
+            result[f"{name}_confidence"] = tf.reduce_prod(chances, axis=1)
+        return result
 
     def read(
         self,

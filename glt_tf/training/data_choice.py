@@ -32,7 +32,7 @@ def load_data(
     source = open_source(settings.mix_scenes, None)
     questions = Path(settings.mix_questions).expanduser()
     extra = training_data.file_data(
-        data.vocabulary, settings.validation_size, questions, source, one_in=5
+        data.vocabulary, settings.validation_size, questions, source, one_in=5, correct=True
     )
     return mix(data, extra, settings.mix_share)
 

@@ -13,8 +13,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import TextIO
 
-from glt_tf.data.questions import Question
-from glt_tf.data.stories.text import check_story
+from glt_tf.data.questions import ANSWER, ASK, Question
+from glt_tf.data.stories.text import check_story, sentences_of
 from glt_tf.errors import InputError
 from glt_tf.files import open_text
 
@@ -67,13 +67,14 @@ def parse_stories(lines: Iterable[str], name: str, task: str | None) -> Iterator
         previous = number
         text, *columns = (column.strip() for column in rest.split("\t"))
         if "?" not in text and not any(columns):
-            story += [text] * any(map(str.isalnum, text))
+            story += sentences_of(text)
             continue
         text, mark, after = text.partition("?")
         if after.strip():  # An editor turned the tabs into spaces.
             columns = [re.sub(r"[\s\d]+$", "", after).strip() or after.split()[0]]
         answer, _, asks, reply = (column or None for column in [*columns, "", "", "", ""][:4])
         row = {"answer": answer, "kind": task, "clarification": asks, "feedback": reply}
+        row["expected"] = ASK if asks else ANSWER if task and task.startswith("i") else None
         place = f"{name}, line {count}"
         try:
             yield Question(place, text + mark, story=check_story(story), **row)  # type: ignore[arg-type]

@@ -13,17 +13,21 @@ MAX_OUTPUT_WORDS = 15
 ASKS = "?"
 FULL_STOP = "."
 ENDINGS = (FULL_STOP, ASKS)  # the first two outputs
-# The exported graph uses these two patterns as well, so they keep to RE2's syntax.
+# The exported graph uses these patterns as well, so they keep to RE2's syntax.
 LINE_NUMBER = r"(?m)^[ \t]*[0-9]+[.):]?[ \t]+"
 QUESTION_LINE = r"(?m)^[^\n.!]*\?[ \r]*(\t.*)?$"
+WRAPPED = r"\r?\n[ \t]*([a-z])"  # a line break within a sentence, in text that has full stops
 _SENTENCE = re.compile(r"(?:[^;?!.\n]|\.\d)+[;?!.]*")
 
 
 def split_story(text: str) -> tuple[str, ...]:
     """The sentences of plain text, numbered or not. Lines that are questions are left out."""
     plain = re.sub(QUESTION_LINE, "", re.sub(LINE_NUMBER, "", text))
-    found = (sentence.strip() for sentence in _SENTENCE.findall(plain))
-    return check_story([sentence for sentence in found if any(map(str.isalnum, sentence))])
+    return check_story(sentences_of(re.sub(WRAPPED, r" \1", plain) if "." in plain else plain))
+
+
+def sentences_of(text: str) -> list[str]:
+    return [found.strip() for found in _SENTENCE.findall(text) if any(map(str.isalnum, found))]
 
 
 def check_story(sentences: Sequence[str]) -> tuple[str, ...]:

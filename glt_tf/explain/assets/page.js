@@ -1,5 +1,5 @@
 // Lights the objects of the node that is hovered, or else of the one last tapped or focused.
-for (const card of document.querySelectorAll(".glt .card:not([data-ready])")) {
+for (const card of document.querySelectorAll(".glt .card:has(.node):not([data-ready])")) {
   card.dataset.ready = "";
   const nodes = new Map(
     [...card.querySelectorAll(".node")].map((node) => [node, JSON.parse(node.dataset.node)]),

@@ -1,0 +1,38 @@
+"""Corrects near misses: a letter too many, too few, wrong or out of place.
+
+Two words are near if leaving at most one letter out of each makes them equal. The first letter must
+be right. That is a handful of table lookups, which the exported graph can do just the same.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+
+CORRECTABLE = "[a-z]{4,20}"  # Shorter words are all near each other.
+# Real words that are near a known one. Changing them would change the question.
+REAL_WORDS = frozenset(
+    ["back", "bell", "belt", "bill", "black", "blank", "blur", "board", "bowl", "brick", "broad", "clock", "cone", "cups", "east", "fewest", "first", "five", "four", "frown", "green", "grew", "half", "hall", "least", "line", "lift", "long", "lower", "mate", "most", "must", "real", "rest", "ring", "shade", "shadow", "share", "shares", "sharp", "shave", "shell", "shine", "side", "sides", "since", "site", "slide", "smell", "some", "space", "stack", "star", "tall", "their", "these", "thick", "thin", "think", "third", "those", "three", "tint", "tire", "tube", "tubes", "white", "whole", "wood"]
+)
+
+
+def shortenings(word: str) -> Iterator[str]:
+    return (word[:index] + word[index + 1 :] for index in range(1, len(word)))
+
+
+class Speller:
+    """Of several near words, one that lacks a letter wins, and then the first in `words`."""
+
+    def __init__(self, words: Iterable[str]) -> None:
+        self.words = [word for word in words if re.fullmatch("[a-z]{3,}", word)]
+        self.index: dict[str, int] = {}
+        for rank, word in enumerate(self.words):
+            for key in (word, *shortenings(word)):
+                self.index.setdefault(key, rank)
+
+    def correct(self, word: str) -> str | None:
+        """For a word that is not known."""
+        if word in REAL_WORDS or not re.fullmatch(CORRECTABLE, word):
+            return None
+        if word in self.index:
+            return self.words[self.index[word]]
+        ranks = [self.index[key] for key in shortenings(word) if key in self.index]
+        return self.words[min(ranks)] if ranks else None

@@ -1,0 +1,40 @@
+"""CAN's metrics for asking back, for stories and scenes alike."""
+
+import collections
+import statistics
+from typing import Any
+
+from glt_tf.answer import Answer
+from glt_tf.data.questions import ANSWER, ASK, MISSING, Question
+
+
+class DialogueScorer:
+    """A question that does not say what is `expected` should be answered."""
+
+    def __init__(self) -> None:
+        self._results: dict[str, list[bool]] = collections.defaultdict(list)
+        self._decisions: dict[str, list[bool]] = collections.defaultdict(list)
+
+    def add(self, question: Question, first: Answer, final: Answer) -> None:
+        expected = question.expected or ANSWER
+        move = ASK if first.clarification else MISSING if first.missing else first.answer and ANSWER
+        results = {"decision_accuracy": move == expected, f"{expected}_accuracy": move == expected}
+        if expected == ANSWER:
+            results["needless_questions"] = move == ASK
+        if expected == ASK and question.answer:
+            results["accuracy_after_reply"] = _same(final.answer, question.answer)
+        if question.clarification:
+            results["question_match"] = _same(first.clarification, question.clarification)
+        for name, result in results.items():
+            self._results[name].append(result)
+        if question.kind:
+            self._decisions[question.kind].append(move == expected)
+
+    def report(self) -> dict[str, Any]:
+        by_type = {kind: statistics.fmean(right) for kind, right in self._decisions.items()}
+        means = {name: statistics.fmean(results) for name, results in self._results.items()}
+        return means | {"decision_by_type": by_type}
+
+
+def _same(said: str | None, stored: str) -> bool:
+    return (said or "").lower() == stored.lower()

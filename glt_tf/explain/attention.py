@@ -1,0 +1,81 @@
+"""CAN's attention over a story's sentences and words, for the terminal and as a page."""
+
+import dataclasses
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from glt_tf.answer import Answer, SentenceWeight
+from glt_tf.errors import InputError
+from glt_tf.explain.frame import as_page, fragment, header, headline, notes_on, write_text
+from glt_tf.explain.svg import text
+
+_TURNS = ("Before the reply", "After the reply")
+_BAR = 10
+_SHOWN_IN_FULL, _FAINT = 20, 0.01  # A longer story is shown without its faint sentences.
+
+
+@dataclasses.dataclass(frozen=True)
+class StoryExplanation:
+    """A notebook shows it inline."""
+
+    question: str
+    story: Sequence[str]
+    answer: Answer
+
+    def text(self) -> str:
+        """Each sentence's weight, with the word in it that has the most."""
+        blocks = []
+        for title, turn in self._turns():
+            shown = [s for s in turn if len(turn) <= _SHOWN_IN_FULL or s.weight >= _FAINT]
+            width = max((len(self.story[s.place]) for s in shown), default=0)
+            lines = [title]
+            for sentence in shown:
+                word, share = max(sentence.words, key=lambda pair: pair[1])
+                lines.append(
+                    f"{sentence.place + 1:>4} {'█' * round(_BAR * sentence.weight):<{_BAR}} "
+                    f"{sentence.weight:>4.0%}  {self.story[sentence.place]:<{width}}  "
+                    f"{word} {share:.0%}"
+                )
+            blocks.append("\n".join(lines))
+        return "\n\n".join(blocks)
+
+    def html(self) -> str:
+        return as_page(self.question, self._repr_html_())
+
+    def save(self, path: str | Path) -> None:
+        if Path(path).suffix.lower() == ".svg":
+            raise InputError(f"{path}: a story's explanation is a page; name it .html")
+        write_text(Path(path).expanduser(), self.html())
+
+    def _repr_html_(self) -> str:
+        return fragment([self.card()], with_key=False)
+
+    def card(self, *notes: str) -> str:
+        tables = "".join(
+            f'<table class="story"><caption>{title}</caption>{"".join(map(_row, turn))}</table>'
+            for title, turn in self._turns()
+        )
+        answer = self.answer
+        top = header(
+            self.question,
+            headline(answer),
+            answer.confidence,
+            answer.exchanges,
+            notes + notes_on(answer),
+        )
+        return f'<section class="card">{top}<div class="halves">{tables}</div></section>'
+
+    def _turns(self) -> Iterator[tuple[str, Sequence[SentenceWeight]]]:
+        turns = self.answer.attention
+        return zip(_TURNS if len(turns) > 1 else ["Attention"], turns, strict=False)
+
+
+def _row(sentence: SentenceWeight) -> str:
+    words = " ".join(
+        f'<span title="{share:.0%}" style="background:rgba(255,184,0,{share:.2f})">{text(word)}</span>'
+        for word, share in sentence.words
+    )
+    return (
+        f'<tr><td>{sentence.place + 1}</td><td><meter value="{sentence.weight:.3f}"></meter></td>'
+        f"<td>{sentence.weight:.0%}</td><td>{words}</td></tr>"
+    )
