@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -17,6 +17,12 @@ def require_file(path: Path) -> None:
         raise InputError(
             f"{path}: {'is a folder, not a file' if path.is_dir() else 'no such file'}"
         )
+
+
+def refuse_existing(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if path.exists():
+            raise InputError(f"{path}: exists already; choose another --output_dir")
 
 
 def open_text(path: Path) -> TextIO:

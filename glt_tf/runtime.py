@@ -10,6 +10,15 @@ from collections.abc import Iterator
 @functools.cache
 def start_tensorflow() -> None:
     """Imports TensorFlow and finds its devices. Set TF_CPP_MIN_LOG_LEVEL=0 to see its logs."""
+    import_tensorflow()
+    import tensorflow as tf
+
+    with hide_native_logs():
+        tf.config.list_logical_devices()
+
+
+def import_tensorflow() -> None:
+    """Leaves the devices open to configuration."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
@@ -17,7 +26,6 @@ def start_tensorflow() -> None:
         import tensorflow as tf
 
         tf.get_logger().setLevel("ERROR")
-        tf.config.list_logical_devices()
 
 
 @functools.cache

@@ -1,7 +1,6 @@
 """Answers questions about stories. For CAN and EncDec, `glt_tf.load` returns this."""
 
 import dataclasses
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -18,8 +17,14 @@ from glt_tf.errors import InputError
 from glt_tf.explain.attention import StoryExplanation
 from glt_tf.models import saved
 from glt_tf.models.config import CANConfig, StoryConfig
-from glt_tf.rows import with_places
-from glt_tf.story_rows import StoryLike, StoryRow, answer_stories, as_story, converse
+from glt_tf.story_rows import (
+    StoryLike,
+    StoryRow,
+    answer_stories,
+    answer_story_rows,
+    as_story,
+    story_dialogues,
+)
 
 if TYPE_CHECKING:
     from glt_tf.models.story_model import StoryModel
@@ -73,18 +78,16 @@ class StoryAnswerer:
         self, questions: Iterable[Question], source: None = None
     ) -> Iterator[tuple[Question, Answer]]:
         """Answers a file's rows in order, and never asks back. A row's own reply is used."""
-        return ((q, final) for q, _, final in self.dialogues(questions, ask_back=False))
+        return answer_story_rows(self._respond_briefly, questions, WINDOW)
 
     def dialogues(
         self, questions: Iterable[Question], source: None = None, ask_back: bool = True
     ) -> Iterator[tuple[Question, Answer, Answer]]:
         """Each row, the model's first response, and its response after the row's reply."""
-        remaining = iter(questions)
-        while chunk := list(itertools.islice(remaining, WINDOW)):
-            rows = list(map(StoryRow.of, chunk))
-            firsts, finals = converse(lambda r: self._respond(r, False), rows, ask_back)
-            for first, (question, final) in zip(firsts, with_places(chunk, finals), strict=True):
-                yield question, first, final
+        return story_dialogues(self._respond_briefly, questions, WINDOW, ask_back)
+
+    def _respond_briefly(self, rows: Sequence[StoryRow]) -> list[tuple[Answer, Answer]]:
+        return self._respond(rows, attention=False)
 
     @cached_property
     def _function(self) -> Callable[..., dict[str, Any]]:

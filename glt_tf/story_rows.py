@@ -1,8 +1,9 @@
 """The two-step dialogue about a story, for a local model and a served one alike."""
 
 import dataclasses
+import itertools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from glt_tf.data.questions import Question
 from glt_tf.data.stories.text import split_story
 from glt_tf.errors import InputError
 from glt_tf.files import open_text
-from glt_tf.rows import as_text, is_single, one_each
+from glt_tf.rows import as_text, is_single, one_each, with_places
 
 StoryLike = str | os.PathLike
 
@@ -59,6 +60,24 @@ def answer_stories(
     texts = list(question)
     others = one_each(story, len(texts), "stories"), one_each(feedback, len(texts), "replies")
     return converse(respond, list(map(_row, texts, *others)), ask_back)[1]
+
+
+def story_dialogues(
+    respond: Respond, questions: Iterable[Question], window: int, ask_back: bool
+) -> Iterator[tuple[Question, Answer, Answer]]:
+    """Each row of a file, the model's first response, and its response after the row's reply."""
+    remaining = iter(questions)
+    while chunk := list(itertools.islice(remaining, window)):
+        firsts, finals = converse(respond, list(map(StoryRow.of, chunk)), ask_back)
+        for first, (question, final) in zip(firsts, with_places(chunk, finals), strict=True):
+            yield question, first, final
+
+
+def answer_story_rows(
+    respond: Respond, questions: Iterable[Question], window: int
+) -> Iterator[tuple[Question, Answer]]:
+    """Never asks back. A row's own reply is used."""
+    return ((q, final) for q, _, final in story_dialogues(respond, questions, window, False))
 
 
 def converse(

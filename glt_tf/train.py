@@ -15,6 +15,7 @@ from glt_tf.models.config import (
     GLTConfig,
     TransformerConfig,
 )
+from glt_tf.training.cluster import STRATEGIES
 from glt_tf.training.settings import DataSettings, TrainSettings
 
 # Each field of these becomes a flag, with the field's default.
@@ -99,6 +100,9 @@ FLAGS = flags.FlagValues()
 flags.DEFINE_string("model_dir", None, "The run folder. The bundled flag files name one.", FLAGS)
 flags.DEFINE_bool("mixed_precision", False, "Compute the chart in bfloat16 (xla or graph).", FLAGS)
 flags.DEFINE_enum("architecture", "glt", list(ARCHITECTURES), "The kind of model.", FLAGS)
+flags.DEFINE_enum(
+    "distribute", "auto", STRATEGIES, "auto follows TF_CONFIG, and uses every GPU.", FLAGS
+)
 cli.define_backend_flag(FLAGS)
 cli.define_fields(FLAGS, _HELP)
 
@@ -118,6 +122,7 @@ def main() -> None:
         from_flags(DataSettings),
         backend=FLAGS.backend,
         mixed_precision=FLAGS.mixed_precision,
+        distribute=FLAGS.distribute,
     )
     print(
         f"The run finished in {progress.seconds / 60:.1f} minutes. Its best validation accuracy is "

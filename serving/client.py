@@ -2,15 +2,27 @@
 
     python -m serving.client --target=localhost:8500 --model_name=NAME \\
         --questions=FILE --scenes=FILE --output=answers.txt
+
+With --question in place of --questions it works as glt_tf.ask does, and may ask back.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from absl import flags
 
 from glt_tf import cli
+from glt_tf.answer import Answer
+from glt_tf.conversation import converse
+from glt_tf.data.objects import SCENE_GRAPH, STORY
+from glt_tf.data.question_files import kind_without_objects, read_any
 from glt_tf.errors import InputError
+from glt_tf.files import require_file
+from glt_tf.rows import SceneLike
+from serving import Client, Code, ServingError, Tls
+from serving.output import write_answers
 
+_SOURCES = ("scenes", "features", "images")
 FLAGS = flags.FlagValues()
 flags.DEFINE_string(
     "target", "localhost:8500", "HOST:PORT for gRPC, or http(s)://HOST:PORT for REST.", FLAGS
@@ -19,6 +31,7 @@ flags.DEFINE_string("model_name", "default", "The name that the server gives the
 flags.DEFINE_integer("model_version", None, "By default the latest.", 0, 2**63 - 1, FLAGS)
 cli.define_source_flags(FLAGS)
 cli.define_batch_flags(FLAGS)
+cli.define_dialogue_flags(FLAGS)
 flags.DEFINE_bool("resume", False, "Keep the answers in --output, and ask for the rest.", FLAGS)
 flags.DEFINE_integer("batch_size", 256, "The most questions in one request.", 1, None, FLAGS)
 flags.DEFINE_integer("in_flight", 4, "The most requests under way at once.", 1, 256, FLAGS)
@@ -31,29 +44,60 @@ flags.DEFINE_string("tls_key", None, "Its private key.", FLAGS)
 
 
 def main() -> None:
-    from glt_tf.files import require_file
-    from serving import Client, Code, ServingError, Tls
-    from serving.output import write_answers
-
-    cli.require(FLAGS, "target", "model_name", "questions", "output")
-    questions, output = Path(FLAGS.questions).expanduser(), Path(FLAGS.output).expanduser()
-    if not questions.is_dir():
-        require_file(questions)
-    cli.refuse_overwriting(output, FLAGS.questions, FLAGS.scenes, FLAGS.features)
+    cli.require(FLAGS, "target", "model_name")
+    one_by_one = FLAGS.question is not None or bool(cli.given(FLAGS, "story", "image"))
+    if one_by_one and cli.given(FLAGS, "questions", "output"):
+        raise InputError("--questions and --output do not go with --question, --story or --image")
+    if not one_by_one:
+        _check_files()
     files = FLAGS.tls_ca, FLAGS.tls_cert, FLAGS.tls_key
     options = {n: FLAGS[n].value for n in ("batch_size", "in_flight", "timeout", "retries")}
     options["tls"] = Tls(*files) if FLAGS.tls or any(files) else None
     with Client(FLAGS.target, FLAGS.model_name, version=FLAGS.model_version, **options) as client:
         try:
-            source = cli.open_objects(FLAGS, client.open_images)
-            write_answers(
-                questions,
-                output,
-                lambda rows: cli.with_progress(client.answer_rows(rows, source), FLAGS.resume),
-                FLAGS.resume,
-            )
+            (_converse if one_by_one else _answer_file)(client)
         except ServingError as error:
             raise InputError(str(error)) if error.code == Code.NOT_FOUND else error from None
+
+
+def _check_files() -> None:
+    cli.require(FLAGS, "questions", "output")
+    if not Path(FLAGS.questions).expanduser().is_dir():
+        require_file(Path(FLAGS.questions).expanduser())
+    inputs = FLAGS.questions, FLAGS.scenes, FLAGS.features
+    cli.refuse_overwriting(Path(FLAGS.output).expanduser(), *inputs)
+
+
+def _answer_file(client: Client) -> None:
+    questions, output = Path(FLAGS.questions).expanduser(), Path(FLAGS.output).expanduser()
+    kind = None if cli.given(FLAGS, *_SOURCES) else kind_without_objects(questions)
+    source = None if kind else cli.open_objects(FLAGS, client.open_images)
+    if kind and kind != client.object_kind:
+        raise InputError(f"{questions}: is not what the served model takes")
+    write_answers(
+        questions,
+        output,
+        lambda rows: cli.with_progress(client.answer_rows(rows, source), FLAGS.resume),
+        FLAGS.resume,
+        lambda path: read_any(path, kind or SCENE_GRAPH),
+    )
+
+
+def _converse(client: Client) -> None:
+    if len(cli.given(FLAGS, "story", "image", *_SOURCES)) > 1:
+        raise InputError("give only one of --story, --image, --scenes, --features and --images")
+    if bool(FLAGS.story) != (client.object_kind == STORY):
+        raise InputError(f"the served model {'takes no' if FLAGS.story else 'needs a'} --story")
+    about: SceneLike = Path(FLAGS.story) if FLAGS.story else client.objects(FLAGS.image)
+    if cli.given(FLAGS, *_SOURCES):
+        cli.require(FLAGS, "image_index")
+        about = cli.open_objects(FLAGS, client.open_images).objects(FLAGS.image_index)
+
+    def ask(question: str, replies: Sequence[str]) -> Answer:
+        feedback = replies[-1] if FLAGS.story and replies else replies or None
+        return client.answer(question, about, feedback, ask_back=FLAGS.ask_back)
+
+    converse(ask, lambda *_: "", FLAGS.question, FLAGS.feedback, FLAGS.json, "Ask a question.")
 
 
 if __name__ == "__main__":

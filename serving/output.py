@@ -12,23 +12,28 @@ from glt_tf.files import atomic_path, open_text
 from serving.errors import ServingError
 
 Answered = Iterator[tuple[Question, Answer]]
+Reader = Callable[[Path], Iterator[Question]]
 
 
 def write_answers(
-    questions: Path, output: Path, ask: Callable[[Iterable[Question]], Answered], resume: bool
+    questions: Path,
+    output: Path,
+    ask: Callable[[Iterable[Question]], Answered],
+    resume: bool,
+    read: Reader = read_questions,
 ) -> None:
     """Gives every question its line, empty if it is unfinished.
 
     With `resume`, the answers that `output` already holds are kept, and only the rest are asked.
     """
     resume = resume and output.is_file()
-    if resume and not sum(kept is None for _, kept in _with_kept(questions, output)):
+    if resume and not sum(kept is None for _, kept in _with_kept(questions, output, read)):
         return
 
     def rows() -> Iterator[tuple[Question, Answer | None]]:
         if resume:
-            return _with_kept(questions, output)
-        return zip(read_questions(questions), itertools.repeat(None))
+            return _with_kept(questions, output, read)
+        return zip(read(questions), itertools.repeat(None))
 
     all_rows, to_ask = itertools.tee(rows())
     answers = ask(question for question, kept in to_ask if kept is None)
@@ -55,9 +60,11 @@ def write_answers(
         raise stop
 
 
-def _with_kept(questions: Path, output: Path) -> Iterator[tuple[Question, Answer | None]]:
+def _with_kept(
+    questions: Path, output: Path, read: Reader
+) -> Iterator[tuple[Question, Answer | None]]:
     with open_text(output) as lines:
-        for question, line in itertools.zip_longest(read_questions(questions), lines):
+        for question, line in itertools.zip_longest(read(questions), lines):
             if question is None or line is None:
                 raise InputError(f"{output}: does not have a line for each question of {questions}")
             yield question, parse_line(output, question, line)

@@ -14,13 +14,25 @@ from typing import Any, TypeVar, overload
 import numpy as np
 
 from glt_tf.answer import Answer
-from glt_tf.data.objects import Objects, stack
+from glt_tf.data.objects import NO_OBJECTS, SCENE_GRAPH, STORY, Objects, stack
 from glt_tf.data.questions import Question
 from glt_tf.data.sources import ObjectSource
 from glt_tf.errors import InputError
 from glt_tf.exporting.settings import DEFAULT_SIGNATURE, DETECT_SIGNATURE
 from glt_tf.files import require_file
-from glt_tf.rows import Row, SceneLike, as_objects, is_single, join_rows, pair_up, with_places
+from glt_tf.rows import (
+    Row,
+    SceneLike,
+    as_objects,
+    is_single,
+    join_rows,
+    one_each,
+    pair_up,
+    with_places,
+)
+from glt_tf.story_rows import StoryRow, answer_stories, answer_story_rows
+from serving.decoding import read_answers
+from serving.dialogue import RemoteDialogue
 from serving.errors import Code, ServingError
 from serving.json_tensors import Tensors
 from serving.transports.base import Signatures, Tls, Transport
@@ -128,50 +140,90 @@ class Client:
         size = self.signatures[DEFAULT_SIGNATURE]["objects"][-1]
         return ImageSource(Path(folder), self.objects, "served", size)
 
+    @cached_property
+    def object_kind(self) -> str:
+        """STORY, NO_OBJECTS for arithmetic, or else SCENE_GRAPH, whatever the objects are."""
+        inputs = self.signatures.get(DEFAULT_SIGNATURE, {})
+        if "question" not in inputs:
+            raise InputError(f"{self._target}: the served model takes no questions")
+        return STORY if "story" in inputs else SCENE_GRAPH if "objects" in inputs else NO_OBJECTS
+
     @overload
-    def answer(self, question: str, scene: SceneLike) -> Answer: ...  # type: ignore[overload-overlap]
+    def answer(  # type: ignore[overload-overlap]
+        self,
+        question: str,
+        scene: SceneLike = None,
+        feedback: Any = None,
+        *,
+        ask_back: bool | None = None,
+    ) -> Answer: ...
 
     @overload
     def answer(
-        self, question: Sequence[str], scene: SceneLike | Sequence[SceneLike]
+        self,
+        question: Sequence[str],
+        scene: SceneLike | Sequence[SceneLike] = None,
+        feedback: Any = None,
+        *,
+        ask_back: bool | None = None,
     ) -> list[Answer]: ...
 
     def answer(
-        self, question: str | Sequence[str], scene: SceneLike | Sequence[SceneLike]
+        self,
+        question: str | Sequence[str],
+        scene: SceneLike | Sequence[SceneLike] = None,
+        feedback: Any = None,
+        *,
+        ask_back: bool | None = None,
     ) -> Answer | list[Answer]:
-        """As `glt_tf.load(...).answer`, without trees.
+        """As `glt_tf.load(...).answer`, without trees or attention. `scene` may be a story.
 
         Raises:
             InputError: For one faulty question. In a list it gets an `Answer` with an `error`.
-            ServingError: If the server fails. For a list, an `UnfinishedError`.
+            ServingError: If the server fails. For a list about scenes, an `UnfinishedError`.
         """
+        if isinstance(scene, str | os.PathLike | list | tuple) and self._is_for_stories():
+            return answer_stories(self._respond, question, scene, feedback, ask_back is not False)
         if is_single(question):
             (row,) = self._checked(pair_up([question], [scene], self.objects))
             answer = row if isinstance(row, Answer) else self._request([row])[0]
+            answer = self._clarify(row, answer, feedback, ask_back)
             if answer.error:
                 raise InputError(answer.error)
             return answer
         rows, failures = pair_up(question, scene, self.objects), list[ServingError]()
+        replies = one_each(feedback, len(rows), "replies")
         windows = (rows[at : at + self._window] for at in range(0, len(rows), self._window))
         answers = [answer for part in self._pipeline(windows, failures) for answer in part]
+        for index, (row, reply) in enumerate(zip(rows, replies, strict=True)):
+            try:
+                if not failures:
+                    answers[index] = self._clarify(row, answers[index], reply, ask_back)
+            except ServingError as error:
+                failures.append(error)
+                answers[index:] = [Answer(error=_UNFINISHED)] * len(answers[index:])
         if failures:
             raise UnfinishedError(failures[0], answers)
         return answers
 
     def answer_rows(
-        self, questions: Iterable[Question], source: ObjectSource
+        self, questions: Iterable[Question], source: ObjectSource | None = None
     ) -> Iterator[tuple[Question, Answer]]:
-        """Answers a file's rows in order and in flat memory.
+        """Answers a file's rows in order and in flat memory. It never asks back.
 
         If the server fails, the unfinished rows still come, each with an error, and the
-        `ServingError` is raised after the last.
+        `ServingError` is raised after the last. Stories end at the failure.
         """
-        if problem := self._size_problem(source.size):
-            raise InputError(f"{source.path}: {problem}")
+        if source is None and self._is_for_stories():
+            yield from answer_story_rows(self._respond, questions, self._batch_size)
+            return
+        if problem := self._size_problem(source.size if source else 0):
+            raise InputError(f"{source.path}: {problem}" if source else problem)
         chunks, failures = collections.deque[list[Question]](), list[ServingError]()
 
         def windows() -> Iterator[list[Row | Answer]]:
-            for chunk, rows in join_rows(questions, _Guarded(source, failures), self._window):
+            guarded = source and _Guarded(source, failures)
+            for chunk, rows in join_rows(questions, guarded, self._window):
                 chunks.append(chunk)
                 yield rows
 
@@ -179,6 +231,24 @@ class Client:
             yield from with_places(chunks.popleft(), answers)
         if failures:
             raise failures[0]
+
+    def _is_for_stories(self) -> bool:
+        return self.object_kind == STORY
+
+    def _respond(self, rows: Sequence[StoryRow]) -> list[tuple[Answer, Answer]]:
+        batches = (rows[at : at + self._batch_size] for at in range(0, len(rows), self._batch_size))
+        return [pair for part in self._pool.map(self._dialogue.respond, batches) for pair in part]
+
+    def _clarify(self, row: Row | Answer, guess: Answer, reply: Any, wanted: bool | None) -> Answer:
+        if isinstance(row, Answer) or guess.error or wanted is False:
+            return guess
+        if not (wanted or reply or self._dialogue.asks_back):
+            return guess
+        return self._dialogue.clarify(*row, guess, reply)
+
+    @cached_property
+    def _dialogue(self) -> RemoteDialogue:
+        return RemoteDialogue(self.predict, self.signatures)
 
     def _pipeline(
         self, windows: Iterable[list[Row | Answer]], failures: list[ServingError]
@@ -222,17 +292,10 @@ class Client:
         return finish
 
     def _request(self, rows: Sequence[Row]) -> list[Answer]:
-        objects, counts = stack([scene for _, scene in rows])
-        outputs = self.predict(
-            {"question": [text for text, _ in rows], "objects": objects, "num_objects": counts}
-        )
-        columns = (outputs[n].tolist() for n in ("answer", "confidence", "unknown_words", "error"))
-        return [
-            Answer(error=error.decode())
-            if error
-            else Answer(answer.decode(), p, None, tuple(dict.fromkeys(unknown.decode().split())))
-            for answer, p, unknown, error in zip(*columns, strict=True)
-        ]
+        inputs: dict[str, Any] = {"question": [text for text, _ in rows]}
+        if rows[0][1].size:
+            inputs["objects"], inputs["num_objects"] = stack([scene for _, scene in rows])
+        return read_answers(self.predict(inputs))
 
     def _checked(self, rows: list[Row | Answer]) -> list[Row | Answer]:
         """Objects of another size cannot share a request with the rest."""
@@ -245,11 +308,13 @@ class Client:
             raise InputError(f"{self._target}: the served model was exported without a detector")
 
     def _size_problem(self, size: int) -> str | None:
-        shape = self.signatures.get(DEFAULT_SIGNATURE, {}).get("objects")
-        if not shape:
-            raise InputError(f"{self._target}: the served model takes no objects")
+        if self._is_for_stories():
+            return "the served model takes a story"
+        shape = self.signatures[DEFAULT_SIGNATURE].get("objects") or [0]
         if size == shape[-1]:
             return None
+        if not (size and shape[-1]):
+            return f"the served model {'takes no objects' if size else 'needs a scene'}"
         return f"objects have {size} numbers each, but the served model takes {shape[-1]}"
 
     def _retrying(self, call: Callable[[float], Result]) -> Result:

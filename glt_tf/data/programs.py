@@ -4,7 +4,7 @@ Programs check generated data and score CLOSURE's ambiguous template. No model e
 """
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from glt_tf.data.scenes import Scene
@@ -34,7 +34,30 @@ def parse_program(steps: Any) -> tuple[Step, ...]:
 
 def execute(program: Sequence[Step], scene: Scene) -> str:
     """The program's answer on `scene`."""
-    result = run_steps(program, scene)[-1] if program else None
+    return _as_answer(run_steps(program, scene)[-1] if program else None)
+
+
+def readings(
+    program: Sequence[Step], scene: Scene, results: Sequence[Any] = ()
+) -> Iterator[tuple[tuple[int, ...], str | None]]:
+    """Every way to run a program in which "unique" may get several objects, or none.
+
+    Each is the objects that were chosen, and the answer or None. `results` are of the first steps.
+    """
+    results = list(results)
+    for step in program[len(results) :]:
+        arguments = [results[earlier] for earlier in step.inputs]
+        if step.function == "unique" and len(arguments[0]) != 1:
+            for index in sorted(arguments[0]):
+                for chosen, answer in readings(program, scene, [*results, frozenset([index])]):
+                    yield (index, *chosen), answer
+            yield from [((), None)] * (not arguments[0])
+            return
+        results.append(_apply(step, arguments, scene))
+    yield (), _as_answer(results[-1])
+
+
+def _as_answer(result: Any) -> str:
     if isinstance(result, bool):
         return "yes" if result else "no"
     if not isinstance(result, int | str):

@@ -6,7 +6,7 @@ A batch is a pure function of the seed and a `Position`, so a resumed run contin
 import concurrent.futures
 import dataclasses
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -55,6 +55,13 @@ class Stream:
 
         A block lasts as long under any limit, so under a tight one its short questions repeat.
         """
+        (whole,), after = self.take_shards(position, max_words, [slice(None)])
+        return *whole, after
+
+    def take_shards(
+        self, position: Position, max_words: int, shards: Sequence[slice]
+    ) -> tuple[list[tuple[Batch, np.ndarray]], Position]:
+        """As `take`, but reads only these parts of the batch."""
         self.prepare(position.block)
         started = time.perf_counter()
         examples = self._blocks[position.block].result()
@@ -71,7 +78,7 @@ class Stream:
         rows = self._order[1].take(np.arange(position.offset, end), mode="wrap")
         used_up = end >= len(examples) * self._passes
         after = Position(position.block + 1) if used_up else Position(position.block, end)
-        return *examples.batch(rows), after
+        return [examples.batch(rows[shard]) for shard in shards], after
 
     def close(self) -> None:
         self._worker.shutdown(cancel_futures=True)

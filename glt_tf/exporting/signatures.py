@@ -1,4 +1,4 @@
-"""The functions that an exported GLT model serves. docs/serving.md lists their tensors.
+"""The functions that a model for scenes or arithmetic serves. docs/serving.md has their tensors.
 
 Rows never affect each other, and every output has one fixed-size entry for each row, so a server
 may batch and pad requests as it likes.
@@ -6,13 +6,16 @@ may batch and pad requests as it likes.
 
 from typing import NamedTuple
 
+import keras
 import tensorflow as tf
 
 from glt_tf.chart import folding
+from glt_tf.chart.inputs import Variant
 from glt_tf.data.objects import MAX_OBJECTS
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.exporting.roots import Roots
-from glt_tf.exporting.text import GraphTokenizer, first_error
+from glt_tf.exporting.settings import MAX_FOCUS
+from glt_tf.exporting.text import GraphExpressions, GraphTokenizer, Tokenized, first_error
 from glt_tf.layers import MODULES
 from glt_tf.models.glt import GLT
 
@@ -22,10 +25,9 @@ Outputs = dict[str, tf.Tensor]
 class _Rows(NamedTuple):
     """A checked batch. Faulty rows hold harmless values."""
 
-    tokens: tf.Tensor  # [batch, sentences, words]
+    text: Tokenized
     objects: tf.Tensor  # [batch, objects, size]
     num_objects: tf.Tensor  # [batch]
-    unknown_words: tf.Tensor  # [batch]
     error: tf.Tensor  # [batch]
 
 
@@ -33,14 +35,18 @@ class ServedGLT(tf.Module):
     """A model with its tokeniser.
 
     Args:
-        model: The model.
+        model: GLT, or the Transformer, which has `answer` alone.
         vocabulary: Its words and answers.
         jit_compile: Whether the chart is compiled with XLA.
         explain_size: The most words and objects that `explain` has room for.
     """
 
     def __init__(
-        self, model: GLT, vocabulary: Vocabulary, jit_compile: bool, explain_size: tuple[int, int]
+        self,
+        model: keras.Model,
+        vocabulary: Vocabulary,
+        jit_compile: bool,
+        explain_size: tuple[int, int],
     ) -> None:
         super().__init__()
         # A tracked Keras model would export variables that TF Serving's loader cannot find.
@@ -48,27 +54,59 @@ class ServedGLT(tf.Module):
         self._variables = [variable.value for variable in model.variables]
         self._vocabulary = lambda: vocabulary
         self._explain_size = explain_size
-        self._tokenizer = GraphTokenizer(vocabulary)
-        shared = model.chart_weights(tf.zeros([1, 1, model.object_size]), tf.constant([1]))
-        # As arrays they become constants, which TensorFlow slices and transposes once.
-        shared = tf.nest.map_structure(lambda tensor: tensor.numpy(), shared)
-        self._roots = Roots(shared, model.config.activation, jit_compile)
+        grounded = model.object_size > 0
+        self._tokenizer = (GraphTokenizer if grounded else GraphExpressions)(vocabulary)
+        self._roots = None
+        if is_standard(model):
+            shared = model.chart_weights(tf.zeros([1, 1, model.object_size]), tf.constant([1]))
+            # As arrays they become constants, which TensorFlow slices and transposes once.
+            shared = tf.nest.map_structure(lambda tensor: tensor.numpy(), shared)
+            self._roots = Roots(shared, model.config.activation, jit_compile)
         inputs = [
             tf.TensorSpec([None], tf.string, "question"),
             tf.TensorSpec([None, None, model.object_size], tf.float32, "objects"),
             tf.TensorSpec([None], tf.int32, "num_objects"),
         ]
+        if not grounded:
+            self.answer = tf.function(self._calculate, inputs[:1], autograph=False)
+            return
         self.answer = tf.function(self._answer, inputs, autograph=False)
-        self.explain = tf.function(self._explain, inputs, autograph=False)
+        if isinstance(model, GLT):
+            self.explain = tf.function(self._explain, inputs, autograph=False)
+            focus = tf.TensorSpec([None, MAX_FOCUS, 2], tf.int32, "focus")
+            self.probe = tf.function(self._probe, [*inputs, focus], autograph=False)
+
+    def _calculate(self, question: tf.Tensor) -> Outputs:
+        batch = tf.size(question)
+        return self._answer(question, tf.zeros([batch, 1, 0]), tf.zeros([batch], tf.int32))
 
     def _answer(self, question: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor) -> Outputs:
         model, rows = self._model(), self._check(question, objects, num_objects)
+        if self._roots is None:
+            return self._outputs(rows, model((rows.text.tokens, rows.objects, rows.num_objects)))
         placed, encoded = model.object_vectors(rows.objects, rows.num_objects)
         present = tf.sequence_mask(rows.num_objects, tf.shape(encoded)[1], tf.float32)
         roots = self._roots(
-            rows.tokens, folding.fold_objects(placed, encoded, model.visual), present
+            rows.text.tokens, folding.fold_objects(placed, encoded, model.visual), present
         )
-        probabilities = tf.nn.softmax(model.head(*roots, encoded))
+        return self._outputs(rows, model.head(*roots, encoded))
+
+    def _probe(
+        self, question: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, focus: tf.Tensor
+    ) -> Outputs:
+        """For `dialogue`. Each pair in `focus` makes a word denote one object."""
+        model, rows = self._model(), self._check(question, objects, num_objects)
+        word, chosen = tf.unstack(focus[:, None, None], axis=-1)
+        by_token = tf.reduce_max(tf.where(rows.text.places[..., None] == word, chosen, -1), axis=-1)
+        logits, denotation = model.probe(rows.text.tokens, rows.objects, rows.num_objects, by_token)
+        denotation = tf.pad(denotation, [[0, 0], [0, MAX_OBJECTS - tf.shape(denotation)[1]]])
+        return self._outputs(rows, logits) | {
+            "denotation": tf.ensure_shape(denotation, [None, MAX_OBJECTS]),
+            "asks_back": tf.fill([tf.size(question)], model.config.asks_back),
+        }
+
+    def _outputs(self, rows: _Rows, logits: tf.Tensor) -> Outputs:
+        probabilities = tf.nn.softmax(logits)
         error = first_error(
             (rows.error != "", rows.error),
             (
@@ -81,7 +119,8 @@ class ServedGLT(tf.Module):
         outputs = {
             "answer": tf.where(error == "", answer, ""),
             "confidence": tf.reduce_max(probabilities, axis=1),
-            "unknown_words": rows.unknown_words,
+            "unknown_words": rows.text.unknown_words,
+            "corrections": rows.text.corrections,
             "error": error,
         }
         return {name: tf.ensure_shape(value, [None]) for name, value in outputs.items()}
@@ -90,9 +129,9 @@ class ServedGLT(tf.Module):
         """The sentences' words follow each other on one axis. Entries for no span are 0."""
         outputs = self.answer(question, objects, num_objects)
         rows, (words, slots) = self._check(question, objects, num_objects), self._explain_size
-        fits = tf.math.count_nonzero(rows.tokens, axis=[1, 2], dtype=tf.int32) <= words
+        fits = tf.math.count_nonzero(rows.text.tokens, axis=[1, 2], dtype=tf.int32) <= words
         explained = fits & (rows.num_objects <= slots) & (outputs["error"] == "")
-        tokens = rows.tokens * tf.cast(explained, tf.int32)[:, None, None]
+        tokens = rows.text.tokens * tf.cast(explained, tf.int32)[:, None, None]
         place = tf.cast(tf.where(tokens != 0), tf.int32)  # [tokens, 3]: row, sentence, word
         extent = tf.maximum(tf.reduce_max(place, axis=0), 0) + 1
         tokens = tokens[:, : extent[1], : extent[2]]
@@ -148,4 +187,10 @@ class ServedGLT(tf.Module):
         counts = tf.where(error == "", num_objects, 0)
         needed = tf.maximum(tf.reduce_max(counts), 1)
         objects = tf.pad(objects[:, :needed], [[0, 0], [0, tf.maximum(needed - slots, 0)], [0, 0]])
-        return _Rows(text.tokens, objects, counts, text.unknown_words, error)
+        objects = tf.ensure_shape(objects, [None, None, self._model().object_size])
+        return _Rows(text, objects, counts, error)
+
+
+def is_standard(model: keras.Model) -> bool:
+    """Whether `Roots` covers it. Any other model runs as it is written."""
+    return isinstance(model, GLT) and model.variant == Variant() and not model.config.encodes_text

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from glt_tf.data import expressions, spelling
 from glt_tf.data.tokenizer import MAX_SENTENCES, MAX_WORDS, SPELLINGS, UNKNOWN, Vocabulary
 
+EMPTY = "the question is empty"
 _NOT_KNOWN, _SENTENCE_END = -1, -2
 # Applied in order. RE2 cannot look ahead, so \x01 stands for a full stop before a digit.
 _REWRITES = (
@@ -25,13 +27,18 @@ class Tokenized(NamedTuple):
     tokens: tf.Tensor  # int32 [batch, sentences, words]; a faulty row is the one token UNKNOWN
     unknown_words: tf.Tensor  # string [batch], separated by spaces
     error: tf.Tensor  # string [batch], empty for a good row
+    corrections: tf.Tensor  # string [batch], each TYPED>READ, separated by spaces
+    places: tf.Tensor  # like `tokens`: how many of the question's words come before each
 
 
 class GraphTokenizer(tf.Module):
     """Questions, as strings [batch], to a model's token ids."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
+    def __init__(self, vocabulary: Vocabulary, correct: bool = True) -> None:
         super().__init__()
+        self._speller = (
+            GraphSpeller(vocabulary.speller) if correct and vocabulary.speller.words else None
+        )
         ids = {word: id_ for word, id_ in vocabulary.ids.items() if word not in SPELLINGS}
         ids |= {variant: ids[word] for variant, word in SPELLINGS.items() if word in ids}
         # Characters are normalised one by one, which leaves accents uncombined.
@@ -41,14 +48,17 @@ class GraphTokenizer(tf.Module):
         plain = {c: _plain(c) for c in map(chr, range(sys.maxunicode)) if c.isprintable()}
         self._characters = _table({c: text for c, text in plain.items() if text != c}, "")
 
-    def __call__(self, questions: tf.Tensor) -> Tokenized:
+    def __call__(self, questions: tf.Tensor, max_sentences: int = MAX_SENTENCES) -> Tokenized:
         batch = tf.size(questions)
         text, valid = self._normalize(questions)
         for pattern, replacement in _REWRITES:
             text = tf.strings.regex_replace(text, pattern, replacement)
         split = tf.raw_ops.StringSplitV2(input=text + " ;", sep="")
         words, row = split.values, tf.cast(split.indices[:, 0], tf.int32)
-        ids = self._ids.lookup(words)
+        read = words
+        if self._speller:
+            read = self._speller(words, self._ids.lookup(words) == _NOT_KNOWN)
+        ids = self._ids.lookup(read)
         ends = ids == _SENTENCE_END
         sentence = tf.cumsum(tf.cast(ends, tf.int32), exclusive=True)  # through the whole batch
         sentence_row = tf.boolean_mask(row, ends)
@@ -58,21 +68,29 @@ class GraphTokenizer(tf.Module):
         longest = tf.math.segment_max(spoken, sentence_row)
         error = first_error(
             (~valid, "the question is not valid UTF-8"),
-            (sentences == 0, "the question is empty"),
-            (sentences > MAX_SENTENCES, f"over the limit of {MAX_SENTENCES} sentences"),
+            (sentences == 0, EMPTY),
+            (sentences > max_sentences, f"over the limit of {max_sentences} sentences"),
             (longest > MAX_WORDS, f"a sentence is over the limit of {MAX_WORDS} words"),
         )
         good = tf.gather(error == "", row)
         kept, unknown = good & (ids > 0), good & (ids == _NOT_KNOWN)
-        tokens = _arrange(batch, *(tf.boolean_mask(x, kept) for x in (ids, row, sentence)))
+        before = tf.cumsum(tf.cast(~ends, tf.int32), exclusive=True)
+        before -= tf.gather(tf.math.segment_min(before, row), row)
+        tokens, places = (
+            _arrange(batch, *(tf.boolean_mask(x, kept) for x in (values, row, sentence)))
+            for values in (ids, before)
+        )
         empty = tf.cast(tf.where(tokens[:, 0, 0] == 0), tf.int32)
         tokens = tf.tensor_scatter_nd_update(
             tokens, tf.pad(empty, [[0, 0], [0, 2]]), tf.fill([tf.shape(empty)[0]], self._unknown)
         )
-        unknown_words = tf.strings.unsorted_segment_join(
-            tf.boolean_mask(words, unknown), tf.boolean_mask(row, unknown), batch, " "
-        )
-        return Tokenized(tokens, unknown_words, error)
+
+        def listed(texts: tf.Tensor, chosen: tf.Tensor) -> tf.Tensor:
+            pair = (tf.boolean_mask(x, chosen) for x in (texts, row))
+            return tf.strings.unsorted_segment_join(*pair, batch, " ")
+
+        corrections = listed(words + ">" + read, good & (read != words))
+        return Tokenized(tokens, listed(words, unknown), error, corrections, places)
 
     def _normalize(self, questions: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The questions in NFKC and lower case, and whether each is valid UTF-8."""
@@ -95,6 +113,53 @@ class GraphTokenizer(tf.Module):
         result: tuple[tf.Tensor, tf.Tensor]
         result = tf.cond(tf.size(rows) > 0, beyond_ascii, lambda: (text, valid))
         return result
+
+
+class GraphExpressions(GraphTokenizer):
+    """`data.expressions`: every symbol is a word."""
+
+    def __call__(self, questions: tf.Tensor, max_sentences: int = 1) -> Tokenized:
+        text = tf.strings.regex_replace(self._normalize(questions)[0], expressions.IGNORED, "")
+        text = tf.strings.regex_replace(text, expressions.TIMES, "*")
+        error = first_error(
+            (text == "", EMPTY),
+            (~tf.strings.regex_full_match(text, expressions.EXPRESSION), expressions.MALFORMED),
+            (
+                tf.strings.length(text) > MAX_WORDS,
+                f"over the limit of {expressions.MAX_NUMBERS} numbers",
+            ),
+        )
+        symbols = tf.strings.bytes_split(tf.where(error == "", text, "0"))
+        tokens = symbols.with_values(self._ids.lookup(symbols.values)).to_tensor()[:, None]
+        nothing = tf.zeros_like(error)
+        return Tokenized(tokens, nothing, error, nothing, tf.zeros_like(tokens))
+
+
+class GraphSpeller(tf.Module):
+    """`data.spelling.Speller`."""
+
+    def __init__(self, speller: spelling.Speller) -> None:
+        super().__init__()
+        self._words, self._none = tf.constant([*speller.words, ""]), len(speller.words)
+        self._index = _table(speller.index, self._none)
+        self._real = _table(dict.fromkeys(spelling.REAL_WORDS, 1), 0)
+
+    def __call__(self, words: tf.Tensor, unknown: tf.Tensor) -> tf.Tensor:
+        """`words`, with those of the `unknown` ones corrected that can be."""
+        rows = tf.where(unknown)
+        typed = tf.gather_nd(words, rows)
+        allowed = tf.strings.regex_full_match(typed, spelling.CORRECTABLE)
+        allowed &= self._real.lookup(typed) == 0
+        shorter = [
+            tf.strings.regex_replace(typed, f"^(.{{{kept}}}).", r"\1")
+            for kept in range(1, spelling.LONGEST)
+        ]
+        own = self._index.lookup(typed)
+        near = tf.reduce_min(self._index.lookup(tf.stack(shorter)), axis=0)
+        meant = tf.gather(self._words, tf.where(own < self._none, own, near))
+        return tf.tensor_scatter_nd_update(
+            words, rows, tf.where(allowed & (meant != ""), meant, typed)
+        )
 
 
 def first_error(*checks: tuple[tf.Tensor, tf.Tensor | str]) -> tf.Tensor:

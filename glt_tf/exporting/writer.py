@@ -11,9 +11,16 @@ import filelock
 import numpy as np
 
 from glt_tf.errors import InputError
-from glt_tf.exporting.settings import DEFAULT_SIGNATURE, DETECT_SIGNATURE, ExportSettings
+from glt_tf.exporting.settings import (
+    DEFAULT_SIGNATURE,
+    DETECT_SIGNATURE,
+    MAX_FOCUS,
+    PROBE_SIGNATURE,
+    ExportSettings,
+)
 from glt_tf.files import PARTIAL_PREFIX
 from glt_tf.models import saved
+from glt_tf.models.config import StoryConfig
 from object_detection.detector import BUNDLED_NAME, Detector
 
 WARMUP_FILE = Path("assets.extra", "tf_serving_warmup_requests")
@@ -30,17 +37,28 @@ def export(
     if (base / "saved_model.pb").exists():
         raise InputError(f"{base}: is a version itself; name the folder that holds the versions")
     detector = _choose_detector(spec, settings)
-    base.mkdir(parents=True, exist_ok=True)
     keras_model = saved.load_model(spec, folder)
     import tensorflow as tf
 
     from glt_tf.exporting.pictures import ServedDetector
-    from glt_tf.exporting.signatures import ServedGLT
+    from glt_tf.exporting.signatures import ServedGLT, is_standard
+    from glt_tf.exporting.stories import ServedStories
 
-    size = settings.explain_words, settings.explain_objects
-    module = ServedGLT(keras_model, spec.vocabulary, settings.jit_compile, size)
-    signatures = {DEFAULT_SIGNATURE: module.answer, "explain": module.explain}
-    requests = dict.fromkeys(signatures, _sample_request(spec))
+    if settings.jit_compile and not is_standard(keras_model):
+        raise InputError(f"{model}: jit_compile is for GLT with objects, and without ablations")
+    base.mkdir(parents=True, exist_ok=True)
+    module: tf.Module
+    if isinstance(spec.config, StoryConfig):
+        module = ServedStories(keras_model, spec.vocabulary, spec.config.max_sentences)
+    else:
+        size = settings.explain_words, settings.explain_objects
+        module = ServedGLT(keras_model, spec.vocabulary, settings.jit_compile, size)
+    signatures, sample = {DEFAULT_SIGNATURE: module.answer}, _sample_request(spec)
+    requests = {DEFAULT_SIGNATURE: sample}
+    if hasattr(module, "explain"):
+        signatures |= {"explain": module.explain, PROBE_SIGNATURE: module.probe}
+        focus = {"focus": np.zeros((2, MAX_FOCUS, 2), np.int32)}
+        requests |= {"explain": sample, PROBE_SIGNATURE: sample | focus}
     if detector:
         module.pictures = ServedDetector(detector, spec.object_kind, module.answer)
         signatures |= {
@@ -48,7 +66,7 @@ def export(
             "from_image": module.pictures.from_image,
         }
         pictures = {"image_bytes": [tf.io.encode_png(tf.zeros([2, 3, 3], tf.uint8)).numpy()] * 2}
-        questions = {"question": requests["explain"]["question"]}
+        questions = {"question": sample["question"]}
         requests |= {DETECT_SIGNATURE: pictures, "from_image": pictures | questions}
     # A server ignores names that are not numbers, and would load a half-written one that is.
     partial = Path(tempfile.mkdtemp(prefix=PARTIAL_PREFIX, dir=base)) / "version"
@@ -68,7 +86,7 @@ def list_versions(base: Path) -> dict[int, Path]:
 
 
 def _choose_detector(spec: saved.ModelSpec, settings: ExportSettings) -> Detector | None:
-    if not settings.from_image:
+    if not (settings.from_image and (spec.object_size or settings.detector)):
         return None
     detector = Detector(settings.detector or BUNDLED_NAME)
     if settings.detector:
@@ -78,6 +96,14 @@ def _choose_detector(spec: saved.ModelSpec, settings: ExportSettings) -> Detecto
 
 def _sample_request(spec: saved.ModelSpec) -> dict[str, Any]:
     words = " ".join(spec.vocabulary.words[2:8])
+    if spec.reads_stories:
+        return {
+            "story": [f"{words}. {words}."] * 2,
+            "question": [words] * 2,
+            "feedback": ["", words],
+        }
+    if not spec.object_size:
+        return {"question": ["2 + 3 * 4", "5"]}
     return {
         "question": [f"{words}?", f"{words}; {words}\u2026"],
         "objects": np.zeros((2, 3, spec.object_size), np.float32),

@@ -15,7 +15,8 @@ from glt_tf.layers.width_norm import standardize
 from glt_tf.models.config import CANConfig
 from glt_tf.models.story_model import Reading, StoryModel, pad_words
 
-MATCH_ROLES = 5  # of a sentence's words, each compared with as many of the question's and reply's
+MATCH_GAIN = 4.0
+MATCH_ROLES = 8  # of a sentence's words, each compared with as many of the question's and reply's
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
@@ -33,8 +34,9 @@ class CAN(StoryModel):
         self.hops = [Hop(name=f"hop_{index}") for index in range(config.hops)]
         layers = [self.query_encoder, self.context_encoder, *self.hops]
         if config.hops:
-            roles = 2 * MATCH_ROLES + 2 * HEADS * config.hops
-            self.word_roles = WordRoles(vocabulary_size, roles, name="word_roles")
+            linking = 2 * HEADS * config.hops
+            roles = 2 * MATCH_ROLES + linking
+            self.word_roles = WordRoles(vocabulary_size, roles, linking, name="word_roles")
             self.hint = keras.layers.Dense(hidden, name="hint")
             self.hint.build((None, 2 * MATCH_ROLES**2))
             layers.append(self.word_roles)
@@ -87,7 +89,7 @@ class CAN(StoryModel):
         """From the roles of the story [batch, sentences, roles, code] and of the query."""
         batch, code = tf.shape(offered)[0], offered.shape[-1]
         flat = [tf.reshape(roles, [batch, -1, code]) for roles in (offered, sought)]
-        matches = tf.matmul(*flat, transpose_b=True)
+        matches = MATCH_GAIN * tf.matmul(*flat, transpose_b=True)
         return self.hint(tf.reshape(matches, [batch, -1, 2 * MATCH_ROLES**2]))
 
 

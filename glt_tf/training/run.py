@@ -1,7 +1,13 @@
 """Sets a training run up. Every mistake in its inputs is found before TensorFlow is imported."""
 
+import contextlib
 import dataclasses
+import json
+import logging
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
 
 from glt_tf import runtime
 from glt_tf.data.tokenizer import Vocabulary
@@ -10,9 +16,15 @@ from glt_tf.errors import InputError
 from glt_tf.models.config import Config, GLTConfig, StoryConfig, architecture_of, check_backend
 from glt_tf.models.saved import ModelSpec, find_model
 from glt_tf.training import run_folder
+from glt_tf.training.cluster import Cluster
 from glt_tf.training.data_choice import load_data
 from glt_tf.training.run_folder import Progress
 from glt_tf.training.settings import DataSettings, TrainSettings
+
+if TYPE_CHECKING:
+    from glt_tf.training.team import Team
+
+_log = logging.getLogger(__name__)
 
 
 def train(
@@ -23,13 +35,16 @@ def train(
     *,
     backend: str = "auto",
     mixed_precision: bool = False,
+    distribute: str = "auto",
 ) -> Progress:
     """Trains a model in `model_dir`, or resumes the same run there.
 
     With `settings.init_from`, that model's architecture and stop words replace those given.
+    Across machines, every worker makes this call, and only the chief touches `model_dir`.
     """
     folder = Path(model_dir).expanduser()
     check_backend(backend, mixed_precision)
+    cluster = Cluster.find(distribute)
     vocabulary = Vocabulary.build((), (), data_settings.stop_words * data_settings.has_scenes)
     parent = start = None
     if settings.init_from:
@@ -49,7 +64,8 @@ def train(
     identity |= dataclasses.asdict(settings) | dataclasses.asdict(config)
     identity |= {"validation_size": data_settings.validation_size}
     identity |= {"stop_words": vocabulary.stop_words}
-    run_folder.check_free_or_same(folder, identity)  # before a large file is read in vain
+    if cluster.is_chief:
+        run_folder.check_free_or_same(folder, identity)  # before a large file is read in vain
 
     data = load_data(data_settings, config, vocabulary, settings.seed)
     if start and not settings.adapt_steps:
@@ -60,19 +76,46 @@ def train(
     vectors = {}
     if parent and settings.word_vectors:
         vectors = read_word_vectors(settings.word_vectors, data.vocabulary.words)
-    with run_folder.claim(folder, identity | {"data": data.fingerprint}):
-        checkpoint = run_folder.read_checkpoint(folder)
-        if checkpoint and checkpoint[0].step >= settings.steps:
+    identity |= {"data": data.fingerprint}
+    with run_folder.claim(folder, identity) if cluster.is_chief else contextlib.nullcontext():
+        checkpoint = _resume_or_begin(folder, spec) if cluster.is_chief else None
+        if checkpoint and checkpoint[0].step >= settings.steps and cluster.workers == 1:
             return checkpoint[0]
-        if checkpoint is None:
-            spec.save(folder)
-        elif ModelSpec.read(folder) != spec:
-            raise InputError(f"{folder}: holds a run with other words, answers or objects")
-        runtime.start_tensorflow()
+        if cluster.workers > 1:
+            _log.info("Worker %d of %d is waiting for the others.", cluster.worker, cluster.workers)
+        runtime.import_tensorflow()
+        from glt_tf.training.team import Team
+
+        team = Team(cluster)
+        _check_team(team, identity, settings.batch_size)
         from glt_tf.training.trainer import Trainer
 
-        trainer = Trainer(folder, spec, settings, data, backend, mixed_precision, parent, vectors)
-        return trainer.run(checkpoint)
+        options = backend, mixed_precision, parent, vectors, team
+        return Trainer(folder, spec, settings, data, *options).run(checkpoint)
+
+
+def _resume_or_begin(folder: Path, spec: ModelSpec) -> run_folder.Checkpoint | None:
+    checkpoint = run_folder.read_checkpoint(folder)
+    if checkpoint is None:
+        spec.save(folder)
+    elif ModelSpec.read(folder) != spec:
+        raise InputError(f"{folder}: holds a run with other words, answers or objects")
+    return checkpoint
+
+
+def _check_team(team: "Team", identity: dict[str, object], batch_size: int) -> None:
+    """Every worker stops if any was started with other settings or data than the chief."""
+    if batch_size < team.size:
+        raise InputError(f"batch_size is {batch_size}, too small for {team.size} devices")
+    own = json.dumps(identity | {"devices": len(team.devices)})
+    chiefs = str(team.from_chief({"identity": np.array(own)})["identity"])
+    if team.sum([np.float32(own != chiefs)] * len(team.devices)):
+        differing = [
+            name for name, value in json.loads(own).items() if json.loads(chiefs).get(name) != value
+        ]
+        raise InputError(
+            f"the workers differ in their settings: {', '.join(differing) or 'see the others'}"
+        )
 
 
 def _inherited(start: ModelSpec, given: Config, settings: TrainSettings) -> Config:

@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import json
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,9 @@ class Progress:
     best_accuracy: float = -1.0
     best_loss: float = 0.0
     restarts: int = 0
+
+
+Checkpoint = tuple[Progress, dict[str, np.ndarray]]
 
 
 def check_free_or_same(folder: Path, settings: dict[str, Any]) -> None:
@@ -82,23 +85,31 @@ def claim(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
         lock.release()
 
 
+def pack(progress: Progress, arrays: dict[str, np.ndarray]) -> dict[str, Any]:
+    """A checkpoint as arrays alone."""
+    return {"progress": np.array(json.dumps(dataclasses.asdict(progress))), **arrays}
+
+
+def unpack(packed: Mapping[str, np.ndarray]) -> Checkpoint:
+    arrays = dict(packed)
+    fields = json.loads(str(arrays.pop("progress")))
+    fields["curriculum"] = Curriculum(**fields["curriculum"])
+    fields["position"] = Position(**fields["position"])
+    return Progress(**fields), arrays
+
+
 def save_checkpoint(folder: Path, progress: Progress, arrays: dict[str, np.ndarray]) -> None:
-    contents: dict[str, Any] = {"progress": json.dumps(dataclasses.asdict(progress)), **arrays}
     with atomic_path(folder / CHECKPOINT_FILE) as partial:
-        np.savez(partial, **contents)
+        np.savez(partial, **pack(progress, arrays))
 
 
-def read_checkpoint(folder: Path) -> tuple[Progress, dict[str, np.ndarray]] | None:
+def read_checkpoint(folder: Path) -> Checkpoint | None:
     path = folder / CHECKPOINT_FILE
     if not path.exists() and not (folder / WEIGHTS_FILE).exists():
         return None
     try:
         with np.load(path, allow_pickle=False) as stored:
-            arrays = dict(stored)
-        fields = json.loads(str(arrays.pop("progress")))
-        fields["curriculum"] = Curriculum(**fields["curriculum"])
-        fields["position"] = Position(**fields["position"])
-        return Progress(**fields), arrays
+            return unpack(stored)
     except (EOFError, KeyError, OSError, TypeError, ValueError, zipfile.BadZipFile):
         raise InputError(
             f"{path}: missing or damaged; to go on from the best weights, {_ADVICE} "

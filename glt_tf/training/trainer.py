@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import logging
 import math
 import sys
@@ -20,23 +21,27 @@ from glt_tf.errors import DivergedError
 from glt_tf.models import saved
 from glt_tf.models.backends import make_backend
 from glt_tf.models.flat import assign_flat
-from glt_tf.training import metrics, run_folder, transfer
+from glt_tf.training import run_folder, transfer
+from glt_tf.training.calibration import apply_temperature, fit_temperature
+from glt_tf.training.cluster import Cluster
 from glt_tf.training.curriculum import Curriculum
 from glt_tf.training.interrupt import deferred_interrupt
 from glt_tf.training.optimizer import Optimizer
+from glt_tf.training.replicas import Replicas
 from glt_tf.training.run_folder import Progress
 from glt_tf.training.settings import TrainSettings
+from glt_tf.training.team import Team
 
 LOG_EVERY = 50  # steps
 CHECKPOINT_SECONDS = 60  # between validations, so that a slow run loses little to a crash
-_VALIDATION_BATCH = 512
 _log = logging.getLogger(__name__)
 
 
 class Trainer:
     """One run in a folder that the caller has claimed. `run.train` is the way in.
 
-    `parent` is the folder of a model to take the initial weights from.
+    `parent` is the folder of a model to take the initial weights from. Every worker of a `team`
+    applies the same summed gradient to the same weights, and only the chief writes.
     """
 
     def __init__(
@@ -49,11 +54,15 @@ class Trainer:
         mixed_precision: bool,
         parent: Path | None,
         word_vectors: Mapping[str, np.ndarray] | None = None,
+        team: Team | None = None,
     ) -> None:
+        self._team = team = team or Team(Cluster())
         self._folder, self._spec, self._settings, self._data = folder, spec, settings, data
         self._stream = Stream(data.make_block, settings.batch_size, settings.seed, data.passes)
         keras.utils.set_random_seed(settings.seed)
-        self._model = spec.build()
+        run_with = functools.partial(make_backend, name=backend, mixed_precision=mixed_precision)
+        self._replicas = Replicas(team, spec.build, run_with)
+        self._model = self._replicas.model
         if parent:
             start = saved.ModelSpec.read(parent)
             source = saved.load_model(start, parent)
@@ -67,31 +76,31 @@ class Trainer:
             beta_2=settings.beta_2,
             average_decay=settings.average_decay,
         )
-        self._backend = make_backend(self._model, backend, mixed_precision)
-        self._averaged = spec.build()  # the model that is validated and kept
-        self._averaged_backend = make_backend(self._averaged, backend, mixed_precision)
-        self._writer = tf.summary.create_file_writer(str(folder / run_folder.LOGS))
+        self._averaged = Replicas(team, spec.build, run_with)  # what is validated and kept
+        self._writer = tf.summary.create_noop_writer()
+        if team.is_chief:
+            self._writer = tf.summary.create_file_writer(str(folder / run_folder.LOGS))
         self._saved_step = 0
 
-    def run(self, checkpoint: tuple[Progress, dict[str, np.ndarray]] | None) -> Progress:
+    def run(self, checkpoint: run_folder.Checkpoint | None) -> Progress:
         """Trains to the end. Ctrl-C saves a checkpoint and then raises `KeyboardInterrupt`."""
         settings = self._settings
-        progress = Progress(Curriculum.start(settings))
-        if checkpoint:
-            progress = checkpoint[0]
-            self._optimizer.restore(checkpoint[1])
-            self._saved_step = progress.step
-        else:
+        start = checkpoint or (Progress(Curriculum.start(settings)), self._optimizer.state())
+        progress, state = run_folder.unpack(self._team.from_chief(run_folder.pack(*start)))
+        self._optimizer.restore(state)
+        self._saved_step = progress.step
+        if not checkpoint:
             self._save(progress)  # So weights without a checkpoint always mean that it was lost.
         if progress.step < settings.adapt_steps:
             self._optimizer.train_only(self._model.object_encoder.embedding.trainable_variables)
         self._stream.prepare(progress.position.block)
         _log.info(
-            "%s %s: %s parameters, %s backend. The first steps compile.",
-            f"Resuming from step {progress.step} in" if checkpoint else "Training in",
+            "%s %s: %s parameters, %s backend%s. The first steps compile.",
+            f"Resuming from step {progress.step} in" if progress.step else "Training in",
             self._folder,
             f"{self._model.count_params():,}",
-            self._backend.name,
+            self._replicas.backend_name,
+            f" on {self._team.size} devices" * (self._team.size > 1),
         )
         bar = tqdm.tqdm(
             initial=progress.step * settings.batch_size,
@@ -100,6 +109,7 @@ class Trainer:
             unit_scale=True,
             smoothing=0.05,
             mininterval=0.5 if sys.stderr.isatty() else 15,
+            disable=not self._team.is_chief,
         )
         with bar, contextlib.closing(self._stream), contextlib.closing(self._writer):
             return self._loop(progress, bar)
@@ -110,7 +120,7 @@ class Trainer:
         started = last_saved - progress.seconds
         with deferred_interrupt() as interrupted:
             while progress.step < settings.steps:
-                progress = self._step(progress, bar)
+                progress, stop = self._step(progress, bar, interrupted.is_set())
                 now = time.monotonic()
                 progress = dataclasses.replace(progress, seconds=now - started)
                 due = progress.step % settings.validate_every == 0
@@ -120,7 +130,7 @@ class Trainer:
                     if self._has_stalled(progress, accuracy):
                         progress = self._restart(progress)
                         bar.reset()
-                stop = interrupted.is_set()
+                stop |= interrupted.is_set() and self._team.size == 1
                 if due or stop or now - last_saved > CHECKPOINT_SECONDS:
                     self._save(progress)
                     last_saved = now
@@ -129,25 +139,26 @@ class Trainer:
                     raise KeyboardInterrupt
         return progress
 
-    def _step(self, progress: Progress, bar: tqdm.tqdm) -> Progress:
+    def _step(self, progress: Progress, bar: tqdm.tqdm, stop: bool) -> tuple[Progress, bool]:
+        """Also says whether any worker wants to `stop`."""
         settings, step = self._settings, progress.step
-        batch, answers, position = self._stream.take(
-            progress.position, progress.curriculum.max_words
+        shards, position = self._stream.take_shards(
+            progress.position, progress.curriculum.max_words, self._team.shards(settings.batch_size)
         )
         if step == settings.adapt_steps:
             self._optimizer.train_only(self._model.trainable_variables)
         seed = settings.seed * 1_000_000_007 + step
-        logits, gradient = self._backend.gradients(
-            batch, answers, settings.regularizers_at(step), seed
+        gradient, (accuracy, loss), stop = self._replicas.step(
+            shards, settings.batch_size, settings.regularizers_at(step), seed, stop
         )
-        accuracy, loss = metrics.score(logits, answers)
         learning_rate = settings.learning_rate_at(step)
         norm = self._optimizer.apply(gradient, learning_rate)
         self._require_finite(loss + norm, step + 1)
         curriculum = progress.curriculum.after_step(accuracy, settings, self._data.longest)
         if step % LOG_EVERY == 0:
             words = min(curriculum.max_words, self._data.longest)
-            bar.set_postfix_str(f"accuracy {accuracy:.0%}, up to {words} words", refresh=False)
+            unit = "sentences" if self._spec.reads_stories else "words"
+            bar.set_postfix_str(f"accuracy {accuracy:.0%}, up to {words} {unit}", refresh=False)
             self._record(
                 "train",
                 step + 1,
@@ -159,21 +170,13 @@ class Trainer:
                 seconds_waiting_for_data=self._stream.seconds_waited,
             )
         bar.update(settings.batch_size)
-        return dataclasses.replace(
-            progress, step=step + 1, position=position, curriculum=curriculum
-        )
+        after = dataclasses.replace(progress, step=step + 1, position=position)
+        return dataclasses.replace(after, curriculum=curriculum), stop
 
     def _validate(self, progress: Progress) -> tuple[Progress, float]:
         """Scores the averaged weights, keeps them if they are the best, and gives the accuracy."""
-        assign_flat(self._averaged.trainable_variables, self._optimizer.average)
-        examples = self._data.validation
-        logits = [
-            self._averaged_backend.logits(
-                examples.batch(slice(start, start + _VALIDATION_BATCH))[0]
-            )
-            for start in range(0, len(examples), _VALIDATION_BATCH)
-        ]
-        accuracy, loss = metrics.score(np.concatenate(logits), examples.answers)
+        assign_flat(self._averaged.model.trainable_variables, self._optimizer.average)
+        accuracy, loss = self._averaged.score(self._data.validation)
         self._require_finite(loss, progress.step)
         self._record("validation", progress.step, accuracy=accuracy, loss=loss)
         self._writer.flush()
@@ -183,11 +186,21 @@ class Trainer:
         note = " (best)" if best else ""
         _log.info("Step %d: validation accuracy %.2f%%%s", progress.step, 100 * accuracy, note)
         if best:
-            saved.save_weights(self._averaged, self._folder)
+            self._keep_weights()
             progress = dataclasses.replace(
                 progress, best_step=progress.step, best_accuracy=accuracy, best_loss=loss
             )
         return progress, accuracy
+
+    def _keep_weights(self) -> None:
+        if not self._team.is_chief:
+            return
+        if self._settings.calibrate:
+            examples = self._data.calibration or self._data.validation
+            temperature = fit_temperature(self._averaged.logits(examples), examples.answers)
+            _log.info("Confidence is scaled by a temperature of %.2f.", temperature)
+            apply_temperature(self._averaged.model, temperature)
+        saved.save_weights(self._averaged.model, self._folder)
 
     def _has_stalled(self, progress: Progress, accuracy: float) -> bool:
         """Only the first stage has milestones, and `init_from` has no other weights to try."""
@@ -222,7 +235,8 @@ class Trainer:
     def _save(self, progress: Progress) -> None:
         state = self._optimizer.state()
         self._require_finite(float(np.abs(state["weights"]).max()), progress.step)
-        run_folder.save_checkpoint(self._folder, progress, state)
+        if self._team.is_chief:
+            run_folder.save_checkpoint(self._folder, progress, state)
         self._saved_step = progress.step
 
     def _require_finite(self, value: float, step: int) -> None:

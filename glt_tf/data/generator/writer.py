@@ -15,8 +15,7 @@ from glt_tf.data.generator.questions import QuestionGenerator, Sample
 from glt_tf.data.generator.scenes import SceneBatch, sample_scenes
 from glt_tf.data.questions import AMBIGUOUS_TEMPLATE, CLOSURE_TEMPLATES
 from glt_tf.data.scenes import Scene
-from glt_tf.errors import InputError
-from glt_tf.files import json_list
+from glt_tf.files import json_list, refuse_existing
 
 QUESTIONS_PER_SCENE = 10  # as in CLEVR
 _CHUNK = 20_000
@@ -29,9 +28,7 @@ def write_data_set(folder: Path, task: str, split: str, count: int, seed: int) -
     stems = stems if closure else {"": f"CLEVR_{split}_questions"}
     paths = {name: folder / "questions" / f"{stem}.json" for name, stem in stems.items()}
     scenes_path = folder / "scenes" / f"CLEVR_{split}_scenes.json"
-    for path in (scenes_path, *paths.values()):
-        if path.exists():
-            raise InputError(f"{path}: exists already; choose another --output_dir")
+    refuse_existing([scenes_path, *paths.values()])
 
     generator = QuestionGenerator(CLOSURE_FAMILIES if closure else CLEVR_FAMILIES)
     # Tasks and splits never share scenes, even under one seed.

@@ -10,7 +10,7 @@ from glt_tf.layers.width_norm import standardize
 
 HEADS = 4  # The first half look back, and the others ahead.
 HEAD_SIZE = 16
-MATCH_WEIGHT, THRESHOLD = 4.0, 4.0
+MATCH_WEIGHT, THRESHOLD = 8.0, 4.0
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
