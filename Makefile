@@ -15,7 +15,7 @@ demo: .venv/core
 	$(PY) -m glt_tf.train --flagfile=configs/quickstart.flags
 
 test: install
-	$(PY) -m pytest
+	$(PY) -m pytest --numprocesses=2 --dist=loadfile
 
 lint: install
 	$(PY) -m ruff check .

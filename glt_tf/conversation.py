@@ -19,8 +19,8 @@ def converse(
 ) -> None:
     """Answers `question`, or else each one typed or piped in.
 
-    When the model asks back and `feedback` is used up, the next line is the reply, unless it ends in
-    "?". One question with `as_json` reads nothing, as a script's standard input may be anything.
+    When the model asks back and `feedback` is used up, the next line is the reply, unless it ends
+    in "?". One question with `as_json` reads no line, as a script's input may be anything.
     """
     lines = _lines(intro if question is None else "")
 

@@ -39,7 +39,7 @@ class Gallery:
                 continue
             image = question.image_index, question.image_filename
             explanation = answerer.explain(
-                question.text, source and source.objects(*image), ask_back=False
+                question.text, source.objects(*image) if source else None, ask_back=False
             )
             explanation = dataclasses.replace(explanation, notes=(note, *explanation.notes))
             if isinstance(source, ImageSource):

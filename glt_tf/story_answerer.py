@@ -75,13 +75,13 @@ class StoryAnswerer:
         return StoryExplanation(question, as_story(story), self.answer(question, story, feedback))
 
     def answer_rows(
-        self, questions: Iterable[Question], source: None = None
+        self, questions: Iterable[Question], source: object = None
     ) -> Iterator[tuple[Question, Answer]]:
         """Answers a file's rows in order, and never asks back. A row's own reply is used."""
         return answer_story_rows(self._respond_briefly, questions, WINDOW)
 
     def dialogues(
-        self, questions: Iterable[Question], source: None = None, ask_back: bool = True
+        self, questions: Iterable[Question], source: object = None, ask_back: bool = True
     ) -> Iterator[tuple[Question, Answer, Answer]]:
         """Each row, the model's first response, and its response after the row's reply."""
         return story_dialogues(self._respond_briefly, questions, WINDOW, ask_back)
@@ -94,8 +94,8 @@ class StoryAnswerer:
         model = self.model
         import tensorflow as tf
 
-        def respond(*inputs: tf.Tensor) -> dict[str, tf.Tensor]:
-            return model.respond(*inputs, outputs=self.spec.vocabulary.answers)
+        def respond(query: tf.Tensor, story: tf.Tensor, sizes: tf.Tensor) -> dict[str, tf.Tensor]:
+            return model.respond(query, story, sizes, self.spec.vocabulary.answers)
 
         return tf.function(respond, model.input_specs(), autograph=False)
 

@@ -92,6 +92,7 @@ _HELP: dict[type, dict[str, str]] = {
         "adapt_steps": "Lets init_from take other objects, whose embedding learns alone this long.",
         "word_vectors": "A GloVe-format file or hf:OWNER/MODEL, to place init_from's new words.",
         "calibrate": "Scale the kept weights' confidence to fit the validation questions.",
+        "muon": "Update weight matrices by Muon, in place of AdamW.",
         "max_restarts": "After this many restarts a run goes on whatever its accuracy.",
     },
 }

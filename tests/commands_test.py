@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import subprocess
 import sys
 
@@ -126,7 +127,7 @@ runpy.run_module("glt_tf." + sys.argv.pop(1), run_name="__main__")
 """
 
 
-@pytest.mark.parametrize("name", ["train", "predict", "evaluate", "ask", "generate"])
+@pytest.mark.parametrize("name", ["train", "predict", "evaluate", "ask", "generate", "report"])
 def test_help_needs_no_tensorflow(name):
     result = python("-c", WITHOUT_TENSORFLOW, name, "--help")
     assert (result.returncode, result.stderr) == (0, "")
@@ -147,6 +148,23 @@ def test_help_needs_no_tensorflow(name):
         (["ask", f"--scenes={SCENES}", "--image_index=7", "--question=x"], "image_index 7"),
         (["ask", f"--scenes={SCENES}", "--image_index=0", "--question="], "empty"),
         (["ask", "--model=nope"], "nope: neither"),
+        (["ask", "--question=2 + 13"], "single digits"),
+        (["ask", "--question=How many cubes?"], "exactly one of"),
+        (["ask", "--story=nope.txt", "--question=Who?"], "nope.txt: no such file"),
+        (
+            ["ask", f"--story={QUESTIONS}", "--model=clevr", "--question=x"],
+            "not a model for stories",
+        ),
+        (["train", "--model_dir={}", "--task=babi"], "does not suit the task"),
+        (["train", "--flagfile=configs/babi.flags", "--model_dir={}"], "--data_dir"),
+        (["train", "--flagfile=configs/few_shot.flags", "--model_dir={}"], "--mix_questions"),
+        (["train", "--model_dir={}", "--modules=VISUAL,OR"], "modules must be"),
+        (["generate", "--task=ibabi", "--ratio=2", "--output_dir={}"], "ratio is 2"),
+        (
+            ["generate", "--task=clevr", "--numbers=3", "--output_dir={}"],
+            "is for --task=arithmetic",
+        ),
+        (["report", "--runs=nowhere"], "nowhere: no such folder"),
         (["generate", "clevr"], "unexpected argument"),
     ],
 )
@@ -174,4 +192,6 @@ def test_every_flag_file_parses_from_any_folder(command, tmp_path, monkeypatch, 
     if path.name.startswith("detector"):
         program, flags = "object_detection.train", {"images": "nowhere"}
     result = command(program, f"--flagfile=configs/{path.name}", **flags)
-    assert result.err == "error: nowhere: no such folder\n"
+    assert re.fullmatch(
+        r"error: (nowhere: no such (folder|file)|.* does not read --data_dir)\n", result.err
+    )

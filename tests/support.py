@@ -27,10 +27,13 @@ SMALL = GLTConfig(hidden_size=20, head_size=16, position_size=2)
 LIKE_THE_PAPER = GLTConfig(20, "gelu", 3, 2, 16, "tanh", head_counts=False)
 
 
-def random_model(config=SMALL, seed=0):
-    """Every weight differs from its initial value, so that a swapped or unused one shows."""
+def random_model(config=SMALL, seed=0, object_size=OBJECT_SIZE):
     keras.utils.set_random_seed(seed)
-    model = GLT(config, WORDS, ANSWERS, OBJECT_SIZE)
+    return shaken(GLT(config, WORDS, ANSWERS, object_size), seed)
+
+
+def shaken(model, seed=0):
+    """Every weight differs from its initial value, so that a swapped or unused one shows."""
     rng = np.random.default_rng(seed)
     for weight in model.weights:
         weight.assign(weight + rng.normal(0, 0.15, weight.shape).astype(np.float32))
@@ -108,3 +111,13 @@ def picture_forms(folder):
         folder / "grey16.png"
     )
     return lossless, sorted(set(folder.iterdir()) - set(lossless))
+
+
+def assert_same_gradients(model, actual, expected, tolerance=2e-4):
+    """Variable by variable, so that a small one cannot hide behind a large one."""
+    variables = model.trainable_variables
+    cuts = np.cumsum([np.prod(variable.shape) for variable in variables])[:-1]
+    pairs = zip(np.split(actual.numpy(), cuts), np.split(expected.numpy(), cuts), strict=True)
+    for variable, (got, wanted) in zip(variables, pairs, strict=True):
+        slack = tolerance * np.abs(wanted).max() + 2e-6
+        np.testing.assert_allclose(got, wanted, atol=slack, rtol=0, err_msg=variable.path)

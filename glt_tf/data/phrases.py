@@ -35,7 +35,7 @@ _LOOSE = re.compile(
 _ALSO = re.compile(rf"and (is )?({_SIDE}|((made )?of )?{_SAME}) ")
 # What may follow a phrase without being a part of it.
 _OUTSIDE = re.compile(
-    r"(;|is|are|has|have|and|or|than|as|the|an?|made|what|share|larger|bigger|smaller"
+    r"(;|is|are|has|have|and|or|than|as|the|an?|made|what|share|larger|bigger|smaller|greater|less|equal"
     rf"|in (the|this) (picture|image|photo|scene)|{'|'.join(ADJECTIVES)}) "
 )
 

@@ -36,11 +36,14 @@ def clarify(
     phrases = [phrase for phrase in definite_phrases(words) if phrase.checkable]
     view.run([counting(_narrowed(view, words, {}, phrase)) for phrase in phrases])  # in one batch
     readings: list[Reading] = [{}]
+    settled: Reading = {}
     for phrase in phrases:
         members = view.members([_narrowed(view, words, reading, phrase) for reading in readings])
         if not any(members):
             missing = " ".join(words[phrase.start - 1 : phrase.end])
             return dataclasses.replace(first, answer=None, confidence=None, missing=missing), None
+        if len(members) == len(members[0]) == 1:
+            settled[phrase] = members[0][0]
         readings = [
             reading | ({phrase: index} if len(found) > 1 and len(reading) < MAX_FOCUS else {})
             for reading, found in zip(readings, members, strict=True)
@@ -48,6 +51,8 @@ def clarify(
         ][:MAX_READINGS]
     if readings == [{}]:
         return first, None
+    if "same" in words:  # Nobody compares an object with itself.
+        readings = [r for r in readings if not _meet(settled | r)] or readings
 
     remaining = list(feedback)
     while True:
@@ -101,6 +106,12 @@ def _narrowed(
         narrowed.append(view.pointing_at(reading[phrase]) if phrase else Word(words[index]))
         index = phrase.end if phrase else index + 1
     return tuple(narrowed)
+
+
+def _meet(reading: Reading) -> bool:
+    """Whether two phrases, neither inside another, mean one object."""
+    outer = [p for p in reading if not any(q.start < p.start < q.end for q in reading)]
+    return len({reading[phrase] for phrase in outer}) < len(outer)
 
 
 def _in_doubt(

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib import ticker
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from glt_tf.evaluation.runs import Run
 from glt_tf.evaluation.tables import Groups
@@ -46,7 +47,7 @@ def _by_length(run: Run) -> dict[int, float]:
 def _figure(curves: Curves, across: str, up: str) -> Figure:
     figure = Figure((8, 4), layout="constrained")
     axes = figure.subplots()
-    lines, titles = [], []
+    lines, titles = list[Line2D](), []
     for title, runs in curves.items():
         if places := sorted(set().union(*runs)):
             values = np.array([[run.get(place, np.nan) for place in places] for run in runs])

@@ -1,9 +1,9 @@
 """Reads what run folders say about their results, and groups the seeds of one experiment."""
 
 import dataclasses
+import itertools
 import json
 import logging
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -88,5 +88,7 @@ def _read(folder: Path) -> Run:
 def _name(runs: list[Run]) -> str:
     """What the folders' names have in common, without the seed."""
     names = [run.folder.resolve().name for run in runs]
-    shared = re.sub(r"[\W_]*(seed)?[\W_]*$", "", os.path.commonprefix(names))
+    columns = itertools.takewhile(lambda each: len(set(each)) == 1, zip(*names, strict=False))
+    start = "".join(each[0] for each in columns)
+    shared = re.sub(r"[\W_]*(seed)?[\W_]*$", "", start)
     return names[0] if len(runs) == 1 else shared or runs[0].folder.resolve().parent.name

@@ -72,7 +72,8 @@ class StoryExplanation:
 
 def _row(sentence: SentenceWeight) -> str:
     words = " ".join(
-        f'<span title="{share:.0%}" style="background:rgba(255,184,0,{share:.2f})">{text(word)}</span>'
+        f'<span title="{share:.0%}" style="background:rgba(255,184,0,{share:.2f})">'
+        f"{text(word)}</span>"
         for word, share in sentence.words
     )
     return (

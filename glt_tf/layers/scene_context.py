@@ -48,26 +48,27 @@ class SceneContext(keras.layers.Layer):
         self.out = dense("out", hidden, hidden, None, False, "zeros")
 
     def call(self, objects: tf.Tensor, num_objects: tf.Tensor) -> tf.Tensor:
-        slots, size = tf.shape(objects)[1], objects.shape[-1]
-        present = tf.sequence_mask(num_objects, slots, objects.dtype)[..., None]
-        objects = tf.where(present > 0, objects, 0.0)
-        others = present[:, None] * (1 - tf.eye(slots))[..., None]  # [batch, objects, objects, 1]
-        gaps = objects[:, None] - objects[:, :, None]
-        sides = tf.tanh(POSITION_GAIN * gaps[..., size - self.position_size :])
-        pairs = _apply(self.compare, tf.concat([gaps, tf.abs(gaps), sides], axis=-1)) * others
-        pooled = [objects, tf.reduce_sum(pairs, 2) / 3, tf.reduce_max(pairs, 2)]
-        x = standardize(_apply(self.first, tf.concat(pooled, axis=-1)))
-        own, other = tf.split(_apply(self.sides, x), 2, axis=-1)
-        pooled = [x, tf.reduce_sum(tf.nn.relu(own[:, :, None] + other[:, None]) * others, 2) / 3]
-        return _apply(self.out, _apply(self.second, tf.concat(pooled, axis=-1))) * present
+        present = tf.sequence_mask(num_objects, tf.shape(objects)[1])
+        places = tf.where(present)
+        x = tf.gather_nd(objects, places)  # [all objects, size], and so on without padding
+        count, slots = tf.shape(x)[0], tf.shape(present)[1]
+        rank = tf.reshape(tf.cumsum(tf.cast(tf.reshape(present, [-1]), tf.int32)) - 1, [-1, slots])
+        pairs = tf.where(present[:, None] & present[..., None] & ~tf.eye(slots, dtype=tf.bool))
+        own, other = (tf.gather_nd(rank, tf.gather(pairs, [0, i], axis=1)) for i in (1, 2))
+
+        gaps = tf.gather(x, other) - tf.gather(x, own)
+        sides = tf.tanh(POSITION_GAIN * gaps[:, x.shape[-1] - self.position_size :])
+        compared = self.compare(tf.concat([gaps, tf.abs(gaps), sides], axis=-1))
+        most = tf.nn.relu(tf.math.unsorted_segment_max(compared, own, count))
+        total = tf.math.unsorted_segment_sum(compared, own, count) / 3
+        x = standardize(self.first(tf.concat([x, total, most], axis=-1)))
+        as_own, as_other = tf.split(self.sides(x), 2, axis=-1)
+        compared = tf.nn.relu(tf.gather(as_own, own) + tf.gather(as_other, other))
+        total = tf.math.unsorted_segment_sum(compared, own, count) / 3
+        x = self.out(self.second(tf.concat([x, total], axis=-1)))
+        shape = tf.concat([tf.shape(present, tf.int64), [self.hidden_size]], axis=0)
+        return tf.ensure_shape(tf.scatter_nd(places, x, shape), [*present.shape, self.hidden_size])
 
     def get_config(self) -> dict[str, Any]:
         own = {"hidden_size": self.hidden_size, "position_size": self.position_size}
         return {**super().get_config(), **own}
-
-
-def _apply(layer: keras.layers.Dense, x: tf.Tensor) -> tf.Tensor:
-    """As one matrix product; see `linear.project`."""
-    shape = tf.concat([tf.shape(x)[:-1], [layer.units]], axis=0)
-    flat = layer(tf.reshape(x, [-1, x.shape[-1]]))
-    return tf.ensure_shape(tf.reshape(flat, shape), [*x.shape[:-1], layer.units])

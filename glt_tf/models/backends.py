@@ -49,8 +49,8 @@ def make_backend(model: keras.Model, name: str = "auto", mixed_precision: bool =
         return PlainBackend(model)
     if name == "auto":
         name = "xla" if mixed_precision or tf.config.list_logical_devices("GPU") else "kernel"
-    if name == "xla" and model.variant.given_spans:
-        _log.warning("XLA does not cover BiLSTM spans; falling back to the graph")
+    if name == "xla" and (model.variant.given_spans or model.config.scene_context):
+        _log.warning("XLA covers neither BiLSTM spans nor scene_context; falling back to the graph")
         name = "graph"
     if name == "kernel":
         from glt_tf.models.kernel_backend import KernelBackend  # Numba is slow to import.

@@ -44,4 +44,5 @@ class PlainModel(keras.Model):
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "PlainModel":
         arguments = dict(config)
         kind = ARCHITECTURES[arguments.pop("architecture")]
-        return cls(**arguments | {"config": kind(**config["config"])})
+        arguments["config"] = kind(**config["config"])
+        return cls(**arguments)

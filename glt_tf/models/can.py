@@ -32,7 +32,7 @@ class CAN(StoryModel):
         self.query_encoder = QueryEncoder(name="query_encoder")
         self.context_encoder = ContextEncoder(name="context_encoder")
         self.hops = [Hop(name=f"hop_{index}") for index in range(config.hops)]
-        layers = [self.query_encoder, self.context_encoder, *self.hops]
+        layers: list[keras.layers.Layer] = [self.query_encoder, self.context_encoder, *self.hops]
         if config.hops:
             linking = 2 * HEADS * config.hops
             roles = 2 * MATCH_ROLES + linking

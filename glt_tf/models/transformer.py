@@ -76,7 +76,7 @@ class Transformer(PlainModel):
             present = tf.concat([present, tf.sequence_mask(num_objects, tf.shape(objects)[1])], 1)
         for index, block in enumerate(self.blocks):
             x = block(x, present, dropout=dropout.at(index))
-        return self.logits(self.norm(x[:, 0]))
+        return self.logits(self.norm(x[:, :1])[:, 0])
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "object_size": self.object_size}

@@ -1,5 +1,6 @@
-"""AdamW with warm-up, linear decay, clipping and a running average of the weights."""
+"""AdamW or Muon on a flat vector, with clipping and a running average of the weights."""
 
+import math
 from collections.abc import Sequence
 
 import keras
@@ -9,6 +10,7 @@ import tensorflow as tf
 from glt_tf.models.flat import assign_flat, flatten
 
 _UNDECAYED = ("bias", "gamma", "beta")
+_THINNEST = 8  # Thinner matrices are sets of vectors.
 
 
 class Optimizer:
@@ -20,6 +22,7 @@ class Optimizer:
         clip_norm: The largest global gradient norm.
         beta_2: Adam's decay of the second moment.
         average_decay: The running average's decay per step; 0 makes it the latest weights.
+        muon: Whether weight matrices follow their orthogonalised momentum (Muon), not Adam.
     """
 
     def __init__(
@@ -30,7 +33,9 @@ class Optimizer:
         clip_norm: float,
         beta_2: float,
         average_decay: float,
+        muon: bool = False,
     ) -> None:
+        self._muon = muon
         self._variables = variables
         self._average_decay = float(average_decay)
         self._weights = keras.Variable(flatten(variables), name="weights")
@@ -87,10 +92,38 @@ class Optimizer:
     def _update(self, gradient: tf.Tensor, learning_rate: tf.Tensor) -> tf.Tensor:
         self._adam.learning_rate = learning_rate
         self._weights.assign(self._weights * (1 - learning_rate * self._decay * self._learning))
+        before = tf.identity(self._weights)
         self._adam.apply([gradient * self._learning], [self._weights])
+        if self._muon:
+            self._replace_matrices(before, learning_rate)
         assign_flat(self._variables, self._weights)
         # Early on the average forgets faster, so that the random start does not linger in it.
         steps = tf.cast(self._adam.iterations, tf.float32)
         decay = tf.minimum(self._average_decay, steps / (steps + 10))
         self.average.assign(decay * self.average + (1 - decay) * self._weights)
         return tf.norm(gradient)
+
+    def _replace_matrices(self, before: tf.Tensor, learning_rate: tf.Tensor) -> None:
+        """Undoes Adam's step on the matrices, and takes Muon's. Both have about the same size."""
+        sizes = [math.prod(variable.shape) for variable in self._variables]
+        vectors = before, self._weights, self._state()["first_moment"]
+        parts = zip(self._variables, *(tf.split(x, sizes) for x in vectors), strict=True)
+        after = []
+        for variable, old, new, momentum in parts:
+            shape = variable.shape
+            if variable.name.endswith("kernel") and len(shape) == 2 and min(shape) >= _THINNEST:
+                step = 0.2 * max(shape) ** 0.5 * orthogonalize(tf.reshape(momentum, shape))
+                new = old - learning_rate * tf.reshape(step, [-1])
+            after.append(new)
+        self._weights.assign(tf.concat(after, axis=0))
+
+
+def orthogonalize(matrix: tf.Tensor) -> tf.Tensor:
+    """Brings the singular values near 1, with the Newton-Schulz steps of Jordan et al. (2024)."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return tf.transpose(orthogonalize(tf.transpose(matrix)))
+    x = matrix / (tf.norm(matrix) + 1e-12)
+    for _ in range(5):
+        gram = tf.matmul(x, x, transpose_b=True)
+        x = 3.4445 * x + (2.0315 * gram @ gram - 4.775 * gram) @ x
+    return x

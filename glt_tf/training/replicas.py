@@ -60,7 +60,7 @@ class Replicas:
         parts = self._team.shards(rows)
         results = self._each(run, shards, parts)
         if self._team.size == 1:
-            return Step(*results[0], stop)
+            return Step(results[0][0], results[0][1], stop)
         total = self._team.sum(
             [
                 tf.concat([gradient, tf.constant([*score, stop], tf.float32)], axis=0)

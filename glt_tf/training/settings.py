@@ -125,6 +125,7 @@ class TrainSettings:
     adapt_steps: int = 0
     word_vectors: str | None = None
     calibrate: bool = False
+    muon: bool = False
 
     def __post_init__(self) -> None:
         for name in ("max_examples", "batch_size", "curriculum_patience", "validate_every"):

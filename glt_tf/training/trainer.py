@@ -75,6 +75,7 @@ class Trainer:
             clip_norm=settings.clip_norm,
             beta_2=settings.beta_2,
             average_decay=settings.average_decay,
+            muon=settings.muon,
         )
         self._averaged = Replicas(team, spec.build, run_with)  # what is validated and kept
         self._writer = tf.summary.create_noop_writer()

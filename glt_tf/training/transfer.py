@@ -25,7 +25,7 @@ def copy_weights(parent: keras.Model, model: keras.Model, new_objects: bool) -> 
 def place_new_words(
     model: keras.Model, words: Sequence[str], known: int, vectors: Mapping[str, np.ndarray]
 ) -> None:
-    """Starts each word after the first `known` among the known words that `vectors` puts it near."""
+    """Starts each word after the first `known` among the known ones nearest in `vectors`."""
     old = [index for index in range(known) if words[index] in vectors]
     new = [index for index in range(known, len(words)) if words[index] in vectors]
     if not (old and new):

@@ -14,7 +14,7 @@ from glt_tf.models.flat import assign_flat, flatten
 from glt_tf.models.kernel_backend import KernelBackend
 from glt_tf.training.metrics import score
 from tests.chart import recursion
-from tests.support import LIKE_THE_PAPER, SMALL, random_batch, random_model
+from tests.support import LIKE_THE_PAPER, SMALL, assert_same_gradients, random_batch, random_model
 
 CONFIGS = pytest.mark.parametrize("config", [SMALL, LIKE_THE_PAPER], ids=["small", "paper"])
 MIXED = ([[5], [1], [3, 4], [8, 1], [1, 6], [2], [7]], [5, 3, 0, 1, 4, 2, 10])
@@ -36,16 +36,6 @@ def batches(draw):
     sentences = st.lists(st.integers(1, 9), min_size=1, max_size=3)
     rows = draw(st.lists(st.tuples(sentences, st.integers(0, 18)), min_size=1, max_size=5))
     return random_batch(*zip(*rows, strict=True), seed=draw(st.integers(0, 999)))
-
-
-def assert_same_gradients(model, actual, expected, tolerance=2e-4):
-    """Variable by variable, so that a small one cannot hide behind a large one."""
-    variables = model.trainable_variables
-    cuts = np.cumsum([np.prod(variable.shape) for variable in variables])[:-1]
-    pairs = zip(np.split(actual.numpy(), cuts), np.split(expected.numpy(), cuts), strict=True)
-    for variable, (got, wanted) in zip(variables, pairs, strict=True):
-        slack = tolerance * np.abs(wanted).max() + 2e-6
-        np.testing.assert_allclose(got, wanted, atol=slack, rtol=0, err_msg=variable.path)
 
 
 @CONFIGS

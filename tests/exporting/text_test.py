@@ -5,10 +5,11 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
+from glt_tf.data.expressions import ExpressionVocabulary
 from glt_tf.data.questions import read_questions
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.errors import InputError
-from glt_tf.exporting.text import GraphTokenizer
+from glt_tf.exporting.text import GraphExpressions, GraphTokenizer
 from glt_tf.models.saved import ModelSpec, find_model
 
 VOCABULARY = ModelSpec.read(find_model("clevr")).vocabulary.extended(["café", "1.5", "3", "s"], [])
@@ -20,6 +21,9 @@ PIECES = [
     "the",
     "is",
     "zebra",
+    "spehres",
+    "colr",
+    "black",
     "CAFÉ",
     "\uff43ube",
     "\ufb01t",
@@ -52,8 +56,9 @@ def tokenize():
             else (
                 [[t for t in words if t] for words in tokens.tolist() if any(words)],
                 bool(unknown),
+                dict(pair.split(">") for pair in corrections.decode().split()),
             )
-            for tokens, unknown, error in rows
+            for tokens, unknown, error, corrections, _ in rows
         ]
 
     return run
@@ -64,7 +69,7 @@ def in_python(text, vocabulary: Vocabulary = VOCABULARY):
         encoded = vocabulary.encode(text)
     except InputError:
         return None
-    return encoded.sentences, bool(encoded.unknown_words)
+    return encoded.sentences, bool(encoded.unknown_words), dict(encoded.corrections)
 
 
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=14).map("".join), max_size=6))
@@ -90,3 +95,20 @@ def test_they_agree_on_every_real_question(tokenize, real_data):
             texts += [question.text for question in read_questions(path)]
     assert len(texts) > 40_000
     assert tokenize(texts) == [in_python(text) for text in texts]
+
+
+def test_they_agree_on_expressions():
+    vocabulary = ExpressionVocabulary()
+    function = tf.function(GraphExpressions(vocabulary), [tf.TensorSpec([None], tf.string)])
+    pieces = st.sampled_from([*"1+2*3+4 x\u00d7=?-\uff15\t", "What is ", "+7", "+7" * 31])
+
+    @given(st.lists(st.lists(pieces, max_size=6).map("".join), min_size=1, max_size=6))
+    def check(texts):
+        found = function(tf.constant(texts))
+        for text, tokens, error in zip(
+            texts, found.tokens.numpy(), found.error.numpy(), strict=True
+        ):
+            expected = in_python(text, vocabulary)
+            assert (None if error else [tokens[tokens > 0].tolist()]) == (expected and expected[0])
+
+    check()

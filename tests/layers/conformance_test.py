@@ -10,11 +10,19 @@ import tensorflow as tf
 
 import glt_tf.layers
 from glt_tf.layers.answer_head import AnswerHead
+from glt_tf.layers.can.context_encoder import ContextEncoder
+from glt_tf.layers.can.decoder import Decoder
+from glt_tf.layers.can.hop import Hop
+from glt_tf.layers.can.query_encoder import QueryEncoder
+from glt_tf.layers.can.word_roles import WordRoles
 from glt_tf.layers.composition import Composition
 from glt_tf.layers.grounding import Grounding
 from glt_tf.layers.linear import project
 from glt_tf.layers.module_mixture import ModuleMixture
 from glt_tf.layers.object_encoder import ObjectEncoder
+from glt_tf.layers.scene_context import SceneContext
+from glt_tf.layers.self_attention import SelfAttention
+from glt_tf.layers.span_lstm import SpanLSTM
 from glt_tf.layers.visual import Visual
 from glt_tf.layers.width_norm import WidthNorm
 
@@ -24,6 +32,7 @@ def sample(*shape):
 
 
 SPANS, SETS, OBJECTS = sample(2, 3, 8), sample(2, 3, 4), sample(2, 4, 8)
+TOKENS = tf.constant([[1, 2, 3], [4, 1, 0]])
 CASES = {
     AnswerHead: ((5, 6, "tanh", False), (sample(2, 8), SETS, OBJECTS)),
     Composition: (("gelu", 3), (sample(2, 3, 2, 8), 1 - sample(2, 3, 2, 8))),
@@ -32,18 +41,27 @@ CASES = {
     ObjectEncoder: ((8, 2), (sample(2, 4, 7), tf.constant([4, 2]))),
     Visual: (("gelu",), (SPANS, SETS, 1 - SETS, OBJECTS)),
     WidthNorm: ((3,), (SPANS,)),
+    SelfAttention: ((2,), (SPANS, TOKENS != 0)),
+    QueryEncoder: ((), (sample(2, 2, 3, 8), tf.stack([TOKENS != 0] * 2))),
+    WordRoles: ((5, 4, 2), (SPANS, TOKENS)),
+    Hop: ((), (SPANS, sample(2, 4, 3, 5), 1 - sample(2, 4, 3, 5), TOKENS != 0)),
+    SpanLSTM: ((), (SPANS, TOKENS != 0)),
+    SceneContext: ((8, 2), (sample(2, 4, 7), tf.constant([4, 2]))),
+    ContextEncoder: ((), (SPANS, TOKENS != 0, TOKENS % 2, sample(2, 8), SPANS)),
+    Decoder: ((5,), (sample(2, 8), TOKENS)),
 }
+WITHOUT_XLA = (SpanLSTM, SceneContext, ContextEncoder, Decoder)  # Their shapes depend on the data.
 
 
 def test_every_layer_has_a_case():
-    names = [module.name for module in pkgutil.iter_modules(glt_tf.layers.__path__)]
-    members = [vars(importlib.import_module(f"glt_tf.layers.{name}")).values() for name in names]
+    found = pkgutil.walk_packages(glt_tf.layers.__path__, "glt_tf.layers.")
+    members = [vars(importlib.import_module(module.name)).values() for module in found]
     classes = {value for values in members for value in values if isinstance(value, type)}
     assert {c for c in classes if issubclass(c, keras.layers.Layer)} == set(CASES)
 
 
 @pytest.mark.parametrize("kind", CASES)
-def test_a_layer_rebuilt_from_its_config_gives_the_same_outputs_under_xla(kind):
+def test_a_layer_rebuilt_from_its_config_gives_the_same_outputs_as_a_graph(kind):
     arguments, inputs = CASES[kind]
     layer = kind(*arguments)
     layer(*inputs)
@@ -52,7 +70,7 @@ def test_a_layer_rebuilt_from_its_config_gives_the_same_outputs_under_xla(kind):
     copy = keras.saving.deserialize_keras_object(keras.saving.serialize_keras_object(layer))
     assert copy.get_config() == layer.get_config()
     copy.set_weights(layer.get_weights())
-    compiled = tf.function(copy, jit_compile=True, autograph=False)(*inputs)
+    compiled = tf.function(copy, jit_compile=kind not in WITHOUT_XLA, autograph=False)(*inputs)
     for got, wanted in zip(tf.nest.flatten(compiled), tf.nest.flatten(layer(*inputs)), strict=True):
         np.testing.assert_allclose(got, wanted, atol=1e-4)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from glt_tf.data import programs, world
 from glt_tf.data.generator.families import CLEVR_FAMILIES, Family
-from glt_tf.data.generator.meanings import NAMES, UNNAMED, Program, The
+from glt_tf.data.generator.meanings import NAMES, UNNAMED, Equal, Program, The
 from glt_tf.data.generator.questions import QuestionGenerator, Sample
 from glt_tf.data.generator.scenes import SceneBatch
 from glt_tf.data.questions import ANSWER, ASK, MISSING
@@ -104,6 +104,8 @@ def _record(
     # Left out: a reading in which another phrase fails, or in which a second one is ambiguous.
     if None in answers or any(len(chosen) > 1 for chosen, _ in readings):
         return None
+    if isinstance(family.meaning, Equal) and len(readings) > 1 and _compares_itself(steps, scene):
+        return None
     if len(set(answers)) == 1:
         kept = aim == ANSWER or (len(answers) > 1 and rng.random() < 0.3)
         return record | {"expected": ANSWER, "answer": answers[0]} if kept else None
@@ -113,6 +115,14 @@ def _record(
     if reply is None:
         return None
     return record | {"expected": ASK, "feedback": reply, "answer": answers[meant]}
+
+
+def _compares_itself(steps: Program, scene: Scene) -> bool:
+    """Whether both sides of a comparison can be one object."""
+    program = programs.parse_program(steps)
+    sides = tuple(program[query].inputs[0] for query in program[-1].inputs)
+    identical = [*program[:-1], program[-1]._replace(inputs=sides)]
+    return any(answer == "yes" for _, answer in programs.readings(identical, scene))
 
 
 def _reply(rng: np.random.Generator, scene: Scene, meant: int, candidates: list[int]) -> str | None:

@@ -1,8 +1,8 @@
 """Turns a wording pattern and the sampled choices into words, for many questions at once.
 
 Patterns are words, `(one | of these)`, `[optional words]`, and slots: `<1>` is the noun phrase of
-slot 1, `<1s>` its plural, `<1a>` its attributes without a noun, and `<R1>` the relation whose anchor
-is slot 1.
+slot 1, `<1s>` its plural, `<1a>` its attributes without a noun, and `<R1>` the relation whose
+anchor is slot 1.
 """
 
 import dataclasses

@@ -99,7 +99,7 @@ def _choose(
         raise InputError(f"{path}: has no {part} file for task {min(absent)}")
     if not found:
         raise InputError(f"{path}: holds no bAbI files named like qa1_..._{part}.txt")
-    chosen, best = {}, min(map(min, found.values()))
+    chosen, best = dict[PurePath, _Opener](), min(map(min, found.values()))
     for (_, number), by_rank in sorted(found.items()):
         if not tasks or number in tasks:
             if (rank := min(by_rank)) != best:

@@ -26,7 +26,7 @@ class Decoder(keras.layers.Layer):
         super().__init__(**kwargs)
         self.num_outputs = num_outputs
 
-    def build(self, summary_shape: tuple[int, ...]) -> None:
+    def build(self, summary_shape: tuple[Any, int]) -> None:
         hidden = summary_shape[-1]
         self.embedding = word_embedding(self.num_outputs, hidden)
         self.cell = keras.layers.GRUCell(hidden, reset_after=False, name="cell")

@@ -59,9 +59,11 @@ def referents(asked: str) -> Iterator[Referent]:
     yield Referent("middle", rules.central(several), phrase, 0.6)
     if asked != "size":
         sized = rules.kind(0, (asked, "size"))
-        phrase = "(largest | largest | largest | biggest | tallest) <0> | largest <0> | <0> that is [the] (largest | biggest)"
+        phrase = """(largest | largest | largest | biggest | tallest) <0> | largest <0>
+            | <0> that is [the] (largest | biggest)"""
         yield Referent("largest", rules.by_size(sized, 1), phrase, 3)
-        phrase = "(smallest | smallest | smallest | tiniest | shortest) <0> | smallest <0> | <0> that is [the] smallest"
+        phrase = """(smallest | smallest | smallest | tiniest | shortest) <0> | smallest <0>
+            | <0> that is [the] smallest"""
         yield Referent("smallest", rules.by_size(sized, -1), phrase, 2.5)
     phrase = f"""<0> {THAT_IS} ((closest | closest | nearest) to | {NEXT_TO} | {NEXT_TO}
         | [being] reflected (in | on)) the <3>"""
@@ -83,11 +85,13 @@ def referents(asked: str) -> Iterator[Referent]:
         phrase = f"[only] <0> that {IS_NOT} <3a> | <0> that {IS_NOT} <3a> | non <3a> <0>"
         yield Referent(f"not_{name}", meaning, phrase, 0.4)
         phrase = f"""[only | one] <0> (that is | with | that has) a (different | unique) {word}
-            [(than | from) {_OTHERS}] | <0> that ({IS_NOT} | does not (have | share)) the same {word} as {_OTHERS}"""
+            [(than | from) {_OTHERS}] | <0> that ({IS_NOT} | does not (have
+            | share)) the same {word} as {_OTHERS}"""
         yield Referent(f"odd_{name}", rules.only(rules.unrepeated(others, name)), phrase, 0.15)
         if name != asked:
             meaning = rules.only(rules.matching(others, The(3, hide=(name,)), name))
-            phrase = f"""[other] <0> (that (is | has | shares) | with | of) the same {word} as the <3>
+            phrase = f"""[other] <0> (that (is | has | shares) | with
+                | of) the same {word} as the <3>
                 | <0> that (matches the {word} of | shares (a | its) {word} with) the <3>"""
             yield Referent(f"same_{name}", meaning, phrase, 0.3)
 
@@ -139,7 +143,8 @@ def families() -> Iterator[Family]:
     meaning = rules.is_among(The(0), Relate(The(1)))
     yield Family("is_beside", meaning, "is the <0> <R1> the <1> ?", 1.2)
     meaning = rules.is_among(The(0), rules.near(Some(2, Everything(), tuple(NAMES)), The(1)))
-    pattern = f"is the <0> {NEXT_TO} the <1> ? | are the <0> and the <1> (touching | next to each other) ?"
+    pattern = f"""is the <0> {NEXT_TO} the <1> ? | are the <0> and the <1> (touching
+        | next to each other) ?"""
     yield Family("is_near", meaning, pattern, 0.5)
 
 

@@ -1,0 +1,54 @@
+"""The ablations and the ungrounded model, against the recursion and against autodiff."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from glt_tf.chart.inputs import Regularizers
+from glt_tf.data.batch import Batch
+from glt_tf.models.backends import make_backend
+from tests.chart import recursion
+from tests.support import SMALL, assert_same_gradients, random_batch, random_model
+
+VARIANTS = {
+    "two_modules_left": {"modules": ("VISUAL", "SKIP"), "visual_anchor": "left"},
+    "contextual_scene": {"contextual_inputs": True, "scene_context": True},
+    "bilstm": {"span_encoder": "bilstm"},
+}
+
+
+def check(model, batch, answers, expected):
+    arguments = batch, answers, Regularizers(right_branching=0.05), 0
+    kernel = make_backend(model, "kernel").gradients(*arguments)
+    tf.config.run_functions_eagerly(True)  # Tracing the loop's gradient takes many times longer.
+    try:
+        graph = make_backend(model, "graph").gradients(*arguments)
+    finally:
+        tf.config.run_functions_eagerly(False)
+    for logits, _ in (kernel, graph):
+        np.testing.assert_allclose(logits, expected, atol=2e-4)
+    assert_same_gradients(model, kernel[1], graph[1])
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_an_ablation_computes_what_it_says(name):
+    model = random_model(dataclasses.replace(SMALL, **VARIANTS[name]))
+    batch, answers = random_batch([[5], [1], [3, 4], [8, 1], [2]], [5, 3, 0, 1, 10])
+    check(model, batch, answers, recursion.logits(model, batch))
+
+
+def test_the_ungrounded_model_computes_what_it_says():
+    model = random_model(object_size=0)
+    batch, answers = random_batch([[5], [1], [9], [3]], [0] * 4)
+    batch = Batch(batch.tokens, batch.objects[..., :0], batch.num_objects)
+    check(model, batch, answers, recursion.ungrounded_logits(model, batch))
+
+
+def test_xla_falls_back_to_the_graph_and_says_so(monkeypatch):
+    said = []
+    monkeypatch.setattr("glt_tf.models.backends._log.warning", said.append)
+    model = random_model(dataclasses.replace(SMALL, span_encoder="bilstm"))
+    assert make_backend(model, "xla").name == "graph"
+    assert "falling back to the graph" in said[0]
