@@ -207,8 +207,10 @@ def parse_shard(text: str) -> tuple[int, int]:
 
 def refuse_overwriting(output: Path, *inputs: str | None) -> None:
     from glt_tf.data.questions import list_question_files
+    from glt_tf.data.stories.files import story_files
 
     for given in filter(None, inputs if output.exists() else ()):
-        for path in list_question_files(Path(given).expanduser())[0]:
+        source = Path(given).expanduser()
+        for path in (*list_question_files(source)[0], *story_files(source)):
             if path.exists() and output.samefile(path):
                 raise InputError(f"{output}: is an input too, and would be overwritten")

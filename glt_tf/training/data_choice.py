@@ -1,5 +1,6 @@
 """From a run's settings to its data."""
 
+import dataclasses
 from pathlib import Path
 
 from glt_tf.data import training_data
@@ -24,6 +25,8 @@ def load_data(
         return story_data(split, vocabulary, settings.validation_size, config.max_sentences)
     if settings.task == "arithmetic":
         return arithmetic_data(settings.arithmetic_split, settings.validation_size, seed)
+    if settings.task == "humans":
+        settings = _with_human_questions(settings)
     data = _scene_data(settings, vocabulary, seed)
     if not settings.mix_share:
         return data
@@ -35,6 +38,29 @@ def load_data(
         data.vocabulary, settings.validation_size, questions, source, one_in=5, correct=True
     )
     return mix(data, extra, settings.mix_share)
+
+
+def _with_human_questions(settings: DataSettings) -> DataSettings:
+    """For this task `data_dir` holds the questions to mix in, and there need be none."""
+    if not settings.data_dir:
+        given = settings.mix_questions or settings.mix_scenes
+        return settings if given else dataclasses.replace(settings, mix_share=0)
+    folder = Path(settings.data_dir).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder")
+
+    def find(name: str, flag: str) -> str:
+        found = (path for depth in range(3) for path in sorted(folder.glob("*/" * depth + name)))
+        if not (path := getattr(settings, flag) or next(found, None)):
+            raise InputError(f"{folder}: holds no {name}; name the file with --{flag}")
+        return str(path)
+
+    return dataclasses.replace(
+        settings,
+        data_dir=None,
+        mix_questions=find("CLEVR-Humans-train.json", "mix_questions"),
+        mix_scenes=find("CLEVR_train_scenes.json", "mix_scenes"),
+    )
 
 
 def _stories(settings: DataSettings, seed: int) -> Split:

@@ -14,7 +14,7 @@ _FILES = ("data_dir", "questions", "scenes", "features", "pictured_scenes", "mix
 # Each task, with the settings for files that it reads.
 TASKS: dict[str, tuple[str, ...]] = {
     "clevr": _FILES,
-    "humans": ("mix_questions",),
+    "humans": ("data_dir", "mix_questions"),
     "arithmetic": (),
     "babi": ("data_dir", "questions"),
     "ibabi": (),

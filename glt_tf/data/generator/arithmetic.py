@@ -31,6 +31,7 @@ def sample_expressions(
     """Indices into `SYMBOLS` [count, 2 * numbers - 1], and the values [count].
 
     Digits and operators are uniform, and expressions worth over `MAX_VALUE` are drawn again.
+    Training thins the small values out, since the errors are in the large sums.
     """
     found, values, have = [], [], 0
     while have < count:
@@ -41,6 +42,8 @@ def sample_expressions(
                 symbols[:, 2 * place + 1] = PLUS + TIMES - operator if part == "test" else operator
         value = _evaluate(symbols)
         kept = value <= MAX_VALUE
+        if part == "train" and numbers > FEWEST_HELD_OUT:
+            kept &= rng.uniform(-MAX_VALUE / 5, MAX_VALUE, len(value)) < value
         if numbers >= FEWEST_HELD_OUT:
             kept &= _parts(symbols) == part
         found.append(symbols[kept])

@@ -4,6 +4,7 @@ Each line is numbered, and 1 begins a story. A question is followed, after tabs,
 its supporting lines. ibAbI adds two more columns: the question to ask back, and the user's reply.
 """
 
+import functools
 import io
 import logging
 import re
@@ -29,7 +30,7 @@ _Opener = Callable[[], TextIO]
 def holds_stories(path: Path) -> bool:
     """Whether a path looks like bAbI data."""
     if path.is_dir():
-        return bool(_folder_files(path))
+        return bool(story_files(path))
     if not path.is_file():
         return False
     with open_text(path) as text:
@@ -114,9 +115,14 @@ def _choose(
     return chosen
 
 
-def _folder_files(folder: Path) -> dict[PurePath, _Opener]:
+def story_files(folder: Path) -> list[Path]:
+    """The files named as bAbI's, up to two folders down."""
     paths = (path for depth in range(3) for path in folder.glob("*/" * depth + "*qa*.txt"))
-    return {p: lambda p=p: open_text(p) for p in paths if _TASK_FILE.fullmatch(p.name)}  # type: ignore[misc]
+    return [path for path in paths if _TASK_FILE.fullmatch(path.name)]
+
+
+def _folder_files(folder: Path) -> dict[PurePath, _Opener]:
+    return {path: functools.partial(open_text, path) for path in story_files(folder)}
 
 
 def _is_archive(path: Path) -> bool:
@@ -133,7 +139,7 @@ def _archive_files(path: Path) -> dict[PurePath, _Opener]:
                 wanted = _TASK_FILE.fullmatch(name.name) and member.isfile()
                 if wanted and (file := archive.extractfile(member)):
                     text = file.read().decode("utf-8-sig", "replace")
-                    files[name] = lambda text=text: io.StringIO(text)  # type: ignore[misc]
+                    files[name] = functools.partial(io.StringIO, text)
     except (tarfile.TarError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: not a readable archive: {error}") from None
     return files
