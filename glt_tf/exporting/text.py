@@ -39,8 +39,8 @@ class GraphTokenizer(tf.Module):
         self._speller = (
             GraphSpeller(vocabulary.speller) if correct and vocabulary.speller.words else None
         )
-        ids = {word: id_ for word, id_ in vocabulary.ids.items() if word not in SPELLINGS}
-        ids |= {variant: ids[word] for variant, word in SPELLINGS.items() if word in ids}
+        self._spellings = _table(SPELLINGS, "")
+        ids = dict(vocabulary.ids)
         # Characters are normalised one by one, which leaves accents uncombined.
         ids |= {unicodedata.normalize("NFD", word): id_ for word, id_ in ids.items()}
         self._ids = _table(ids | {";": _SENTENCE_END}, _NOT_KNOWN)
@@ -54,8 +54,8 @@ class GraphTokenizer(tf.Module):
         for pattern, replacement in _REWRITES:
             text = tf.strings.regex_replace(text, pattern, replacement)
         split = tf.raw_ops.StringSplitV2(input=text + " ;", sep="")
-        words, row = split.values, tf.cast(split.indices[:, 0], tf.int32)
-        read = words
+        usual, row = self._spellings.lookup(split.values), tf.cast(split.indices[:, 0], tf.int32)
+        read = words = tf.where(usual == "", split.values, usual)
         if self._speller:
             read = self._speller(words, self._ids.lookup(words) == _NOT_KNOWN)
         ids = self._ids.lookup(read)

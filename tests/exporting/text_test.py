@@ -79,9 +79,9 @@ def test_they_agree_on_any_mix_of_words_and_marks(tokenize, texts):
 
 def test_they_agree_at_the_limits(tokenize):
     texts = ["the cube " * 32, "the cube " * 32 + "a", "cube; " * 64, "cube; " * 65, "the is; a"]
-    texts += ["cafe\u0301 cube", "cube\u0301"]
+    texts += ["cafe\u0301 cube", "cube\u0301", "colours"]
     expected = [in_python(text) for text in texts]
-    assert [row is None for row in expected] == [False, True, False, True, False, False, False]
+    assert [row is None for row in expected] == [False, True, False, True] + [False] * 4
     assert tokenize(texts) == expected
 
 
