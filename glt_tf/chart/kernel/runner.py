@@ -146,6 +146,8 @@ class Kernel:
     ) -> tuple[Chart, HeadPass]:
         chart = self._workspace().chart(layout, weights.objects.shape[1])
         fill_chart(layout, self._tables(weights), chart, regularizers, self._gelu)
+        if not self._variant.grounded:  # Nothing has written them, and the workspace is reused.
+            chart.denotations[layout.root] = 0
         return chart, HeadPass(
             head,
             self._head_activation,
