@@ -81,6 +81,7 @@ _HELP: dict[type, dict[str, str]] = {
         "attach_learning_rate": "That stage's peak learning rate.",
         "attach_split_noise": "The scale of that stage's Gumbel noise on split scores.",
         "right_branching": "The weight of that stage's loss on splits after the first word.",
+        "group_modifiers": "That loss lets optional words, such as adjectives, join the next.",
         "curriculum_start": "The most words, or story sentences, at first; 0 for no limit.",
         "curriculum_accuracy": "The training accuracy at which one more word is allowed.",
         "curriculum_patience": "The steps after which one more word is allowed anyway.",

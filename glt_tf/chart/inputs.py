@@ -70,11 +70,14 @@ class Regularizers(NamedTuple):
         split_noise: The scale of Gumbel noise on the split scores.
         right_branching: The weight of a loss, summed over all spans, of -log alpha for the split
             after the span's first word. It makes phrases attach low unless answers need otherwise.
+        modifiers: Tokens that join the next word. A span that begins with some is asked instead to
+            split after the first other word, unless that is its last.
     """
 
     dropout: float = 0.0
     split_noise: float = 0.0
     right_branching: float = 0.0
+    modifiers: tuple[int, ...] = ()
 
 
 class Variant(NamedTuple):

@@ -190,6 +190,16 @@ class LoopChart:
         chosen = tf.one_hot(self.focus, tf.shape(own)[2], dtype=own.dtype) * self.present
         return tf.where(self.focus[..., None] >= 0, chosen, own)
 
+    def _wanted(self, values: tf.Tensor, tokens: tf.Tensor, width: tf.Tensor) -> tf.Tensor:
+        """Of `values` [batch, starts, splits], those of the splits that the penalty asks for."""
+        if not self.regularizers.modifiers:
+            return values[..., 0]
+        joins = tf.reduce_any(tokens[..., None] == tf.constant(self.regularizers.modifiers), axis=2)
+        ahead = tf.range(tf.shape(tokens)[1]) - tf.range(tf.shape(values)[1])[:, None]
+        run = tf.reduce_min(tf.where(joins[:, None] | (ahead < 0), width, ahead), axis=2)
+        chosen = tf.range(tf.shape(values)[2]) == tf.where(run < width - 1, run, 0)[..., None]
+        return tf.reduce_sum(tf.where(chosen, values, 0.0), axis=2)
+
     def _next_width(
         self, state: _State, tokens: tf.Tensor, lengths: tf.Tensor, size: tf.Tensor | int
     ) -> _State:
@@ -215,7 +225,8 @@ class LoopChart:
         # XLA cannot compile the loop's gradient if the penalty passes through it unchanged.
         if self.regularizers.right_branching or self.static:
             within = tf.range(tf.shape(scores)[1]) + state.width <= lengths[:, None]
-            losses = tf.where(within, -tf.nn.log_softmax(scores)[..., 0], 0.0)
+            wanted = self._wanted(tf.nn.log_softmax(scores), tokens, state.width)
+            losses = tf.where(within, -wanted, 0.0)
             root = root._replace(penalty=root.penalty + tf.reduce_sum(losses, axis=1))
         trace = _record(state.trace, state.width, size, alpha, modules, denotation)
         as_left, as_right = _sides(blocks, gates, denotation)

@@ -126,6 +126,7 @@ class TrainSettings:
     word_vectors: str | None = None
     calibrate: bool = False
     muon: bool = False
+    group_modifiers: bool = False
 
     def __post_init__(self) -> None:
         for name in ("max_examples", "batch_size", "curriculum_patience", "validate_every"):

@@ -15,6 +15,7 @@ import numpy as np
 import tensorflow as tf
 import tqdm
 
+from glt_tf.data.modifiers import find_modifiers
 from glt_tf.data.stream import Stream
 from glt_tf.data.training_data import TrainingData
 from glt_tf.errors import DivergedError
@@ -82,6 +83,9 @@ class Trainer:
         if team.is_chief:
             self._writer = tf.summary.create_file_writer(str(folder / run_folder.LOGS))
         self._saved_step = 0
+        self._modifiers: tuple[int, ...] = ()
+        if settings.group_modifiers:
+            self._modifiers = find_modifiers(data.make_block(0).tokens)
 
     def run(self, checkpoint: run_folder.Checkpoint | None) -> Progress:
         """Trains to the end. Ctrl-C saves a checkpoint and then raises `KeyboardInterrupt`."""
@@ -149,8 +153,9 @@ class Trainer:
         if step == settings.adapt_steps:
             self._optimizer.train_only(self._model.trainable_variables)
         seed = settings.seed * 1_000_000_007 + step
+        regularizers = settings.regularizers_at(step)._replace(modifiers=self._modifiers)
         gradient, (accuracy, loss), stop = self._replicas.step(
-            shards, settings.batch_size, settings.regularizers_at(step), seed, stop
+            shards, settings.batch_size, regularizers, seed, stop
         )
         learning_rate = settings.learning_rate_at(step)
         norm = self._optimizer.apply(gradient, learning_rate)

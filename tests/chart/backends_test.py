@@ -60,6 +60,20 @@ def test_kernel_gradients_match_autodiff(config, drawn):
     assert_same_gradients(model_for(config), kernel, graph)
 
 
+@pytest.mark.parametrize("name", ["graph", "xla"])
+def test_modifiers_move_the_penalty_in_the_same_way_on_every_backend(name):
+    model, (batch, answers) = model_for(SMALL), random_batch(*MIXED)
+    plain = Regularizers(right_branching=0.05)
+    grouped = plain._replace(modifiers=tuple(np.unique(batch.tokens)[1::2].tolist()))
+    before, after = (
+        backend_for(SMALL, "kernel").gradients(batch, answers, each, 0)[1]
+        for each in (plain, grouped)
+    )
+    assert np.abs(after - before).max() > 1e-3
+    gradient = backend_for(SMALL, name).gradients(batch, answers, grouped, 0)[1]
+    assert_same_gradients(model, gradient, after)
+
+
 @CONFIGS
 def test_xla_training_step_matches_the_recursion_and_the_kernel(config):
     model, (batch, answers) = model_for(config), random_batch(*MIXED)

@@ -246,9 +246,10 @@ def _compose(
 
         bias = load(weights.hidden_bias, 0, 0)
         d_bias = d_scorer = zeros_like(bias)
+        wanted = layout.wanted_split[span]
         for split in range(first, first + count):
             alpha, beta = chart.alpha[split], chart.beta[split]
-            if alpha < NEGLIGIBLE and split > first:  # The penalty pulls the first one back up.
+            if alpha < NEGLIGIBLE and split != wanted:  # The penalty pulls that one back up.
                 continue
             left, right = layout.left[split], layout.right[split]
             mix, hidden = split_inputs(projected, bias, left, right, beta)
@@ -261,7 +262,7 @@ def _compose(
                 d_sets[left, OWN, index] += alpha * d_left
                 d_sets[right, OWN, index] += alpha * d_right
             d_score = alpha * (d_alpha - d_alpha_mean)
-            d_score += penalty * (alpha - np.float32(split == first))
+            d_score += penalty * (alpha - np.float32(split == wanted))
             d_scorer += d_score * unit
             along = (alpha * along + d_score * chart.score[split]) / size(raw)
             d_mix = chart.precision[split] * (alpha * d_mixed + d_score * scorer - along * unit)

@@ -28,6 +28,7 @@ class Layout(NamedTuple):
     previous: np.ndarray  # [spans], for single words: the previous sentence's root, or NONE
     key: np.ndarray  # [spans], seeds the span's noise
     first_split: np.ndarray  # [spans], where the span's width - 1 splits start
+    wanted_split: np.ndarray  # [spans], the one that the right-branching loss asks for
     left: np.ndarray  # [splits], the left child
     right: np.ndarray  # [splits]
     root: np.ndarray  # [questions], the last sentence's widest span
@@ -36,7 +37,11 @@ class Layout(NamedTuple):
 
 
 def lay_out(
-    tokens: np.ndarray, num_objects: np.ndarray, seeds: np.ndarray, variant: Variant = Variant()
+    tokens: np.ndarray,
+    num_objects: np.ndarray,
+    seeds: np.ndarray,
+    variant: Variant = Variant(),
+    modifiers: tuple[int, ...] = (),
 ) -> Layout:
     """Lays out `tokens` [questions, sentences, words], where 0 pads.
 
@@ -58,6 +63,7 @@ def lay_out(
         previous=table(spans),
         key=np.empty(spans, np.uint64),
         first_split=table(spans),
+        wanted_split=table(spans),
         left=table(splits),
         right=table(splits),
         root=table(len(tokens)),
@@ -66,7 +72,8 @@ def lay_out(
     )
     row_starts = np.empty((len(tokens), tokens.shape[2] + 1), np.int32)
     progress = np.zeros((len(tokens), 2), np.int32)
-    _fill(layout, np.array(tokens, np.int32), lengths, np.array(seeds), row_starts, progress)
+    tokens, joins = np.array(tokens, np.int32), np.ascontiguousarray(np.isin(tokens, modifiers))
+    _fill(layout, tokens, joins, lengths, np.array(seeds), row_starts, progress)
     return layout
 
 
@@ -74,6 +81,7 @@ def lay_out(
 def _fill(
     layout: Layout,
     tokens: np.ndarray,
+    joins: np.ndarray,  # like `tokens`: whether each is a modifier
     lengths: np.ndarray,
     seeds: np.ndarray,
     row_starts: np.ndarray,  # [questions, width]: the current sentence's first span of each width
@@ -96,6 +104,10 @@ def _fill(
                 layout.width[span] = width
                 layout.key[span] = scramble(seeds[question], level * 4096 + start)
                 layout.first_split[span] = split
+                run = 0
+                while run < width - 1 and joins[question, sentence, start + run]:
+                    run += 1
+                layout.wanted_split[span] = split + (run if run < width - 1 else 0)
                 layout.token[span] = tokens[question, sentence, start]
                 if width == 1:
                     layout.previous[span] = layout.root[question]

@@ -95,13 +95,14 @@ class Kernel:
         weights = self._needed(weights)
         seeds = np.random.SeedSequence(seed).generate_state(first_row + len(tokens), np.uint64)
         seeds = seeds[first_row:]
-        regularizers = Regularizers(*map(float, regularizers))
+        *rates, modifiers = regularizers
+        regularizers = Regularizers(*np.array(rates, float).tolist())  # one type, to compile once
         d_objects = np.zeros_like(weights.objects)
         scale = 1 / len(tokens)
         regularizers = regularizers._replace(right_branching=scale * regularizers.right_branching)
 
         def run(rows: slice) -> tuple[np.ndarray, list[np.ndarray]]:
-            layout = lay_out(tokens[rows], num_objects[rows], seeds[rows], self._variant)
+            layout = lay_out(tokens[rows], num_objects[rows], seeds[rows], self._variant, modifiers)
             piece = weights._replace(objects=weights.objects[rows])
             chart, head_pass = self._forward(layout, piece, head, regularizers)
             d_head, d_roots, d_sets, d_pooled = head_pass.backward(answers[rows], scale)

@@ -1,0 +1,12 @@
+from glt_tf.data.modifiers import find_modifiers
+from glt_tf.data.phrases import ADJECTIVES, NOUNS, PLURALS
+from glt_tf.data.training_data import generated_data
+from glt_tf.models.saved import ModelSpec, find_model
+
+
+def test_adjectives_are_found_and_nouns_and_relations_are_not():
+    data = generated_data(ModelSpec.read(find_model("clevr")).vocabulary, 10_000, 0)
+    known = set(data.vocabulary.words)
+    found = {data.vocabulary.words[token] for token in find_modifiers(data.validation.tokens)}
+    assert found >= known & ADJECTIVES.keys() and len(found) < len(known) / 2
+    assert not found & {*NOUNS, *PLURALS, "left", "behind", "same", "or"}
