@@ -145,11 +145,10 @@ class StoryAnswerer:
             )
             base = dataclasses.replace(base, attention=(turn,))
 
-        def response(name: str) -> Answer:
-            text, asks = output_text(vocabulary.answers[index] for index in outputs[name])
-            if asks:
-                return dataclasses.replace(base, clarification=text)
-            confidence = float(outputs[f"{name}_confidence"])
-            return dataclasses.replace(base, answer=text, confidence=confidence)
-
-        return response("text"), response("answer")
+        (said, asks), (answer, _) = (
+            output_text(vocabulary.answers[index] for index in outputs[name])
+            for name in ("text", "answer")
+        )
+        confidence = float(outputs["answer_confidence"])
+        forced = dataclasses.replace(base, answer=answer, confidence=confidence)
+        return dataclasses.replace(base, clarification=said) if asks else forced, forced

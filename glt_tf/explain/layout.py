@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 from collections.abc import Iterator
 
-from glt_tf.data.tokenizer import split_question
+from glt_tf.data.tokenizer import UNKNOWN, split_question
 from glt_tf.explain.tree import QUESTION, SPAN, Node
 
 FONT_SIZE, CHARACTER_WIDTH = 16, 9.0  # generous, as the reader's font is unknown
@@ -45,7 +45,9 @@ def lay_out(question: str, tree: Node) -> TreeLayout:
     baseline = _MARGIN + NODE_HEIGHT / 2 + max(map(_height, sentences)) * LEVEL_HEIGHT
     spoken = split_question(question) if tree.module != SPAN else []
     remaining = itertools.chain(*spoken)
-    if not all(leaf.text in remaining for leaf in leaves):  # The tree is of other words.
+    if tree.text == UNKNOWN:  # No word was known.
+        spoken.append([UNKNOWN])
+    elif not all(leaf.text in remaining for leaf in leaves):  # The tree is of other words.
         spoken = [sentence.text.split() for sentence in sentences]
     words: list[Placed] = []
     x = float(_MARGIN)

@@ -74,11 +74,10 @@ class StoryModel(PlainModel):
         result = {"sentences": reading.sentence_attention, "words": reading.word_attention}
         for name, banned in (("text", asking & replied), ("answer", asking)):
             logits = self.decoder(reading.summary, banned=banned)
-            result[name] = words = tf.argmax(logits, axis=2, output_type=tf.int32)
-            ended = tf.cumsum(tf.cast(words < ENDS, tf.int32), axis=1, exclusive=True) > 0
-            chances = tf.where(ended, 1.0, tf.reduce_max(tf.nn.softmax(logits), axis=2))
-            result[f"{name}_confidence"] = tf.reduce_prod(chances, axis=1)
-        return result
+            result[name] = tf.argmax(logits, axis=2, output_type=tf.int32)
+        ended = tf.cumsum(tf.cast(result["answer"] < ENDS, tf.int32), axis=1, exclusive=True) > 0
+        chances = tf.where(ended, 1.0, tf.reduce_max(tf.nn.softmax(logits), axis=2))
+        return result | {"answer_confidence": tf.reduce_prod(chances, axis=1)}
 
     def read(
         self,
