@@ -31,11 +31,9 @@ def test_sentences():
 
 
 def test_unknown_words_are_reported_once_and_in_order():
-    assert VOCABULARY.encode("what colr is 2.5 colr würfel").unknown_words == (
-        "colr",
-        "2.5",
-        "würfel",
-    )
+    encoded = VOCABULARY.encode("what zebra colr is 2.5 zebra colr würfel")
+    assert encoded.unknown_words == ("zebra", "2.5", "würfel")
+    assert encoded.corrections == (("colr", "color"),)
     assert words("Why?") == words("The?") == [[UNKNOWN]]
 
 
@@ -63,5 +61,6 @@ def test_extending_keeps_every_id():
 def test_no_word_is_silently_dropped(pieces):
     text = "cube " + "".join(pieces)
     kept = {word for sentence in words(text) for word in sentence}
-    accounted = kept | {*VOCABULARY.stop_words, *VOCABULARY.encode(text).unknown_words}
+    encoded = VOCABULARY.encode(text)
+    accounted = kept | {*VOCABULARY.stop_words, *encoded.unknown_words, *dict(encoded.corrections)}
     assert all(word in accounted for sentence in split_question(text) for word in sentence)
