@@ -60,3 +60,10 @@ class Answer:
                 for turn in self.attention
             ],
         }
+
+
+def headline(answer: Answer) -> str:
+    """The answer, or what the model says in its place."""
+    if answer.missing:
+        return f'Nothing fits "{answer.missing}".'
+    return answer.clarification or answer.answer or ""

@@ -72,10 +72,12 @@ def evaluate(
 
 
 def format_report(report: dict[str, Any]) -> str:
+    """The accuracy stays at the end, where scripts look for it."""
+    tables, *accuracy = scoring.format_report(report).rpartition("Accuracy: ")
     more = (
-        f"{label}: {report[n]:.2%}" for n, label in _LABELS.items() if report.get(n) is not None
+        f"{label}: {report[n]:.2%}\n" for n, label in _LABELS.items() if report.get(n) is not None
     )
-    return "\n".join([scoring.format_report(report), *more])
+    return "".join([tables, *more, *accuracy])
 
 
 def _responses(

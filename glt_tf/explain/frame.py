@@ -12,13 +12,6 @@ from glt_tf.files import atomic_path
 _ASSETS = Path(__file__).parent / "assets"
 
 
-def headline(answer: Answer) -> str:
-    """The answer, or what the model says in its place."""
-    if answer.missing:
-        return f'Nothing fits "{answer.missing}".'
-    return answer.clarification or answer.answer or ""
-
-
 def notes_on(answer: Answer) -> tuple[str, ...]:
     notes = [f'Read "{typed}" as "{meant}"' for typed, meant in answer.corrections]
     if answer.unknown_words:

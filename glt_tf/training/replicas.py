@@ -54,7 +54,8 @@ class Replicas:
         """`shards` are this worker's parts of a batch of `rows`, as `Team.shards` cuts it."""
 
         def run(backend: Backend, shard: Shard, part: slice) -> tuple[tf.Tensor, metrics.Score]:
-            logits, gradient = backend.gradients(*shard, regularizers, seed, part.start)
+            first_row = [part.start] if part.start else []  # A user's backend may not take one.
+            logits, gradient = backend.gradients(*shard, regularizers, seed, *first_row)
             return gradient, metrics.score(logits, shard[1])
 
         parts = self._team.shards(rows)
