@@ -63,6 +63,10 @@ def test_it_learns_from_generated_questions_and_logs_to_tensorboard(tmp_path):
     assert progress.step == 938
 
 
+def test_tensorboard_starts():
+    subprocess.run([sys.executable, "-m", "tensorboard.main", "--version"], check=True)
+
+
 def test_a_run_stopped_again_and_again_ends_as_an_unbroken_one(tmp_path, data_dir):
     def start(name):
         flags = [f"--model_dir={tmp_path / name}", f"--data_dir={data_dir}", "--dropout=0.1"]
