@@ -13,8 +13,9 @@ from pathlib import Path
 import numpy as np
 from absl import flags
 
-from glt_tf import cli, runtime
+from glt_tf import cli
 from glt_tf.chart.inputs import Regularizers
+from glt_tf.core import runtime
 from glt_tf.data.batch import Batch, Examples
 
 BATCH_SIZE = 128

@@ -18,8 +18,9 @@ from pathlib import Path
 from absl import flags
 
 from benchmarks.backends import BATCH_SIZE, rate
-from glt_tf import cli, runtime
+from glt_tf import cli
 from glt_tf.chart.inputs import Regularizers
+from glt_tf.core import runtime
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_list("lengths", ["8", "16", "32", "64"], "Words in a question.", FLAGS)

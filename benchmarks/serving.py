@@ -21,7 +21,8 @@ from absl import flags
 
 import glt_tf
 from benchmarks import backends
-from glt_tf import cli, runtime
+from glt_tf import cli
+from glt_tf.core import runtime
 from glt_tf.data.objects import Objects, stack
 from glt_tf.exporting.writer import export
 from serving import Client

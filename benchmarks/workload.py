@@ -7,12 +7,12 @@ from pathlib import Path
 import keras
 import numpy as np
 
+from glt_tf.core.files import open_text
 from glt_tf.data import world
 from glt_tf.data.batch import Examples
 from glt_tf.data.generator.scenes import sample_scenes
 from glt_tf.data.scenes import SceneFile
 from glt_tf.data.tokenizer import Vocabulary, pad_tokens
-from glt_tf.files import open_text
 from glt_tf.models.config import GLTConfig
 from glt_tf.models.glt import GLT
 from glt_tf.models.saved import ModelSpec

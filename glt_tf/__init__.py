@@ -7,13 +7,16 @@ model.answer("How many cubes are left of the red sphere?", scene).answer
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from glt_tf.errors import InputError
+from glt_tf.core import old_paths
+from glt_tf.core.errors import InputError
 
 if TYPE_CHECKING:
     from glt_tf.answerer import Answerer
 
 __all__ = ["InputError", "load"]
 __version__ = "0.1.0"
+
+old_paths.install()
 
 
 def load(

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from glt_tf.answer import Answer
+from glt_tf.core.answer import Answer
+from glt_tf.core.errors import InputError
 from glt_tf.data.questions import Question
-from glt_tf.errors import InputError
 
 _FIELDS = ("answer", "confidence", "unknown_words", "error")
 

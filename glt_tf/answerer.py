@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 import numpy as np
 from scipy import special
 
-from glt_tf.answer import Answer
+from glt_tf.core.answer import Answer
+from glt_tf.core.errors import InputError
 from glt_tf.data.batch import Batch
 from glt_tf.data.objects import Objects, stack
 from glt_tf.data.questions import Question
@@ -18,7 +19,6 @@ from glt_tf.data.sources import ObjectSource
 from glt_tf.data.tokenizer import Encoded, pad_tokens
 from glt_tf.dialogue.clarify import as_replies, clarify
 from glt_tf.dialogue.local import LocalProber, answer_from, encode_probe, focus_like
-from glt_tf.errors import InputError
 from glt_tf.explain.page import Explanation
 from glt_tf.explain.tree import question_tree
 from glt_tf.models import saved

@@ -15,14 +15,14 @@ from typing import TYPE_CHECKING
 from absl import flags
 
 from glt_tf import cli
-from glt_tf.errors import InputError
+from glt_tf.core.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
 
-    from glt_tf.answer import Answer
     from glt_tf.answerer import Answerer
     from glt_tf.conversation import Ask, Show
+    from glt_tf.core.answer import Answer
     from glt_tf.data.objects import Objects
 
 FLAGS = flags.FlagValues()

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
-from glt_tf.errors import FailedError, InputError
-from glt_tf.files import open_text
+from glt_tf.core.errors import FailedError, InputError
+from glt_tf.core.files import open_text
 from glt_tf.models.config import BACKENDS
 from glt_tf.progress import warn_of_unknown_words as warn_of_unknown_words
 from glt_tf.progress import with_progress as with_progress

@@ -5,8 +5,8 @@ import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
 
-from glt_tf.answer import Answer, headline
-from glt_tf.errors import InputError
+from glt_tf.core.answer import Answer, headline
+from glt_tf.core.errors import InputError
 from glt_tf.progress import warn_of_unknown_words
 
 Ask = Callable[[str, Sequence[str]], Answer]  # from a question and the replies so far

@@ -8,8 +8,8 @@ from pathlib import Path
 from absl import flags
 
 from glt_tf import cli
-from glt_tf.errors import InputError
-from glt_tf.files import write_json
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import write_json
 
 FLAGS = flags.FlagValues()
 cli.define_model_flags(FLAGS)

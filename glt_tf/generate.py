@@ -8,8 +8,8 @@ from pathlib import Path
 from absl import flags
 
 from glt_tf import cli
+from glt_tf.core.errors import InputError
 from glt_tf.data.generator.arithmetic import SPLITS
-from glt_tf.errors import InputError
 
 # Each task, with the flags that only it takes.
 _TASKS = {

@@ -8,11 +8,11 @@ from absl import flags
 
 from glt_tf import cli
 from glt_tf.answerer import Answerer
+from glt_tf.core.errors import InputError
 from glt_tf.data import objects
 from glt_tf.data.question_files import kind_without_objects, read_any
 from glt_tf.data.questions import Question
 from glt_tf.data.sources import ObjectSource
-from glt_tf.errors import InputError
 from glt_tf.models.config import check_backend
 from glt_tf.models.saved import ModelSpec, find_model
 from glt_tf.story_answerer import StoryAnswerer

@@ -8,7 +8,7 @@ from pathlib import Path
 from absl import flags
 
 from glt_tf import cli
-from glt_tf.files import atomic_path
+from glt_tf.core.files import atomic_path
 
 FLAGS = flags.FlagValues()
 cli.define_model_flags(FLAGS)

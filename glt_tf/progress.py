@@ -4,10 +4,10 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from glt_tf.errors import InputError
+from glt_tf.core.errors import InputError
 
 if TYPE_CHECKING:
-    from glt_tf.answer import Answer
+    from glt_tf.core.answer import Answer
 
 Row = TypeVar("Row", bound=tuple[Any, ...])  # It ends in its `Answer`.
 

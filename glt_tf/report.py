@@ -11,7 +11,7 @@ from pathlib import Path
 from absl import flags
 
 from glt_tf import cli
-from glt_tf.errors import InputError
+from glt_tf.core.errors import InputError
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_list("runs", [], "Run folders, or folders that hold them.", FLAGS)

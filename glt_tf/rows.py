@@ -6,12 +6,12 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from glt_tf.answer import Answer
+from glt_tf.core.answer import Answer
+from glt_tf.core.errors import InputError
 from glt_tf.data.objects import NOTHING, Objects
 from glt_tf.data.questions import Question
 from glt_tf.data.scenes import Scene
 from glt_tf.data.sources import ObjectSource
-from glt_tf.errors import InputError
 
 SceneLike = Objects | Mapping[str, Any] | str | os.PathLike | None
 Row = tuple[str, Objects]

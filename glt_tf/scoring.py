@@ -6,10 +6,10 @@ import re
 import statistics
 from typing import Any
 
+from glt_tf.core.errors import InputError
 from glt_tf.data import programs
 from glt_tf.data.questions import AMBIGUOUS_TEMPLATE, BASELINE_SUFFIX, MISSING, Question
 from glt_tf.data.scenes import SceneFile
-from glt_tf.errors import InputError
 
 _UNKNOWN_TYPE = "unknown"
 

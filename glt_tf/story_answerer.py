@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from glt_tf.answer import Answer, SentenceWeight
+from glt_tf.core.answer import Answer, SentenceWeight
+from glt_tf.core.errors import InputError
 from glt_tf.data.batch import Batch
 from glt_tf.data.questions import Question
 from glt_tf.data.stories.text import EncodedStory, encode_story, output_text
 from glt_tf.data.tokenizer import pad_tokens
-from glt_tf.errors import InputError
 from glt_tf.explain.attention import StoryExplanation
 from glt_tf.models import saved
 from glt_tf.models.config import CANConfig, StoryConfig

@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from glt_tf.answer import Answer
+from glt_tf.core.answer import Answer
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import open_text
 from glt_tf.data.questions import Question
 from glt_tf.data.stories.text import split_story
-from glt_tf.errors import InputError
-from glt_tf.files import open_text
 from glt_tf.rows import as_text, is_single, one_each, with_places
 
 StoryLike = str | os.PathLike

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from glt_tf import runtime
+from glt_tf.core import runtime
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import atomic_path, write_json
 from glt_tf.data import objects
 from glt_tf.data.objects import Objects
 from glt_tf.data.scenes import SceneFile
-from glt_tf.errors import InputError
-from glt_tf.files import atomic_path, write_json
 from glt_tf.models.saved import BUNDLED, FORMAT_VERSION, read_versioned
 from object_detection.images import Picture, read_picture
 

@@ -21,8 +21,8 @@ flags.DEFINE_string("draw", None, "A folder for the images with true and detecte
 def main() -> None:
     import tqdm
 
-    from glt_tf.errors import InputError
-    from glt_tf.files import write_json
+    from glt_tf.core.errors import InputError
+    from glt_tf.core.files import write_json
     from object_detection import scoring
     from object_detection.detector import Detector, Found
     from object_detection.images import draw_boxes, read_names

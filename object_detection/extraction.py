@@ -16,10 +16,10 @@ import h5py
 import numpy as np
 import tqdm
 
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import atomic_path
+from glt_tf.core.runtime import available_cores
 from glt_tf.data import features, objects
-from glt_tf.errors import InputError
-from glt_tf.files import atomic_path
-from glt_tf.runtime import available_cores
 from object_detection.detector import BOX_SIZE, GRAPH_FILE, Detector
 from object_detection.images import ImageFolder
 from object_detection.source import warn_if_empty

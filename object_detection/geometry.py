@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
+from glt_tf.core.errors import InputError
 from glt_tf.data import world
 from glt_tf.data.scenes import Scene
-from glt_tf.errors import InputError
 
 WIDTH, HEIGHT = 480, 320  # `pixel_coords` refer to this size
 FOCAL_LENGTH = 525.0  # pixels

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageOps
 
-from glt_tf.errors import InputError
-from glt_tf.files import atomic_path, open_text, require_file
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import atomic_path, open_text, require_file
 
 MAX_PIXELS = 50_000_000
 SUFFIXES = (".png", ".jpg", ".jpeg")

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from glt_tf.core.errors import InputError
 from glt_tf.data.records import read_image_index, read_records
 from glt_tf.data.scenes import Scene
-from glt_tf.errors import InputError
 from object_detection import geometry
 from object_detection.images import ImageFolder
 

@@ -4,8 +4,8 @@ import logging
 from collections.abc import Callable
 from pathlib import Path
 
+from glt_tf.core.errors import InputError
 from glt_tf.data.objects import Objects
-from glt_tf.errors import InputError
 from object_detection.images import ImageFolder
 
 _log = logging.getLogger("glt_tf.detection")

@@ -9,7 +9,7 @@ from pathlib import Path
 from absl import flags
 
 from glt_tf import cli
-from glt_tf.errors import InputError
+from glt_tf.core.errors import InputError
 from object_detection.training.settings import NetworkSettings, OutputSettings
 
 _HELP: dict[type, dict[str, str]] = {

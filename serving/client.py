@@ -12,12 +12,12 @@ from pathlib import Path
 from absl import flags
 
 from glt_tf import cli
-from glt_tf.answer import Answer
 from glt_tf.conversation import converse
+from glt_tf.core.answer import Answer
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import require_file
 from glt_tf.data.objects import SCENE_GRAPH, STORY
 from glt_tf.data.question_files import kind_without_objects, read_any
-from glt_tf.errors import InputError
-from glt_tf.files import require_file
 from glt_tf.rows import SceneLike
 from serving import Client, Code, ServingError, Tls
 from serving.output import write_answers

@@ -1,6 +1,6 @@
 """From a response's tensors to answers."""
 
-from glt_tf.answer import Answer
+from glt_tf.core.answer import Answer
 from serving.json_tensors import Tensors
 
 

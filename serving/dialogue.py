@@ -4,11 +4,11 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from glt_tf.answer import Answer
+from glt_tf.core.answer import Answer
+from glt_tf.core.errors import InputError
 from glt_tf.data.objects import Objects, stack
 from glt_tf.dialogue.clarify import as_replies, clarify
 from glt_tf.dialogue.probes import Probe, Probed, as_text, focus_table, plain
-from glt_tf.errors import InputError
 from glt_tf.exporting.settings import PROBE_SIGNATURE
 from glt_tf.story_rows import StoryRow
 from serving.decoding import read_answers, read_responses

@@ -2,7 +2,7 @@
 
 import enum
 
-from glt_tf.errors import FailedError
+from glt_tf.core.errors import FailedError
 
 
 class Code(enum.Enum):

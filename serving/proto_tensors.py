@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from glt_tf import runtime
+from glt_tf.core import runtime
 
 runtime.start_tensorflow()
 

@@ -13,13 +13,13 @@ from typing import Any, TypeVar, overload
 
 import numpy as np
 
-from glt_tf.answer import Answer
+from glt_tf.core.answer import Answer
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import require_file
 from glt_tf.data.objects import NO_OBJECTS, SCENE_GRAPH, STORY, Objects, stack
 from glt_tf.data.questions import Question
 from glt_tf.data.sources import ObjectSource
-from glt_tf.errors import InputError
 from glt_tf.exporting.settings import DEFAULT_SIGNATURE, DETECT_SIGNATURE
-from glt_tf.files import require_file
 from glt_tf.rows import (
     Row,
     SceneLike,

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from absl import flags
 
-from glt_tf import cli, runtime
-from glt_tf.errors import InputError
+from glt_tf import cli
+from glt_tf.core import runtime
+from glt_tf.core.errors import InputError
 from serving.local.settings import Batching, ServerSettings, Ssl
 
 _NO_LIMIT = 2**31 - 1

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import hypothesis
 import pytest
 
-from glt_tf import runtime
+from glt_tf.core import runtime
 from glt_tf.exporting.writer import export
 
 runtime.start_tensorflow()

@@ -2,9 +2,9 @@ import dataclasses
 
 import pytest
 
+from glt_tf.core.errors import InputError
 from glt_tf.data.questions import Question, read_questions
 from glt_tf.data.scenes import SceneFile
-from glt_tf.errors import InputError
 from glt_tf.scoring import Scorer, format_report
 
 

@@ -4,8 +4,8 @@ import dataclasses
 import re
 import unicodedata
 
+from glt_tf.core.errors import InputError
 from glt_tf.data.tokenizer import MAX_WORDS, PADDING, UNKNOWN, Encoded, Vocabulary
-from glt_tf.errors import InputError
 
 SYMBOLS = (*"0123456789", "+", "*")
 MAX_VALUE = 100

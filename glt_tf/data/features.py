@@ -9,10 +9,10 @@ from pathlib import Path
 import h5py
 import numpy as np
 
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import require_file
 from glt_tf.data import objects
 from glt_tf.data.objects import Objects
-from glt_tf.errors import InputError
-from glt_tf.files import require_file
 
 KIND, NAMES, STATUS = "kind", "image_filenames", "status"  # an attribute, and two data sets
 ABSENT, PRESENT, UNREADABLE = range(3)

@@ -4,9 +4,9 @@ import dataclasses
 
 import numpy as np
 
+from glt_tf.core.errors import InputError
 from glt_tf.data.batch import Examples, pad_to
 from glt_tf.data.training_data import TrainingData
-from glt_tf.errors import InputError
 
 
 def mix(main: TrainingData, extra: TrainingData, share: float) -> TrainingData:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from glt_tf.core.errors import InputError
 from glt_tf.data import world
-from glt_tf.errors import InputError
 
 MAX_OBJECTS = 64
 SCENE_GRAPH = "scene_graph"

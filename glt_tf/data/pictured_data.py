@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from glt_tf.core.errors import InputError
 from glt_tf.data import objects, training_data, world
 from glt_tf.data.batch import Examples
 from glt_tf.data.features import FeatureFile
@@ -21,7 +22,6 @@ from glt_tf.data.generator.scenes import MIN_SCENES, SLOTS, SceneBatch
 from glt_tf.data.scenes import Scene, SceneFile
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
-from glt_tf.errors import InputError
 
 HELD_OUT = 0.1  # of each set's scenes
 _CACHED_NUMBERS = 1 << 28

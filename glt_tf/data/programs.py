@@ -7,8 +7,8 @@ import operator
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from glt_tf.core.errors import InputError
 from glt_tf.data.scenes import Scene
-from glt_tf.errors import InputError
 
 
 class Step(NamedTuple):

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import open_text
 from glt_tf.data import objects
 from glt_tf.data.expressions import split_expression
 from glt_tf.data.questions import Question, normalize_answer, read_questions
 from glt_tf.data.records import read_records
 from glt_tf.data.stories.files import holds_stories, read_stories
-from glt_tf.errors import InputError
-from glt_tf.files import open_text
 
 
 def read_any(path: Path, object_kind: str, with_programs: bool = False) -> Iterator[Question]:

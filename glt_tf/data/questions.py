@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from glt_tf.core.errors import InputError
 from glt_tf.data.programs import Step, parse_program
 from glt_tf.data.records import NoRecordsError, Record, read_image_index, read_records
-from glt_tf.errors import InputError
 
 CLOSURE_TEMPLATES = (
     "and_mat_spa",

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TextIO
 
 import ijson
 
-from glt_tf.errors import InputError
-from glt_tf.files import open_text, parse_json
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import open_text, parse_json
 
 _LONGEST_LINE = 1 << 20  # A longer first line is a whole data set, not one record.
 _SMALL_FILE = 1 << 26  # bytes that are safe to parse at once

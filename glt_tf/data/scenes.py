@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from glt_tf.core.errors import InputError
 from glt_tf.data import objects, world
 from glt_tf.data.objects import Objects
 from glt_tf.data.records import read_image_index, read_records
-from glt_tf.errors import InputError
 
 _VALUE_INDEX = {
     attribute: {

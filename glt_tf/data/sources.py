@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Protocol
 
+from glt_tf.core.errors import InputError
 from glt_tf.data.objects import Objects
 from glt_tf.data.scenes import SceneFile
-from glt_tf.errors import InputError
 
 
 class ObjectSource(Protocol):

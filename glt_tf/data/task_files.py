@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import atomic_path, json_list, refuse_existing
 from glt_tf.data.expressions import MAX_NUMBERS, SYMBOLS
 from glt_tf.data.generator import arithmetic
 from glt_tf.data.generator.ambiguous import ambiguous_questions
 from glt_tf.data.generator.scenes import SLOTS, sample_scenes
 from glt_tf.data.scenes import Scene, SceneFile
 from glt_tf.data.stories import ibabi
-from glt_tf.errors import InputError
-from glt_tf.files import atomic_path, json_list, refuse_existing
 
 _IBABI_NAMES = {1: "which-actor", 4: "which-room", 7: "which-objects"}
 _MOST_NUMBERS = min(24, MAX_NUMBERS)  # Longer expressions are rarely worth 100 or less.

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
+from glt_tf.core.errors import InputError
 from glt_tf.data.spelling import Speller
-from glt_tf.errors import InputError
 
 MAX_WORDS = 64  # in one sentence, stop words included
 MAX_SENTENCES = 64

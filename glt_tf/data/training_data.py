@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import tqdm
 
+from glt_tf.core.errors import InputError
 from glt_tf.data import objects, world
 from glt_tf.data.batch import Examples
 from glt_tf.data.generator.everyday.generator import everyday_generator
@@ -20,7 +21,6 @@ from glt_tf.data.questions import read_questions
 from glt_tf.data.scenes import SceneFile
 from glt_tf.data.sources import ObjectSource
 from glt_tf.data.tokenizer import UNKNOWN, Vocabulary, split_question
-from glt_tf.errors import InputError
 
 BLOCK_SIZE = 65536
 # Generating a question costs a quarter as much as training on it, so each is used three times.

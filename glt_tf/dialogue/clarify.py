@@ -8,12 +8,12 @@ there is nothing to ask.
 import dataclasses
 from collections.abc import Sequence
 
-from glt_tf.answer import Answer
+from glt_tf.core.answer import Answer
+from glt_tf.core.errors import InputError
 from glt_tf.data.phrases import Phrase, definite_phrases
 from glt_tf.data.tokenizer import split_question
 from glt_tf.dialogue import options, replies
 from glt_tf.dialogue.probes import Probe, Prober, SceneView, Word, counting
-from glt_tf.errors import InputError
 from glt_tf.exporting.settings import MAX_FOCUS
 
 MAX_READINGS = 128

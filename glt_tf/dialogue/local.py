@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
-from glt_tf.answer import Answer
+from glt_tf.core.answer import Answer
 from glt_tf.data.batch import Batch
 from glt_tf.data.objects import Objects, stack
 from glt_tf.data.tokenizer import Encoded, Vocabulary, pad_tokens

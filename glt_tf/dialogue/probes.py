@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glt_tf.answer import Answer
+from glt_tf.core.answer import Answer
+from glt_tf.core.tree import DENOTED
 from glt_tf.data import world
 from glt_tf.data.generator.wording import pluralize
 from glt_tf.data.phrases import NOUNS
-from glt_tf.explain.tree import DENOTED
 from glt_tf.exporting.settings import MAX_FOCUS
 
 SIDES = {"left": "left of", "right": "right of", "front": "in front of", "back": "behind"}

@@ -4,11 +4,11 @@ import statistics
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from glt_tf.answer import Answer
+from glt_tf.core.answer import Answer
+from glt_tf.core.tree import QUESTION, Node
 from glt_tf.data import phrases, programs, world
 from glt_tf.data.questions import Question
 from glt_tf.data.scenes import Scene, SceneFile
-from glt_tf.explain.tree import QUESTION, Node
 
 _ATTRIBUTE_OF = {value: name for name, values in world.ATTRIBUTES.items() for value in values}
 _VALUE_OF = phrases.ADJECTIVES | phrases.NOUNS | phrases.PLURALS

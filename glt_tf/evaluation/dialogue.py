@@ -4,7 +4,7 @@ import collections
 import statistics
 from typing import Any
 
-from glt_tf.answer import Answer
+from glt_tf.core.answer import Answer
 from glt_tf.data.questions import ANSWER, ASK, MISSING, Question
 
 

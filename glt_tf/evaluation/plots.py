@@ -8,9 +8,9 @@ from matplotlib import ticker
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from glt_tf.core.files import atomic_path
 from glt_tf.evaluation.runs import Run
 from glt_tf.evaluation.tables import Groups
-from glt_tf.files import atomic_path
 
 Curves = Mapping[str, Sequence[Mapping[int, float]]]  # for each experiment, one for each run
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from glt_tf import scoring
-from glt_tf.answer import Answer
 from glt_tf.answerer import Answerer
+from glt_tf.core.answer import Answer
+from glt_tf.core.errors import InputError
 from glt_tf.data.questions import Question
 from glt_tf.data.scenes import SceneFile
 from glt_tf.data.sources import ObjectSource
-from glt_tf.errors import InputError
 from glt_tf.evaluation.calibration import expected_calibration_error
 from glt_tf.evaluation.constituents import ConstituentScorer
 from glt_tf.evaluation.dialogue import DialogueScorer

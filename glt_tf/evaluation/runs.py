@@ -9,9 +9,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from glt_tf import runtime
-from glt_tf.errors import InputError
-from glt_tf.files import parse_json
+from glt_tf.core import runtime
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import parse_json
 from glt_tf.models.saved import read_versioned
 from glt_tf.training import run_folder
 

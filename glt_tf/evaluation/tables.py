@@ -6,8 +6,8 @@ import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from glt_tf.core.files import atomic_path
 from glt_tf.evaluation.runs import Run
-from glt_tf.files import atomic_path
 
 Groups = Mapping[str, Sequence[Run]]
 

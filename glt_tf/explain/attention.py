@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from glt_tf.answer import Answer, SentenceWeight, headline
-from glt_tf.errors import InputError
+from glt_tf.core.answer import Answer, SentenceWeight, headline
+from glt_tf.core.errors import InputError
 from glt_tf.explain.frame import as_page, fragment, header, notes_on, write_text
 from glt_tf.explain.svg import text
 

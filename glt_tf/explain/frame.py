@@ -4,10 +4,10 @@ import functools
 from collections.abc import Iterable
 from pathlib import Path
 
-from glt_tf.answer import Answer
+from glt_tf.core.answer import Answer
+from glt_tf.core.files import atomic_path
 from glt_tf.explain import svg
 from glt_tf.explain.svg import text
-from glt_tf.files import atomic_path
 
 _ASSETS = Path(__file__).parent / "assets"
 

@@ -4,8 +4,8 @@ import dataclasses
 import itertools
 from collections.abc import Iterator
 
+from glt_tf.core.tree import QUESTION, SPAN, Node
 from glt_tf.data.tokenizer import UNKNOWN, split_question
-from glt_tf.explain.tree import QUESTION, SPAN, Node
 
 FONT_SIZE, CHARACTER_WIDTH = 16, 9.0  # generous, as the reader's font is unknown
 LEVEL_HEIGHT, NODE_WIDTH, NODE_HEIGHT = 40, 76, 26

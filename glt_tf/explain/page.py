@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from glt_tf.answer import Answer, headline
+from glt_tf.core.answer import Answer, headline
+from glt_tf.core.errors import InputError
+from glt_tf.core.tree import QUESTION, Node
 from glt_tf.data.objects import Objects
-from glt_tf.errors import InputError
 from glt_tf.explain import scene_view, svg
 from glt_tf.explain.frame import as_page, fragment, header, notes_on, write_text
 from glt_tf.explain.frame import make_page as make_page
 from glt_tf.explain.layout import TreeLayout, lay_out
 from glt_tf.explain.svg import text
-from glt_tf.explain.tree import QUESTION, Node
 
 _HEADING_HEIGHT = 64  # in the SVG
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from html import escape
 
+from glt_tf.core.tree import DENOTED, SPAN, WORD, Node
 from glt_tf.explain import layout, scene_view
 from glt_tf.explain.layout import Placed, TreeLayout
 from glt_tf.explain.scene_view import SceneView, rect
-from glt_tf.explain.tree import DENOTED, SPAN, WORD, Node
 
 FONT = "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif"
 INK, FAINT, LIT = "#1c2230", "#6f7787", "#ffc53d"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from glt_tf.explain.tree import QUESTION, WORD, Node
+from glt_tf.core.tree import QUESTION, WORD, Node
 
 
 def draw_tree(tree: Node, labels: Sequence[str] | None) -> str:

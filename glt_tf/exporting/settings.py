@@ -2,8 +2,8 @@
 
 import dataclasses
 
+from glt_tf.core.errors import InputError
 from glt_tf.data.objects import MAX_OBJECTS
-from glt_tf.errors import InputError
 
 DEFAULT_SIGNATURE, DETECT_SIGNATURE = "serving_default", "detect"
 PROBE_SIGNATURE = "probe"

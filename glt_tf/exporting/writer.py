@@ -10,7 +10,8 @@ from typing import Any
 import filelock
 import numpy as np
 
-from glt_tf.errors import InputError
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import PARTIAL_PREFIX
 from glt_tf.exporting.settings import (
     DEFAULT_SIGNATURE,
     DETECT_SIGNATURE,
@@ -18,7 +19,6 @@ from glt_tf.exporting.settings import (
     PROBE_SIGNATURE,
     ExportSettings,
 )
-from glt_tf.files import PARTIAL_PREFIX
 from glt_tf.models import saved
 from glt_tf.models.config import StoryConfig
 from object_detection.detector import BUNDLED_NAME, Detector

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from glt_tf.errors import InputError
+from glt_tf.core.errors import InputError
 from glt_tf.layers import MODULES
 
 BACKENDS = ("auto", "kernel", "xla", "graph")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from glt_tf import runtime
 from glt_tf.chart.inputs import Regularizers
+from glt_tf.core import runtime
 from glt_tf.data.batch import Batch, pad_to
 from glt_tf.models.flat import flat_gradient
 from glt_tf.models.glt import GLT

@@ -11,9 +11,9 @@ from functools import cached_property
 import numpy as np
 import tensorflow as tf
 
-from glt_tf import runtime
 from glt_tf.chart.inputs import ChartWeights, HeadWeights, Regularizers
 from glt_tf.chart.kernel.runner import Kernel
+from glt_tf.core import runtime
 from glt_tf.data.batch import Batch
 from glt_tf.models.flat import flat_gradient, flatten
 from glt_tf.models.glt import GLT

@@ -8,12 +8,12 @@ import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from glt_tf import runtime
+from glt_tf.core import runtime
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import atomic_path, parse_json, write_json
 from glt_tf.data.expressions import ExpressionVocabulary
 from glt_tf.data.objects import NO_OBJECTS, STORY
 from glt_tf.data.tokenizer import UNKNOWN, Vocabulary
-from glt_tf.errors import InputError
-from glt_tf.files import atomic_path, parse_json, write_json
 from glt_tf.models.config import ARCHITECTURES, Config, architecture_of
 
 if TYPE_CHECKING:

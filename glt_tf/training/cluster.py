@@ -4,7 +4,7 @@ import dataclasses
 import json
 import os
 
-from glt_tf.errors import InputError
+from glt_tf.core.errors import InputError
 
 STRATEGIES = ("auto", "none", "mirrored", "multi_worker")
 

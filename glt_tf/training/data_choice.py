@@ -3,6 +3,7 @@
 import dataclasses
 from pathlib import Path
 
+from glt_tf.core.errors import InputError
 from glt_tf.data import training_data
 from glt_tf.data.arithmetic_data import arithmetic_data
 from glt_tf.data.mixing import mix
@@ -11,7 +12,6 @@ from glt_tf.data.sources import open_source
 from glt_tf.data.stories.story_data import Split, babi_split, ibabi_split, story_data
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
-from glt_tf.errors import InputError
 from glt_tf.models.config import Config, StoryConfig
 from glt_tf.training.settings import DataSettings
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from glt_tf import runtime
+from glt_tf.core import runtime
+from glt_tf.core.errors import InputError
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.word_vectors import read_word_vectors
-from glt_tf.errors import InputError
 from glt_tf.models.config import Config, GLTConfig, StoryConfig, architecture_of, check_backend
 from glt_tf.models.saved import ModelSpec, find_model
 from glt_tf.training import run_folder

@@ -11,9 +11,9 @@ from typing import Any
 import filelock
 import numpy as np
 
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import PARTIAL_PREFIX, atomic_path, write_json
 from glt_tf.data.stream import Position
-from glt_tf.errors import InputError
-from glt_tf.files import PARTIAL_PREFIX, atomic_path, write_json
 from glt_tf.models.config import GLTConfig
 from glt_tf.models.saved import FORMAT_VERSION, WEIGHTS_FILE, read_versioned
 from glt_tf.training.curriculum import Curriculum

@@ -5,9 +5,9 @@ import math
 from functools import cached_property
 
 from glt_tf.chart.inputs import Regularizers
+from glt_tf.core.errors import InputError
 from glt_tf.data.generator.arithmetic import check_split
 from glt_tf.data.tokenizer import STOP_WORDS
-from glt_tf.errors import InputError
 
 RAMP_STAIRS = 5  # XLA compiles again for each
 _FILES = ("data_dir", "questions", "scenes", "features", "pictured_scenes", "mix_questions")

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from glt_tf import runtime
-from glt_tf.errors import FailedError
+from glt_tf.core import runtime
+from glt_tf.core.errors import FailedError
 from glt_tf.training.cluster import Cluster
 
 

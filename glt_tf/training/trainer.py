@@ -15,10 +15,10 @@ import numpy as np
 import tensorflow as tf
 import tqdm
 
+from glt_tf.core.errors import DivergedError
 from glt_tf.data.modifiers import find_modifiers
 from glt_tf.data.stream import Stream
 from glt_tf.data.training_data import TrainingData
-from glt_tf.errors import DivergedError
 from glt_tf.models import saved
 from glt_tf.models.backends import make_backend
 from glt_tf.models.flat import assign_flat

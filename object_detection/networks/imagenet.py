@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 
-from glt_tf.errors import InputError
+from glt_tf.core.errors import InputError
 
 WEIGHTS_FILE = "model.safetensors"
 _NORM_PARTS = ("weight", "bias", "running_mean", "running_var")

@@ -11,10 +11,10 @@ import tqdm
 from PIL import Image, ImageDraw
 from scipy import spatial
 
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import atomic_path, json_list
 from glt_tf.data.generator.scenes import MIN_SCENES, sample_scenes
 from glt_tf.data.records import read_image_index, read_records
-from glt_tf.errors import InputError
-from glt_tf.files import atomic_path, json_list
 from object_detection import geometry
 from object_detection.rendering import studio
 

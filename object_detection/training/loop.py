@@ -15,8 +15,8 @@ import numpy as np
 import tensorflow as tf
 import tqdm
 
-from glt_tf.errors import DivergedError, InputError
-from glt_tf.files import atomic_path
+from glt_tf.core.errors import DivergedError, InputError
+from glt_tf.core.files import atomic_path
 from glt_tf.training.interrupt import deferred_interrupt
 
 CHECKPOINT_SECONDS = 60

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from glt_tf import runtime
-from glt_tf.errors import InputError
+from glt_tf.core import runtime
+from glt_tf.core.errors import InputError
 from glt_tf.training import run_folder
 from object_detection import scoring
 from object_detection.detector import Detector, save_detector

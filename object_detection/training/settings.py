@@ -3,8 +3,8 @@
 import dataclasses
 import math
 
+from glt_tf.core.errors import InputError
 from glt_tf.data.objects import MAX_OBJECTS
-from glt_tf.errors import InputError
 
 RESNET_DEPTHS = (10, 18, 34, 50, 101)
 

@@ -7,7 +7,7 @@ from typing import Any
 import grpc
 from tensorflow_serving.apis import model_service_pb2_grpc, predict_pb2, prediction_service_pb2_grpc
 
-from glt_tf.errors import InputError
+from glt_tf.core.errors import InputError
 from glt_tf.exporting.settings import DEFAULT_SIGNATURE
 from serving.errors import Code, ServingError
 from serving.local.service import METADATA_FIELD, Service

@@ -13,7 +13,7 @@ from google.protobuf import json_format
 from tensorflow_serving.apis.get_model_metadata_pb2 import SignatureDefMap
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 
-from glt_tf.errors import InputError
+from glt_tf.core.errors import InputError
 from glt_tf.exporting.settings import DEFAULT_SIGNATURE
 from serving.errors import Code, ServingError
 from serving.json_tensors import from_json, to_json

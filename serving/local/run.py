@@ -7,8 +7,8 @@ import signal
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from glt_tf import runtime
-from glt_tf.errors import InputError
+from glt_tf.core import runtime
+from glt_tf.core.errors import InputError
 from serving.local.batcher import Batcher
 from serving.local.grpc_api import start_grpc
 from serving.local.rest_api import start_rest

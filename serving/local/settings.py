@@ -7,9 +7,9 @@ from typing import Any
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
 
-from glt_tf.errors import InputError
-from glt_tf.files import open_text
-from glt_tf.runtime import available_cores
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import open_text
+from glt_tf.core.runtime import available_cores
 
 
 @dataclasses.dataclass(frozen=True)

@@ -4,8 +4,8 @@ import dataclasses
 from pathlib import Path
 from typing import Protocol
 
-from glt_tf.errors import InputError
-from glt_tf.files import require_file
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import require_file
 from serving.json_tensors import Tensors
 
 # For each signature, each input's shape. An unknown size is -1.

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from glt_tf.core.errors import InputError
 from glt_tf.data.features import FeatureFile
 from glt_tf.data.programs import Step
 from glt_tf.data.questions import normalize_answer, read_questions
 from glt_tf.data.scenes import SceneFile
-from glt_tf.errors import InputError
 from tests.support import example_scenes, write_features, write_json, write_lines
 
 ROWS = [

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from glt_tf.core.errors import InputError
 from glt_tf.data.tokenizer import UNKNOWN, Vocabulary, split_question
-from glt_tf.errors import InputError
 
 VOCABULARY = Vocabulary.build(["what", "color", "gray", "cube", "it"], ["yes"], ["the", "is", "a"])
 

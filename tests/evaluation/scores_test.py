@@ -1,12 +1,12 @@
 import pytest
 
-from glt_tf.answer import Answer
+from glt_tf.core.answer import Answer
+from glt_tf.core.tree import Node
 from glt_tf.data.questions import Question
 from glt_tf.data.scenes import SceneFile
 from glt_tf.evaluation.calibration import expected_calibration_error
 from glt_tf.evaluation.constituents import ConstituentScorer
 from glt_tf.evaluation.dialogue import DialogueScorer
-from glt_tf.explain.tree import Node
 from tests.support import SCENES
 
 

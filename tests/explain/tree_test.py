@@ -4,8 +4,9 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from glt_tf.core.tree import Node
 from glt_tf.explain.text import draw_tree
-from glt_tf.explain.tree import Node, best_tree
+from glt_tf.explain.tree import best_tree
 
 
 def all_tree_weights(splits, start, width):

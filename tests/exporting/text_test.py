@@ -5,10 +5,10 @@ import tensorflow as tf
 from hypothesis import given
 from hypothesis import strategies as st
 
+from glt_tf.core.errors import InputError
 from glt_tf.data.expressions import ExpressionVocabulary
 from glt_tf.data.questions import read_questions
 from glt_tf.data.tokenizer import Vocabulary
-from glt_tf.errors import InputError
 from glt_tf.exporting.text import GraphExpressions, GraphTokenizer
 from glt_tf.models.saved import ModelSpec, find_model
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import glt_tf
-from glt_tf.errors import InputError
+from glt_tf.core.errors import InputError
 from glt_tf.models import saved
 from tests.support import LIKE_THE_PAPER, random_batch, random_model, write_json
 

@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
+from glt_tf.core.errors import InputError
 from glt_tf.data.scenes import Scene
-from glt_tf.errors import InputError
 from object_detection import geometry
 from object_detection.detector import Found
 from object_detection.images import read_image, read_names

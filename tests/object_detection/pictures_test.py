@@ -9,8 +9,8 @@ import tensorflow as tf
 from PIL import Image
 
 import glt_tf
+from glt_tf.core.errors import InputError
 from glt_tf.data.scenes import Scene
-from glt_tf.errors import InputError
 from object_detection.detector import GRAPH_FILE, Detector
 from object_detection.images import ImageFolder, read_image
 from serving.local.servable import Servable

@@ -7,7 +7,7 @@ import pytest
 import safetensors.numpy
 import tensorflow as tf
 
-from glt_tf.errors import DivergedError, InputError
+from glt_tf.core.errors import DivergedError, InputError
 from object_detection.detector import Detector
 from object_detection.images import read_image
 from object_detection.labels import read_labelled

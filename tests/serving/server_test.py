@@ -13,7 +13,7 @@ import requests
 from google.protobuf import text_format
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
-from glt_tf.errors import InputError
+from glt_tf.core.errors import InputError
 from serving import Client, Code, ServingError
 from serving.local.batcher import Batcher, Job
 from serving.local.servable import Servable

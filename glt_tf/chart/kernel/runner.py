@@ -17,7 +17,7 @@ from glt_tf.chart.kernel.head import HeadPass
 from glt_tf.chart.kernel.layout import Layout, lay_out
 from glt_tf.chart.kernel.simd import as_table
 from glt_tf.chart.kernel.tables import VISUAL, Chart, Workspace
-from glt_tf.runtime import available_cores
+from glt_tf.core.runtime import available_cores
 
 Result = TypeVar("Result")
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from glt_tf.core.errors import InputError
 from glt_tf.data import programs, world
 from glt_tf.data.generator.families import CLEVR_FAMILIES, Family
 from glt_tf.data.generator.meanings import NAMES, UNNAMED, Equal, Program, The
@@ -14,7 +15,6 @@ from glt_tf.data.generator.questions import QuestionGenerator, Sample
 from glt_tf.data.generator.scenes import SceneBatch
 from glt_tf.data.questions import ANSWER, ASK, MISSING
 from glt_tf.data.scenes import Scene
-from glt_tf.errors import InputError
 
 SHARES = {ANSWER: 0.4, ASK: 0.4, MISSING: 0.2}
 _PLACES = {

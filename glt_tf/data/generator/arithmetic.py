@@ -7,8 +7,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from glt_tf.core.errors import InputError
 from glt_tf.data.expressions import MAX_VALUE, SYMBOLS
-from glt_tf.errors import InputError
 
 SPLITS = ("easy", "operation", "length")
 TRAIN_NUMBERS = 8

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import tqdm
 
+from glt_tf.core.files import json_list, refuse_existing
 from glt_tf.data import programs, world
 from glt_tf.data.generator.closure_families import CLOSURE_FAMILIES
 from glt_tf.data.generator.families import CLEVR_FAMILIES
@@ -15,7 +16,6 @@ from glt_tf.data.generator.questions import QuestionGenerator, Sample
 from glt_tf.data.generator.scenes import SceneBatch, sample_scenes
 from glt_tf.data.questions import AMBIGUOUS_TEMPLATE, CLOSURE_TEMPLATES
 from glt_tf.data.scenes import Scene
-from glt_tf.files import json_list, refuse_existing
 
 QUESTIONS_PER_SCENE = 10  # as in CLEVR
 _CHUNK = 20_000

@@ -14,10 +14,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
 from typing import TextIO
 
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import open_text
 from glt_tf.data.questions import ANSWER, ASK, Question
 from glt_tf.data.stories.text import check_story, sentences_of
-from glt_tf.errors import InputError
-from glt_tf.files import open_text
 
 _LINE = re.compile(r"(\d{1,9})[.):]?\s+(.*)", re.DOTALL)
 _TASK_FILE = re.compile(r"(i?qa)(\d+)_.*?(train|valid|test)\.txt")

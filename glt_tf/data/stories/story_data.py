@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from glt_tf.core.errors import InputError
 from glt_tf.data import objects
 from glt_tf.data.batch import NO_TOKEN, Examples, trim_tokens
 from glt_tf.data.questions import Question
@@ -17,7 +18,6 @@ from glt_tf.data.stories.text import ENDINGS, output_words, words_of
 from glt_tf.data.stories.three_facts import three_fact_questions
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
-from glt_tf.errors import InputError
 
 Split = tuple[list[Question], list[Question]]  # for training, and for validation
 _log = logging.getLogger(__name__)

@@ -4,8 +4,8 @@ import dataclasses
 import re
 from collections.abc import Iterable, Sequence
 
+from glt_tf.core.errors import InputError
 from glt_tf.data.tokenizer import UNKNOWN, Vocabulary, split_question
-from glt_tf.errors import InputError
 
 MAX_STORY_SENTENCES = 1000
 MAX_OUTPUT_WORDS = 15

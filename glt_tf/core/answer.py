@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, NamedTuple
 
-from glt_tf.explain.tree import Node
+from glt_tf.core.tree import Node
 
 
 class SentenceWeight(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from glt_tf.errors import InputError
+from glt_tf.core.errors import InputError
 
 PARTIAL_PREFIX = ".partial-"
 

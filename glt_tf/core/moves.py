@@ -1,0 +1,12 @@
+"""Where the modules and names of earlier releases are now. `old_paths` makes them importable.
+
+An old module lists the modules that hold its names. "module:name" is a name that changed.
+"""
+
+MOVES: dict[str, str | tuple[str, ...]] = {
+    "glt_tf.answer": "glt_tf.core.answer",
+    "glt_tf.errors": "glt_tf.core.errors",
+    "glt_tf.explain.tree": "glt_tf.core.tree",
+    "glt_tf.files": "glt_tf.core.files",
+    "glt_tf.runtime": "glt_tf.core.runtime",
+}

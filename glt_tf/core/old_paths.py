@@ -1,0 +1,79 @@
+"""The import hook that keeps every module of an earlier release importable, with its names."""
+
+import functools
+import importlib
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from glt_tf.core.moves import MOVES
+
+_RENAMING = {old.partition(":")[0] for old in MOVES if ":" in old}
+
+
+def install() -> None:
+    sys.meta_path.insert(0, _Finder())
+
+
+def _homes(module: str) -> Sequence[str]:
+    homes = MOVES.get(module, ())
+    return [homes] if isinstance(homes, str) else homes
+
+
+def _look_up(module: str, name: str) -> Any:
+    """A module's `__getattr__`, for the names that have left it."""
+    if renamed := MOVES.get(f"{module}:{name}"):
+        return pkgutil.resolve_name(str(renamed))
+    if f"{module}.{name}" in MOVES:
+        return importlib.import_module(f"{module}.{name}")
+    homes = map(importlib.import_module, _homes(module))
+    if name == "__all__":  # for `import *`
+        names = [name for home in (sys.modules[module], *homes) for name in vars(home)]
+        names += [old.partition(":")[2] for old in MOVES if old.startswith(f"{module}:")]
+        return [name for name in names if not name.startswith("_")]
+    for home in () if name.startswith("__") else homes:
+        if name in vars(home):
+            return getattr(home, name)
+    raise AttributeError(f"module {module!r} has no attribute {name!r}")
+
+
+class _Finder(MetaPathFinder):
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        if name not in MOVES and name not in _RENAMING:
+            return None
+        others = (finder for finder in sys.meta_path if not isinstance(finder, _Finder))
+        spec = next(filter(None, (finder.find_spec(name, path) for finder in others)), None)
+        if spec and spec.loader and spec.has_location:
+            spec.loader = _Remaining(spec.loader)
+            return spec
+        is_package = any(old.startswith(f"{name}.") for old in MOVES)
+        return ModuleSpec(name, _Gone(), is_package=is_package)
+
+
+class _Remaining(Loader):
+    """Loads a module that still exists, and adds the names that have left it."""
+
+    def __init__(self, loader: Loader) -> None:
+        self._loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        self._loader.exec_module(module)
+        vars(module).setdefault("__getattr__", functools.partial(_look_up, module.__name__))
+
+
+class _Gone(Loader):
+    """A module that moved whole is the new module itself, so that patching it has its effect."""
+
+    def exec_module(self, module: ModuleType) -> None:
+        name, homes = module.__name__, _homes(module.__name__)
+        if len(homes) == 1 and name not in _RENAMING and not hasattr(module, "__path__"):
+            sys.modules[name] = importlib.import_module(homes[0])
+        else:
+            vars(module)["__getattr__"] = functools.partial(_look_up, name)

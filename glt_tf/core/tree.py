@@ -1,0 +1,52 @@
+"""The tree that explains an answer."""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+WORD, QUESTION, SPAN = "WORD", "QUESTION", "SPAN"
+DENOTED = 0.5  # An object belongs to a span's denotation from this probability up.
+
+
+@dataclasses.dataclass(frozen=True)
+class Node:
+    """A span of the question.
+
+    Attributes:
+        text: Its words, without stop words.
+        module: The module with the most weight; `WORD` for a leaf, and `QUESTION` for the node
+            that joins several sentences. Arithmetic has no modules, and says `SPAN`.
+        module_weight: That module's weight.
+        split_weight: The weight of the split into `children`.
+        denotation: Each object's probability of being meant.
+        children: None, two, or the sentences.
+    """
+
+    text: str
+    module: str
+    module_weight: float
+    split_weight: float
+    denotation: tuple[float, ...]
+    children: tuple["Node", ...] = ()
+
+    @property
+    def objects(self) -> tuple[int, ...]:
+        """The indices of the objects that the span denotes."""
+        return tuple(index for index, p in enumerate(self.denotation) if p >= DENOTED)
+
+    def walk(self) -> Iterator["Node"]:
+        """Parents before their children, and words in their order."""
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "text": self.text,
+            "module": self.module,
+            "module_weight": round(self.module_weight, 4),
+            "split_weight": round(self.split_weight, 4),
+            "objects": list(self.objects),
+            "denotation": [round(p, 4) for p in self.denotation],
+            "children": [child.to_dict() for child in self.children],
+        }
