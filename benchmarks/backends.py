@@ -14,7 +14,7 @@ import numpy as np
 from absl import flags
 
 from glt_tf import cli
-from glt_tf.chart.inputs import Regularizers
+from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core import runtime
 from glt_tf.data.batch import Batch, Examples
 

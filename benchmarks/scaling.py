@@ -19,7 +19,7 @@ from absl import flags
 
 from benchmarks.backends import BATCH_SIZE, rate
 from glt_tf import cli
-from glt_tf.chart.inputs import Regularizers
+from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core import runtime
 
 FLAGS = flags.FlagValues()

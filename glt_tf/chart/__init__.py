@@ -1,1 +1,1 @@
-"""The CKY chart: as a `tf.while_loop` (`loop`) and as a fused CPU kernel (`kernel`)."""
+"""The CKY chart: its indexing (`spans`), its `recurrence`, their `loop`, and a CPU `kernel`."""

@@ -1,15 +1,15 @@
 """Runs a served batch of any size through a chart, sentence by sentence and piece by piece."""
 
+import dataclasses
 import functools
-from collections.abc import Callable
 from typing import NamedTuple
 
 import tensorflow as tf
 
-from glt_tf.chart.inputs import ChartWeights
-from glt_tf.chart.loop import LoopChart
-from glt_tf.chart.packed import PackedChart
-from glt_tf.data.batch import OBJECT_BUCKETS, WORD_BUCKETS
+from glt_tf.chart.loop import Chart
+from glt_tf.chart.recurrence import Recurrence, Root, Scene
+from glt_tf.chart.spans import each
+from glt_tf.data.batch import WORD_BUCKETS
 
 # A piece is large enough to hide the cost of starting an op, and small enough for the cache.
 SPANS_PER_PIECE = 8000
@@ -20,110 +20,85 @@ ROW_BUCKETS = (8, 256)  # under XLA
 class _Sentences(NamedTuple):
     """One sentence for each row, with what its chart needs."""
 
-    objects: tf.Tensor  # [rows, objects, 3H]
-    present: tf.Tensor  # [rows, objects]
     tokens: tf.Tensor  # [rows, words]
-    previous: tf.Tensor  # [rows, objects]: the denotation of the sentence before
+    scene: Scene
+    previous: Root
 
 
-class Roots(tf.Module):
+class Roots:
     """The root of each question's last sentence.
 
     Args:
-        weights: Those that all scenes share.
-        activation: "relu" or "gelu".
-        jit_compile: Whether to use the static chart under XLA, in place of the packed one.
+        chart: For the whole batch. If it is `static`, pieces are padded and compiled with XLA.
     """
 
-    def __init__(self, weights: ChartWeights, activation: str, jit_compile: bool) -> None:
-        super().__init__()
-        self._with_objects: Callable[..., ChartWeights] = weights._replace
-        self._hidden = weights.words.shape[-1]
-        self._activation, self._jit_compile = activation, jit_compile
-        self._compiled = tf.function(self._static, jit_compile=True, autograph=False)
+    def __init__(self, chart: Chart) -> None:
+        self._chart = chart
 
-    def __call__(
-        self, tokens: tf.Tensor, objects: tf.Tensor, present: tf.Tensor
-    ) -> list[tf.Tensor]:
-        """Vectors [batch, H] and denotations [batch, 3, objects].
+    def __call__(self, tokens: tf.Tensor) -> Root:
+        """`tokens` is [batch, sentences, words], and no row is empty."""
 
-        Args:
-            tokens: No row is empty. [batch, sentences, words]
-            objects: As `ChartWeights.objects`. [batch, objects, 3H]
-            present: 1 for an object and 0 for padding. [batch, objects]
-        """
-        batch, slots = tf.shape(present)[0], tf.shape(present)[1]
-
-        def read(index: tf.Tensor, roots: list[tf.Tensor]) -> tuple:
-            current = _Sentences(objects, present, tokens[:, index], roots[1][:, 0])
+        def read(index: tf.Tensor, roots: Root) -> tuple:
+            current = _Sentences(tokens[:, index], self._chart.scene, roots)
             rows, found = self._in_pieces(current, index > 0)
             update = functools.partial(tf.tensor_scatter_nd_update, indices=rows[:, None])
-            return index + 1, [update(old, updates=x) for old, x in zip(roots, found, strict=True)]
+            return index + 1, each(lambda old, new: update(old, updates=new), roots, found)
 
-        roots = [tf.zeros([batch, self._hidden]), tf.zeros([batch, 3, slots])]
-        sentences = tf.shape(tokens)[1] * tf.sign(batch)
-        roots = tf.while_loop(lambda index, _: index < sentences, read, (0, roots))[1]
-        return roots
+        sentences = tf.shape(tokens)[1] * tf.sign(tf.shape(tokens)[0])
+        start = 0, self._chart.start(tokens)
+        return tf.while_loop(lambda index, _: index < sentences, read, start)[1]
 
-    def _in_pieces(self, sentences: _Sentences, has_previous: tf.Tensor) -> tuple:
+    def _in_pieces(self, sentences: _Sentences, has_previous: tf.Tensor) -> tuple[tf.Tensor, Root]:
         """The rows that have this sentence, from long to short, and their roots."""
         lengths = tf.math.count_nonzero(sentences.tokens, axis=1, dtype=tf.int32)
         lengths, rows = tf.math.top_k(lengths, tf.math.count_nonzero(lengths, dtype=tf.int32))
-        if self._jit_compile:
+        if self._chart.static:
             piece = tf.range(tf.size(rows)) // ROW_BUCKETS[-1]
         else:
             spans = tf.cumsum(tf.cast(lengths * (lengths + 1) // 2, tf.int64))
             size = spans[-1] // (spans[-1] // SPANS_PER_PIECE + 1) + 1  # so that all are alike
             piece = tf.unique(spans // size).idx
-        fill = self._padded if self._jit_compile else self._packed
+        fill = self._padded if self._chart.static else self._fill
 
-        def run(index: tf.Tensor, found: list[tf.TensorArray]) -> tuple:
+        def run(index: tf.Tensor, found: Root) -> tuple:
             own = tf.boolean_mask(rows, piece == index)
-            roots = fill(_Sentences(*(tf.gather(x, own) for x in sentences)), has_previous)
-            return index + 1, [a.write(index, x) for a, x in zip(found, roots, strict=True)]
+            part = each(lambda x: tf.gather(x, own), sentences)
+            longest = tf.math.count_nonzero(part.tokens[0], dtype=tf.int32)
+            roots = fill(part._replace(tokens=part.tokens[:, :longest]), has_previous[None])
+            return index + 1, each(lambda array, x: array.write(index, x), found, roots)
 
         count = piece[-1] + 1
-        found = [tf.TensorArray(tf.float32, count, infer_shape=False) for _ in range(2)]
+        found = each(
+            lambda x: tf.TensorArray(x.dtype, count, infer_shape=False), sentences.previous
+        )
         _, found = tf.while_loop(
             lambda index, _: index < count, run, (0, found), parallel_iterations=PIECES_AT_ONCE
         )
-        return rows, [array.concat() for array in found]
+        return rows, each(lambda array: array.concat(), found)
 
-    def _packed(self, piece: _Sentences, has_previous: tf.Tensor) -> list[tf.Tensor]:
-        weights = self._with_objects(objects=piece.objects)
-        chart = PackedChart(weights, self._activation, piece.present, piece.tokens)
-        return chart.root(piece.previous, has_previous)
+    def _fill(self, piece: _Sentences, has_previous: tf.Tensor) -> Root:
+        chart = dataclasses.replace(self._chart, scene=piece.scene)
+        return Recurrence(chart, piece.tokens).run(piece.previous, has_previous)[0]
 
-    def _padded(self, piece: _Sentences, has_previous: tf.Tensor) -> list[tf.Tensor]:
+    def _padded(self, piece: _Sentences, has_previous: tf.Tensor) -> Root:
         """Pads to one of a few shapes, since XLA compiles once for each."""
-        objects, present, tokens, previous = piece
-        rows, slots = tf.shape(present)[0], tf.shape(present)[1]
-        all_rows = tf.gather(ROW_BUCKETS, _bucket(ROW_BUCKETS, rows))
-        all_slots = tf.gather(OBJECT_BUCKETS, _bucket(OBJECT_BUCKETS, slots))
-        growth = [[0, all_rows - rows], [0, all_slots - slots]]
-        objects = tf.ensure_shape(
-            tf.pad(objects, [*growth, [0, 0]]), [None, None, 3 * self._hidden]
-        )
-        present, previous = tf.pad(present, growth), tf.pad(previous, growth)
-        longest = tf.math.count_nonzero(tokens[0], dtype=tf.int32)
+        rows, longest = tf.unstack(tf.shape(piece.tokens))
+        repeated = tf.range(round_up(rows, ROW_BUCKETS)) % rows
+        piece = each(lambda x: tf.gather(x, repeated), piece)
 
-        def branch(words: int) -> list[tf.Tensor]:
-            padded = tf.pad(tokens[:, :longest], [growth[0], [0, words - longest]])
-            padded = tf.ensure_shape(padded, [None, words])
-            return list(
-                self._compiled(_Sentences(objects, present, padded, previous), has_previous)
-            )
+        def branch(words: int) -> Root:
+            tokens = tf.pad(piece.tokens, [[0, 0], [0, words - longest]])
+            padded = piece._replace(tokens=tf.ensure_shape(tokens, [None, words]))
+            return tf.function(self._fill, jit_compile=True, autograph=False)(padded, has_previous)
 
         branches = [functools.partial(branch, words) for words in WORD_BUCKETS]
-        vectors, denotations = tf.switch_case(_bucket(WORD_BUCKETS, longest), branches)
-        return [vectors[:rows], denotations[:rows, :, :slots]]
-
-    def _static(self, piece: _Sentences, has_previous: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        weights = self._with_objects(objects=piece.objects)
-        chart = LoopChart(weights, piece.present[:, None], self._activation, static=True)
-        return chart.sentence(piece.tokens, piece.previous, has_previous[None])[:2]
+        return each(lambda x: x[:rows], tf.switch_case(_bucket(longest, WORD_BUCKETS), branches))
 
 
-def _bucket(sizes: tuple[int, ...], size: tf.Tensor) -> tf.Tensor:
+def round_up(size: tf.Tensor, sizes: tuple[int, ...]) -> tf.Tensor:
+    return tf.gather(sizes, _bucket(size, sizes))
+
+
+def _bucket(size: tf.Tensor, sizes: tuple[int, ...]) -> tf.Tensor:
     """The index of the first of `sizes` that holds `size`."""
     return tf.math.count_nonzero(tf.constant(sizes) < size, dtype=tf.int32)

@@ -9,14 +9,13 @@ from typing import NamedTuple
 import keras
 import tensorflow as tf
 
-from glt_tf.chart import folding
-from glt_tf.chart.inputs import Variant
+from glt_tf.data.batch import OBJECT_BUCKETS
 from glt_tf.data.objects import MAX_OBJECTS
 from glt_tf.data.tokenizer import Vocabulary
-from glt_tf.exporting.roots import Roots
+from glt_tf.exporting.roots import Roots, round_up
 from glt_tf.exporting.settings import MAX_FOCUS
 from glt_tf.exporting.text import GraphExpressions, GraphTokenizer, Tokenized, first_error
-from glt_tf.layers import MODULES
+from glt_tf.layers.base import is_replaced
 from glt_tf.models.glt import GLT
 
 Outputs = dict[str, tf.Tensor]
@@ -29,6 +28,18 @@ class _Rows(NamedTuple):
     objects: tf.Tensor  # [batch, objects, size]
     num_objects: tf.Tensor  # [batch]
     error: tf.Tensor  # [batch]
+
+
+class _AsConstants(keras.StatelessScope):
+    """Within this scope, reading one of a model's weights gives a constant."""
+
+    def __init__(self, model: keras.Model) -> None:
+        super().__init__()
+        with tf.init_scope():
+            self._arrays = {id(variable): variable.numpy() for variable in model.variables}
+
+    def get_current_value(self, variable: keras.Variable) -> tf.Tensor:
+        return tf.constant(self._arrays[id(variable)])
 
 
 class ServedGLT(tf.Module):
@@ -56,12 +67,7 @@ class ServedGLT(tf.Module):
         self._explain_size = explain_size
         grounded = model.object_size > 0
         self._tokenizer = (GraphTokenizer if grounded else GraphExpressions)(vocabulary)
-        self._roots = None
-        if is_standard(model):
-            shared = model.chart_weights(tf.zeros([1, 1, model.object_size]), tf.constant([1]))
-            # As arrays they become constants, which TensorFlow slices and transposes once.
-            shared = tf.nest.map_structure(lambda tensor: tensor.numpy(), shared)
-            self._roots = Roots(shared, model.config.activation, jit_compile)
+        self._jit_compile = jit_compile
         inputs = [
             tf.TensorSpec([None], tf.string, "question"),
             tf.TensorSpec([None, None, model.object_size], tf.float32, "objects"),
@@ -82,14 +88,19 @@ class ServedGLT(tf.Module):
 
     def _answer(self, question: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor) -> Outputs:
         model, rows = self._model(), self._check(question, objects, num_objects)
-        if self._roots is None:
-            return self._outputs(rows, model((rows.text.tokens, rows.objects, rows.num_objects)))
-        placed, encoded = model.object_vectors(rows.objects, rows.num_objects)
-        present = tf.sequence_mask(rows.num_objects, tf.shape(encoded)[1], tf.float32)
-        roots = self._roots(
-            rows.text.tokens, folding.fold_objects(placed, encoded, model.visual), present
-        )
-        return self._outputs(rows, model.head(*roots, encoded))
+        tokens, objects, counts = rows.text.tokens, rows.objects, rows.num_objects
+        if not is_standard(model):
+            return self._outputs(rows, model((tokens, objects, counts)))
+        if self._jit_compile:
+            slots = tf.shape(objects)[1]
+            objects = tf.pad(
+                objects, [[0, 0], [0, round_up(slots, OBJECT_BUCKETS) - slots], [0, 0]]
+            )
+            objects = tf.ensure_shape(objects, rows.objects.shape)
+        with _AsConstants(model):  # TensorFlow then folds the weights once, on loading.
+            inputs = model.chart_weights(objects, counts)._replace(folded={})
+            root = Roots(model.chart(inputs, counts, static=self._jit_compile))(tokens)
+        return self._outputs(rows, model.score_answers(root, inputs))
 
     def _probe(
         self, question: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, focus: tf.Tensor
@@ -154,13 +165,14 @@ class ServedGLT(tf.Module):
             growth = [[0, 0], [0, words - extent[2]], [0, size - tf.shape(values)[2]]]
             return tf.transpose(by_word(tf.pad(values, growth), words, size), [0, 2, 1, 3])
 
-        names = ("", *self._vocabulary().words[1:])
+        names, module_names = ("", *self._vocabulary().words[1:]), self._model().mixture.names
         return outputs | {
             "explained": explained,
             "tokens": tf.gather(names, by_word(tf.gather_nd(tokens, place))),
             "sentences": by_word(place[:, 1] + 1) - 1,
             "split_weights": by_span(trace.splits, words),
-            "module_weights": by_span(trace.modules, len(MODULES)),
+            "module_weights": by_span(trace.modules, len(module_names)),
+            "modules": tf.tile([module_names], [tf.size(question), 1]),
             "denotations": by_span(trace.denotations, slots),
         }
 
@@ -193,4 +205,4 @@ class ServedGLT(tf.Module):
 
 def is_standard(model: keras.Model) -> bool:
     """Whether `Roots` covers it. Any other model runs as it is written."""
-    return isinstance(model, GLT) and model.variant == Variant() and not model.config.encodes_text
+    return isinstance(model, GLT) and not (model.config.encodes_text or is_replaced(model, "call"))

@@ -1,3 +1,37 @@
-"""GLT's Keras layers. Each `call` is the equation as the paper writes it."""
+"""The Keras layers, and the names of a model's parts. Importing this does not import TensorFlow."""
 
-MODULES = ("SKIP", "INTERSECTION", "UNION", "VISUAL")
+from collections.abc import Callable
+from typing import Any
+
+from glt_tf.core.errors import InputError
+from glt_tf.core.registry import Registry
+from glt_tf.core.tree import QUESTION, SPAN, WORD
+
+module_registry = Registry[Any](
+    "module",
+    {
+        "SKIP": "glt_tf.layers.modules.skip:Skip",
+        "INTERSECTION": "glt_tf.layers.modules.intersection:Intersection",
+        "UNION": "glt_tf.layers.modules.union:Union",
+        "VISUAL": "glt_tf.layers.modules.visual:Visual",
+    },
+)
+composition_registry = Registry[Any](
+    "composition", {"glt": "glt_tf.layers.composition:Composition"}
+)
+grounding_registry = Registry[Any]("grounding", {"glt": "glt_tf.layers.grounding:Grounding"})
+head_registry = Registry[Any]("head", {"glt": "glt_tf.layers.answer_head:AnswerHead"})
+
+MODULES = tuple(module_registry)  # the paper's four
+
+
+def register_module(name: str) -> Callable[[Any], Any]:
+    """Decorates a `DenotationModule`. Its name is written in capitals wherever it appears."""
+    if isinstance(name, str) and (name := name.upper()) in (WORD, QUESTION, SPAN):
+        raise InputError(f"{name} is a kind of node in a tree; choose another name")
+    return module_registry.register(name)
+
+
+register_composition = composition_registry.register
+register_grounding = grounding_registry.register
+register_head = head_registry.register

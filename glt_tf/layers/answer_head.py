@@ -6,10 +6,11 @@ import keras
 import tensorflow as tf
 
 from glt_tf.layers.activations import activate
+from glt_tf.layers.base import Part
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
-class AnswerHead(keras.layers.Layer):
+class AnswerHead(Part):
     """One hidden layer over the root's vector and the objects that it denotes.
 
     Args:
@@ -47,6 +48,19 @@ class AnswerHead(keras.layers.Layer):
         self.hidden = keras.layers.Dense(hidden_size, dtype=self.dtype_policy, name="hidden")
         self.logits = keras.layers.Dense(num_answers, dtype=self.dtype_policy, name="logits")
 
+    @classmethod
+    def for_model(
+        cls, config: Any, num_answers: int, name: str, use_objects: bool = True
+    ) -> "AnswerHead":
+        return cls(
+            num_answers=num_answers,
+            hidden_size=config.head_size,
+            activation=config.head_activation,
+            use_counts=config.head_counts,
+            use_objects=use_objects,
+            name=name,
+        )
+
     def build(self, span_shape: tuple[int, ...]) -> None:
         self.hidden.build((None, (1 + self.use_objects) * span_shape[-1] + 4 * self.use_counts))
         self.logits.build((None, self.hidden_size))
@@ -59,7 +73,3 @@ class AnswerHead(keras.layers.Layer):
             counts = tf.reduce_sum(denotations, axis=-1)
             inputs += [counts, tf.abs(counts[:, 1:2] - counts[:, 2:])]
         return self.logits(activate(self.activation, self.hidden(tf.concat(inputs, axis=-1))))
-
-    def get_config(self) -> dict[str, Any]:
-        names = ("num_answers", "hidden_size", "activation", "use_counts", "use_objects")
-        return {**super().get_config(), **{name: getattr(self, name) for name in names}}

@@ -1,26 +1,41 @@
 """Composes a span's vector from its sub-spans' (the paper's equations 1, 2 and 6 to 8)."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
 
 from glt_tf.layers.activations import activate
-from glt_tf.layers.linear import project
+from glt_tf.layers.base import Part, is_replaced
+from glt_tf.layers.linear import project, softmax
 from glt_tf.layers.width_norm import WidthNorm
+
+_MAX_LOGIT = 30.0  # Far past any trained attention, and its exponential stays finite.
+
+
+class Side(NamedTuple):
+    """What a span adds to any split in which it is the left, or the right, child."""
+
+    weight: tf.Tensor  # exp(a . h), its term of the softmax beta. [..., 1]
+    mixed: tf.Tensor  # weight * W h. [..., hidden]
+    hidden: tf.Tensor  # weight * (W_F W h + b_F). [..., hidden]
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
-class Composition(keras.layers.Layer):
+class Composition(Part):
     """Composes the two sides of every split point, then mixes the splits softly.
+
+    W_F distributes over the convex mix of the two sides. So `per_span` does every matrix product,
+    and none is left for a split. Any other `call` than this one gets the plain vectors.
 
     Args:
         activation: "relu" or "gelu".
         norm_widths: How many span widths have their own layer norm parameters.
 
     Call arguments:
-        left, right: The sub-spans' vectors. [..., splits, hidden]
+        left, right: The sub-spans' vectors [..., splits, hidden], or what `per_span` made of them.
         width: The number of words in the spans.
+        split_bias: Added to the splits' scores: noise in training, and a mask on padding.
 
     Returns:
         The spans' vectors [..., hidden] and split weights [..., splits].
@@ -32,6 +47,10 @@ class Composition(keras.layers.Layer):
         self.norm_widths = norm_widths
         self.split_norm = WidthNorm(norm_widths, dtype=self.dtype_policy, name="split_norm")
         self.span_norm = WidthNorm(norm_widths, dtype=self.dtype_policy, name="span_norm")
+
+    @classmethod
+    def for_model(cls, config: Any, num_answers: int, name: str) -> "Composition":
+        return cls(activation=config.activation, norm_widths=config.norm_widths, name=name)
 
     def build(self, left_shape: tuple[int, ...]) -> None:
         hidden = left_shape[-1]
@@ -45,18 +64,55 @@ class Composition(keras.layers.Layer):
         self.split_norm.build(left_shape)
         self.span_norm.build(left_shape)
 
-    def call(
-        self, left: tf.Tensor, right: tf.Tensor, width: tf.Tensor | int = 2
-    ) -> tuple[tf.Tensor, tf.Tensor]:
-        scores = [tf.tensordot(x, self.attention[side], 1) for side, x in enumerate((left, right))]
-        beta = tf.nn.softmax(tf.stack(scores, axis=-1))  # [..., splits, 2]
-        mixed = beta[..., :1] * project(left, self.left_kernel)
-        mixed += beta[..., 1:] * project(right, self.right_kernel)
-        hidden = activate(self.activation, project(mixed, self.kernel) + self.bias)
-        splits = self.split_norm(hidden + mixed, width=width)
-        alpha = tf.nn.softmax(tf.tensordot(splits, self.split_scorer, 1))
-        return self.span_norm(tf.reduce_sum(alpha[..., None] * splits, -2), width=width), alpha
+    def folded_weights(self) -> dict[str, tf.Tensor]:
+        return {} if is_replaced(self, "call") else {"projection": self._projection()}
 
-    def get_config(self) -> dict[str, Any]:
-        own = {"activation": self.activation, "norm_widths": self.norm_widths}
-        return {**super().get_config(), **own}
+    def per_span(self, vectors: tf.Tensor, prepared: dict[str, tf.Tensor]) -> tuple[Any, Any]:
+        """What `call` gets of new spans [..., hidden] as its `left`, and as its `right`."""
+        if is_replaced(self, "call"):
+            return vectors, vectors
+        return self._sides(vectors, prepared["projection"])
+
+    def call(
+        self,
+        left: Side | tf.Tensor,
+        right: Side | tf.Tensor,
+        width: tf.Tensor | int = 2,
+        split_bias: tf.Tensor | None = None,
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        if not isinstance(left, Side):
+            projection = self._projection()
+            left, right = self._sides(left, projection)[0], self._sides(right, projection)[1]
+        total, mixed, hidden = (a + b for a, b in zip(left, right, strict=True))
+        if self.activation == "relu":  # It lets the softmax's divisor through, which saves passes.
+            return self.mix_splits(tf.nn.relu(hidden) + mixed, width, split_bias, total)
+        splits = activate(self.activation, hidden / total) + mixed / total
+        return self.mix_splits(splits, width, split_bias)
+
+    def mix_splits(
+        self,
+        splits: tf.Tensor,
+        width: tf.Tensor | int = 2,
+        split_bias: tf.Tensor | None = None,
+        divisor: tf.Tensor | float = 1.0,
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Normalises, scores and mixes `splits / divisor`. It returns what `call` does."""
+        scores, mix = self.split_norm.score_and_mix(splits, self.split_scorer, width, divisor)
+        alpha = softmax(
+            scores if split_bias is None else scores + tf.cast(split_bias, scores.dtype)
+        )
+        return self.span_norm(mix(alpha), width=width), alpha
+
+    def _projection(self) -> tf.Tensor:
+        """W_L, W_L W_F, W_R and W_R W_F side by side. [hidden, 4 * hidden]"""
+        sides = self.left_kernel, self.right_kernel
+        return tf.concat([x for side in sides for x in (side, project(side, self.kernel))], axis=1)
+
+    def _sides(self, vectors: tf.Tensor, projection: tf.Tensor) -> tuple[Side, Side]:
+        logits = project(vectors, tf.transpose(self.attention))
+        left, right = tf.split(tf.exp(tf.clip_by_value(logits, -_MAX_LOGIT, _MAX_LOGIT)), 2, -1)
+        blocks, bias = tf.split(project(vectors, projection), 4, -1), tf.cast(self.bias, left.dtype)
+        return (
+            Side(left, left * blocks[0], left * (blocks[1] + bias)),
+            Side(right, right * blocks[2], right * (blocks[3] + bias)),
+        )

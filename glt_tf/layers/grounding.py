@@ -6,9 +6,12 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from glt_tf.layers.base import Part
+from glt_tf.layers.linear import matmul, project
+
 
 @keras.saving.register_keras_serializable(package="glt_tf")
-class Grounding(keras.layers.Layer):
+class Grounding(Part):
     """Matches each word against each object, or lets it stand for the previous sentence.
 
     Args:
@@ -41,20 +44,31 @@ class Grounding(keras.layers.Layer):
 
     def queries(self, words: tf.Tensor) -> tf.Tensor:
         """What each word looks for in an object. [..., hidden]"""
-        return words @ self.kernel * self.scale
+        return project(words, self.kernel) * self.scale
 
     def gates(self, words: tf.Tensor) -> tf.Tensor:
         """How far each word refers back to the previous sentence. [..., 1]"""
-        return tf.sigmoid(words @ self.gate_kernel + self.gate_bias)
+        return tf.sigmoid(project(words, self.gate_kernel, self.gate_bias))
 
     def call(
         self, words: tf.Tensor, objects: tf.Tensor, previous: tf.Tensor | None = None
     ) -> tf.Tensor:
-        own = tf.sigmoid(tf.matmul(self.queries(words), objects, transpose_b=True) + self.bias)
+        own = tf.sigmoid(matmul(self.queries(words), objects, transpose_b=True) + self.bias)
         if previous is None:
             return own
         gates = self.gates(words)
         return gates * previous[:, None] + (1 - gates) * own
 
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "initial_bias": self.initial_bias}
+    def word_traits(self, words: tf.Tensor) -> dict[str, tf.Tensor]:
+        """What else words carry up the tree, such as the relation that they name.
+
+        Each trait is [batch, words, size]. A module gets the trait "relation" by naming
+        `left_relation` or `right_relation`, and the head by naming `relation`.
+        """
+        return {}
+
+    def span_traits(
+        self, span: tf.Tensor, left: dict[str, tf.Tensor], right: dict[str, tf.Tensor]
+    ) -> dict[str, tf.Tensor]:
+        """A span's traits, from its vector and its children's. By default either child's count."""
+        return {name: tf.maximum(left[name], right[name]) for name in left}

@@ -1,4 +1,4 @@
-"""SKIP, INTERSECTION and UNION, and their mix with VISUAL (the paper's equations 9 to 14)."""
+"""Mixes the modules' denotations (the paper's equations 9 to 14)."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,39 +7,33 @@ import keras
 import tensorflow as tf
 
 from glt_tf.layers import MODULES
-from glt_tf.layers.linear import project
+from glt_tf.layers.base import Layer
+from glt_tf.layers.linear import project, softmax
+from glt_tf.layers.modules.intersection import Intersection
+from glt_tf.layers.modules.skip import Skip
+from glt_tf.layers.modules.union import Union
 
 _SHUT = -1e4  # the logit of a module that is left out
 
 
-def mix_modules(
-    weights: tf.Tensor, keep_left: tf.Tensor, left: tf.Tensor, right: tf.Tensor, visual: tf.Tensor
-) -> tf.Tensor:
-    """Mixes denotations [..., objects] by `weights` [..., 4]; `keep_left` [..., 1] steers SKIP."""
-    skip, intersection, union, relation = tf.split(weights, len(MODULES), axis=-1)
-    return (
-        skip * (keep_left * left + (1 - keep_left) * right)
-        + intersection * tf.minimum(left, right)
-        + union * tf.maximum(left, right)
-        + relation * visual
-    )
-
-
 @keras.saving.register_keras_serializable(package="glt_tf")
-class ModuleMixture(keras.layers.Layer):
-    """A span's denotation: the four modules' outputs, weighted by the span's vector.
+class ModuleMixture(Layer):
+    """A span's denotation: the modules' outputs, weighted by the span's vector.
+
+    It holds SKIP, INTERSECTION and UNION. The chart runs the modules that see the scene.
 
     Args:
         intersection_bias: INTERSECTION's initial logit. Most compositions are filters.
-        modules: Those in use. The others get no weight.
+        modules: Those in use. Any of the paper's four that is left out gets the weight 0.
 
     Call arguments:
         span: [..., hidden]
         left, right: The sub-spans' denotations. [..., objects]
         visual: The VISUAL module's output. [..., objects]
+        added: The output of each module beyond the paper's four.
 
     Returns:
-        Denotations [..., objects] and module weights [..., 4], in the order of `MODULES`.
+        Denotations [..., objects] and module weights [..., modules], in the order of `names`.
     """
 
     def __init__(
@@ -48,25 +42,51 @@ class ModuleMixture(keras.layers.Layer):
         super().__init__(**kwargs)
         self.intersection_bias = intersection_bias
         self.modules = tuple(modules)
+        self.names = tuple(dict.fromkeys([*MODULES, *modules]))
+        self.skip = Skip(dtype=self.dtype_policy, name="skip")
+        self.intersection = Intersection(dtype=self.dtype_policy, name="intersection")
+        self.union = Union(dtype=self.dtype_policy, name="union")
 
     def build(self, span_shape: tuple[int, ...]) -> None:
         small = keras.initializers.RandomNormal
-        hidden = span_shape[-1]
-        self.kernel = self.add_weight((hidden, len(MODULES)), small(stddev=0.02), name="kernel")
-        self.bias = self.add_weight((len(MODULES),), "zeros", name="bias")
-        self.bias.assign([self.intersection_bias * (name == "INTERSECTION") for name in MODULES])
+        hidden, names = span_shape[-1], self.names
+        self.kernel = self.add_weight((hidden, len(names)), small(stddev=0.02), name="kernel")
+        self.bias = self.add_weight((len(names),), "zeros", name="bias")
+        self.bias.assign([self.intersection_bias * (name == "INTERSECTION") for name in names])
         self.skip_kernel = self.add_weight((hidden, 2), small(stddev=0.02), name="skip_kernel")
+        for module in (self.skip, self.intersection, self.union):
+            module.build(span_shape)
 
     def gated_bias(self) -> tf.Tensor:
-        return self.bias + tf.constant([_SHUT * (name not in self.modules) for name in MODULES])
+        return self.bias + [_SHUT * (name not in self.modules) for name in self.names]
 
     def call(
-        self, span: tf.Tensor, left: tf.Tensor, right: tf.Tensor, visual: tf.Tensor
+        self,
+        span: tf.Tensor,
+        left: tf.Tensor,
+        right: tf.Tensor,
+        visual: tf.Tensor,
+        *added: tf.Tensor,
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        weights = tf.nn.softmax(project(span, self.kernel) + self.gated_bias())
-        keep_left = tf.nn.softmax(project(span, self.skip_kernel))[..., :1]
-        return mix_modules(weights, keep_left, left, right, visual), weights
+        outputs = (
+            self.skip(span, left, right, self.skip_kernel),
+            self.intersection(span, left, right, None),
+            self.union(span, left, right, None),
+            visual,
+            *added,
+        )
+        weights = tf.cast(softmax(project(span, self.kernel, self.gated_bias())), span.dtype)
+        return _mix(weights, outputs), weights
 
-    def get_config(self) -> dict[str, Any]:
-        own = {"intersection_bias": self.intersection_bias, "modules": list(self.modules)}
-        return {**super().get_config(), **own}
+
+def mix_modules(
+    weights: tf.Tensor, keep_left: tf.Tensor, left: tf.Tensor, right: tf.Tensor, visual: tf.Tensor
+) -> tf.Tensor:
+    """For programs that choose `weights` [..., 4] and SKIP's `keep_left` [..., 1] themselves."""
+    sets = (module().call(None, left, right, None) for module in (Intersection, Union))
+    return _mix(weights, [right + keep_left * (left - right), *sets, visual])
+
+
+def _mix(weights: tf.Tensor, outputs: Sequence[tf.Tensor]) -> tf.Tensor:
+    shares = tf.split(weights, len(outputs), axis=-1)
+    return tf.add_n([share * output for share, output in zip(shares, outputs, strict=True)])

@@ -6,6 +6,7 @@ import keras
 import tensorflow as tf
 
 from glt_tf.layers.activations import activate
+from glt_tf.layers.base import Layer
 from glt_tf.layers.width_norm import EPSILON
 
 # Without a layer norm, one-hot features would be faint beside the normalised span vectors.
@@ -13,7 +14,7 @@ LINEAR_SCALE = 3.0
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
-class ObjectEncoder(keras.layers.Layer):
+class ObjectEncoder(Layer):
     """A linear embedding, optionally followed by a layer norm and one Transformer layer.
 
     Args:
@@ -64,7 +65,3 @@ class ObjectEncoder(keras.layers.Layer):
         else:
             x *= LINEAR_SCALE
         return x * tf.cast(present[..., None], x.dtype)
-
-    def get_config(self) -> dict[str, Any]:
-        own = {"hidden_size": self.hidden_size, "attention_heads": self.attention_heads}
-        return {**super().get_config(), **own}

@@ -5,13 +5,14 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from glt_tf.layers.base import Layer
 from glt_tf.layers.width_norm import standardize
 
 POSITION_GAIN = 8.0  # makes "a little further left" as plain as "another colour"
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
-class SceneContext(keras.layers.Layer):
+class SceneContext(Layer):
     """Two rounds of pairwise comparison. Its output starts at zero, so it can join a trained model.
 
     The chart alone relates an object to a sum of others, which cannot express a superlative.
@@ -68,7 +69,3 @@ class SceneContext(keras.layers.Layer):
         x = self.out(self.second(tf.concat([x, total], axis=-1)))
         shape = tf.concat([tf.shape(present, tf.int64), [self.hidden_size]], axis=0)
         return tf.ensure_shape(tf.scatter_nd(places, x, shape), [*present.shape, self.hidden_size])
-
-    def get_config(self) -> dict[str, Any]:
-        own = {"hidden_size": self.hidden_size, "position_size": self.position_size}
-        return {**super().get_config(), **own}

@@ -6,6 +6,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from glt_tf.layers.base import Layer
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.layers.width_norm import EPSILON
 
@@ -18,7 +19,7 @@ def positions(places: tf.Tensor, size: int) -> tf.Tensor:
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
-class SelfAttention(keras.layers.Layer):
+class SelfAttention(Layer):
     """Attention, then a feed-forward network, each after a layer norm and with a residual.
 
     Call arguments:
@@ -52,6 +53,3 @@ class SelfAttention(keras.layers.Layer):
         normed = self.norms[0](x)
         x += dropout.at(0)(self.attention(normed, normed, attention_mask=present[:, None]))
         return x + dropout.at(1)(self.contract(self.expand(self.norms[1](x))))
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "heads": self.heads}

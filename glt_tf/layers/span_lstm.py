@@ -5,6 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from glt_tf.layers.composition import Composition
 from glt_tf.layers.width_norm import EPSILON
 
 
@@ -48,6 +49,28 @@ class SpanLSTM(keras.layers.Layer):
         table = self.norm(tf.ensure_shape(tf.concat(halves, axis=1), [None, vectors.shape[-1]]))
         table = tf.tensor_scatter_nd_update(table, rows[:, None], words)
         return table, tf.scatter_nd(place, rows, tf.shape(present))
+
+
+@keras.saving.register_keras_serializable(package="glt_tf")
+class GivenSpans(Composition):
+    """Weights the splits as `Composition` does, but takes the vectors from a `SpanLSTM`.
+
+    Call arguments:
+        table: The `SpanLSTM`'s. [spans, hidden]
+        tokens: The row of each span's first word. [...]
+    """
+
+    def call(  # type: ignore[override]
+        self,
+        left: Any,
+        right: Any,
+        table: tf.Tensor,
+        tokens: tf.Tensor,
+        width: tf.Tensor | int = 2,
+        split_bias: tf.Tensor | None = None,
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        _, alpha = super().call(left, right, width, split_bias)
+        return tf.gather(table, tokens + width - 1), alpha
 
 
 def _read_from_every_word(

@@ -1,9 +1,13 @@
 """Layer normalisation whose parameters depend on the span's width."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
 import tensorflow as tf
+
+from glt_tf.layers.base import Layer, is_replaced
+from glt_tf.layers.linear import project, weighted_sum
 
 EPSILON = 1e-5
 
@@ -19,13 +23,15 @@ def standardize(x: tf.Tensor) -> tf.Tensor:
 def for_width(table: tf.Tensor, width: tf.Tensor | int) -> tf.Tensor:
     """The row of `table` [widths, hidden] for spans of `width` >= 2 words."""
     widths = table.shape[0]
+    if widths == 1:
+        return tf.reshape(table, [-1])
     # A one-hot sum, because XLA cannot take the gradient of a gather in a loop.
     chosen = tf.one_hot(tf.minimum(width - 2, widths - 1), widths, dtype=table.dtype)
     return tf.reduce_sum(table * chosen[:, None], axis=0)
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
-class WidthNorm(keras.layers.Layer):
+class WidthNorm(Layer):
     """Layer normalisation with a scale and shift for each span width from 2 up.
 
     Args:
@@ -48,5 +54,29 @@ class WidthNorm(keras.layers.Layer):
     def call(self, x: tf.Tensor, width: tf.Tensor | int = 2) -> tf.Tensor:
         return standardize(x) * for_width(self.gamma, width) + for_width(self.beta, width)
 
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "widths": self.widths}
+    def score_and_mix(
+        self, x: tf.Tensor, scorer: tf.Tensor, width: tf.Tensor | int, divisor: tf.Tensor | float
+    ) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+        """For `call(x / divisor)` [..., items, hidden]: its dot products with `scorer`, up to a
+        constant, and a function that mixes it by weights [..., items] that sum to 1.
+
+        Both are linear. So the moments go into the scores and the weights, in place of six passes
+        over `x`, and only the mix is scaled and shifted.
+        """
+        if is_replaced(self, "call"):
+            normed = self(x / divisor, width=width)
+            return project(normed, scorer), lambda weights: weighted_sum(weights, normed)
+        wide, size, divisor = tf.cast(x, tf.float32), x.shape[-1], tf.cast(divisor, tf.float32)
+        gamma, beta = for_width(self.gamma, width), for_width(self.beta, width)
+        scorer = tf.cast(gamma, tf.float32) * tf.cast(scorer, tf.float32)
+        probes = tf.stack([tf.fill([size], 1 / size), scorer - tf.reduce_mean(scorer)], axis=1)
+        mean, score = tf.split(project(wide, probes) / divisor, 2, axis=-1)
+        squares = tf.reduce_sum(tf.square(wide), -1, keepdims=True) / (size * tf.square(divisor))
+        precision = tf.math.rsqrt(tf.maximum(squares - tf.square(mean), 0.0) + EPSILON)
+
+        def mix(weights: tf.Tensor) -> tf.Tensor:
+            shares = tf.expand_dims(weights, -1) * precision
+            total = weighted_sum(tf.squeeze(shares / divisor, -1), wide)
+            return tf.cast(total - tf.reduce_sum(shares * mean, -2), x.dtype) * gamma + beta
+
+        return tf.squeeze(score * precision, -1), mix

@@ -7,8 +7,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from glt_tf.chart.inputs import Regularizers
+from glt_tf.chart.regularizers import Regularizers
 from glt_tf.data.batch import Batch
+from glt_tf.layers.base import is_replaced
 from glt_tf.models.config import check_backend
 from glt_tf.models.glt import GLT
 from glt_tf.models.graph_backend import GraphBackend
@@ -40,12 +41,15 @@ class Backend(Protocol):
 def make_backend(model: keras.Model, name: str = "auto", mixed_precision: bool = False) -> Backend:
     """ "auto" is XLA on a GPU or with mixed precision, and otherwise the kernel.
 
-    What the chosen backend does not cover falls back to the graph.
+    What the chosen backend does not cover runs in the graph, and one line says why.
     """
     check_backend(name, mixed_precision)
     if not isinstance(model, GLT):
         if name not in ("auto", "graph") or mixed_precision:
             _log.warning("only GLT has other backends; falling back to the graph, in float32")
+        return PlainBackend(model)
+    if is_replaced(model, "call"):
+        _log.warning("the model has its own call, so it runs as written, without regularisers")
         return PlainBackend(model)
     if name == "auto":
         name = "xla" if mixed_precision or tf.config.list_logical_devices("GPU") else "kernel"
@@ -53,7 +57,10 @@ def make_backend(model: keras.Model, name: str = "auto", mixed_precision: bool =
         _log.warning("XLA covers neither BiLSTM spans nor scene_context; falling back to the graph")
         name = "graph"
     if name == "kernel":
-        from glt_tf.models.kernel_backend import KernelBackend  # Numba is slow to import.
+        from glt_tf.models import kernel_backend  # Numba is slow to import.
 
-        return KernelBackend(model)
+        try:
+            return kernel_backend.KernelBackend(model)
+        except kernel_backend.NotCoveredError as error:
+            _log.warning(f"the model runs on the slower graph backend, because {error}")
     return GraphBackend(model, name == "xla", mixed_precision)

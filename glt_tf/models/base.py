@@ -1,4 +1,4 @@
-"""What the Keras models besides GLT share."""
+"""What the Keras models share."""
 
 import dataclasses
 from typing import Any
@@ -9,8 +9,13 @@ import tensorflow as tf
 from glt_tf.models.config import ARCHITECTURES, Config, architecture_of
 
 
-class PlainModel(keras.Model):
-    """A model that `PlainBackend` runs.
+class BaseModel(keras.Model):
+    """A model that the backends can run and a run folder can hold.
+
+    Args:
+        config: The architecture.
+        vocabulary_size: The number of token ids, padding included.
+        num_answers: The number of logits.
 
     Call arguments:
         inputs: The three arrays of a `data.batch.Batch`.
@@ -18,31 +23,37 @@ class PlainModel(keras.Model):
         dropout: A `layers.dropout.Dropout`.
     """
 
+    object_size: int  # of a model for scenes: an object's features and box together
+
     def __init__(self, config: Config, vocabulary_size: int, num_answers: int, **kwargs: Any):
         super().__init__(**kwargs)
-        self.config = config
+        self.config: Any = config
         self.vocabulary_size = vocabulary_size
         self.num_answers = num_answers
-        self.supports_jit = False
+        self.supports_jit = False  # The shapes in `call` depend on the data.
 
     def input_specs(self) -> list[tf.TensorSpec]:
-        raise NotImplementedError
+        return [
+            tf.TensorSpec([None, None, None], tf.int32),
+            tf.TensorSpec([None, None, self.object_size]),
+            tf.TensorSpec([None], tf.int32),
+        ]
 
     def answer_spec(self) -> tf.TensorSpec:
         return tf.TensorSpec([None], tf.int32)
 
     def get_config(self) -> dict[str, Any]:
+        sizes = ("vocabulary_size", "num_answers", "object_size")
         return {
             "name": self.name,
             "architecture": architecture_of(self.config),
             "config": dataclasses.asdict(self.config),
-            "vocabulary_size": self.vocabulary_size,
-            "num_answers": self.num_answers,
+            **{name: getattr(self, name) for name in sizes if hasattr(self, name)},
         }
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "PlainModel":
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
         arguments = dict(config)
-        kind = ARCHITECTURES[arguments.pop("architecture")]
+        kind = ARCHITECTURES[arguments.pop("architecture", "glt")]
         arguments["config"] = kind(**config["config"])
         return cls(**arguments)

@@ -3,7 +3,13 @@
 import dataclasses
 
 from glt_tf.core.errors import InputError
-from glt_tf.layers import MODULES
+from glt_tf.layers import (
+    MODULES,
+    composition_registry,
+    grounding_registry,
+    head_registry,
+    module_registry,
+)
 
 BACKENDS = ("auto", "kernel", "xla", "graph")
 CONTEXT_HEADS = 4
@@ -22,12 +28,15 @@ class GLTConfig:
         head_activation: "gelu" or "tanh".
         head_counts: Whether the head sees the sizes of the root's and its children's denotations.
         position_size: How many of an object's last numbers only VISUAL sees.
-        modules: The modules that may make a span's denotation.
+        modules: The modules that may make a span's denotation: built-in or registered ones.
         visual_anchor: The child whose objects VISUAL relates the others to, "right" or "left".
         contextual_inputs: Whether a self-attention layer reads each sentence before the chart.
         span_encoder: "chart" composes a span's vector from its parts; "bilstm" reads its words.
         scene_context: Whether objects are compared with each other before the chart.
         asks_back: Whether the model asks which object is meant, unless told not to.
+        composition: The registered part that composes a span's vector. "glt" is the paper's.
+        grounding: Likewise, the one that gives a word its denotation.
+        head: Likewise, the one that scores the answers.
     """
 
     hidden_size: int = 64
@@ -44,12 +53,23 @@ class GLTConfig:
     span_encoder: str = "chart"
     scene_context: bool = False
     asks_back: bool = False
+    composition: str = "glt"
+    grounding: str = "glt"
+    head: str = "glt"
 
     def __post_init__(self) -> None:
-        chosen = {name.strip().upper() for name in self.modules}
-        if not chosen or chosen - set(MODULES):
-            raise InputError(f"modules must be one or more of {', '.join(MODULES)}")
-        object.__setattr__(self, "modules", tuple(name for name in MODULES if name in chosen))
+        chosen = [name.strip().upper() for name in self.modules]
+        if not chosen:
+            raise InputError(f"modules must be one or more of {', '.join(module_registry)}")
+        for name in chosen:
+            module_registry.require(name)
+        ordered = dict.fromkeys(name for name in (*MODULES, *chosen) if name in chosen)
+        object.__setattr__(self, "modules", tuple(ordered))
+        composition_registry.require(self.composition)
+        grounding_registry.require(self.grounding)
+        head_registry.require(self.head)
+        if self.span_encoder == "bilstm" and self.composition != "glt":
+            raise InputError("span_encoder=bilstm takes the composition's place; choose one")
         if self.visual_anchor not in ("right", "left"):
             raise InputError(f"visual_anchor is {self.visual_anchor!r}, not right or left")
         if self.span_encoder not in ("chart", "bilstm"):
@@ -69,6 +89,16 @@ class GLTConfig:
             raise InputError(f"attention_heads ({heads}) must be 0 or divide hidden_size")
 
     @property
+    def added_modules(self) -> tuple[str, ...]:
+        """Those beyond the paper's four."""
+        return tuple(name for name in self.modules if name not in MODULES)
+
+    @property
+    def has_own_parts(self) -> bool:
+        """Whether any part is not the paper's."""
+        return bool(self.added_modules) or {self.composition, self.grounding, self.head} != {"glt"}
+
+    @property
     def encodes_text(self) -> bool:
         """Whether anything but the chart puts words together."""
         return self.contextual_inputs or self.span_encoder != "chart"
@@ -76,7 +106,13 @@ class GLTConfig:
 
 @dataclasses.dataclass(frozen=True)
 class TransformerConfig:
-    """The baseline: one encoder over the words and the objects."""
+    """The baseline: one encoder over the words and the objects.
+
+    Attributes:
+        hidden_size: The size of every vector.
+        transformer_layers: The Transformer baseline's depth.
+        transformer_heads: Its attention heads.
+    """
 
     hidden_size: int = 64
     transformer_layers: int = 4
@@ -110,7 +146,13 @@ class CANConfig:
 
 @dataclasses.dataclass(frozen=True)
 class EncDecConfig:
-    """CAN's baseline: one GRU over story and question, and a GRU decoder."""
+    """CAN's baseline: one GRU over story and question, and a GRU decoder.
+
+    Attributes:
+        hidden_size: The size of every vector.
+        max_sentences: How many of a story's last sentences the model reads.
+        read_feedback: Whether EncDec sees the user's reply.
+    """
 
     hidden_size: int = 64
     max_sentences: int = 130

@@ -1,33 +1,44 @@
 """Grounded Latent Trees (Bogin, Subramanian, Gardner and Berant, TACL 2021) as a Keras model."""
 
-import dataclasses
-from typing import Any
+import inspect
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
 
-from glt_tf.chart import folding
-from glt_tf.chart.inputs import ChartWeights, HeadWeights, Regularizers, Variant
-from glt_tf.chart.loop import LoopChart, Root, Trace
-from glt_tf.layers.answer_head import AnswerHead
+from glt_tf.chart.kernel.inputs import HeadWeights, Variant
+from glt_tf.chart.loop import Chart, Parts
+from glt_tf.chart.recurrence import Root, Scene, Trace
+from glt_tf.chart.regularizers import Regularizers
+from glt_tf.core.errors import InputError
+from glt_tf.layers import composition_registry, grounding_registry, head_registry, module_registry
+from glt_tf.layers.base import Part, computing_in, named_by
 from glt_tf.layers.composition import Composition
 from glt_tf.layers.grounding import Grounding
 from glt_tf.layers.module_mixture import ModuleMixture
+from glt_tf.layers.modules.base import DenotationModule
 from glt_tf.layers.object_encoder import ObjectEncoder
 from glt_tf.layers.scene_context import SceneContext
 from glt_tf.layers.self_attention import SelfAttention, positions
-from glt_tf.layers.span_lstm import SpanLSTM
-from glt_tf.layers.visual import Visual
+from glt_tf.layers.span_lstm import GivenSpans, SpanLSTM
 from glt_tf.layers.width_norm import EPSILON
+from glt_tf.models.base import BaseModel
 from glt_tf.models.config import CONTEXT_HEADS, GLTConfig
 
 
+class ChartInputs(NamedTuple):
+    words: tf.Tensor  # [tokens, H]
+    scene: Scene
+    folded: dict[str, dict[str, tf.Tensor]]
+    for_head: dict[str, Any]
+
+
 @keras.saving.register_keras_serializable(package="glt_tf")
-class GLT(keras.Model):
+class GLT(BaseModel):
     """Answers a question about a scene through a differentiable CKY chart.
 
     Args:
-        config: The architecture.
+        config: The architecture, with the names of its parts.
         vocabulary_size: The number of token ids, padding included.
         num_answers: The number of logits.
         object_size: The length of an object's features and box together. With 0 the model is
@@ -51,57 +62,76 @@ class GLT(keras.Model):
         object_size: int,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
-        self.config = config
-        self.vocabulary_size = vocabulary_size
-        self.num_answers = num_answers
+        super().__init__(config, vocabulary_size, num_answers, **kwargs)
         self.object_size = object_size
-        # `call` has data-dependent shapes. `chart(static=True)` is the form for XLA.
-        self.supports_jit = False
-        hidden = config.hidden_size
+        hidden, grounded = config.hidden_size, object_size > 0
+        if not grounded and (config.added_modules or config.grounding != "glt"):
+            raise InputError("modules and groundings need objects, and this model has none")
+        self.variant = Variant(
+            grounded, config.visual_anchor == "left", config.span_encoder == "bilstm"
+        )
+
+        def make(registry: Any, chosen: str, base: type[Part], name: str, **options: Any) -> Any:
+            kind = registry[chosen]
+            if not (isinstance(kind, type) and issubclass(kind, base)):
+                raise InputError(f"the {registry.kind} {chosen} must subclass {base.__name__}")
+            return kind.for_model(config, num_answers, name, **named_by(kind.for_model, options))
+
+        # A checkpoint holds the weights in the order in which their layers are made here.
         self.embedding = keras.layers.Embedding(
             vocabulary_size, hidden, keras.initializers.RandomNormal(stddev=0.3), name="embedding"
         )
         self.word_norm = keras.layers.LayerNormalization(epsilon=EPSILON, name="word_norm")
-        grounded = object_size > 0
-        self.variant = Variant(
-            grounded, config.visual_anchor == "left", config.span_encoder == "bilstm"
-        )
-        # A checkpoint holds the weights in the order in which their layers are made here.
         if grounded:
             self.object_encoder = ObjectEncoder(
                 hidden, config.attention_heads, name="object_encoder"
             )
-            self.grounding = Grounding(name="grounding")
-        self.composition = Composition(config.activation, config.norm_widths, name="composition")
+            self.grounding = make(grounding_registry, config.grounding, Grounding, "grounding")
+        if self.variant.given_spans:
+            self.composition = GivenSpans.for_model(config, num_answers, "composition")
+        else:
+            self.composition = make(
+                composition_registry, config.composition, Composition, "composition"
+            )
         if grounded:
             self.mixture = ModuleMixture(modules=config.modules, name="mixture")
-            self.visual = Visual(config.activation, self.variant.left_anchor, name="visual")
-        self.head = AnswerHead(
-            num_answers,
-            config.head_size,
-            config.head_activation,
-            config.head_counts,
-            grounded,
-            name="head",
-        )
+            self.visual = make(module_registry, "VISUAL", DenotationModule, "visual")
+        self.head = make(head_registry, config.head, Part, "head", use_objects=grounded)
         if config.contextual_inputs:
             self.context = SelfAttention(CONTEXT_HEADS, name="context")
         if self.variant.given_spans:
             self.span_lstm = SpanLSTM(name="span_lstm")
         if config.scene_context and grounded:
             self.scene_context = SceneContext(hidden, config.position_size, name="scene_context")
+        for name in config.added_modules:  # Keras stores their weights under these attributes.
+            key = f"added_{name}"
+            setattr(self, key, make(module_registry, name, DenotationModule, key))
         self.build()
 
     def build(self, input_shape: Any = None) -> None:
         if self.built:
             return
-        for layer in self.layers:
+        ranks = {"word_norm": 2, "head": 2, "composition": 4}
+        for layer in filter(_builds_from_one_shape, self.layers):
             is_encoder = isinstance(layer, ObjectEncoder | SceneContext)
-            layer.build((1, self.object_size if is_encoder else self.config.hidden_size))
+            size = self.object_size if is_encoder else self.config.hidden_size
+            layer.build((*[None] * (ranks.get(layer.name, 3) - 1), size))
+        if self.config.has_own_parts:  # They may make their weights only when first called.
+            objects = tf.zeros([1, 2, self.object_size])
+            self.logits_and_penalty(tf.ones([1, 1, 3], tf.int32), objects, tf.constant([2]))
 
-    def call(self, inputs: tuple[tf.Tensor, tf.Tensor, tf.Tensor]) -> tf.Tensor:
-        return self.logits_and_penalty(*inputs)[0]
+    @property
+    def parts(self) -> Parts:
+        if not self.variant.grounded:
+            return Parts(self.composition)
+        visual = self.visual if "VISUAL" in self.config.modules else None
+        added = (getattr(self, f"added_{name}") for name in self.config.added_modules)
+        return Parts(self.composition, self.grounding, self.mixture, (visual, *added))
+
+    def call(
+        self, inputs: tuple[tf.Tensor, tf.Tensor, tf.Tensor], training: bool | None = None
+    ) -> tf.Tensor:
+        return self.logits_and_penalty(*inputs, training=training)[0]
 
     def compute_output_shape(self, input_shape: Any) -> tuple[int | None, int]:
         return (input_shape[0][0], self.num_answers)
@@ -110,21 +140,19 @@ class GLT(keras.Model):
         self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, **options: Any
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """The logits, and the weighted right-branching loss [batch]. `options` go to `chart`."""
-        words, rows = self.word_table(tokens)
-        weights = self.chart_weights(objects, num_objects, words)
-        chart = self.chart(weights, num_objects, **options)
-        root = chart.question(rows)
+        chart, rows, inputs = self._prepare(tokens, objects, num_objects, **options)
+        with computing_in(chart.words.dtype.name, chart.parts):
+            root = chart.question(rows)
         penalty = chart.regularizers.right_branching * root.penalty
-        return self._answer(root, weights), penalty
+        return self.score_answers(root, inputs, chart.training), penalty
 
     def probe(
         self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, focus: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The logits and the root's denotation [batch, objects]. `LoopChart` describes `focus`."""
-        words, rows = self.word_table(tokens)
-        weights = self.chart_weights(objects, num_objects, words)
-        root = self.chart(weights, num_objects, focus=focus).question(rows)
-        return self._answer(root, weights), root.denotations[:, 0]
+        """The logits and the root's denotation [batch, objects]. `Chart` describes `focus`."""
+        chart, rows, inputs = self._prepare(tokens, objects, num_objects, focus=focus)
+        root = chart.question(rows)
+        return self.score_answers(root, inputs), root.denotations[:, 0]
 
     def explain(
         self,
@@ -134,15 +162,13 @@ class GLT(keras.Model):
         focus: tf.Tensor | None = None,
     ) -> tuple[tf.Tensor, Trace]:
         """The logits, and every span's split weights, module weights and denotation."""
-        tokens, objects, num_objects = map(tf.convert_to_tensor, (tokens, objects, num_objects))
-        words, rows = self.word_table(tokens)
-        weights = self.chart_weights(objects, num_objects, words)
-        root, trace = self.chart(weights, num_objects, focus=focus).trace(rows)
-        return self._answer(root, weights), trace
+        chart, rows, inputs = self._prepare(tokens, objects, num_objects, focus=focus)
+        root, trace = chart.trace(rows)
+        return self.score_answers(root, inputs), trace
 
     def chart(
         self,
-        weights: ChartWeights,
+        weights: ChartInputs,
         num_objects: tf.Tensor,
         *,
         static: bool = False,
@@ -150,31 +176,45 @@ class GLT(keras.Model):
         regularizers: Regularizers = Regularizers(),
         seed: tf.Tensor = (0, 0),
         focus: tf.Tensor | None = None,
-    ) -> LoopChart:
-        """A chart that computes in `chart_dtype`. `LoopChart` describes the other options."""
-        present = tf.sequence_mask(num_objects, tf.shape(weights.objects)[1], chart_dtype)
-        narrow = ChartWeights(*(tf.cast(weight, chart_dtype) for weight in weights))
-        return LoopChart(
-            narrow,
-            present[:, None],
-            self.config.activation,
-            static,
-            regularizers,
-            seed,
-            self.variant,
-            focus,
+        training: bool | None = None,
+    ) -> Chart:
+        """A chart whose inputs are in `chart_dtype`. `Chart` describes the other options."""
+        inputs = tf.nest.map_structure(
+            lambda x: tf.cast(x, chart_dtype) if x.dtype.is_floating else x, weights[:3]
         )
+        return Chart(self.parts, *inputs, static, regularizers, seed, focus, training)
 
     def chart_weights(
         self, objects: tf.Tensor, num_objects: tf.Tensor, words: tf.Tensor | None = None
-    ) -> ChartWeights:
+    ) -> ChartInputs:
         """Everything that a chart needs for these scenes. `words` comes from `word_table`."""
+        present = tf.sequence_mask(num_objects, tf.shape(objects)[1])
+        features = tf.where(present[..., None], objects, 0.0)
+        placed = unplaced = features
+        if self.variant.grounded:
+            placed, unplaced = self.object_vectors(objects, num_objects)
+
+        def arguments(part: Part, seen: tf.Tensor) -> dict[str, Any]:
+            offered = {"features": features, "present": present}
+            prepared = part.per_scene(seen, **named_by(part.per_scene, offered))
+            return offered | {"objects": seen, "prepared": prepared}
+
+        composition, grounding, _, modules = self.parts
+        by_part = {module.name: arguments(module, placed) for module in filter(None, modules)}
+        by_part |= {grounding.name: arguments(grounding, unplaced)} if grounding else {}
+        folded = {
+            x.name: x.folded_weights() for x in filter(None, (composition, grounding, *modules))
+        }
         words = self.word_vectors() if words is None else words
-        if not self.variant.grounded:
-            return folding.fold_text(words, self.composition, tf.shape(num_objects)[0])
-        placed, unplaced = self.object_vectors(objects, num_objects)
-        layers = self.grounding, self.composition, self.mixture, self.visual
-        return folding.fold(words, placed, *layers, unplaced)
+        return ChartInputs(words, Scene(present, by_part), folded, arguments(self.head, unplaced))
+
+    def score_answers(
+        self, root: Root, inputs: ChartInputs, training: bool | None = None
+    ) -> tf.Tensor:
+        offered = root.traits | inputs.for_head
+        offered["prepared"] = self.head.folded_weights() | offered["prepared"]
+        objects, given = offered.pop("objects"), named_by(self.head.call, offered)
+        return self.head(root.vector, root.denotations, objects, training=training, **given)
 
     def word_table(self, tokens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """A table of vectors [rows, H], and each token's row in it; row 0 is for padding.
@@ -219,19 +259,14 @@ class GLT(keras.Model):
         variables = (hidden.kernel, hidden.bias, logits.kernel, logits.bias)
         return HeadWeights(*map(tf.convert_to_tensor, variables))
 
-    def _answer(self, root: Root, weights: ChartWeights) -> tf.Tensor:
-        objects = weights.objects[..., : self.config.hidden_size]
-        return self.head(root.vector, root.denotations, objects)
+    def _prepare(
+        self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, **options: Any
+    ) -> tuple[Chart, tf.Tensor, ChartInputs]:
+        words, rows = self.word_table(tf.cast(tokens, tf.int32))
+        inputs = self.chart_weights(tf.cast(objects, tf.float32), num_objects, words)
+        return self.chart(inputs, num_objects, **options), rows, inputs
 
-    def get_config(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "config": dataclasses.asdict(self.config),
-            "vocabulary_size": self.vocabulary_size,
-            "num_answers": self.num_answers,
-            "object_size": self.object_size,
-        }
 
-    @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> "GLT":
-        return cls(**{**config, "config": GLTConfig(**config["config"])})
+def _builds_from_one_shape(layer: keras.layers.Layer) -> bool:
+    has_build = type(layer).build is not keras.layers.Layer.build
+    return has_build and len(inspect.signature(layer.build).parameters) == 1

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 import tensorflow as tf
 
-from glt_tf.chart.inputs import Regularizers
+from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core import runtime
 from glt_tf.data.batch import Batch, pad_to
 from glt_tf.models.flat import flat_gradient
 from glt_tf.models.glt import GLT
 
 # A batch is sorted by length and cut into parts of this many rows, each padded only as far as it
-# needs. A GPU is better off with few large parts.
+# needs. A GPU, or a chart without padding, is better off with few large parts.
 CPU_ROWS, GPU_ROWS = 32, 256
 # The most rows x words^2 x H in a part, which bounds its memory for long questions.
 MAX_CELLS = 1 << 26
@@ -37,12 +37,8 @@ class GraphBackend:
             "static": jit_compile,
             "chart_dtype": "bfloat16" if mixed_precision else "float32",
         }
-        self._rows = GPU_ROWS if tf.config.list_logical_devices("GPU") else CPU_ROWS
-        self._signature = [
-            tf.TensorSpec([None, None, None], tf.int32),
-            tf.TensorSpec([None, None, model.object_size]),
-            tf.TensorSpec([None], tf.int32),
-        ]
+        is_padded_on_cpu = jit_compile and not tf.config.list_logical_devices("GPU")
+        self._rows = CPU_ROWS if is_padded_on_cpu else GPU_ROWS
         self.predict_step = self._function(
             lambda *inputs: model.logits_and_penalty(*inputs, **self._options)[0]
         )
@@ -84,7 +80,7 @@ class GraphBackend:
             *inputs, answers, shares, seed = arguments
             with tf.GradientTape() as tape:
                 logits, penalty = self._model.logits_and_penalty(
-                    *inputs, regularizers=regularizers, seed=seed, **self._options
+                    *inputs, regularizers=regularizers, seed=seed, training=True, **self._options
                 )
                 errors = tf.nn.sparse_softmax_cross_entropy_with_logits(answers, logits)
                 loss = tf.reduce_sum(shares * (errors + penalty))
@@ -102,7 +98,7 @@ class GraphBackend:
     def _function(
         self, body: object, *more_arguments: tf.TensorSpec
     ) -> tf.types.experimental.PolymorphicFunction:
-        signature = None if self._static else [*self._signature, *more_arguments]
+        signature = None if self._static else [*self._model.input_specs(), *more_arguments]
         return tf.function(body, signature, jit_compile=self._static, autograph=False)
 
     def _parts(self, batch: Batch) -> Iterator[tuple[np.ndarray, Batch]]:

@@ -11,12 +11,19 @@ from functools import cached_property
 import numpy as np
 import tensorflow as tf
 
-from glt_tf.chart.inputs import ChartWeights, HeadWeights, Regularizers
+from glt_tf.chart.kernel import folding
+from glt_tf.chart.kernel.coverage import unknown_part
+from glt_tf.chart.kernel.inputs import ChartWeights, HeadWeights
 from glt_tf.chart.kernel.runner import Kernel
+from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core import runtime
 from glt_tf.data.batch import Batch
 from glt_tf.models.flat import flat_gradient, flatten
 from glt_tf.models.glt import GLT
+
+
+class NotCoveredError(ValueError):
+    """The kernel would not compute what the model's layers do. The message says why."""
 
 
 class KernelBackend:
@@ -25,6 +32,8 @@ class KernelBackend:
     name = "kernel"
 
     def __init__(self, model: GLT, threads: int | None = None) -> None:
+        if reason := unknown_part([model.parts, model.head]):
+            raise NotCoveredError(reason)
         self._model = model
         config = model.config
         self._kernel = Kernel(
@@ -34,13 +43,20 @@ class KernelBackend:
         self._scope = (
             contextlib.nullcontext if model.variant.given_spans else runtime.on_this_thread
         )
-        self._inputs = (
-            tf.TensorSpec([None, None, None], tf.int32),
-            tf.TensorSpec([None, None, model.object_size]),
-            tf.TensorSpec([None], tf.int32),
-        )
+        self._inputs = model.input_specs()
         # Concrete functions skip `tf.function`'s dispatch, which costs as much as these graphs.
         self._fold = tf.function(self._folded, autograph=False).get_concrete_function(*self._inputs)
+        self._compare_with_layers()
+
+    def _compare_with_layers(self) -> None:
+        """Finds what no inspection can, such as an edit to a layer's source."""
+        model, rng = self._model, np.random.default_rng(0)
+        tokens = rng.integers(1, model.vocabulary_size, (8, 2, 3), np.int32)
+        tokens[:4, 1] = 0
+        objects = rng.random((8, 4, model.object_size), np.float32).round()
+        batch = Batch(tokens, objects, np.full(8, 4 * model.variant.grounded, np.int32))
+        if not np.allclose(self.logits(batch), model(tuple(batch)), 1e-3, 1e-3, equal_nan=True):
+            raise NotCoveredError("the model's layers compute something else")
 
     def logits(self, batch: Batch) -> np.ndarray:
         with self._scope():
@@ -71,7 +87,13 @@ class KernelBackend:
     ) -> list[tf.Tensor]:
         model = self._model
         words, rows = model.word_table(tokens)
-        return [*model.chart_weights(objects, num_objects, words), *model.head_weights(), rows]
+        if model.variant.grounded:
+            placed, unplaced = model.object_vectors(objects, num_objects)
+            layers = model.grounding, model.composition, model.mixture, model.visual
+            weights = folding.fold(words, placed, unplaced, *layers)
+        else:
+            weights = folding.fold_text(words, model.composition, tf.shape(num_objects)[0])
+        return [*weights, *model.head_weights(), rows]
 
     @cached_property
     def _unfold(self) -> Callable[..., tf.Tensor]:

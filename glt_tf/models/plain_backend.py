@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import tensorflow as tf
 
-from glt_tf.chart.inputs import Regularizers
+from glt_tf.chart.regularizers import Regularizers
 from glt_tf.data.batch import NO_TOKEN, Batch
+from glt_tf.layers.base import named_by
 from glt_tf.layers.dropout import Dropout
-from glt_tf.models.base import PlainModel
+from glt_tf.models.base import BaseModel
 from glt_tf.models.flat import flat_gradient
 
 
@@ -17,7 +18,7 @@ class PlainBackend:
 
     name = "graph"
 
-    def __init__(self, model: PlainModel) -> None:
+    def __init__(self, model: BaseModel) -> None:
         self._model = model
         self._predict = tf.function(lambda *x: model(x), model.input_specs(), autograph=False)
         self._train_steps: dict[float, Callable[..., tuple[tf.Tensor, tf.Tensor]]] = {}
@@ -43,7 +44,8 @@ class PlainBackend:
         def step(*arguments: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             *inputs, answers, seed = arguments
             with tf.GradientTape() as tape:
-                logits = model(tuple(inputs), answers=answers, dropout=Dropout(rate, seed))
+                given = named_by(model.call, {"answers": answers, "dropout": Dropout(rate, seed)})
+                logits = model(tuple(inputs), **given)
                 errors = tf.nn.sparse_softmax_cross_entropy_with_logits(
                     tf.maximum(answers, 0), logits
                 )

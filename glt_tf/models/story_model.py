@@ -9,7 +9,7 @@ import tensorflow as tf
 from glt_tf.data.stories.text import ASKS
 from glt_tf.layers.can.decoder import ENDS, Decoder, word_embedding
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
-from glt_tf.models.base import PlainModel
+from glt_tf.models.base import BaseModel
 from glt_tf.models.config import StoryConfig
 
 
@@ -19,7 +19,7 @@ class Reading(NamedTuple):
     word_attention: tf.Tensor  # [batch, sentences, words]; likewise
 
 
-class StoryModel(PlainModel):
+class StoryModel(BaseModel):
     """Answers a question about a story, or asks one back.
 
     Call arguments:
@@ -27,7 +27,7 @@ class StoryModel(PlainModel):
             query: The question, then any reply. [batch, 1 or 2, words]
             story: [batch, sentences, words]
             num_sentences: [batch]
-        answers, dropout: See `PlainModel`.
+        answers, dropout: See `BaseModel`.
 
     Returns:
         Logits. [batch, steps, outputs]

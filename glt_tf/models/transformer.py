@@ -9,12 +9,12 @@ from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.layers.object_encoder import ObjectEncoder
 from glt_tf.layers.self_attention import SelfAttention, positions
 from glt_tf.layers.width_norm import EPSILON
-from glt_tf.models.base import PlainModel
+from glt_tf.models.base import BaseModel
 from glt_tf.models.config import TransformerConfig
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
-class Transformer(PlainModel):
+class Transformer(BaseModel):
     """Takes and returns what `GLT` does. The answer is read from a learned first token."""
 
     def __init__(
@@ -48,13 +48,6 @@ class Transformer(PlainModel):
             is_encoder = isinstance(layer, ObjectEncoder)
             layer.build((None, None, self.object_size if is_encoder else self.config.hidden_size))
 
-    def input_specs(self) -> list[tf.TensorSpec]:
-        return [
-            tf.TensorSpec([None, None, None], tf.int32),
-            tf.TensorSpec([None, None, self.object_size]),
-            tf.TensorSpec([None], tf.int32),
-        ]
-
     def call(
         self,
         inputs: tuple[tf.Tensor, tf.Tensor, tf.Tensor],
@@ -77,6 +70,3 @@ class Transformer(PlainModel):
         for index, block in enumerate(self.blocks):
             x = block(x, present, dropout=dropout.at(index))
         return self.logits(self.norm(x[:, :1])[:, 0])
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "object_size": self.object_size}

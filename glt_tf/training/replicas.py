@@ -9,7 +9,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from glt_tf.chart.inputs import Regularizers
+from glt_tf.chart.regularizers import Regularizers
 from glt_tf.data.batch import Batch, Examples
 from glt_tf.models.backends import Backend
 from glt_tf.models.flat import assign_flat, flatten

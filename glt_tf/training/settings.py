@@ -4,7 +4,7 @@ import dataclasses
 import math
 from functools import cached_property
 
-from glt_tf.chart.inputs import Regularizers
+from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core.errors import InputError
 from glt_tf.data.generator.arithmetic import check_split
 from glt_tf.data.tokenizer import STOP_WORDS

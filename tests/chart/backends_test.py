@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.baseline import BaselineBackend
-from glt_tf.chart.inputs import Regularizers
+from glt_tf.chart.regularizers import Regularizers
 from glt_tf.models.backends import make_backend
 from glt_tf.models.flat import assign_flat, flatten
 from glt_tf.models.kernel_backend import KernelBackend

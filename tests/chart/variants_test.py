@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from glt_tf.chart.inputs import Regularizers
+from glt_tf.chart.regularizers import Regularizers
 from glt_tf.data.batch import Batch
 from glt_tf.models.backends import make_backend
 from tests.chart import recursion

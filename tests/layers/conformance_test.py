@@ -19,11 +19,11 @@ from glt_tf.layers.composition import Composition
 from glt_tf.layers.grounding import Grounding
 from glt_tf.layers.linear import project
 from glt_tf.layers.module_mixture import ModuleMixture
+from glt_tf.layers.modules.visual import Visual
 from glt_tf.layers.object_encoder import ObjectEncoder
 from glt_tf.layers.scene_context import SceneContext
 from glt_tf.layers.self_attention import SelfAttention
 from glt_tf.layers.span_lstm import SpanLSTM
-from glt_tf.layers.visual import Visual
 from glt_tf.layers.width_norm import WidthNorm
 
 

@@ -5,8 +5,7 @@
 
 import numpy as np
 
-from glt_tf.chart import inputs
-from glt_tf.chart.inputs import NUM_GATES, ChartWeights, Regularizers
+from glt_tf.chart.kernel import inputs
 from glt_tf.chart.kernel.forward import anchor_input, anchor_side, object_input, split_inputs
 from glt_tf.chart.kernel.functions import (
     NEGLIGIBLE,
@@ -19,9 +18,11 @@ from glt_tf.chart.kernel.functions import (
     entry_point,
     moments,
 )
+from glt_tf.chart.kernel.inputs import NUM_GATES, ChartWeights
 from glt_tf.chart.kernel.layout import NONE, Layout
 from glt_tf.chart.kernel.simd import load, size, store, total, zeros_like
 from glt_tf.chart.kernel.tables import FROM_LEFT, FROM_RIGHT, OWN, VISUAL, Chart, ChartGradients
+from glt_tf.chart.regularizers import Regularizers
 
 
 @entry_point

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from glt_tf.chart import inputs
-from glt_tf.chart.inputs import NUM_GATES, ChartWeights, Regularizers
+from glt_tf.chart.kernel import inputs
 from glt_tf.chart.kernel.functions import (
     NEGLIGIBLE,
     ONE,
@@ -19,9 +18,11 @@ from glt_tf.chart.kernel.functions import (
     sigmoid,
     softmax_in_place,
 )
+from glt_tf.chart.kernel.inputs import NUM_GATES, ChartWeights
 from glt_tf.chart.kernel.layout import NONE, Layout
 from glt_tf.chart.kernel.simd import load, store, total, zeros_like
 from glt_tf.chart.kernel.tables import FROM_LEFT, FROM_RIGHT, OWN, VISUAL, Chart
+from glt_tf.chart.regularizers import Regularizers
 
 
 @entry_point

@@ -40,7 +40,7 @@ def entry_point(function: Any) -> Any:
     Naming the cache entry after all of them makes any edit or upgrade start a new one.
     """
     folder = Path(__file__).parent
-    sources = [folder.parent / "inputs.py", *sorted(folder.glob("*.py"))]
+    sources = [folder.parent / "regularizers.py", *sorted(folder.glob("*.py"))]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
     function.__qualname__ += f"_{digest[:12]}"
     return numba.njit(cache=True, **_OPTIONS)(function)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import special
 
-from glt_tf.chart.inputs import HeadWeights
 from glt_tf.chart.kernel.functions import GELU_CUBIC, GELU_SCALE
+from glt_tf.chart.kernel.inputs import HeadWeights
 
 
 class HeadPass:

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glt_tf.chart.inputs import Variant
 from glt_tf.chart.kernel.functions import entry_point, scramble
+from glt_tf.chart.kernel.inputs import Variant
 
 NONE = -1
 

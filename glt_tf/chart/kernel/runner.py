@@ -10,13 +10,14 @@ import numpy as np
 import scipy.linalg  # noqa: F401  # Loads the BLAS that Numba calls, so that it can be limited.
 import threadpoolctl
 
-from glt_tf.chart.inputs import TEXT_BLOCKS, ChartWeights, HeadWeights, Regularizers, Variant
 from glt_tf.chart.kernel.backward import backpropagate
 from glt_tf.chart.kernel.forward import fill_chart
 from glt_tf.chart.kernel.head import HeadPass
+from glt_tf.chart.kernel.inputs import TEXT_BLOCKS, ChartWeights, HeadWeights, Variant
 from glt_tf.chart.kernel.layout import Layout, lay_out
 from glt_tf.chart.kernel.simd import as_table
 from glt_tf.chart.kernel.tables import VISUAL, Chart, Workspace
+from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core.runtime import available_cores
 
 Result = TypeVar("Result")

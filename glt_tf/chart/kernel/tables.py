@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glt_tf.chart.inputs import NUM_BLOCKS, NUM_GATES, TEXT_BLOCKS
+from glt_tf.chart.kernel.inputs import NUM_BLOCKS, NUM_GATES, TEXT_BLOCKS
 from glt_tf.chart.kernel.layout import Layout
 from glt_tf.chart.kernel.simd import as_table
 

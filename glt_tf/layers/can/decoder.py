@@ -5,12 +5,14 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from glt_tf.layers.base import Layer
+
 MAX_STEPS = 16
 ENDS = 2  # The first two outputs end a text: "." an answer, and "?" a question.
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
-class Decoder(keras.layers.Layer):
+class Decoder(Layer):
     """Writes an answer or a question, word by word.
 
     Call arguments:
@@ -65,9 +67,6 @@ class Decoder(keras.layers.Layer):
         )
         logits = tf.transpose(written.gather(tf.range(taken)), [1, 0, 2])
         return tf.pad(logits, [[0, 0], [0, steps - taken], [0, 0]])
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), "num_outputs": self.num_outputs}
 
 
 def word_embedding(words: int, hidden: int) -> keras.layers.Embedding:

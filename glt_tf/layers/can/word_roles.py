@@ -5,12 +5,14 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from glt_tf.layers.base import Layer
+
 CODE_SIZE = 32
 PLACES = 12  # counted from each end of a sentence. Words further in share the last.
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
-class WordRoles(keras.layers.Layer):
+class WordRoles(Layer):
     """For each of several learned roles, the sum of the unit codes of the words that play it.
 
     The dot product of two such sums counts shared words, whichever words they are. A network would
@@ -67,11 +69,3 @@ class WordRoles(keras.layers.Layer):
         ):
             logits += tf.gather(table, tf.clip_by_value(place, 0, PLACES - 1))
         return tf.matmul(tf.sigmoid(logits), codes, transpose_a=True)
-
-    def get_config(self) -> dict[str, Any]:
-        own = {
-            "vocabulary_size": self.vocabulary_size,
-            "roles": self.roles,
-            "linking": self.linking,
-        }
-        return {**super().get_config(), **own}

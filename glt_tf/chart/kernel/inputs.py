@@ -1,6 +1,6 @@
-"""What every chart implementation takes: the layers' weights, multiplied out ahead of time.
+"""What the kernel takes: the layers' weights, multiplied out ahead of time.
 
-Fields hold tensors in the loop and arrays in the kernel. Gradients come back in the same form.
+Gradients come back in the same form.
 """
 
 from typing import Any, NamedTuple
@@ -60,24 +60,6 @@ class HeadWeights(NamedTuple):
     hidden_bias: Any
     logits_kernel: Any
     logits_bias: Any
-
-
-class Regularizers(NamedTuple):
-    """What the chart does differently in training. The default is nothing.
-
-    Attributes:
-        dropout: The rate on every span's vector.
-        split_noise: The scale of Gumbel noise on the split scores.
-        right_branching: The weight of a loss, summed over all spans, of -log alpha for the split
-            after the span's first word. It makes phrases attach low unless answers need otherwise.
-        modifiers: Tokens that join the next word. A span that begins with some is asked instead to
-            split after the first other word, unless that is its last.
-    """
-
-    dropout: float = 0.0
-    split_noise: float = 0.0
-    right_branching: float = 0.0
-    modifiers: tuple[int, ...] = ()
 
 
 class Variant(NamedTuple):

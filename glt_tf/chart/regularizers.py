@@ -1,0 +1,21 @@
+"""The noise and losses of training. Importing this does not import TensorFlow."""
+
+from typing import NamedTuple
+
+
+class Regularizers(NamedTuple):
+    """What the chart does differently in training. The default is nothing.
+
+    Attributes:
+        dropout: The rate on every span's vector.
+        split_noise: The scale of Gumbel noise on the split scores.
+        right_branching: The weight of a loss, summed over all spans, of -log alpha for the split
+            after the span's first word. It makes phrases attach low unless answers need otherwise.
+        modifiers: Tokens that join the next word. A span that begins with some is asked instead to
+            split after the first other word, unless that is its last.
+    """
+
+    dropout: float = 0.0
+    split_noise: float = 0.0
+    right_branching: float = 0.0
+    modifiers: tuple[int, ...] = ()

@@ -1,0 +1,210 @@
+"""Where a chart keeps its spans. There is no model here, only indexing.
+
+The spans of one width are a table [rows, starts, ...]. Their children are two tables [rows, starts,
+splits, ...], with the two sides of each split. For width 3 of "abcd":
+
+    left  = [[a, ab],      right = [[bc, c],
+             [b, bc]]               [cd, d]]
+
+For the next width, the new spans are appended to `left`, and prepended to `right`, which then moves
+on by one word. Every table may be a nest of tensors.
+"""
+
+import itertools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+each = tf.nest.map_structure
+STAGES = 3
+
+
+class State(NamedTuple):
+    """What the loop passes from one width to the next."""
+
+    width: tf.Tensor  # of the spans to build next
+    left: Any
+    right: Any
+    results: Any  # the recurrence's own, whose shapes do not change
+
+
+Step = Callable[[State], State]
+
+
+class PackedSpans:
+    """No padding: each span is a row of its own, with one start.
+
+    The words of all sentences are ranked by how many words remain from them to their sentence's
+    end. The spans of any width then start at the first few ranks. For "abc" and "de":
+
+        rank       0    1    2    3    4
+        width 1    a    b    d    c    e
+        width 2    ab   bc   de
+        width 3    abc
+
+    Args:
+        tokens: 0 pads. [batch, words]
+    """
+
+    def __init__(self, tokens: tf.Tensor) -> None:
+        # An empty sentence keeps one word of padding, so that no table is empty.
+        self._lengths = lengths = tf.maximum(
+            tf.math.count_nonzero(tokens, axis=1, dtype=tf.int32), 1
+        )
+        remaining = lengths[:, None] - tf.range(tf.shape(tokens)[1])
+        places = tf.cast(tf.where(remaining > 0), tf.int32)
+        remaining, order = tf.math.top_k(tf.gather_nd(remaining, places), tf.shape(places)[0])
+        self._places = tf.gather(places, order)  # by rank: the sentence, and the word in it
+        self._ranks = tf.scatter_nd(self._places, tf.range(tf.size(order)), tf.shape(tokens))
+        self._next = tf.gather_nd(tf.roll(self._ranks, -1, axis=1), self._places)
+        self._rows, self._longest = self._places[:, 0], tf.maximum(tf.reduce_max(lengths), 1)
+        widths = tf.range(tf.shape(tokens)[1] + 1)[:, None]
+        self._counts = tf.math.count_nonzero(remaining >= widths, 1, dtype=tf.int32)  # by width
+
+    def of_words(self, values: Any) -> Any:
+        """From [batch, words, ...] to a table of the spans of one word."""
+        return each(lambda x: tf.expand_dims(tf.gather_nd(x, self._places), 1), values)
+
+    def of_scenes(self, values: Any) -> Any:
+        """From [batch, ...] to [rows, ...], for the spans of one word."""
+        return each(lambda x: tf.gather(x, self._rows), values)
+
+    def narrow(self, words: Any, scenes: Any, width: tf.Tensor) -> tuple[Any, Any]:
+        """Those two tables for wider spans, each of which gets its first word's entry."""
+        count = self._counts[width]
+        return each(lambda x: x[:count], (words, scenes))
+
+    def children(self, state: State) -> tuple[Any, Any, tf.Tensor | None]:
+        """The left and right children of the next width, and which splits are real, if not all."""
+        count = self._counts[state.width]
+        following = self._next[:count]
+        left = each(lambda x: x[:count], state.left)
+        return left, each(lambda x: tf.gather(x, following), state.right), None
+
+    def grow(self, left: Any, right: Any, as_left: Any, as_right: Any, width: tf.Tensor) -> tuple:
+        """Adds the spans of `width` to the tables of children that they were made from."""
+        return (
+            each(lambda old, new: tf.concat([old, tf.expand_dims(new, 2)], 2), left, as_left),
+            each(lambda old, new: tf.concat([tf.expand_dims(new, 2), old], 2), right, as_right),
+        )
+
+    def keep(self, kept: Any, table: Any, width: tf.Tensor | int) -> Any:
+        """Stores what `roots` needs of each width's table. At width 1, `kept` is None."""
+        if kept is None:
+            kept = each(self._new_array, table)
+        return each(lambda array, x: array.write(width - 1, x), kept, table)
+
+    def roots(self, kept: Any) -> Any:
+        """Each sentence's widest span. [batch, ...]"""
+        return self._gather(kept, self._lengths, self._ranks[:, 0])
+
+    def spread(self, kept: Any) -> Any:
+        """Every span. Where none fits there is junk. [batch, width - 1, start, ...]"""
+        widths = tf.range(1, tf.shape(self._ranks)[1] + 1)[:, None]
+        return self._gather(kept, widths, self._ranks[:, None])
+
+    def total(self, values: tf.Tensor, width: tf.Tensor) -> tf.Tensor:
+        """Sums [rows, starts] over each sentence's spans. [batch]"""
+        rows = self._rows[: self._counts[width]]
+        return tf.math.unsorted_segment_sum(values[:, 0], rows, tf.size(self._lengths))
+
+    def run(self, step: Step, state: State) -> State:
+        """Builds every width from 2 up. `state` holds the words, as children of one split."""
+        tables = each(lambda x: tf.TensorShape([None, 1, None, x.shape[3]]), state[1:3])
+        shapes = State(tf.TensorShape([]), *tables, each(lambda _: tf.TensorShape(None), state[3]))
+        return tf.while_loop(
+            lambda state: state.width <= self._longest, lambda x: [step(x)], [state], [shapes]
+        )[0]
+
+    def _new_array(self, like: tf.Tensor) -> tf.TensorArray:
+        shape = [None, *like.shape[1:]]
+        return tf.TensorArray(like.dtype, self._longest, infer_shape=False, element_shape=shape)
+
+    def _gather(self, kept: Any, widths: tf.Tensor, ranks: tf.Tensor) -> Any:
+        ends = tf.cumsum(self._counts[1:])
+        index = tf.minimum(tf.gather(ends - self._counts[1:], widths - 1) + ranks, ends[-1] - 1)
+        return each(lambda array: tf.gather(tf.squeeze(array.concat(), 1), index), kept)
+
+
+class PaddedSpans:
+    """Static shapes, as XLA needs: each sentence is a row. `PackedSpans` describes the methods.
+
+    A few loops run in sequence, each on tables that are padded only for its own range of widths.
+
+    Args:
+        tokens: 0 pads. [batch, words]
+        pad_splits: If not, each width is a loop of its own, which takes far longer to compile.
+    """
+
+    def __init__(self, tokens: tf.Tensor, pad_splits: bool = True) -> None:
+        self._lengths = tf.math.count_nonzero(tokens, axis=1, dtype=tf.int32)
+        self._size = self._starts = tokens.shape[1]
+        self._stages = STAGES if pad_splits else self._size
+        self._splits = 1
+
+    def of_words(self, values: Any) -> Any:
+        return values
+
+    def of_scenes(self, values: Any) -> Any:
+        return values
+
+    def narrow(self, words: Any, scenes: Any, width: tf.Tensor) -> tuple[Any, Any]:
+        return each(lambda x: x[:, : self._starts], words), scenes
+
+    def children(self, state: State) -> tuple[Any, Any, tf.Tensor | None]:
+        left = each(lambda x: x[:, :-1, :-1], state.left)
+        right = each(lambda x: x[:, 1:, :-1], state.right)
+        return left, right, tf.range(self._splits) < state.width - 1
+
+    def grow(self, left: Any, right: Any, as_left: Any, as_right: Any, width: tf.Tensor) -> tuple:
+        def append(old: tf.Tensor, new: tf.Tensor) -> tf.Tensor:
+            place = tf.range(self._splits + 1)[:, None] == width - 1
+            return tf.where(place, new[:, :, None], _pad(old, axis=2, size=self._splits + 1))
+
+        right = each(lambda old, new: tf.concat([new[:, :, None], old], 2), right, as_right)
+        tables = each(append, left, as_left), right
+        return each(lambda x: _pad(x, axis=1, size=self._starts + 1), tables)
+
+    def keep(self, kept: Any, table: Any, width: tf.Tensor | int) -> Any:
+        firsts = each(lambda x: x[:, 0], table)
+        return firsts if kept is None else choose(self._lengths == width, firsts, kept)
+
+    def roots(self, kept: Any) -> Any:
+        return kept
+
+    def total(self, values: tf.Tensor, width: tf.Tensor) -> tf.Tensor:
+        within = tf.range(self._starts) + width <= self._lengths[:, None]
+        return tf.reduce_sum(tf.where(within, values, 0.0), axis=1)
+
+    def run(self, step: Step, state: State) -> State:
+        stages = range(self._stages + 1)
+        edges = sorted({2 + (self._size - 1) * stage // self._stages for stage in stages})
+        for first, end in itertools.pairwise(edges):
+            self._starts, self._splits = self._size - first + 1, end - 2
+            # One spare start and split hold what the next width needs.
+            left, right = each(lambda x: x[:, : self._starts + 1], state[1:3])
+            left, right = each(lambda x: _pad(x, axis=2, size=self._splits + 1), (left, right))
+            (state,) = tf.while_loop(
+                lambda state, end=end: state.width < end,
+                lambda state: [step(state)],
+                [state._replace(left=left, right=right)],
+                maximum_iterations=end - first,
+            )
+        return state
+
+
+def choose(rows: tf.Tensor, chosen: Any, others: Any) -> Any:
+    """`chosen` where `rows` [batch] is true, and `others` elsewhere, in the shape of those."""
+
+    def one(new: tf.Tensor, old: tf.Tensor) -> tf.Tensor:
+        where = tf.reshape(rows, [-1, *[1] * (old.shape.rank - 1)])
+        return tf.ensure_shape(tf.where(where, new, old), old.shape)
+
+    return each(one, chosen, others)
+
+
+def _pad(table: tf.Tensor, axis: int, size: int) -> tf.Tensor:
+    """With ones, which are safe to divide by."""
+    growth = [[0, size - have if at == axis else 0] for at, have in enumerate(table.shape)]
+    return tf.pad(table, growth, constant_values=1)

@@ -1,0 +1,87 @@
+"""What the layers share."""
+
+import contextlib
+import inspect
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+_PACKAGE = Path(__file__).parent.parent
+
+
+class Layer(keras.layers.Layer):
+    """Keeps each argument of `__init__` as an attribute of that name, and so has its config."""
+
+    def get_config(self) -> dict[str, Any]:
+        kinds = [kind for kind in type(self).__mro__ if issubclass(kind, Layer)]
+        own = [vars(kind)["__init__"] for kind in kinds if "__init__" in vars(kind)]
+        names = [name for init in own for name in inspect.signature(init).parameters]
+        kept = {name: getattr(self, name) for name in names if name in vars(self)}
+        return super().get_config() | kept
+
+
+class Part(Layer):
+    """A grounding, a composition, a module or a head: a layer that the chart calls.
+
+    Beyond its usual arguments, `call` gets whatever else it names of the values that
+    docs/extending.md lists. Among them is `prepared`: a dict with the results of the two methods
+    below, which do work once that would be the same for every span.
+    """
+
+    @classmethod
+    def for_model(cls, config: Any, num_answers: int, name: str) -> "Part":
+        """Makes the part for a model with this `GLTConfig`."""
+        return cls(name=name)
+
+    def folded_weights(self) -> dict[str, tf.Tensor]:
+        """What depends on the weights alone, such as a product of two."""
+        return {}
+
+    def per_scene(self, objects: tf.Tensor) -> dict[str, tf.Tensor]:
+        """What depends on the scene, such as its edges. Each result is [batch, ...].
+
+        Like `call`, it may also name `features` and `present`.
+        """
+        return {}
+
+
+def named_by(method: Any, offered: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of `offered` that `method` has a parameter for."""
+    parameters = inspect.signature(method).parameters
+    return {name: value for name, value in offered.items() if name in parameters}
+
+
+def accepted_by(method: Any, offered: Mapping[str, Any]) -> dict[str, Any]:
+    """As `named_by`, but a method with `**kwargs` gets them all."""
+    parameters = inspect.signature(method).parameters.values()
+    takes_all = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
+    return dict(offered) if takes_all else named_by(method, offered)
+
+
+def is_replaced(layer: keras.layers.Layer, method: str) -> bool:
+    """Whether code from outside this package has overridden or patched a method."""
+    code = getattr(getattr(layer, method), "__code__", None)
+    return code is None or not Path(code.co_filename).is_relative_to(_PACKAGE)
+
+
+def with_sublayers(layers: Any) -> list[keras.layers.Layer]:
+    """Every layer in a nest of them, and every layer within those."""
+    return [
+        inner for layer in tf.nest.flatten(layers) if layer for inner in layer._flatten_layers()
+    ]
+
+
+@contextlib.contextmanager
+def computing_in(dtype: str, layers: Any) -> Iterator[None]:
+    """Within the block, these layers compute in `dtype`. Their weights stay in float32."""
+    before = [(x, x.dtype_policy) for x in with_sublayers(layers) if x.compute_dtype != dtype]
+    for layer, _ in before:
+        layer.dtype_policy = dtype if dtype == "float32" else f"mixed_{dtype}"
+    try:
+        yield
+    finally:
+        for layer, policy in before:
+            layer.dtype_policy = policy

@@ -1,0 +1,1 @@
+"""The modules. Each makes a denotation for a span from those of its two children."""
