@@ -78,7 +78,7 @@ class Recurrence:
         (roots, trace), penalty = spans.run(self._next_width, start).results
 
         vector, sets, traits = spans.roots(roots)
-        sets = tf.stack(sets, axis=1) if sets else previous.denotations
+        sets = sets if self._grounding else previous.denotations
         root = choose(self._tokens[:, 0] != 0, Root(vector, sets, traits, penalty), previous)
         return root, trace and spans.spread(trace)
 
@@ -180,7 +180,7 @@ class Recurrence:
     ) -> tuple[tuple, Any]:
         """What a `Root` needs of new spans, and what a `Trace` does."""
         sets = [side[DENOTATION] for side in (meaning, left, right) if side]
-        for_root = vectors, sets, _traits(meaning)
+        for_root = vectors, tf.stack(sets, axis=2) if sets else (), _traits(meaning)
         if not self._keep_trace:
             return for_root, ()
         modules = len(self._mixture.names) if self._mixture else len(MODULES)

@@ -57,7 +57,7 @@ class PackedSpans:
         remaining, order = tf.math.top_k(tf.gather_nd(remaining, places), tf.shape(places)[0])
         self._places = tf.gather(places, order)  # by rank: the sentence, and the word in it
         self._ranks = tf.scatter_nd(self._places, tf.range(tf.size(order)), tf.shape(tokens))
-        self._next = tf.gather_nd(tf.roll(self._ranks, -1, axis=1), self._places)
+        self._next = tf.gather_nd(tf.pad(self._ranks[:, 1:], [[0, 0], [0, 1]]), self._places)
         self._rows, self._longest = self._places[:, 0], tf.maximum(tf.reduce_max(lengths), 1)
         widths = tf.range(tf.shape(tokens)[1] + 1)[:, None]
         self._counts = tf.math.count_nonzero(remaining >= widths, 1, dtype=tf.int32)  # by width

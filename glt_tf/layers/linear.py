@@ -25,8 +25,9 @@ def project(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor | None = None) -> t
     known = [*x.shape[:-1], kernel.shape[1]]
     if known.count(None) <= 1:
         return tf.reshape(flat, [-1 if size is None else size for size in known])
-    shape = tf.concat([tf.shape(x)[:-1], known[-1:]], axis=0)
-    return tf.ensure_shape(tf.reshape(flat, shape), known)
+    result = tf.reshape(flat, tf.concat([tf.shape(x)[:-1], known[-1:]], axis=0))
+    result.set_shape(known)
+    return result
 
 
 def matmul(a: tf.Tensor, b: tf.Tensor, transpose_b: bool = False) -> tf.Tensor:
