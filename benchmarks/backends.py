@@ -1,110 +1,62 @@
-"""Times training and batch prediction on each backend, beside the baseline.
+"""Times every backend and export, beside an earlier release and its baseline.
 
     python -m benchmarks.backends --texts=question_texts.txt
 
-Every batch is run once before it is timed, so tracing and compiling are not counted.
+Each pass is run once before it is timed, so tracing and compiling are not counted.
 """
 
-import statistics
-import timeit
-from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import numpy as np
 from absl import flags
 
+from benchmarks import timing, workload
 from glt_tf import cli
-from glt_tf.chart.regularizers import Regularizers
-from glt_tf.core import runtime
-from glt_tf.data.batch import Batch, Examples
-
-BATCH_SIZE = 128
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("texts", None, "Real questions, one on each line.", FLAGS)
 flags.DEFINE_integer("count", 1024, "How many of them to use.", 1, None, FLAGS)
 flags.DEFINE_list("hidden_sizes", ["64", "400"], "The values of H.", FLAGS)
 flags.DEFINE_list("backends", ["kernel", "graph", "xla"], "Timed after the baseline.", FLAGS)
-flags.DEFINE_float(
-    "seconds", 3, "Passes are repeated for this long; the median counts.", 0, None, FLAGS
-)
-
-Batches = Sequence[tuple[Batch, np.ndarray]]
+flags.DEFINE_bool("exports", True, "Also time exported models, and answers with trees.", FLAGS)
+flags.DEFINE_string("release", timing.RELEASE, "The commit to compare with.", FLAGS)
+flags.DEFINE_float("seconds", 3, "Passes are repeated for this long.", 0, None, FLAGS)
 
 
-def make_batches(examples: Examples, groups: np.ndarray) -> Batches:
-    """Batches that never mix rows with different `groups` [examples, ...]."""
-    batches = []
-    for group in np.unique(groups, axis=0):
-        rows = np.flatnonzero((groups == group).all(axis=1))
-        for start in range(0, len(rows), BATCH_SIZE):
-            batches.append(examples.batch(rows[start : start + BATCH_SIZE]))
-    return batches
-
-
-def rate(run: Callable[[Batch, np.ndarray], object], batches: Batches, seconds: float) -> float:
-    """Questions a second, once a first pass has traced and compiled everything."""
-
-    def one_pass() -> None:
-        for batch, answers in batches:
-            run(batch, answers)
-
-    one_pass()
-    return sum(len(answers) for _, answers in batches) / median_seconds(one_pass, seconds)
-
-
-def median_seconds(run: Callable[[], object], seconds: float) -> float:
-    times: list[float] = []
-    while not times or sum(times) < seconds:
-        times.append(timeit.timeit(run, number=1))
-    return statistics.median(times)
+def export_cases(texts: list[str]) -> dict[str, tuple]:
+    few, default = texts[: len(texts) // 8], "serving_default"
+    return {
+        "Export, requests of 256": ("export", texts, "clevr", default, 256, False),
+        "Export, single questions": ("export", few, "clevr", default, 1, False),
+        "Export, `explain`": ("export", few, "clevr", "explain", 32, False),
+        "Export, `probe`": ("export", few, "clevr", "probe", 8, False),
+        "Export with XLA": ("export", texts, "clevr", default, 256, True),
+        "Export of `arithmetic`": ("export", texts, "arithmetic", default, 256, False),
+        "Export of `babi`": ("export", texts, "babi", default, 256, False),
+        "`answer` with its tree": ("tree", few[:32]),
+    }
 
 
 def main() -> None:
     cli.require(FLAGS, "texts")
-    runtime.start_tensorflow()
-    from benchmarks import baseline, workload
-    from glt_tf.models.backends import make_backend
-    from glt_tf.training.optimizer import Optimizer
+    texts = workload.read_texts(Path(FLAGS.texts), FLAGS.count)
+    print(f"| Work | Questions/s | In {FLAGS.release} | Ratio | Against the baseline |")
+    print("|---|---|---|---|---|")
+    with timing.workers(FLAGS.release) as team:
 
-    examples, vocabulary = workload.make_examples(
-        workload.read_texts(Path(FLAGS.texts), FLAGS.count)
-    )
-    # The baseline gets its batches sorted into length buckets. The others take them as they come.
-    bucketed = make_batches(examples, baseline.sentence_buckets(examples.tokens))
-    mixed = make_batches(examples, np.zeros((len(examples), 1)))
+        def report(title: str, case: tuple, baseline: float | None = None) -> None:
+            old, new = timing.median_rates(team, case, FLAGS.seconds)
+            gain = f"{new / baseline:.1f}" if baseline else ""
+            print(f"| {title} | {new:,.0f} | {old:,.0f} | {new / old:.2f} | {gain} |", flush=True)
 
-    def measure(name: str, hidden_size: int) -> tuple[float, float]:
-        model = workload.make_model(vocabulary, hidden_size)
-        backend = (
-            baseline.BaselineBackend(model) if name == "baseline" else make_backend(model, name)
-        )
-        optimizer = Optimizer(
-            model.trainable_variables,
-            weight_decay=0.1,
-            clip_norm=1,
-            beta_2=0.98,
-            average_decay=0.999,
-        )
-
-        def train(batch: Batch, answers: np.ndarray) -> None:
-            # A full update at rate 0: every pass does the same work on the same weights.
-            optimizer.apply(backend.gradients(batch, answers, Regularizers(), 0)[1], 0.0)
-
-        batches = bucketed if name == "baseline" else mixed
-        predicting = rate(lambda batch, _: backend.logits(batch), batches, FLAGS.seconds)
-        return rate(train, batches, FLAGS.seconds), predicting
-
-    print(f"{len(examples):,} questions of {examples.lengths.mean():.1f} tokens on average\n")
-    print("| H | Backend | Training, questions/s | Ratio | Prediction, questions/s | Ratio |")
-    print("|---|---|---|---|---|---|")
-    rates = {}
-    for name in ("baseline", *FLAGS.backends):
-        for hidden_size in map(int, FLAGS.hidden_sizes):
-            rates[name, hidden_size] = measure(name, hidden_size)
-            pairs = zip(rates[name, hidden_size], rates["baseline", hidden_size], strict=True)
-            cells = " | ".join(f"{own:,.0f} | {own / base:.1f}" for own, base in pairs)
-            print(f"| {hidden_size} | {name} | {cells} |", flush=True)
+        for size in map(int, FLAGS.hidden_sizes):
+            for training, work in ((True, "training"), (False, "prediction")):
+                case = "backend", texts, "baseline", size, training
+                (baseline,) = timing.median_rates(team[:1], case, FLAGS.seconds)
+                for name in FLAGS.backends:
+                    case = "backend", texts, name, size, training
+                    report(f"`{name}`, H = {size}, {work}", case, baseline)
+        for title, case in export_cases(texts).items() if FLAGS.exports else ():
+            report(title, case)
 
 
 if __name__ == "__main__":

@@ -9,18 +9,17 @@ import concurrent.futures
 import multiprocessing
 import os
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
 from absl import flags
 
-from benchmarks.backends import BATCH_SIZE, rate
 from glt_tf import cli
-from glt_tf.chart.regularizers import Regularizers
-from glt_tf.core import runtime
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_list("lengths", ["8", "16", "32", "64"], "Words in a question.", FLAGS)
@@ -29,19 +28,17 @@ flags.DEFINE_list("counts", ["70000", "700000"], "Questions in a file.", FLAGS)
 
 def measure_length(words: int) -> str:
     """The kernel at H = 64 on batches of questions with this many words."""
-    runtime.start_tensorflow()
-    from benchmarks import workload
-    from glt_tf.models.backends import make_backend
+    from benchmarks import cases
 
-    examples, vocabulary = workload.make_examples(["cube " * words] * BATCH_SIZE)
-    backend = make_backend(workload.make_model(vocabulary, 64), "kernel")
-    batches = [examples.batch(slice(None))]
-    training = rate(
-        lambda b, answers: backend.gradients(b, answers, Regularizers(), 0), batches, 1.5
-    )
-    predicting = rate(lambda batch, _: backend.logits(batch), batches, 1.5)
+    cells = []
+    for training in (True, False):
+        run, count = cases.backend_case(
+            ["cube " * words] * cases.BATCH_SIZE, "kernel", 64, training
+        )
+        times = timeit.repeat(run, repeat=12, number=1)[1:]
+        cells.append(f"{1000 * statistics.median(times) / count:.3f}")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return f"| {words} | {1000 / training:.2f} | {1000 / predicting:.3f} | {peak:,.0f} |"
+    return f"| {words} | {' | '.join(cells)} | {peak:,.0f} |"
 
 
 def measure_command(name: str, **values: object) -> str:
@@ -69,7 +66,7 @@ def measure_count(count: int, folder: Path) -> str:
 
 
 def main() -> None:
-    print("| Words | Gradients, ms a question | Prediction, ms a question | Peak memory, MB |")
+    print("| Words | Training, ms a question | Prediction, ms a question | Peak memory, MB |")
     print("|---|---|---|---|")
     spawn = multiprocessing.get_context("spawn")
     with concurrent.futures.ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:

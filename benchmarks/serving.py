@@ -8,6 +8,7 @@ The clients and the server share this machine's cores.
 import concurrent.futures
 import contextlib
 import socket
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -19,11 +20,9 @@ from pathlib import Path
 import numpy as np
 from absl import flags
 
-import glt_tf
-from benchmarks import backends
+from benchmarks import timing, workload
 from glt_tf import cli
-from glt_tf.core import runtime
-from glt_tf.data.objects import Objects, stack
+from glt_tf.data.objects import Objects
 from glt_tf.exporting.writer import export
 from serving import Client
 
@@ -35,38 +34,10 @@ flags.DEFINE_integer("count", 8192, "How many of them to use.", 1, None, FLAGS)
 flags.DEFINE_float("seconds", 4, "Each measurement is repeated for this long.", 0, None, FLAGS)
 
 
-def baseline_rate(texts: Sequence[str]) -> float:
-    """As in `benchmarks.backends`, on the bundled model. Its questions are tokenised already."""
-    from benchmarks import baseline, workload
-
-    bundled = glt_tf.load()
-    examples = workload.make_examples(texts, bundled.spec.vocabulary)[0]
-    batches = backends.make_batches(examples, baseline.sentence_buckets(examples.tokens))
-    backend = baseline.BaselineBackend(bundled.model)
-    return backends.rate(lambda batch, _: backend.logits(batch), batches, FLAGS.seconds)
-
-
-def in_process_rate(version: Path, texts: Sequence[str], scenes: Sequence[Objects]) -> float:
-    """From strings to strings, in batches sorted by length, with a caller for each core."""
-    from serving.local.servable import Servable
-
-    with runtime.hide_native_logs():
-        servable = Servable(version)
-    order = np.array(sorted(range(len(texts)), key=lambda i: (";" in texts[i], len(texts[i]))))
-    objects, counts = stack(scenes)
-    columns = {"question": np.array(texts, object), "objects": objects, "num_objects": counts}
-    batches = np.split(order, range(256, len(order), 256))
-    requests = [{name: x[rows] for name, x in columns.items()} for rows in batches]
-    with concurrent.futures.ThreadPoolExecutor(runtime.available_cores()) as pool:
-        return repeated(
-            lambda: list(pool.map(lambda x: servable.run("serving_default", x), requests)),
-            len(texts),
-        )
-
-
 def repeated(run: Callable[[], object], questions: int) -> float:
     run()
-    return questions / backends.median_seconds(run, FLAGS.seconds)
+    number = max(1, round(FLAGS.seconds / timeit.timeit(run, number=1)))
+    return questions / statistics.median(timeit.repeat(run, repeat=number, number=1))
 
 
 def latencies(client: Client, texts: Sequence[str], scenes: Sequence[Objects], callers: int) -> str:
@@ -102,17 +73,18 @@ def start_server(base: Path) -> Iterator[dict[str, str]]:
 
 def main() -> None:
     cli.require(FLAGS, "texts")
-    runtime.start_tensorflow()
-    from benchmarks import workload
-
     texts = workload.read_texts(Path(FLAGS.texts), FLAGS.count)
     batch = workload.make_examples(texts)[0].batch(slice(None))[0]
     scenes = [Objects(x[:n, :-2], x[:n, -2:]) for x, n in zip(*batch[1:], strict=True)]
     rates, rows = {}, []
+    with timing.workers() as (old, new):
+        for name, worker, case in (
+            ("Baseline", old, ("backend", texts, "baseline", 64, False)),
+            ("Exported graph", new, ("export", texts, "clevr", "serving_default", 256, False)),
+        ):
+            (rates[name],) = timing.median_rates([worker], case, FLAGS.seconds)
     with tempfile.TemporaryDirectory() as base:
-        version = export("clevr", base)
-        rates["Baseline"] = baseline_rate(texts)
-        rates["Exported graph"] = in_process_rate(version, texts, scenes)
+        export("clevr", base)
         with start_server(Path(base)) as targets:
             for name, target in targets.items():
                 with Client(target, "default", retries=10) as client:

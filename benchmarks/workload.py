@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-import keras
 import numpy as np
 
 from glt_tf.core.files import open_text
@@ -14,7 +14,6 @@ from glt_tf.data.generator.scenes import sample_scenes
 from glt_tf.data.scenes import SceneFile
 from glt_tf.data.tokenizer import Vocabulary, pad_tokens
 from glt_tf.models.config import GLTConfig
-from glt_tf.models.glt import GLT
 from glt_tf.models.saved import ModelSpec
 
 
@@ -42,7 +41,9 @@ def make_examples(
     return examples, vocabulary
 
 
-def make_model(vocabulary: Vocabulary, hidden_size: int) -> GLT:
+def make_model(vocabulary: Vocabulary, hidden_size: int) -> Any:
     """Untrained, which is the kernel's worst case: no split is negligible."""
+    import keras
+
     keras.utils.set_random_seed(0)
     return ModelSpec(GLTConfig(hidden_size), vocabulary, SceneFile.kind, SceneFile.size).build()
