@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from glt_tf.core import old_paths
+from glt_tf.core.detection import BUNDLED_DETECTOR
 from glt_tf.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,7 +21,9 @@ old_paths.install()
 
 
 def load(
-    name_or_dir: str | Path = "clevr", backend: str = "auto", detector: str | Path = "detector"
+    name_or_dir: str | Path = "clevr",
+    backend: str = "auto",
+    detector: str | Path = BUNDLED_DETECTOR,
 ) -> "Answerer":
     """Loads a run folder or a bundled model. See `Answerer` for the arguments.
 

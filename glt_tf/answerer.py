@@ -11,9 +11,12 @@ import numpy as np
 from scipy import special
 
 from glt_tf.core.answer import Answer
+from glt_tf.core.detection import BUNDLED_DETECTOR, Detector, open_detector
 from glt_tf.core.errors import InputError
 from glt_tf.data.batch import Batch
 from glt_tf.data.objects import Objects, stack
+from glt_tf.data.picture_folder import ImageSource
+from glt_tf.data.pictures import Picture, read_picture
 from glt_tf.data.questions import Question
 from glt_tf.data.sources import ObjectSource
 from glt_tf.data.tokenizer import Encoded, pad_tokens
@@ -34,9 +37,6 @@ from glt_tf.rows import (
     pair_up,
     with_places,
 )
-from object_detection.detector import Detector
-from object_detection.images import Picture, read_picture
-from object_detection.source import ImageSource
 
 if TYPE_CHECKING:
     from glt_tf.models.backends import Backend
@@ -69,7 +69,7 @@ class Answerer:
         self,
         name_or_dir: str | Path = "clevr",
         backend: str = "auto",
-        detector: str | Path = "detector",
+        detector: str | Path = BUNDLED_DETECTOR,
     ) -> None:
         check_backend(backend)
         self.folder = saved.find_model(name_or_dir)
@@ -95,7 +95,7 @@ class Answerer:
 
     @cached_property
     def detector(self) -> Detector:
-        detector = Detector(self._detector_name)
+        detector = open_detector(self._detector_name)
         self.spec.check_objects(detector.size(self.spec.object_kind), detector.folder)
         return detector
 

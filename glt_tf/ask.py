@@ -106,8 +106,8 @@ def _about_scene() -> tuple["Ask", "Show", str]:
 
 def _read_scene(answerer: "Answerer") -> tuple["Objects", "np.ndarray | None"]:
     """The objects, and the picture if they come from one."""
-    from object_detection.images import read_image
-    from object_detection.source import ImageSource, warn_if_empty
+    from glt_tf.data.picture_folder import ImageSource, warn_if_empty
+    from glt_tf.data.pictures import read_image
 
     if FLAGS.image:
         path = Path(FLAGS.image).expanduser()

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
+from glt_tf.core.detection import BUNDLED_DETECTOR
 from glt_tf.core.errors import FailedError, InputError
 from glt_tf.core.files import open_text
 from glt_tf.models.config import BACKENDS
@@ -142,7 +143,7 @@ def define_source_flags(values: flags.FlagValues) -> None:
 
 def define_detector_flag(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
-        "detector", "detector", "A detector's folder. By default the bundled one.", values
+        "detector", BUNDLED_DETECTOR, "A detector's folder. By default the bundled one.", values
     )
 
 

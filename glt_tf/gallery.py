@@ -4,12 +4,12 @@ import dataclasses
 from pathlib import Path
 
 from glt_tf.answerer import Answerer
+from glt_tf.data.picture_folder import ImageSource
+from glt_tf.data.pictures import read_image
 from glt_tf.data.questions import Question
 from glt_tf.data.sources import ObjectSource
 from glt_tf.explain.frame import as_page, fragment, write_text
 from glt_tf.story_answerer import StoryAnswerer
-from object_detection.images import read_image
-from object_detection.source import ImageSource
 
 
 class Gallery:

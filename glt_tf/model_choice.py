@@ -8,6 +8,7 @@ from absl import flags
 
 from glt_tf import cli
 from glt_tf.answerer import Answerer
+from glt_tf.core.detection import BUNDLED_DETECTOR
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
 from glt_tf.data.question_files import kind_without_objects, read_any
@@ -23,7 +24,7 @@ _STRANGE_SHARE = 0.1
 
 
 def open_model(
-    name_or_dir: str | Path, backend: str = "auto", detector: str | Path = "detector"
+    name_or_dir: str | Path, backend: str = "auto", detector: str | Path = BUNDLED_DETECTOR
 ) -> Answerer | StoryAnswerer:
     check_backend(backend)
     if _spec(name_or_dir).reads_stories:

@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glt_tf.core import runtime
+from glt_tf.core.detection import BUNDLED_DETECTOR
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import atomic_path, write_json
 from glt_tf.data import objects
 from glt_tf.data.objects import Objects
+from glt_tf.data.pictures import Picture, read_picture
 from glt_tf.data.scenes import SceneFile
 from glt_tf.models.saved import BUNDLED, FORMAT_VERSION, read_versioned
-from object_detection.images import Picture, read_picture
 
-BUNDLED_NAME = "detector"
 DESCRIPTION_FILE, GRAPH_FILE = "detector.json", "detector.pb"
 INPUT = "image"
 BOX_SIZE = 6  # left, top, right, bottom, width and height, as fractions of CLEVR's frame
@@ -46,15 +46,15 @@ class Detector:
     """Finds the objects in pictures. TensorFlow is loaded when first needed.
 
     Args:
-        name_or_dir: A folder from `object_detection.train`, or "detector" for the bundled one.
+        name_or_dir: A folder from `object_detection.train`, or the bundled one's name.
     """
 
-    def __init__(self, name_or_dir: str | Path = BUNDLED_NAME) -> None:
+    def __init__(self, name_or_dir: str | Path = BUNDLED_DETECTOR) -> None:
         self.folder = Path(name_or_dir).expanduser()
         if not (self.folder / DESCRIPTION_FILE).is_file():
-            if str(name_or_dir) != BUNDLED_NAME:
+            if str(name_or_dir) != BUNDLED_DETECTOR:
                 raise InputError(f"{name_or_dir}: not a finished detector: no {DESCRIPTION_FILE}")
-            self.folder = BUNDLED / BUNDLED_NAME
+            self.folder = BUNDLED / BUNDLED_DETECTOR
         stored = read_versioned(self.folder / DESCRIPTION_FILE)
         try:
             self.max_objects, self.feature_size = (

@@ -28,9 +28,9 @@ flags.DEFINE_string(
 
 
 def main() -> None:
+    from glt_tf.data.picture_folder import ImageFolder, read_names
     from object_detection.detector import Detector
     from object_detection.extraction import extract
-    from object_detection.images import ImageFolder, read_names
 
     cli.require(FLAGS, "images", "output")
     shard, output = cli.parse_shard(FLAGS.shard), Path(FLAGS.output).expanduser()

@@ -20,9 +20,8 @@ from glt_tf.core.errors import InputError
 from glt_tf.core.files import atomic_path
 from glt_tf.core.runtime import available_cores
 from glt_tf.data import features, objects
+from glt_tf.data.picture_folder import ImageFolder, warn_if_empty
 from object_detection.detector import BOX_SIZE, GRAPH_FILE, Detector
-from object_detection.images import ImageFolder
-from object_detection.source import warn_if_empty
 
 PART_SIZE = 64  # pictures
 _log = logging.getLogger("glt_tf.detection")

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from glt_tf.core.errors import InputError
+from glt_tf.data.picture_folder import ImageFolder
 from glt_tf.data.records import read_image_index, read_records
 from glt_tf.data.scenes import Scene
 from object_detection import geometry
-from object_detection.images import ImageFolder
 
 _log = logging.getLogger("glt_tf.detection")
 

@@ -47,7 +47,7 @@ cli.define_fields(FLAGS, _HELP)
 
 
 def main() -> None:
-    from object_detection.images import read_names
+    from glt_tf.data.picture_folder import read_names
     from object_detection.scoring import format_scores
     from object_detection.training.run import train
 

@@ -134,7 +134,7 @@ class Client:
 
     def open_images(self, folder: str | Path) -> ObjectSource:
         """A folder of pictures for `answer_rows`. Each is sent once."""
-        from object_detection.source import ImageSource
+        from glt_tf.data.picture_folder import ImageSource
 
         self._require_detector()
         size = self.signatures[DEFAULT_SIGNATURE]["objects"][-1]

@@ -9,4 +9,11 @@ MOVES: dict[str, str | tuple[str, ...]] = {
     "glt_tf.explain.tree": "glt_tf.core.tree",
     "glt_tf.files": "glt_tf.core.files",
     "glt_tf.runtime": "glt_tf.core.runtime",
+    "object_detection.detector:BUNDLED_NAME": "glt_tf.core.detection:BUNDLED_DETECTOR",
+    "object_detection.images": (
+        "glt_tf.data.pictures",
+        "glt_tf.data.picture_folder",
+        "object_detection.drawing",
+    ),
+    "object_detection.source": "glt_tf.data.picture_folder",
 }

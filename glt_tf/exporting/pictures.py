@@ -1,13 +1,13 @@
-"""The signatures that start from PNG or JPEG bytes. They follow `object_detection.images`."""
+"""The signatures that start from PNG or JPEG bytes. They follow `glt_tf.data.pictures`."""
 
 from collections.abc import Callable
 
 import tensorflow as tf
 
+from glt_tf.core.detection import Detector
 from glt_tf.data.objects import SCENE_GRAPH
+from glt_tf.data.pictures import FLOOR, MAX_PIXELS
 from glt_tf.exporting.signatures import Outputs
-from object_detection.detector import Detector
-from object_detection.images import FLOOR, MAX_PIXELS
 
 _UNREADABLE = f"not a readable PNG or JPEG image of at most {MAX_PIXELS // 10**6} megapixels"
 _PNG = b"\x89PNG\r\n\x1a\n"

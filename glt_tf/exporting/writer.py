@@ -10,6 +10,7 @@ from typing import Any
 import filelock
 import numpy as np
 
+from glt_tf.core.detection import BUNDLED_DETECTOR, Detector, open_detector
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import PARTIAL_PREFIX
 from glt_tf.exporting.settings import (
@@ -19,11 +20,9 @@ from glt_tf.exporting.settings import (
     PROBE_SIGNATURE,
     ExportSettings,
 )
+from glt_tf.exporting.versions import WARMUP_FILE, list_versions
 from glt_tf.models import saved
 from glt_tf.models.config import StoryConfig
-from object_detection.detector import BUNDLED_NAME, Detector
-
-WARMUP_FILE = Path("assets.extra", "tf_serving_warmup_requests")
 
 
 def export(
@@ -79,16 +78,10 @@ def export(
         shutil.rmtree(partial.parent, ignore_errors=True)
 
 
-def list_versions(base: Path) -> dict[int, Path]:
-    """The folders that a server takes for versions."""
-    folders = (path for path in base.iterdir() if path.name.isascii() and path.name.isdecimal())
-    return {int(path.name): path for path in folders}
-
-
 def _choose_detector(spec: saved.ModelSpec, settings: ExportSettings) -> Detector | None:
     if not (settings.from_image and (spec.object_size or settings.detector)):
         return None
-    detector = Detector(settings.detector or BUNDLED_NAME)
+    detector = open_detector(settings.detector or BUNDLED_DETECTOR)
     if settings.detector:
         spec.check_objects(detector.size(spec.object_kind), settings.detector)
     return detector if detector.size(spec.object_kind) == spec.object_size else None

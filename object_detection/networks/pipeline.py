@@ -10,9 +10,9 @@ from tensorflow.python.framework.convert_to_constants import convert_variables_t
 
 from glt_tf.data import world
 from glt_tf.data.generator.scenes import RADII
+from glt_tf.data.pictures import FLOOR
 from object_detection import geometry
 from object_detection.detector import INPUT, Found
-from object_detection.images import FLOOR
 from object_detection.networks import attributes
 from object_detection.networks.faster_rcnn import FasterRcnn
 from object_detection.training.settings import OutputSettings

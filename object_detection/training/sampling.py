@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageFilter
 
+from glt_tf.data.pictures import FLOOR, read_image
 from object_detection import geometry
-from object_detection.images import FLOOR, read_image
 from object_detection.labels import Labelled
 
 CACHED_IMAGES = 2500  # about 1 GB

@@ -5,8 +5,8 @@ import itertools
 import keras
 import tensorflow as tf
 
+from glt_tf.data.pictures import FLOOR
 from object_detection import geometry
-from object_detection.images import FLOOR
 from object_detection.networks import attributes
 from object_detection.networks.faster_rcnn import FasterRcnn
 from object_detection.training.loop import Stage

@@ -10,7 +10,7 @@ from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef, TensorInfo
 from tensorflow_serving.apis import prediction_log_pb2
 
 from glt_tf.exporting.settings import DEFAULT_SIGNATURE
-from glt_tf.exporting.writer import WARMUP_FILE
+from glt_tf.exporting.versions import WARMUP_FILE
 from serving.errors import Code, ServingError
 from serving.json_tensors import Tensors
 from serving.proto_tensors import from_proto

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from glt_tf.exporting.writer import list_versions
+from glt_tf.exporting.versions import list_versions
 from serving.local.servable import Servable
 
 _log = logging.getLogger("glt_tf.serving")

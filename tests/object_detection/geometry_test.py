@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from glt_tf.core.errors import InputError
+from glt_tf.data.picture_folder import read_names
+from glt_tf.data.pictures import read_image
 from glt_tf.data.scenes import Scene
 from object_detection import geometry
 from object_detection.detector import Found
-from object_detection.images import read_image, read_names
 from object_detection.labels import Labelled, read_labelled
 from object_detection.rendering import shots
 from object_detection.scoring import overlaps, score

@@ -8,8 +8,8 @@ import safetensors.numpy
 import tensorflow as tf
 
 from glt_tf.core.errors import DivergedError, InputError
+from glt_tf.data.pictures import read_image
 from object_detection.detector import Detector
-from object_detection.images import read_image
 from object_detection.labels import read_labelled
 from object_detection.networks import imagenet
 from object_detection.networks.faster_rcnn import FasterRcnn

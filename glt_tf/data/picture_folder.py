@@ -1,81 +1,19 @@
-"""Reads pictures, and finds them in a folder."""
+"""Finds pictures in a folder, and makes it a source of objects for questions."""
 
 import logging
-import os
 import re
-import warnings
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-from PIL import Image, ImageDraw, ImageOps
-
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import atomic_path, open_text, require_file
+from glt_tf.core.files import open_text
+from glt_tf.data.objects import Objects
 
-MAX_PIXELS = 50_000_000
 SUFFIXES = (".png", ".jpg", ".jpeg")
-FLOOR = 120  # the grey of CLEVR's floor, which shows through transparency and fills margins
 _MAX_INDEX = 10_000_000  # A larger number in a name is more likely a date.
 _NUMBER = re.compile(r"[0-9]+$")
 _log = logging.getLogger("glt_tf.detection")
-
-Picture = str | os.PathLike | Image.Image | np.ndarray
-
-
-def read_picture(picture: Picture) -> np.ndarray:
-    """From a file's name, a Pillow image, or an array such as `read_image` gives."""
-    if isinstance(picture, np.ndarray):
-        if (
-            picture.dtype != np.uint8
-            or picture.shape[2:] not in ((), (3,), (4,))
-            or picture.ndim < 2
-        ):
-            raise InputError("a picture as an array must be uint8 [height, width, 3]")
-        picture = Image.fromarray(picture)
-    if isinstance(picture, Image.Image):
-        return as_rgb(picture)
-    return read_image(Path(picture).expanduser())
-
-
-def read_image(path: Path) -> np.ndarray:
-    """The picture upright, as RGB. uint8 [height, width, 3]"""
-    require_file(path)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            with Image.open(path, formats=("PNG", "JPEG")) as image:
-                return as_rgb(image)
-    except (Image.DecompressionBombError, InputError):
-        raise InputError(f"{path}: over the limit of {MAX_PIXELS // 10**6} megapixels") from None
-    except Image.UnidentifiedImageError:
-        raise InputError(f"{path}: not a PNG or JPEG image") from None
-    except (OSError, SyntaxError, ValueError) as error:
-        raise InputError(f"{path}: the image cannot be read: {error}") from None
-
-
-def as_rgb(image: Image.Image) -> np.ndarray:
-    """See `read_image`."""
-    if not 0 < image.width * image.height <= MAX_PIXELS:
-        raise InputError(f"a picture must have from 1 to {MAX_PIXELS:,} pixels")
-    image = ImageOps.exif_transpose(image)
-    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if not image.has_transparency_data:
-        return np.asarray(image.convert("RGB"))
-    floor = Image.new("RGBA", image.size, (FLOOR, FLOOR, FLOOR, 255))
-    return np.asarray(Image.alpha_composite(floor, image.convert("RGBA")).convert("RGB"))
-
-
-def draw_boxes(source: Path, boxes: Mapping[str, np.ndarray], target: Path) -> None:
-    """Saves a picture with `boxes` [n, 4] outlined in the colours that name them."""
-    image = Image.fromarray(read_image(source))
-    for color, fractions in boxes.items():
-        for box in fractions[:, [1, 0, 3, 2]] * (image.size * 2):
-            ImageDraw.Draw(image).rectangle(box.tolist(), outline=color)
-    with atomic_path(target) as partial:
-        image.save(partial)
 
 
 def read_names(path: str | Path | None) -> frozenset[str]:
@@ -146,3 +84,38 @@ class ImageFolder:
 def _number(file: Path) -> int:
     found = _NUMBER.search(file.stem)
     return int(found[0]) if found and int(found[0]) < _MAX_INDEX else -1
+
+
+class ImageSource:
+    """See `glt_tf.data.sources.ObjectSource`. Each picture is detected once, when first asked for.
+
+    Args:
+        path: The folder.
+        detect: From a picture's file to its objects.
+        kind: Of those objects.
+        size: The length of one object's vector.
+    """
+
+    def __init__(self, path: Path, detect: Callable[[Path], Objects], kind: str, size: int) -> None:
+        self.path, self.kind, self.size = path, kind, size
+        self.folder = ImageFolder(path)
+        self._detect = detect
+        self._found: dict[Path, Objects | str] = {}  # or why the file cannot be read
+
+    def objects(self, image_index: int, image_filename: str | None = None) -> Objects:
+        file = self.folder.find(image_index, image_filename)
+        if file not in self._found:
+            try:
+                self._found[file] = detected = self._detect(file)
+                warn_if_empty(file, detected)
+            except InputError as error:
+                self._found[file] = str(error)
+        found = self._found[file]
+        if isinstance(found, str):
+            raise InputError(found)
+        return found
+
+
+def warn_if_empty(file: Path, found: Objects) -> None:
+    if not found.count:
+        _log.warning("%s: no objects were found in the picture", file)
