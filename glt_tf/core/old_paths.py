@@ -13,10 +13,18 @@ from typing import Any
 from glt_tf.core.moves import MOVES
 
 _RENAMING = {old.partition(":")[0] for old in MOVES if ":" in old}
+_PACKAGES = {old.partition(":")[0].rpartition(".")[0] for old in MOVES}
 
 
-def install() -> None:
-    sys.meta_path.insert(0, _Finder())
+def install(package: str = "glt_tf") -> None:
+    """Each top-level package calls this, as its own import may begin before the hook exists."""
+    if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
+        sys.meta_path.insert(0, _Finder())
+    _add_old_names(sys.modules[package])
+
+
+def _add_old_names(module: ModuleType) -> None:
+    vars(module).setdefault("__getattr__", functools.partial(_look_up, module.__name__))
 
 
 def _homes(module: str) -> Sequence[str]:
@@ -43,15 +51,14 @@ def _look_up(module: str, name: str) -> Any:
 
 class _Finder(MetaPathFinder):
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        if name not in MOVES and name not in _RENAMING:
+        if not (name in MOVES or name in _RENAMING or name in _PACKAGES):
             return None
         others = (finder for finder in sys.meta_path if not isinstance(finder, _Finder))
         spec = next(filter(None, (finder.find_spec(name, path) for finder in others)), None)
         if spec and spec.loader and spec.has_location:
             spec.loader = _Remaining(spec.loader)
             return spec
-        is_package = any(old.startswith(f"{name}.") for old in MOVES)
-        return ModuleSpec(name, _Gone(), is_package=is_package)
+        return ModuleSpec(name, _Gone(), is_package=name in _PACKAGES)
 
 
 class _Remaining(Loader):
@@ -65,7 +72,7 @@ class _Remaining(Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         self._loader.exec_module(module)
-        vars(module).setdefault("__getattr__", functools.partial(_look_up, module.__name__))
+        _add_old_names(module)
 
 
 class _Gone(Loader):
@@ -76,4 +83,4 @@ class _Gone(Loader):
         if len(homes) == 1 and name not in _RENAMING and not hasattr(module, "__path__"):
             sys.modules[name] = importlib.import_module(homes[0])
         else:
-            vars(module)["__getattr__"] = functools.partial(_look_up, name)
+            _add_old_names(module)
