@@ -24,10 +24,10 @@ def main() -> None:
     from glt_tf.core.errors import InputError
     from glt_tf.core.files import write_json
     from glt_tf.data.picture_folder import read_names
-    from object_detection import scoring
+    from object_detection.clevr import scoring
+    from object_detection.clevr.labels import Labelled, read_labelled
     from object_detection.detector import Detector, Found
     from object_detection.drawing import draw_boxes
-    from object_detection.labels import Labelled, read_labelled
 
     cli.require(FLAGS, "images", "scenes")
     images, scenes = Path(FLAGS.images).expanduser(), Path(FLAGS.scenes).expanduser()

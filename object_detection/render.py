@@ -27,7 +27,7 @@ flags.DEFINE_string(
 
 
 def main() -> None:
-    from object_detection.rendering import shots, studio
+    from object_detection.clevr import shots, studio
 
     cli.require(FLAGS, "output_dir")
     shard, folder = cli.parse_shard(FLAGS.shard), Path(FLAGS.output_dir).expanduser()

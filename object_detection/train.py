@@ -48,7 +48,7 @@ cli.define_fields(FLAGS, _HELP)
 
 def main() -> None:
     from glt_tf.data.picture_folder import read_names
-    from object_detection.scoring import format_scores
+    from object_detection.clevr.scoring import format_scores
     from object_detection.training.run import train
 
     cli.require(FLAGS, "model_dir")

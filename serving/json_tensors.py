@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from serving.errors import Code, ServingError
+from serving.errors import invalid
 
 Tensors = dict[str, np.ndarray]  # A string tensor is an array of `bytes` objects.
 
@@ -46,5 +46,4 @@ def from_json(name: str, value: Any, dtype: np.dtype) -> np.ndarray:
         return converted
     except (binascii.Error, TypeError, ValueError):
         kind = "string" if dtype.hasobject else dtype.name
-        message = f'"{name}" must be evenly nested lists of type {kind}'
-        raise ServingError(Code.INVALID_ARGUMENT, message) from None
+        raise invalid(f'"{name}" must be evenly nested lists of type {kind}') from None

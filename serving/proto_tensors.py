@@ -11,7 +11,7 @@ runtime.start_tensorflow()
 import tensorflow as tf  # noqa: E402
 from tensorflow.core.framework.tensor_pb2 import TensorProto  # noqa: E402
 
-from serving.errors import Code, ServingError  # noqa: E402
+from serving.errors import Code, ServingError, invalid  # noqa: E402
 
 _FIELDS = {"float32": "float_val", "int32": "int_val", "int64": "int64_val", "bool": "bool_val"}
 
@@ -42,6 +42,4 @@ def from_proto(name: str, proto: TensorProto, max_bytes: int) -> np.ndarray:
             raise ValueError("a negative size")
         return np.asarray(tf.make_ndarray(proto))
     except (KeyError, TypeError, ValueError) as error:
-        raise ServingError(
-            Code.INVALID_ARGUMENT, f'tensor "{name}" is malformed: {error}'
-        ) from None
+        raise invalid(f'tensor "{name}" is malformed: {error}') from None

@@ -4,19 +4,17 @@ import collections
 import concurrent.futures
 import math
 import os
-import random
-import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+import types
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar, overload
-
-import numpy as np
+from typing import Any, overload
 
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import require_file
 from glt_tf.data.objects import NO_OBJECTS, SCENE_GRAPH, STORY, Objects, stack
+from glt_tf.data.picture_folder import ImageSource
 from glt_tf.data.questions import Question
 from glt_tf.data.sources import ObjectSource
 from glt_tf.exporting.settings import DEFAULT_SIGNATURE, DETECT_SIGNATURE
@@ -31,18 +29,12 @@ from glt_tf.rows import (
     with_places,
 )
 from glt_tf.story_rows import StoryRow, answer_stories, answer_story_rows
+from serving.connection import Connection, open_transport
 from serving.decoding import read_answers
 from serving.dialogue import RemoteDialogue
 from serving.errors import Code, ServingError
-from serving.json_tensors import Tensors
-from serving.transports.base import Signatures, Tls, Transport
-
-Result = TypeVar("Result")
-
-BATCHES_PER_WINDOW = 8  # The rows of this many requests are sorted by length together.
-MAX_NUMBERS = 1 << 20  # in one request, which keeps large features under the server's size limit
-FIRST_PAUSE, LONGEST_PAUSE = 0.25, 8.0  # seconds before a retry
-_UNFINISHED = "not answered, as the server failed"
+from serving.transports.base import Tls
+from serving.windows import BATCHES_PER_WINDOW, UNFINISHED, Sender, cut
 
 
 class UnfinishedError(ServingError):
@@ -53,7 +45,7 @@ class UnfinishedError(ServingError):
         self.answers = answers
 
 
-class Client:
+class Client(Connection):
     """A connection to TF Serving or `serving.server`. It may be shared between threads.
 
     Args:
@@ -84,33 +76,14 @@ class Client:
             raise InputError(
                 "batch_size, in_flight and timeout must be positive, retries 0 or more"
             )
-        self._target, self._batch_size = target, batch_size
-        self._timeout, self._retries = timeout, retries
+        super().__init__(target, open_transport(target, model_name, version, tls), timeout, retries)
+        self._batch_size = batch_size
         self._window = batch_size * max(BATCHES_PER_WINDOW, in_flight)
-        self._transport = _connect(target, model_name, version, tls)
         self._pool = concurrent.futures.ThreadPoolExecutor(in_flight, "glt-client")
-        self._closed = threading.Event()
-
-    def __enter__(self) -> "Client":
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def close(self) -> None:
-        self._closed.set()
         self._pool.shutdown(wait=False, cancel_futures=True)
-        self._transport.close()
-
-    @cached_property
-    def signatures(self) -> Signatures:
-        """The served signatures, with each input's shape."""
-        return self._retrying(self._transport.signatures)
-
-    def predict(self, inputs: Mapping[str, Any], signature: str = DEFAULT_SIGNATURE) -> Tensors:
-        """One request to any signature. Strings come back as `bytes`."""
-        tensors = {name: _as_tensor(values) for name, values in inputs.items()}
-        return self._retrying(lambda timeout: self._transport.predict(signature, tensors, timeout))
+        super().close()
 
     def objects(self, scene: SceneLike) -> Objects:
         """A scene as the model sees it. A picture's file is sent to the served detector."""
@@ -134,8 +107,6 @@ class Client:
 
     def open_images(self, folder: str | Path) -> ObjectSource:
         """A folder of pictures for `answer_rows`. Each is sent once."""
-        from glt_tf.data.picture_folder import ImageSource
-
         self._require_detector()
         size = self.signatures[DEFAULT_SIGNATURE]["objects"][-1]
         return ImageSource(Path(folder), self.objects, "served", size)
@@ -182,7 +153,7 @@ class Client:
             InputError: For one faulty question. In a list it gets an `Answer` with an `error`.
             ServingError: If the server fails. For a list about scenes, an `UnfinishedError`.
         """
-        if isinstance(scene, str | os.PathLike | list | tuple) and self._is_for_stories():
+        if isinstance(scene, str | os.PathLike | list | tuple) and self.object_kind == STORY:
             return answer_stories(self._respond, question, scene, feedback, ask_back is not False)
         if is_single(question):
             (row,) = self._checked(pair_up([question], [scene], self.objects))
@@ -191,19 +162,16 @@ class Client:
             if answer.error:
                 raise InputError(answer.error)
             return answer
-        rows, failures = pair_up(question, scene, self.objects), list[ServingError]()
+        rows = pair_up(question, scene, self.objects)
         replies = one_each(feedback, len(rows), "replies")
-        windows = (rows[at : at + self._window] for at in range(0, len(rows), self._window))
-        answers = [answer for part in self._pipeline(windows, failures) for answer in part]
-        for index, (row, reply) in enumerate(zip(rows, replies, strict=True)):
-            try:
-                if not failures:
-                    answers[index] = self._clarify(row, answers[index], reply, ask_back)
-            except ServingError as error:
-                failures.append(error)
-                answers[index:] = [Answer(error=_UNFINISHED)] * len(answers[index:])
-        if failures:
-            raise UnfinishedError(failures[0], answers)
+        sender = Sender(self._request, self._pool, self._batch_size)
+        windows = map(self._checked, cut(rows, self._window))
+        answers = [answer for part in sender.answer(windows) for answer in part]
+        if not sender.failure:
+            turns = zip(rows, answers, replies, strict=True)
+            answers = [sender.attempt(self._clarify, *x, ask_back) or UNFINISHED for x in turns]
+        if sender.failure:
+            raise UnfinishedError(sender.failure, answers)
         return answers
 
     def answer_rows(
@@ -214,29 +182,33 @@ class Client:
         If the server fails, the unfinished rows still come, each with an error, and the
         `ServingError` is raised after the last. Stories end at the failure.
         """
-        if source is None and self._is_for_stories():
+        if source is None and self.object_kind == STORY:
             yield from answer_story_rows(self._respond, questions, self._batch_size)
             return
         if problem := self._size_problem(source.size if source else 0):
             raise InputError(f"{source.path}: {problem}" if source else problem)
-        chunks, failures = collections.deque[list[Question]](), list[ServingError]()
+        chunks = collections.deque[list[Question]]()
+        sender = Sender(self._request, self._pool, self._batch_size)
+
+        def objects(*image: Any) -> Any:
+            """A folder of pictures asks the server too, and so fails as requests do."""
+            if source and (found := sender.attempt(source.objects, *image)):
+                return found
+            raise InputError(UNFINISHED.error)
 
         def windows() -> Iterator[list[Row | Answer]]:
-            guarded = source and _Guarded(source, failures)
+            guarded: Any = source and types.SimpleNamespace(objects=objects)
             for chunk, rows in join_rows(questions, guarded, self._window):
                 chunks.append(chunk)
-                yield rows
+                yield self._checked(rows)
 
-        for answers in self._pipeline(windows(), failures):
+        for answers in sender.answer(windows()):
             yield from with_places(chunks.popleft(), answers)
-        if failures:
-            raise failures[0]
-
-    def _is_for_stories(self) -> bool:
-        return self.object_kind == STORY
+        if sender.failure:
+            raise sender.failure
 
     def _respond(self, rows: Sequence[StoryRow]) -> list[tuple[Answer, Answer]]:
-        batches = (rows[at : at + self._batch_size] for at in range(0, len(rows), self._batch_size))
+        batches = cut(rows, self._batch_size)
         return [pair for part in self._pool.map(self._dialogue.respond, batches) for pair in part]
 
     def _clarify(self, row: Row | Answer, guess: Answer, reply: Any, wanted: bool | None) -> Answer:
@@ -249,47 +221,6 @@ class Client:
     @cached_property
     def _dialogue(self) -> RemoteDialogue:
         return RemoteDialogue(self.predict, self.signatures)
-
-    def _pipeline(
-        self, windows: Iterable[list[Row | Answer]], failures: list[ServingError]
-    ) -> Iterator[list[Answer]]:
-        """Sends each window before waiting for the one before it, so the server never idles."""
-        waiting: list[Callable[[], list[Answer]]] = []
-        for rows in windows:
-            waiting.append(self._send(self._checked(rows), failures))
-            if len(waiting) > 1:
-                yield waiting.pop(0)()
-        for finish in waiting:
-            yield finish()
-
-    def _send(
-        self, rows: list[Row | Answer], failures: list[ServingError]
-    ) -> Callable[[], list[Answer]]:
-        """Starts a window's requests, and returns a function that waits for their answers."""
-        good = {index: row for index, row in enumerate(rows) if not isinstance(row, Answer)}
-        answers = {index: row for index, row in enumerate(rows) if isinstance(row, Answer)}
-
-        def request(batch: list[int]) -> None:
-            try:
-                if not failures:
-                    answers.update(zip(batch, self._request([good[i] for i in batch]), strict=True))
-            except ServingError as error:
-                failures.append(error)
-
-        order = sorted(good, key=lambda index: (";" in good[index][0], len(good[index][0])))
-        widest = max((scene.count * scene.size for _, scene in good.values()), default=0)
-        size = max(1, min(self._batch_size, MAX_NUMBERS // max(widest, 1)))
-        futures = [
-            self._pool.submit(request, order[i : i + size]) for i in range(0, len(order), size)
-        ]
-
-        def finish() -> list[Answer]:
-            for future in futures:
-                future.result()
-            unfinished = Answer(error=_UNFINISHED)
-            return [answers.get(index, unfinished) for index in range(len(rows))]
-
-        return finish
 
     def _request(self, rows: Sequence[Row]) -> list[Answer]:
         inputs: dict[str, Any] = {"question": [text for text, _ in rows]}
@@ -308,7 +239,7 @@ class Client:
             raise InputError(f"{self._target}: the served model was exported without a detector")
 
     def _size_problem(self, size: int) -> str | None:
-        if self._is_for_stories():
+        if self.object_kind == STORY:
             return "the served model takes a story"
         shape = self.signatures[DEFAULT_SIGNATURE].get("objects") or [0]
         if size == shape[-1]:
@@ -316,59 +247,3 @@ class Client:
         if not (size and shape[-1]):
             return f"the served model {'takes no objects' if size else 'needs a scene'}"
         return f"objects have {size} numbers each, but the served model takes {shape[-1]}"
-
-    def _retrying(self, call: Callable[[float], Result]) -> Result:
-        attempt = 0
-        while True:
-            try:
-                return call(self._timeout)
-            except ServingError as error:
-                pause = min(FIRST_PAUSE * 2**attempt, LONGEST_PAUSE) * random.uniform(0.7, 1.3)
-                final = error.code != Code.UNAVAILABLE or attempt == self._retries
-                if final or self._closed.wait(pause):
-                    message = f"{self._target}: {error.code.name}: {error}"
-                    raise ServingError(error.code, message) from None
-            attempt += 1
-
-
-class _Guarded:
-    """A source that may ask the server itself, and so fail as requests do."""
-
-    def __init__(self, source: ObjectSource, failures: list[ServingError]) -> None:
-        self.path, self.kind, self.size = source.path, source.kind, source.size
-        self._source, self._failures = source, failures
-
-    def objects(self, image_index: int, image_filename: str | None = None) -> Objects:
-        try:
-            if not self._failures:
-                return self._source.objects(image_index, image_filename)
-        except ServingError as error:
-            self._failures.append(error)
-        raise InputError(_UNFINISHED)
-
-
-def _connect(target: str, model_name: str, version: int | None, tls: Tls | None) -> Transport:
-    if target.startswith(("http://", "https://")):
-        if tls and target.startswith("http://"):
-            raise InputError(f"{target}: TLS needs https://")
-        from serving.transports.over_rest import RestTransport
-
-        return RestTransport(target, model_name, version, tls)
-    try:
-        from serving.transports.over_grpc import GrpcTransport
-    except ImportError as error:
-        raise InputError(
-            f"gRPC needs {error.name}; for REST, begin the target with http://"
-        ) from None
-    return GrpcTransport(target, model_name, version, tls)
-
-
-def _as_tensor(values: Any) -> np.ndarray:
-    """Python's numbers become the 32-bit types that the signatures take."""
-    first = values[0] if isinstance(values, list | tuple) and values else None
-    array = np.array(values, object) if isinstance(first, str | bytes) else np.asarray(values)
-    if array.dtype.kind not in "OSU":
-        return array.astype({"f": np.float32, "i": np.int32}.get(array.dtype.kind, array.dtype))
-    items = array.ravel().tolist()
-    encoded = [x.encode(errors="surrogatepass") if isinstance(x, str) else x for x in items]
-    return np.array(encoded, object).reshape(array.shape)

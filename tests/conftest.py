@@ -6,10 +6,12 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import filelock
 import hypothesis
 import pytest
 
 from glt_tf.core import runtime
+from glt_tf.exporting.settings import ExportSettings
 from glt_tf.exporting.writer import export
 
 runtime.start_tensorflow()
@@ -53,6 +55,25 @@ def command(monkeypatch, capfd):
 
 
 @pytest.fixture(scope="session")
-def exported(tmp_path_factory):
-    """A base path with the bundled model as version 1."""
-    return export("clevr", tmp_path_factory.mktemp("export")).parent
+def export_of(tmp_path_factory):
+    """From a bundled model's name to a base path with it as version 1, which no test may change.
+
+    Each is exported once for all of xdist's workers. Only "clevr" takes pictures.
+    """
+    shared = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        shared = shared.parent
+
+    def find(name):
+        base = shared / f"export_of_{name}"
+        with filelock.FileLock(f"{base}.lock"):
+            if not (base / "1").exists():
+                export(name, base, ExportSettings(from_image=name == "clevr"))
+        return base
+
+    return find
+
+
+@pytest.fixture(scope="session")
+def exported(export_of):
+    return export_of("clevr")

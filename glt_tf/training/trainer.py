@@ -5,8 +5,6 @@ import dataclasses
 import functools
 import logging
 import math
-import sys
-import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -26,15 +24,14 @@ from glt_tf.training import run_folder, transfer
 from glt_tf.training.calibration import apply_temperature, fit_temperature
 from glt_tf.training.cluster import Cluster
 from glt_tf.training.curriculum import Curriculum
-from glt_tf.training.interrupt import deferred_interrupt
 from glt_tf.training.optimizer import Optimizer
 from glt_tf.training.replicas import Replicas
 from glt_tf.training.run_folder import Progress
 from glt_tf.training.settings import TrainSettings
 from glt_tf.training.team import Team
+from glt_tf.training.watch import Watch
 
 LOG_EVERY = 50  # steps
-CHECKPOINT_SECONDS = 60  # between validations, so that a slow run loses little to a crash
 _log = logging.getLogger(__name__)
 
 
@@ -107,41 +104,34 @@ class Trainer:
             self._replicas.backend_name,
             f" on {self._team.size} devices" * (self._team.size > 1),
         )
-        bar = tqdm.tqdm(
+        watch = Watch(
+            progress.seconds,
             initial=progress.step * settings.batch_size,
             total=settings.steps * settings.batch_size,
             unit=" questions",
             unit_scale=True,
             smoothing=0.05,
-            mininterval=0.5 if sys.stderr.isatty() else 15,
             disable=not self._team.is_chief,
         )
-        with bar, contextlib.closing(self._stream), contextlib.closing(self._writer):
-            return self._loop(progress, bar)
-
-    def _loop(self, progress: Progress, bar: tqdm.tqdm) -> Progress:
-        settings = self._settings
-        last_saved = time.monotonic()
-        started = last_saved - progress.seconds
-        with deferred_interrupt() as interrupted:
+        with contextlib.closing(self._stream), contextlib.closing(self._writer), watch:
             while progress.step < settings.steps:
-                progress, stop = self._step(progress, bar, interrupted.is_set())
-                now = time.monotonic()
-                progress = dataclasses.replace(progress, seconds=now - started)
-                due = progress.step % settings.validate_every == 0
-                due |= progress.step in (*settings.required_accuracy, settings.steps)
-                if due:
-                    progress, accuracy = self._validate(progress)
-                    if self._has_stalled(progress, accuracy):
-                        progress = self._restart(progress)
-                        bar.reset()
-                stop |= interrupted.is_set() and self._team.size == 1
-                if due or stop or now - last_saved > CHECKPOINT_SECONDS:
-                    self._save(progress)
-                    last_saved = now
-                if stop:
-                    _log.info("Saved step %d. The same command resumes from it.", progress.step)
-                    raise KeyboardInterrupt
+                progress = self._advance(progress, watch)
+        return progress
+
+    def _advance(self, progress: Progress, watch: Watch) -> Progress:
+        """One step, and the validation and checkpoint that are due after it."""
+        settings = self._settings
+        progress, stop = self._step(progress, watch.bar, watch.interrupted())
+        progress = dataclasses.replace(progress, seconds=watch.seconds)
+        due = progress.step % settings.validate_every == 0
+        due |= progress.step in (*settings.required_accuracy, settings.steps)
+        if due:
+            progress, accuracy = self._validate(progress)
+            if self._has_stalled(progress, accuracy):
+                progress = self._restart(progress)
+                watch.bar.reset()
+        stop |= watch.interrupted() and self._team.size == 1
+        watch.after_step(progress.step, lambda: self._save(progress), due, stop)
         return progress
 
     def _step(self, progress: Progress, bar: tqdm.tqdm, stop: bool) -> tuple[Progress, bool]:

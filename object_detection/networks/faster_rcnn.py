@@ -16,7 +16,7 @@ from glt_tf.data.objects import MAX_OBJECTS
 from object_detection.training.settings import NetworkSettings
 
 MIN_LEVEL = 3
-ANCHOR_SCALES, ANCHOR_RATIOS = 2, [1.0]  # CLEVR's objects are all about square.
+ANCHOR_SCALES, ANCHOR_RATIOS = 2, [1.0]  # for objects that are about square
 SAMPLED_REGIONS = 64
 
 

@@ -8,16 +8,13 @@ import tensorflow as tf
 from tensorflow.core.framework.graph_pb2 import GraphDef
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
-from glt_tf.data import world
-from glt_tf.data.generator.scenes import RADII
 from glt_tf.data.pictures import FLOOR
-from object_detection import geometry
+from object_detection.clevr import attributes
+from object_detection.clevr.geometry import FRAME
 from object_detection.detector import INPUT, Found
-from object_detection.networks import attributes
 from object_detection.networks.faster_rcnn import FasterRcnn
 from object_detection.training.settings import OutputSettings
 
-_CANVAS = np.array([geometry.HEIGHT, geometry.WIDTH], np.float32)
 _GRID = 6  # A box is sampled at this many points each way.
 _HALVED_FROM = 4096  # Constants with this many numbers are stored in float16.
 
@@ -66,19 +63,13 @@ class Pipeline:
         count = tf.size(kept)
         slots = tf.pad(kept, [[0, 1]])[: tf.maximum(count, 1)]
         boxes, scores = tf.gather(boxes, slots), tf.gather(scores, slots)
-        crops = attributes.crop(canvas[None], boxes, tf.zeros_like(slots), FLOOR)
-        views = [tf.concat([crops, crops[:, :, ::-1]], 0), tf.concat([boxes, boxes], 0)]
-        logits = [tf.add_n(tf.split(x, 2)) for x in self.attributes(views, training=False)]
-        values = [tf.argmax(x, axis=1) for x in logits]
-        one_hots = [tf.one_hot(v, size) for v, size in zip(values, attributes.SIZES, strict=True)]
-        position = _ground(boxes, tf.gather(RADII.astype(np.float32), values[0]))
         features = (_pool(maps, boxes) - whitening.mean) @ whitening.components
         top, left, bottom, right = tf.unstack(boxes, 4, axis=1)
         coordinates = tf.stack([left, top, right, bottom, right - left, bottom - top], axis=1)
         found = Found(
             boxes=tf.clip_by_value((boxes - tf.tile(corner, [2])) / tf.tile(extent, [2]), 0, 1),
             scores=scores,
-            scene_graph=tf.concat([*one_hots, position / world.HALF_EXTENT], axis=1),
+            scene_graph=attributes.scene_graph(self.attributes, canvas, boxes),
             region_features=tf.concat([features, coordinates], axis=1),
         )
         order = tf.argsort((left + right)[:count], stable=True)  # from left to right
@@ -105,15 +96,15 @@ class Pipeline:
 
 
 def _fit_to_canvas(image: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """The whole picture in the middle of CLEVR's frame, and its corner and extent there."""
+    """The whole picture in the middle of the frame, and its corner and extent there."""
     given = tf.cast(tf.shape(image)[:2], tf.float32)
-    size = tf.maximum(tf.round(given * tf.reduce_min(_CANVAS / given)), 1)
-    before = (_CANVAS - size) // 2
-    margins = tf.cast(tf.stack([before, _CANVAS - size - before], axis=1), tf.int32)
+    size = tf.maximum(tf.round(given * tf.reduce_min(FRAME / given)), 1)
+    before = (FRAME - size) // 2
+    margins = tf.cast(tf.stack([before, FRAME - size - before], axis=1), tf.int32)
     resized = tf.image.resize(image, tf.cast(size, tf.int32), antialias=True)
     canvas = tf.pad(resized, tf.pad(margins, [[0, 1], [0, 0]]), constant_values=FLOOR)
-    canvas = tf.ensure_shape(canvas, [geometry.HEIGHT, geometry.WIDTH, 3])
-    return canvas, before / _CANVAS, size / _CANVAS
+    canvas = tf.ensure_shape(canvas, [*FRAME.astype(int), 3])
+    return canvas, before / FRAME, size / FRAME
 
 
 def _pool(maps: list[tf.Tensor], boxes: tf.Tensor) -> tf.Tensor:
@@ -129,20 +120,6 @@ def _pool(maps: list[tf.Tensor], boxes: tf.Tensor) -> tf.Tensor:
         bands = tf.reshape(samples, [-1, 3, _GRID**2 // 3, level.shape[-1]])
         parts.append(tf.reshape(tf.reduce_mean(bands, axis=2), [-1, 3 * level.shape[-1]]))
     return tf.concat(parts, axis=1)
-
-
-def _ground(boxes: tf.Tensor, heights: tf.Tensor) -> tf.Tensor:
-    """Where the ray through each box's centre, from CLEVR's mean camera, is `heights` [n] high.
-
-    Returns:
-        How far right and how far front. [n, 2]
-    """
-    camera = geometry.CAMERA_POSITION.astype(np.float32)
-    pixels = ((boxes[:, :2] + boxes[:, 2:]) / 2 - 0.5) * _CANVAS / geometry.FOCAL_LENGTH
-    rays = tf.concat([pixels[:, ::-1], tf.ones_like(pixels[:, :1])], axis=1)
-    rays @= geometry.camera_axes(camera).T.astype(np.float32)
-    points = camera + rays * ((heights - camera[2]) / rays[:, 2])[:, None]
-    return points @ np.array([world.DIRECTIONS[name] for name in ("right", "front")], np.float32).T
 
 
 def _halve_constants(graph: GraphDef) -> None:

@@ -3,8 +3,6 @@
 import dataclasses
 import logging
 import math
-import sys
-import time
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,13 +11,11 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-import tqdm
 
 from glt_tf.core.errors import DivergedError, InputError
 from glt_tf.core.files import atomic_path
-from glt_tf.training.interrupt import deferred_interrupt
+from glt_tf.training.watch import Watch
 
-CHECKPOINT_SECONDS = 60
 LOG_EVERY = 20  # steps
 WEIGHT_DECAY = 0.05
 _log = logging.getLogger("glt_tf.detection")
@@ -71,35 +67,31 @@ def fit(stage: Stage, folder: Path) -> float:
         optimizer.apply(gradients, list(stage.trainable))
         return loss + 0 * tf.linalg.global_norm(gradients)  # NaN if either is
 
+    def save() -> None:
+        with atomic_path(path) as partial:
+            np.savez(partial, *(variable.numpy() for variable in state), seconds=watch.seconds)
+
     _log.info("Training the %s network from step %d. The first step compiles.", stage.name, step)
-    interval = 0.5 if sys.stderr.isatty() else 15
-    bar = tqdm.tqdm(total=stage.steps, initial=step, unit=" steps", mininterval=interval)
-    writer = tf.summary.create_file_writer(str(folder / "logs"))
-    saved = time.monotonic()
-    started, losses = saved - seconds, []
-    with bar, writer.as_default(), deferred_interrupt() as interrupted:
+    writer, losses = tf.summary.create_file_writer(str(folder / "logs")), []
+    with (
+        Watch(seconds, total=stage.steps, initial=step, unit=" steps") as watch,
+        writer.as_default(),
+    ):
         for batch in stage.batches(step).take(stage.steps - step).prefetch(2):
             losses.append(float(update(*batch)))
-            step, now = step + 1, time.monotonic()
+            step += 1
             if not math.isfinite(losses[-1]):
                 raise DivergedError(
                     f"{folder}: the loss became NaN or infinite at step {step}, and nothing later "
                     "than the last checkpoint was saved. Try a lower --learning_rate"
                 )
             if step % LOG_EVERY == 0:
-                bar.set_postfix_str(f"loss {np.mean(losses):.3f}", refresh=False)
+                watch.bar.set_postfix_str(f"loss {np.mean(losses):.3f}", refresh=False)
                 tf.summary.scalar(f"{stage.name}/loss", np.mean(losses), step)
                 losses.clear()
-            bar.update()
-            stop = interrupted.is_set()
-            if stop or step == stage.steps or now - saved > CHECKPOINT_SECONDS:
-                seconds, saved = now - started, now
-                with atomic_path(path) as partial:
-                    np.savez(partial, *(variable.numpy() for variable in state), seconds=seconds)
-            if stop:
-                _log.info("Saved step %d. The same command resumes from it.", step)
-                raise KeyboardInterrupt
-    return seconds
+            watch.bar.update()
+            watch.after_step(step, save, step == stage.steps, watch.interrupted())
+    return watch.seconds
 
 
 def _restore(path: Path, state: Sequence[Any]) -> float:

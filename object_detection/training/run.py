@@ -12,9 +12,9 @@ import numpy as np
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
 from glt_tf.training import run_folder
-from object_detection import scoring
+from object_detection.clevr import scoring
+from object_detection.clevr.labels import Labelled, read_labelled
 from object_detection.detector import Detector, save_detector
-from object_detection.labels import Labelled, read_labelled
 from object_detection.training.sampling import Sampler, read_canvas
 from object_detection.training.settings import NetworkSettings, OutputSettings
 
@@ -72,22 +72,24 @@ def _train_and_freeze(
     import tensorflow as tf
     import tf_keras
 
-    from object_detection.networks import attributes, imagenet
+    from object_detection.clevr import attributes
+    from object_detection.clevr.attribute_stage import attribute_stage
+    from object_detection.networks import imagenet
     from object_detection.networks.faster_rcnn import FasterRcnn
     from object_detection.networks.pipeline import Pipeline, Whitening
-    from object_detection.training import stages
     from object_detection.training.loop import fit
+    from object_detection.training.stages import box_stage
 
     tf_keras.utils.set_random_seed(settings.seed)
     keras.utils.set_random_seed(settings.seed)
     sampler = Sampler(sets, settings.seed)
     boxes = FasterRcnn(settings, "mixed_bfloat16" if settings.mixed_precision else "float32")
-    stage = stages.box_stage(boxes, sampler, settings)
+    stage = box_stage(boxes, sampler, settings)
     if settings.backbone_weights and not stage.checkpoint(folder).exists():
         imagenet.assign_weights(boxes.backbone, imagenet.read_weights(settings.backbone_weights))
     seconds = fit(stage, folder)
     namer = attributes.build_network()
-    seconds += fit(stages.attribute_stage(namer, sampler, settings), folder)
+    seconds += fit(attribute_stage(namer, sampler, settings), folder)
 
     if settings.mixed_precision:  # Not every CPU runs bfloat16.
         trained, boxes = boxes, FasterRcnn(settings)

@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, ImageFilter
 
 from glt_tf.data.pictures import FLOOR, read_image
-from object_detection import geometry
-from object_detection.labels import Labelled
+from object_detection.clevr import geometry
+from object_detection.clevr.labels import Labelled
 
 CACHED_IMAGES = 2500  # about 1 GB
 CANVAS = (geometry.WIDTH, geometry.HEIGHT)

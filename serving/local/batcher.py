@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from serving.errors import Code, ServingError
+from serving.errors import Code, ServingError, invalid
 from serving.json_tensors import Tensors
 from serving.local.servable import Servable
 from serving.local.settings import Batching
@@ -56,8 +56,7 @@ class Batcher:
     async def run(self, job: Job) -> Tensors:
         capacity = self._settings.capacity
         if job.rows > capacity:
-            message = f"{job.rows:,} rows in one request, over the limit of {capacity:,}"
-            raise ServingError(Code.INVALID_ARGUMENT, message)
+            raise invalid(f"{job.rows:,} rows in one request, over the limit of {capacity:,}")
         if self._rows + job.rows > capacity or self._bytes > self._max_bytes:
             raise ServingError(Code.UNAVAILABLE, "The batch scheduling queue is full")
         self._queue.append(job)

@@ -9,7 +9,7 @@ from tensorflow_serving.apis import model_service_pb2_grpc, predict_pb2, predict
 
 from glt_tf.core.errors import InputError
 from glt_tf.exporting.settings import DEFAULT_SIGNATURE
-from serving.errors import Code, ServingError
+from serving.errors import ServingError, invalid
 from serving.local.service import METADATA_FIELD, Service
 from serving.local.settings import ServerSettings
 from serving.proto_tensors import fill_proto, from_proto
@@ -41,9 +41,7 @@ class _Servicer(
     async def GetModelMetadata(self, request: Any, context: grpc.aio.ServicerContext) -> Any:
         async with _reporting(context):
             if set(request.metadata_field) != {METADATA_FIELD}:
-                raise ServingError(
-                    Code.INVALID_ARGUMENT, f"metadata_field must be {METADATA_FIELD}"
-                )
+                raise invalid(f"metadata_field must be {METADATA_FIELD}")
             return self._service.metadata(request.model_spec)
 
     async def GetModelStatus(self, request: Any, context: grpc.aio.ServicerContext) -> Any:

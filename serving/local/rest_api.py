@@ -15,7 +15,7 @@ from tensorflow_serving.apis.model_pb2 import ModelSpec
 
 from glt_tf.core.errors import InputError
 from glt_tf.exporting.settings import DEFAULT_SIGNATURE
-from serving.errors import Code, ServingError
+from serving.errors import Code, ServingError, invalid
 from serving.json_tensors import from_json, to_json
 from serving.local.servable import dtype_of
 from serving.local.service import METADATA_FIELD, Service
@@ -64,7 +64,7 @@ async def _respond(service: Service, request: web.Request) -> Any:
     route = _ROUTE.fullmatch(request.path)
     action = route[4].lower() if route else ""
     if not route or request.method != ("POST" if action == ":predict" else "GET"):
-        raise _invalid(f"Malformed request: {request.method} {request.raw_path}")
+        raise invalid(f"Malformed request: {request.method} {request.raw_path}")
     spec = ModelSpec(name=route[1], version_label=route[3])
     if route[2]:
         spec.version.value = int(route[2])
@@ -85,9 +85,9 @@ async def _predict(service: Service, spec: ModelSpec, content: bytes) -> Any:
     try:
         body = json.loads(content)
     except (ValueError, RecursionError) as error:
-        raise _invalid(f"JSON Parse error: {error}") from None
+        raise invalid(f"JSON Parse error: {error}") from None
     if not isinstance(body, dict) or ("instances" in body) == ("inputs" in body):
-        raise _invalid('the body must be an object with either "instances" or "inputs"')
+        raise invalid('the body must be an object with either "instances" or "inputs"')
     signature = str(body.get("signature_name") or DEFAULT_SIGNATURE)
     infos = served.servable.signature(signature).inputs
     by_row = "instances" in body
@@ -106,13 +106,13 @@ async def _predict(service: Service, spec: ModelSpec, content: bytes) -> Any:
 def _columns(given: Any, names: list[str], by_row: bool) -> dict[str, Any]:
     """Each input's values. A sole input need not be named."""
     if by_row and not (isinstance(given, list) and given):
-        raise _invalid('"instances" must be a list with at least one entry')
+        raise invalid('"instances" must be a list with at least one entry')
     entries = given if by_row else [given]
     if all(isinstance(entry, dict) and sorted(entry) == names for entry in entries):
         return {name: [row[name] for row in given] if by_row else given[name] for name in names}
     if len(names) == 1:
         return {names[0]: given}
-    raise _invalid(f"{'each instance' if by_row else 'inputs'} must have exactly the keys {names}")
+    raise invalid(f"{'each instance' if by_row else 'inputs'} must have exactly the keys {names}")
 
 
 def _as_json(message: Any) -> Any:
@@ -131,7 +131,3 @@ def _ssl_context(config: Ssl) -> ssl.SSLContext:
         context.load_verify_locations(cadata=config.custom_ca)
         context.verify_mode = ssl.CERT_REQUIRED
     return context
-
-
-def _invalid(message: str) -> ServingError:
-    return ServingError(Code.INVALID_ARGUMENT, message)

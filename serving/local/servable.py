@@ -11,7 +11,7 @@ from tensorflow_serving.apis import prediction_log_pb2
 
 from glt_tf.exporting.settings import DEFAULT_SIGNATURE
 from glt_tf.exporting.versions import WARMUP_FILE
-from serving.errors import Code, ServingError
+from serving.errors import Code, ServingError, invalid
 from serving.json_tensors import Tensors
 from serving.proto_tensors import from_proto
 
@@ -47,22 +47,20 @@ class Servable:
         """Refuses a request that does not fit the signature. Returns its number of rows."""
         signature = self.signature(name)
         if set(inputs) != set(signature.inputs):
-            raise _invalid(f"the inputs are {sorted(inputs)}, not {sorted(signature.inputs)}")
+            raise invalid(f"the inputs are {sorted(inputs)}, not {sorted(signature.inputs)}")
         if len(set(wanted).intersection(signature.outputs)) != len(wanted):
-            raise _invalid(
-                f"output_filter must name some of {sorted(signature.outputs)}, once each"
-            )
+            raise invalid(f"output_filter must name some of {sorted(signature.outputs)}, once each")
         for key, array in inputs.items():
             info = signature.inputs[key]
             if array.dtype != dtype_of(info):
                 given, expected = (tf.as_dtype(x).name for x in (array.dtype, info.dtype))
-                raise _invalid(f'"{key}" must be {expected}, not {given}')
+                raise invalid(f'"{key}" must be {expected}, not {given}')
             if not tf.TensorShape(info.tensor_shape).is_compatible_with(array.shape):
                 shape = [dim.size for dim in info.tensor_shape.dim]
-                raise _invalid(f'"{key}" has shape {list(array.shape)}, but must fit {shape}')
+                raise invalid(f'"{key}" has shape {list(array.shape)}, but must fit {shape}')
         sizes = {array.shape[:1] for array in inputs.values()}
         if len(sizes) != 1 or () in sizes:
-            raise _invalid("all inputs must have the same number of rows")
+            raise invalid("all inputs must have the same number of rows")
         return int(sizes.pop()[0])
 
     def numbers_per_row(self, name: str, wanted: Sequence[str]) -> int:
@@ -95,7 +93,3 @@ class Servable:
 
 def dtype_of(info: TensorInfo) -> np.dtype:
     return np.dtype(tf.as_dtype(info.dtype).as_numpy_dtype)
-
-
-def _invalid(message: str) -> ServingError:
-    return ServingError(Code.INVALID_ARGUMENT, message)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from tensorflow_serving.apis import get_model_metadata_pb2, get_model_status_pb2
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 
-from serving.errors import Code, ServingError
+from serving.errors import Code, ServingError, invalid
 from serving.json_tensors import Tensors
 from serving.local.batcher import Batcher, Job
 from serving.local.versions import Served, Versions
@@ -23,10 +23,9 @@ class Service:
 
     def find(self, spec: ModelSpec) -> Served:
         if not spec.name:
-            raise ServingError(Code.INVALID_ARGUMENT, "Missing model name in request.")
+            raise invalid("Missing model name in request.")
         if spec.name == self.name and spec.HasField("version_label"):
-            message = f"Unrecognized servable version label: {spec.version_label}"
-            raise ServingError(Code.INVALID_ARGUMENT, message)
+            raise invalid(f"Unrecognized servable version label: {spec.version_label}")
         served, asked = self._versions.served, _version(spec)
         if spec.name != self.name or served is None or asked not in (None, served.version):
             which = f"Latest({spec.name})" if asked is None else f"Specific({spec.name}, {asked})"

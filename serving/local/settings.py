@@ -75,7 +75,24 @@ class Ssl:
 
 @dataclasses.dataclass(frozen=True)
 class ServerSettings:
-    """`python -m serving.server --help` explains each field."""
+    """Where the server listens, and what it serves.
+
+    Attributes:
+        model_base_path: The folder that holds the versions.
+        model_name: The name that clients ask for.
+        host: The address to listen on. 0.0.0.0 lets other machines in.
+        port: The gRPC port; 0 for any free one.
+        rest_api_port: The REST port; 0 for no REST.
+        rest_api_timeout_in_ms: The deadline of a REST request.
+        file_system_poll_wait_seconds: How often to look for versions; 0 for never.
+        enable_batching: Join requests into batches.
+        enable_model_warmup: Run a version's recorded requests before serving it.
+        max_request_bytes: Larger requests are refused.
+        tensorflow_intra_op_parallelism: Threads within an op; 0 for one on each core.
+        tensorflow_inter_op_parallelism: Threads across ops; 0 for one on each core.
+        batching: How requests are joined.
+        ssl: Turns TLS on.
+    """
 
     model_base_path: Path
     model_name: str = "default"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import requests
 
-from serving.errors import Code, ServingError
+from serving.errors import Code, ServingError, invalid
 from serving.json_tensors import Tensors, from_json, to_json
 from serving.transports.base import Signatures, Tls
 
@@ -64,7 +64,7 @@ class RestTransport:
         except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError) as error:
             raise ServingError(Code.UNAVAILABLE, f"no connection: {_cause(error)}") from None
         except requests.RequestException as error:
-            raise ServingError(Code.INVALID_ARGUMENT, str(error)) from None
+            raise invalid(str(error)) from None
         try:
             content = dict(response.json())
         except (TypeError, ValueError):

@@ -10,11 +10,10 @@ from glt_tf.core.errors import InputError
 from glt_tf.data.picture_folder import read_names
 from glt_tf.data.pictures import read_image
 from glt_tf.data.scenes import Scene
-from object_detection import geometry
+from object_detection.clevr import geometry, shots
+from object_detection.clevr.labels import Labelled, read_labelled
+from object_detection.clevr.scoring import overlaps, score
 from object_detection.detector import Found
-from object_detection.labels import Labelled, read_labelled
-from object_detection.rendering import shots
-from object_detection.scoring import overlaps, score
 from object_detection.training.sampling import Sampler
 
 

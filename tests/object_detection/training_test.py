@@ -9,11 +9,11 @@ import tensorflow as tf
 
 from glt_tf.core.errors import DivergedError, InputError
 from glt_tf.data.pictures import read_image
+from object_detection.clevr.labels import read_labelled
+from object_detection.clevr.scoring import score
 from object_detection.detector import Detector
-from object_detection.labels import read_labelled
 from object_detection.networks import imagenet
 from object_detection.networks.faster_rcnn import FasterRcnn
-from object_detection.scoring import score
 from object_detection.training.loop import Stage, fit
 from object_detection.training.settings import NetworkSettings
 from tests.support import PICTURE, SCENES
@@ -75,7 +75,7 @@ def test_the_loop_resumes_and_stops_on_nan(tmp_path):
         return float(weight[0])
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("object_detection.training.loop.CHECKPOINT_SECONDS", 0)
+        patch.setattr("glt_tf.training.watch.CHECKPOINT_SECONDS", 0)
         with pytest.raises(DivergedError, match="step 18"):
             run(tmp_path / "broken", stop_at=17)
     assert run(tmp_path / "broken", stop_at=3) == run(tmp_path / "whole") > 1

@@ -6,17 +6,11 @@ import json
 import pytest
 
 import glt_tf
-from glt_tf.exporting.settings import ExportSettings
-from glt_tf.exporting.writer import export
 from serving import Client
 from tests.serving.servers import NAME, Server
 from tests.support import CHECKOUT, SCENES, example_scenes
 
 STORY = CHECKOUT / "examples" / "story.txt"
-
-
-def serve(name, folder):
-    return Server(export(name, folder / "export", ExportSettings(from_image=False)).parent)
 
 
 def assert_same(served, local):
@@ -27,7 +21,7 @@ def assert_same(served, local):
         assert dataclasses.replace(found, **unshared) == dataclasses.replace(expected, **unshared)
 
 
-def test_stories(command, tmp_path):
+def test_stories(command, export_of, tmp_path):
     long = (
         "Fred went to the garden. "
         + "Mary went to the office.\n" * 200
@@ -47,7 +41,7 @@ def test_stories(command, tmp_path):
     ]
     texts, stories, replies = map(list, zip(*rows, strict=True))
     local = glt_tf.load("ibabi").answer(texts, stories, replies)
-    with serve("ibabi", tmp_path) as server:
+    with Server(export_of("ibabi")) as server:
         for target in server.targets.values():
             with Client(target, NAME) as client:
                 assert_same(client.answer(texts, stories, replies), local)
@@ -67,9 +61,9 @@ def test_stories(command, tmp_path):
         assert (tmp_path / "out").read_text() == "office\n"
 
 
-def test_arithmetic(command, tmp_path):
+def test_arithmetic(command, export_of, tmp_path):
     texts = ["2+3*4", "9 x 9 + 1 =", "7", "1 - 1"]
-    with serve("arithmetic", tmp_path) as server, Client(server.targets["rest"], NAME) as client:
+    with Server(export_of("arithmetic")) as server, Client(server.targets["rest"], NAME) as client:
         assert_same(client.answer(texts), glt_tf.load("arithmetic").answer(texts))
         (tmp_path / "q.txt").write_text("\n".join(texts))
         flags = {"target": server.targets["grpc"], "model_name": NAME, "output": tmp_path / "out"}
@@ -77,7 +71,7 @@ def test_arithmetic(command, tmp_path):
     assert (tmp_path / "out").read_text() == "14\n82\n7\n\n"
 
 
-def test_asking_back_and_spelling(command, tmp_path):
+def test_asking_back_and_spelling(command, export_of):
     rows = [
         ("What colr is the cube?", None),
         ("What colr is the cube?", "the lrage one"),
@@ -89,7 +83,7 @@ def test_asking_back_and_spelling(command, tmp_path):
     (texts, replies), scene = map(list, zip(*rows, strict=True)), example_scenes()[0]
     local = glt_tf.load("clevr_humans").answer(texts, scene, replies)
     assert [bool(answer.answer) for answer in local] == [False, True, True, False, True, False]
-    with serve("clevr_humans", tmp_path) as server:
+    with Server(export_of("clevr_humans")) as server:
         for target in server.targets.values():
             with Client(target, NAME) as client:
                 assert_same(client.answer(texts, scene, replies), local)

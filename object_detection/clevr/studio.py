@@ -1,5 +1,6 @@
 """CLEVR's floor, lamps and materials as a Mitsuba scene."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Mapping, Sequence
@@ -9,8 +10,12 @@ import numpy as np
 
 from glt_tf.core.errors import InputError
 from glt_tf.data.scenes import Scene
-from object_detection import geometry
-from object_detection.geometry import Solid
+from object_detection.clevr import geometry
+from object_detection.clevr.geometry import Solid
+
+with contextlib.suppress(ImportError):  # `start` says what to install.
+    import cv2
+    import mitsuba as mi
 
 COLORS = {  # linear RGB out of 255
     "gray": (87, 87, 87),
@@ -34,11 +39,8 @@ LAMP_JITTER = 1.0
 
 def start(variant: str) -> None:
     """Chooses how Mitsuba computes. Call this before `render`."""
-    try:
-        import cv2  # noqa: F401
-        import mitsuba as mi
-    except ImportError:
-        raise InputError('rendering needs Mitsuba and OpenCV: pip install ".[render]"') from None
+    if "mi" not in globals():
+        raise InputError('rendering needs Mitsuba and OpenCV: pip install ".[render]"')
     try:
         mi.set_variant(variant)
     except (AttributeError, ImportError) as error:
@@ -50,8 +52,6 @@ def render(
     record: Mapping[str, Any], camera: np.ndarray, rng: np.random.Generator, samples: int
 ) -> np.ndarray:
     """Path-traces a scene with `samples` rays for each pixel. uint8 [height, width, 3]"""
-    import mitsuba as mi
-
     scene = mi.load_dict(describe(record, camera, rng))
     seed: Any = int(rng.integers(1 << 31))
     return _develop(np.array(mi.render(scene, spp=samples, seed=seed)))
@@ -59,8 +59,6 @@ def render(
 
 def _develop(radiance: np.ndarray) -> np.ndarray:
     """Removes the noise that few samples leave, and encodes as sRGB."""
-    import cv2
-
     # A lone bright pixel is a caustic that was hit by chance. Highlights are wider.
     linear = np.minimum(radiance, 1.3 * cv2.medianBlur(radiance, 3)).clip(0, 1)
     encoded = np.where(linear < 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
@@ -73,8 +71,6 @@ def describe(
     record: Mapping[str, Any], camera: np.ndarray, rng: np.random.Generator
 ) -> dict[str, Any]:
     """The scene in Mitsuba's terms, with jittered lamps."""
-    import mitsuba as mi
-
     transform = mi.ScalarTransform4f
     description: dict[str, Any] = {
         "type": "scene",
@@ -112,8 +108,6 @@ def describe(
 
 def _lamp(name: str, to_world: np.ndarray, radiance: Sequence[float]) -> Any:
     """A square. As a "rectangle", its position would be compiled into the kernel."""
-    import mitsuba as mi
-
     corners = np.array([[-1, -1, 0, 1], [1, -1, 0, 1], [1, 1, 0, 1], [-1, 1, 0, 1]]) @ to_world.T
     properties = mi.Properties()
     properties["emitter"] = mi.load_dict(
@@ -126,8 +120,6 @@ def _lamp(name: str, to_world: np.ndarray, radiance: Sequence[float]) -> Any:
 
 def _shape(mesh: Any, points: np.ndarray, faces: np.ndarray) -> Any:
     """Fills a mesh in, and returns its buffers."""
-    import mitsuba as mi
-
     buffers = mi.traverse(mesh)
     buffers["vertex_positions"] = points.astype(np.float32).ravel()
     buffers["faces"] = faces.astype(np.uint32).ravel()
@@ -137,8 +129,6 @@ def _shape(mesh: Any, points: np.ndarray, faces: np.ndarray) -> Any:
 
 def _mesh(material: str, solids: Sequence[Solid], colors: Sequence[np.ndarray]) -> Any:
     """One mesh for all objects of a material, so that every scene reuses a compiled kernel."""
-    import mitsuba as mi
-
     points, normals, tints, faces = (list[np.ndarray]() for _ in range(4))
     for solid, color in zip(solids, colors, strict=True):
         grid, directions = geometry.unit_surface(solid.shape)

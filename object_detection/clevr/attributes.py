@@ -1,9 +1,13 @@
 """Names a detected object's size, colour, material and shape, from a close-up of it."""
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from glt_tf.data import world
+from glt_tf.data.generator.scenes import RADII
+from glt_tf.data.pictures import FLOOR
+from object_detection.clevr import geometry
 
 CROP_SIZE = 56
 MARGIN = 0.1  # around the box, as a share of its size
@@ -33,3 +37,26 @@ def crop(images: tf.Tensor, boxes: tf.Tensor, rows: tf.Tensor, floor: float) -> 
     grown = boxes + MARGIN * tf.concat([-extent, extent], axis=1)
     size = (CROP_SIZE, CROP_SIZE)
     return tf.image.crop_and_resize(images, grown, rows, size, extrapolation_value=floor)
+
+
+def scene_graph(network: keras.Model, canvas: tf.Tensor, boxes: tf.Tensor) -> tf.Tensor:
+    """The one-hot attributes and ground position of the object in each box. [n, 17]"""
+    crops = crop(canvas[None], boxes, tf.zeros_like(boxes[:, 0], tf.int32), FLOOR)
+    views = [tf.concat([crops, crops[:, :, ::-1]], 0), tf.concat([boxes, boxes], 0)]
+    values = [tf.argmax(tf.add_n(tf.split(x, 2)), axis=1) for x in network(views, training=False)]
+    position = _ground(boxes, tf.gather(RADII.astype(np.float32), values[0]))
+    return tf.concat([*map(tf.one_hot, values, SIZES), position / world.HALF_EXTENT], axis=1)
+
+
+def _ground(boxes: tf.Tensor, heights: tf.Tensor) -> tf.Tensor:
+    """Where the ray through each box's centre, from CLEVR's mean camera, is `heights` [n] high.
+
+    Returns:
+        How far right and how far front. [n, 2]
+    """
+    camera = geometry.CAMERA_POSITION.astype(np.float32)
+    pixels = ((boxes[:, :2] + boxes[:, 2:]) / 2 - 0.5) * geometry.FRAME / geometry.FOCAL_LENGTH
+    rays = tf.concat([pixels[:, ::-1], tf.ones_like(pixels[:, :1])], axis=1)
+    rays @= geometry.camera_axes(camera).T.astype(np.float32)
+    points = camera + rays * ((heights - camera[2]) / rays[:, 2])[:, None]
+    return points @ np.array([world.DIRECTIONS[name] for name in ("right", "front")], np.float32).T

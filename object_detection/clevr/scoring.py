@@ -7,8 +7,8 @@ import numpy as np
 from scipy import optimize
 
 from glt_tf.data import objects, world
+from object_detection.clevr.labels import Labelled
 from object_detection.detector import Found
-from object_detection.labels import Labelled
 
 MIN_OVERLAP = 0.5  # intersection over union, for a box to count as found
 

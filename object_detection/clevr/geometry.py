@@ -17,6 +17,7 @@ from glt_tf.data import world
 from glt_tf.data.scenes import Scene
 
 WIDTH, HEIGHT = 480, 320  # `pixel_coords` refer to this size
+FRAME = np.array([HEIGHT, WIDTH], np.float32)
 FOCAL_LENGTH = 525.0  # pixels
 CAMERA_POSITION = np.array([7.48, -6.51, 5.34])
 CAMERA_JITTER = 0.5

@@ -15,8 +15,7 @@ from glt_tf.core.errors import InputError
 from glt_tf.core.files import atomic_path, json_list
 from glt_tf.data.generator.scenes import MIN_SCENES, sample_scenes
 from glt_tf.data.records import read_image_index, read_records
-from object_detection import geometry
-from object_detection.rendering import studio
+from object_detection.clevr import geometry, studio
 
 SCENES_FILE, IMAGES_FOLDER = "scenes.json", "images"
 MIN_VISIBLE_PIXELS = 150  # CLEVR, too, lays a scene out again when an object is nearly hidden.

@@ -1,1 +1,0 @@
-"""Draws scene graphs as CLEVR-like images with Mitsuba 3."""
