@@ -13,8 +13,9 @@ from pathlib import Path
 import numpy as np
 from absl import flags
 
-from glt_tf import cli
 from glt_tf.chart.inputs import Regularizers
+from glt_tf.commands import running
+from glt_tf.commands.options import require
 from glt_tf.core import runtime
 from glt_tf.data.batch import Batch, Examples
 
@@ -61,7 +62,7 @@ def median_seconds(run: Callable[[], object], seconds: float) -> float:
 
 
 def main() -> None:
-    cli.require(FLAGS, "texts")
+    require(FLAGS, "texts")
     runtime.start_tensorflow()
     from benchmarks import baseline, workload
     from glt_tf.models.backends import make_backend
@@ -108,4 +109,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    cli.run(main, FLAGS, __doc__)
+    running.run(main, FLAGS, __doc__)

@@ -18,8 +18,8 @@ from pathlib import Path
 from absl import flags
 
 from benchmarks.backends import BATCH_SIZE, rate
-from glt_tf import cli
 from glt_tf.chart.inputs import Regularizers
+from glt_tf.commands import running
 from glt_tf.core import runtime
 
 FLAGS = flags.FlagValues()
@@ -83,4 +83,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    cli.run(main, FLAGS, __doc__)
+    running.run(main, FLAGS, __doc__)

@@ -21,7 +21,8 @@ from absl import flags
 
 import glt_tf
 from benchmarks import backends
-from glt_tf import cli
+from glt_tf.commands import running
+from glt_tf.commands.options import require
 from glt_tf.core import runtime
 from glt_tf.data.objects import Objects, stack
 from glt_tf.exporting.writer import export
@@ -101,7 +102,7 @@ def start_server(base: Path) -> Iterator[dict[str, str]]:
 
 
 def main() -> None:
-    cli.require(FLAGS, "texts")
+    require(FLAGS, "texts")
     runtime.start_tensorflow()
     from benchmarks import workload
 
@@ -129,4 +130,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    cli.run(main, FLAGS, __doc__)
+    running.run(main, FLAGS, __doc__)

@@ -8,14 +8,14 @@ import keras
 import numpy as np
 
 from glt_tf.core.files import open_text
-from glt_tf.data import world
 from glt_tf.data.batch import Examples
-from glt_tf.data.generator.scenes import sample_scenes
-from glt_tf.data.scenes import SceneFile
 from glt_tf.data.tokenizer import Vocabulary, pad_tokens
 from glt_tf.models.config import GLTConfig
 from glt_tf.models.glt import GLT
 from glt_tf.models.saved import ModelSpec
+from glt_tf.tasks.clevr import world
+from glt_tf.tasks.clevr.generator.scenes import sample_scenes
+from glt_tf.tasks.clevr.scenes import SceneFile
 
 
 def read_texts(path: Path, count: int) -> list[str]:

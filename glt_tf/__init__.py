@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, cast
 from glt_tf.core import old_paths
 from glt_tf.core.detection import BUNDLED_DETECTOR
 from glt_tf.core.errors import InputError
+from glt_tf.data.task import Task, register_task
 
 if TYPE_CHECKING:
-    from glt_tf.answerer import Answerer
+    from glt_tf.answering.answerer import Answerer
 
-__all__ = ["InputError", "load"]
+__all__ = ["InputError", "Task", "load", "register_task"]
 __version__ = "0.1.0"
 
 old_paths.install()
@@ -29,7 +30,7 @@ def load(
 
     A model for stories comes as a `StoryAnswerer`, whose `answer` takes a story for the scene.
     """
-    from glt_tf.model_choice import open_model
+    from glt_tf.answering.loading import open_model
 
     answerer = open_model(name_or_dir, backend, detector)
     _ = answerer.model  # Damaged weights should fail here, not at the first question.

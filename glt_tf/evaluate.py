@@ -1,50 +1,7 @@
-"""Scores a model by question type and by CLOSURE template, and its asking back.
+"""`python -m glt_tf.evaluate`, or `glt evaluate`. See `commands.evaluate`."""
 
-python -m glt_tf.evaluate --questions=FILE_OR_DIR --scenes=FILE [--report=report.json]
-"""
-
-from pathlib import Path
-
-from absl import flags
-
-from glt_tf import cli
-from glt_tf.core.errors import InputError
-from glt_tf.core.files import write_json
-
-FLAGS = flags.FlagValues()
-cli.define_model_flags(FLAGS)
-cli.define_backend_flag(FLAGS)
-flags.DEFINE_string("questions", None, "A file of questions with answers, or a folder.", FLAGS)
-flags.DEFINE_string("report", None, "Also write the scores to this JSON file.", FLAGS)
-flags.DEFINE_string("html", None, "Also write a gallery of the errors to this page.", FLAGS)
-flags.DEFINE_integer("gallery_size", 100, "The most errors on that page.", 1, None, FLAGS)
-flags.DEFINE_bool("interpretability", False, "Also score GLT's trees and denotations.", FLAGS)
-cli.define_ask_back_flag(FLAGS)
-
-
-def main() -> None:
-    from glt_tf.evaluation import evaluate, format_report
-    from glt_tf.gallery import Gallery
-    from glt_tf.model_choice import open_inputs
-
-    cli.require(FLAGS, "questions")
-    report_path, page = (Path(p).expanduser() if p else None for p in (FLAGS.report, FLAGS.html))
-    for output in filter(None, (report_path, page)):
-        cli.refuse_overwriting(output, FLAGS.questions, FLAGS.scenes, FLAGS.features)
-    if page and page == report_path:
-        raise InputError(f"{page}: --report and --html need different files")
-    gallery = Gallery(FLAGS.gallery_size)
-    answerer, questions, source = open_inputs(FLAGS, with_programs=True)
-    if page and answerer.spec.architecture == "transformer":
-        raise InputError("--html shows trees, and the Transformer has none")
-    options = {"ask_back": FLAGS.ask_back, "interpretability": FLAGS.interpretability}
-    report = evaluate(answerer, questions, source, gallery.add, FLAGS.questions, **options)
-    print(format_report(report))
-    if report_path:
-        write_json(report_path, report)
-    if page:
-        gallery.write(page, answerer, source)
-
+from glt_tf.commands import evaluate
+from glt_tf.commands.running import run_module
 
 if __name__ == "__main__":
-    cli.run(main, FLAGS, __doc__)
+    run_module(evaluate)

@@ -17,8 +17,8 @@ from glt_tf.core.files import atomic_path, write_json
 from glt_tf.data import objects
 from glt_tf.data.objects import Objects
 from glt_tf.data.pictures import Picture, read_picture
-from glt_tf.data.scenes import SceneFile
 from glt_tf.models.saved import BUNDLED, FORMAT_VERSION, read_versioned
+from glt_tf.tasks.clevr.scenes import SceneFile, describe
 
 DESCRIPTION_FILE, GRAPH_FILE = "detector.json", "detector.pb"
 INPUT = "image"
@@ -39,7 +39,7 @@ class Found(NamedTuple):
             features, boxes = np.hsplit(self.region_features, [-BOX_SIZE])
             return Objects(features, boxes, regions=self.boxes)
         features, ground = np.hsplit(self.scene_graph, [-2])
-        return Objects(features, ground, objects.describe(features), self.boxes)
+        return Objects(features, ground, describe(features), self.boxes)
 
 
 class Detector:

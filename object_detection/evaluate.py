@@ -7,10 +7,12 @@ from pathlib import Path
 
 from absl import flags
 
-from glt_tf import cli
+from glt_tf.commands import running
+from glt_tf.commands.inputs import refuse_overwriting
+from glt_tf.commands.options import define_detector_flag, require
 
 FLAGS = flags.FlagValues()
-cli.define_detector_flag(FLAGS)
+define_detector_flag(FLAGS)
 flags.DEFINE_string("images", None, "A folder of images.", FLAGS)
 flags.DEFINE_string("scenes", None, "Their scene graphs.", FLAGS)
 flags.DEFINE_string("only", None, "A file that lists the images to score. By default all.", FLAGS)
@@ -29,11 +31,11 @@ def main() -> None:
     from object_detection.drawing import draw_boxes
     from object_detection.labels import Labelled, read_labelled
 
-    cli.require(FLAGS, "images", "scenes")
+    require(FLAGS, "images", "scenes")
     images, scenes = Path(FLAGS.images).expanduser(), Path(FLAGS.scenes).expanduser()
     report, drawn = (Path(p).expanduser() if p else None for p in (FLAGS.report, FLAGS.draw))
     if report:
-        cli.refuse_overwriting(report, FLAGS.scenes, FLAGS.only)
+        refuse_overwriting(report, FLAGS.scenes, FLAGS.only)
     if drawn and drawn.resolve().is_relative_to(images.resolve()):
         raise InputError(f"{drawn}: is inside --images; choose another --draw")
     detector = Detector(FLAGS.detector)
@@ -53,4 +55,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    cli.run(main, FLAGS, __doc__)
+    running.run(main, FLAGS, __doc__)

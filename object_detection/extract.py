@@ -7,11 +7,12 @@ from pathlib import Path
 
 from absl import flags
 
-from glt_tf import cli
+from glt_tf.commands import running
+from glt_tf.commands.options import define_detector_flag, parse_shard, require
 from glt_tf.data.objects import REGION_FEATURES, SCENE_GRAPH
 
 FLAGS = flags.FlagValues()
-cli.define_detector_flag(FLAGS)
+define_detector_flag(FLAGS)
 flags.DEFINE_string("images", None, "A folder of PNG and JPEG images.", FLAGS)
 flags.DEFINE_string("exclude", None, "A file that lists images to leave out.", FLAGS)
 flags.DEFINE_string("output", None, "The feature file.", FLAGS)
@@ -32,8 +33,8 @@ def main() -> None:
     from object_detection.detector import Detector
     from object_detection.extraction import extract
 
-    cli.require(FLAGS, "images", "output")
-    shard, output = cli.parse_shard(FLAGS.shard), Path(FLAGS.output).expanduser()
+    require(FLAGS, "images", "output")
+    shard, output = parse_shard(FLAGS.shard), Path(FLAGS.output).expanduser()
     folder = ImageFolder(Path(FLAGS.images).expanduser(), read_names(FLAGS.exclude))
     if extract(Detector(FLAGS.detector), folder, output, FLAGS.kind, shard):
         print(f"{output} is complete, from {len(folder.files):,} images")
@@ -42,4 +43,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    cli.run(main, FLAGS, __doc__)
+    running.run(main, FLAGS, __doc__)

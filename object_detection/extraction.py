@@ -19,8 +19,9 @@ import tqdm
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import atomic_path
 from glt_tf.core.runtime import available_cores
-from glt_tf.data import features, objects
+from glt_tf.data import objects
 from glt_tf.data.picture_folder import ImageFolder, warn_if_empty
+from glt_tf.tasks.clevr import features
 from object_detection.detector import BOX_SIZE, GRAPH_FILE, Detector
 
 PART_SIZE = 64  # pictures

@@ -13,8 +13,8 @@ import numpy as np
 from scipy import optimize
 
 from glt_tf.core.errors import InputError
-from glt_tf.data import world
-from glt_tf.data.scenes import Scene
+from glt_tf.tasks.clevr import world
+from glt_tf.tasks.clevr.scenes import Scene
 
 WIDTH, HEIGHT = 480, 320  # `pixel_coords` refer to this size
 FOCAL_LENGTH = 525.0  # pixels

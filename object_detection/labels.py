@@ -10,7 +10,7 @@ import numpy as np
 from glt_tf.core.errors import InputError
 from glt_tf.data.picture_folder import ImageFolder
 from glt_tf.data.records import read_image_index, read_records
-from glt_tf.data.scenes import Scene
+from glt_tf.tasks.clevr.scenes import Scene
 from object_detection import geometry
 
 _log = logging.getLogger("glt_tf.detection")

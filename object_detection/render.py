@@ -9,7 +9,8 @@ from pathlib import Path
 
 from absl import flags
 
-from glt_tf import cli
+from glt_tf.commands import running
+from glt_tf.commands.options import parse_shard, require
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("output_dir", None, "Gets images/ and scenes.json.", FLAGS)
@@ -29,8 +30,8 @@ flags.DEFINE_string(
 def main() -> None:
     from object_detection.rendering import shots, studio
 
-    cli.require(FLAGS, "output_dir")
-    shard, folder = cli.parse_shard(FLAGS.shard), Path(FLAGS.output_dir).expanduser()
+    require(FLAGS, "output_dir")
+    shard, folder = parse_shard(FLAGS.shard), Path(FLAGS.output_dir).expanduser()
     studio.start(FLAGS.variant)
     if FLAGS.scenes:
         scenes = shots.given_scenes(Path(FLAGS.scenes).expanduser(), FLAGS.seed)
@@ -41,4 +42,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    cli.run(main, FLAGS, __doc__)
+    running.run(main, FLAGS, __doc__)

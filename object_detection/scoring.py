@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
-from glt_tf.data import objects, world
+from glt_tf.tasks.clevr import world
+from glt_tf.tasks.clevr.scenes import attribute_values
 from object_detection.detector import Found
 from object_detection.labels import Labelled
 
@@ -34,7 +35,7 @@ def score(pairs: Iterable[tuple[Labelled, Found]]) -> dict[str, Any]:
         images, true, detected = images + 1, true + table.shape[0], detected + table.shape[1]
         matched, overlap = matched + len(rows), overlap + float(table[rows, columns].sum())
         features, ground = np.hsplit(found.scene_graph[columns], [-2])
-        right += (objects.attribute_values(features) == item.scene.values[rows]).sum(axis=0)
+        right += (attribute_values(features) == item.scene.values[rows]).sum(axis=0)
         first, second = np.triu_indices(len(rows), 1)
         sides = [x[first] > x[second] for x in (ground, item.scene.ground[rows])]
         relations, related = relations + sides[0].size, related + int((sides[0] == sides[1]).sum())

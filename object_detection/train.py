@@ -8,7 +8,9 @@ from pathlib import Path
 
 from absl import flags
 
-from glt_tf import cli
+from glt_tf.commands import running
+from glt_tf.commands.fields import define_fields, from_flags
+from glt_tf.commands.options import require
 from glt_tf.core.errors import InputError
 from object_detection.training.settings import NetworkSettings, OutputSettings
 
@@ -43,7 +45,7 @@ flags.DEFINE_string("model_dir", None, "The run folder. The bundled flag files n
 flags.DEFINE_list("images", [], "Folders of images.", FLAGS)
 flags.DEFINE_list("scenes", [], "A scene file for each folder.", FLAGS)
 flags.DEFINE_string("exclude", None, "A file that lists images to leave out.", FLAGS)
-cli.define_fields(FLAGS, _HELP)
+define_fields(FLAGS, _HELP)
 
 
 def main() -> None:
@@ -51,7 +53,7 @@ def main() -> None:
     from object_detection.scoring import format_scores
     from object_detection.training.run import train
 
-    cli.require(FLAGS, "model_dir")
+    require(FLAGS, "model_dir")
     if not 0 < len(FLAGS.images) == len(FLAGS.scenes):
         raise InputError("give as many --scenes as --images, and at least one; see --help")
     images, scenes = (
@@ -60,8 +62,8 @@ def main() -> None:
     seconds, scores = train(
         FLAGS.model_dir,
         list(zip(images, scenes, strict=True)),
-        cli.from_flags(FLAGS, NetworkSettings),
-        cli.from_flags(FLAGS, OutputSettings),
+        from_flags(FLAGS, NetworkSettings),
+        from_flags(FLAGS, OutputSettings),
         read_names(FLAGS.exclude),
     )
     for folder, each in zip(images, scores, strict=True):
@@ -71,4 +73,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    cli.run(main, FLAGS, __doc__)
+    running.run(main, FLAGS, __doc__)

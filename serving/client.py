@@ -11,14 +11,23 @@ from pathlib import Path
 
 from absl import flags
 
-from glt_tf import cli
-from glt_tf.conversation import converse
+from glt_tf.answering.question_files import kind_without_objects, read_any
+from glt_tf.answering.rows import SceneLike
+from glt_tf.commands import running
+from glt_tf.commands.conversation import converse
+from glt_tf.commands.inputs import open_objects, refuse_overwriting
+from glt_tf.commands.options import (
+    define_batch_flags,
+    define_dialogue_flags,
+    define_source_flags,
+    given,
+    require,
+)
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import require_file
+from glt_tf.core.progress import with_progress
 from glt_tf.data.objects import SCENE_GRAPH, STORY
-from glt_tf.data.question_files import kind_without_objects, read_any
-from glt_tf.rows import SceneLike
 from serving import Client, Code, ServingError, Tls
 from serving.output import write_answers
 
@@ -29,9 +38,9 @@ flags.DEFINE_string(
 )
 flags.DEFINE_string("model_name", "default", "The name that the server gives the model.", FLAGS)
 flags.DEFINE_integer("model_version", None, "By default the latest.", 0, 2**63 - 1, FLAGS)
-cli.define_source_flags(FLAGS)
-cli.define_batch_flags(FLAGS)
-cli.define_dialogue_flags(FLAGS)
+define_source_flags(FLAGS)
+define_batch_flags(FLAGS)
+define_dialogue_flags(FLAGS)
 flags.DEFINE_bool("resume", False, "Keep the answers in --output, and ask for the rest.", FLAGS)
 flags.DEFINE_integer("batch_size", 256, "The most questions in one request.", 1, None, FLAGS)
 flags.DEFINE_integer("in_flight", 4, "The most requests under way at once.", 1, 256, FLAGS)
@@ -44,9 +53,9 @@ flags.DEFINE_string("tls_key", None, "Its private key.", FLAGS)
 
 
 def main() -> None:
-    cli.require(FLAGS, "target", "model_name")
-    one_by_one = FLAGS.question is not None or bool(cli.given(FLAGS, "story", "image"))
-    if one_by_one and cli.given(FLAGS, "questions", "output"):
+    require(FLAGS, "target", "model_name")
+    one_by_one = FLAGS.question is not None or bool(given(FLAGS, "story", "image"))
+    if one_by_one and given(FLAGS, "questions", "output"):
         raise InputError("--questions and --output do not go with --question, --story or --image")
     if not one_by_one:
         _check_files()
@@ -61,37 +70,37 @@ def main() -> None:
 
 
 def _check_files() -> None:
-    cli.require(FLAGS, "questions", "output")
+    require(FLAGS, "questions", "output")
     if not Path(FLAGS.questions).expanduser().is_dir():
         require_file(Path(FLAGS.questions).expanduser())
     inputs = FLAGS.questions, FLAGS.scenes, FLAGS.features
-    cli.refuse_overwriting(Path(FLAGS.output).expanduser(), *inputs)
+    refuse_overwriting(Path(FLAGS.output).expanduser(), *inputs)
 
 
 def _answer_file(client: Client) -> None:
     questions, output = Path(FLAGS.questions).expanduser(), Path(FLAGS.output).expanduser()
-    kind = None if cli.given(FLAGS, *_SOURCES) else kind_without_objects(questions)
-    source = None if kind else cli.open_objects(FLAGS, client.open_images)
+    kind = None if given(FLAGS, *_SOURCES) else kind_without_objects(questions)
+    source = None if kind else open_objects(FLAGS, client.open_images)
     if kind and kind != client.object_kind:
         raise InputError(f"{questions}: is not what the served model takes")
     write_answers(
         questions,
         output,
-        lambda rows: cli.with_progress(client.answer_rows(rows, source), FLAGS.resume),
+        lambda rows: with_progress(client.answer_rows(rows, source), FLAGS.resume),
         FLAGS.resume,
         lambda path: read_any(path, kind or SCENE_GRAPH),
     )
 
 
 def _converse(client: Client) -> None:
-    if len(cli.given(FLAGS, "story", "image", *_SOURCES)) > 1:
+    if len(given(FLAGS, "story", "image", *_SOURCES)) > 1:
         raise InputError("give only one of --story, --image, --scenes, --features and --images")
     if bool(FLAGS.story) != (client.object_kind == STORY):
         raise InputError(f"the served model {'takes no' if FLAGS.story else 'needs a'} --story")
     about: SceneLike = Path(FLAGS.story) if FLAGS.story else client.objects(FLAGS.image)
-    if cli.given(FLAGS, *_SOURCES):
-        cli.require(FLAGS, "image_index")
-        about = cli.open_objects(FLAGS, client.open_images).objects(FLAGS.image_index)
+    if given(FLAGS, *_SOURCES):
+        require(FLAGS, "image_index")
+        about = open_objects(FLAGS, client.open_images).objects(FLAGS.image_index)
 
     def ask(question: str, replies: Sequence[str]) -> Answer:
         feedback = replies[-1] if FLAGS.story and replies else replies or None
@@ -101,4 +110,4 @@ def _converse(client: Client) -> None:
 
 
 if __name__ == "__main__":
-    cli.run(main, FLAGS, __doc__)
+    running.run(main, FLAGS, __doc__)

@@ -4,13 +4,14 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from glt_tf.answering.rows import as_replies
+from glt_tf.answering.story_rows import StoryRow
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.data.objects import Objects, stack
-from glt_tf.dialogue.clarify import as_replies, clarify
-from glt_tf.dialogue.probes import Probe, Probed, as_text, focus_table, plain
+from glt_tf.data.probes import Probe, Probed, focus_table, plain, probe_text
 from glt_tf.exporting.settings import PROBE_SIGNATURE
-from glt_tf.story_rows import StoryRow
+from glt_tf.tasks.clevr.dialogue.clarify import clarify
 from serving.decoding import read_answers, read_responses
 from serving.json_tensors import Tensors
 from serving.transports.base import Signatures
@@ -55,5 +56,9 @@ class RemoteDialogue:
 
     def _request(self, scene: Objects, probes: Sequence[Probe]) -> Tensors:
         objects, counts = stack([scene] * len(probes))
-        inputs = {"question": list(map(as_text, probes)), "objects": objects, "num_objects": counts}
+        inputs = {
+            "question": list(map(probe_text, probes)),
+            "objects": objects,
+            "num_objects": counts,
+        }
         return self._predict(inputs | {"focus": focus_table(probes)}, PROBE_SIGNATURE)

@@ -4,11 +4,12 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from glt_tf.answer_file import format_line, parse_line
+from glt_tf.commands.answer_file import format_line, parse_line
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import atomic_path, open_text
-from glt_tf.data.questions import Question, read_questions
+from glt_tf.data.question import Question
+from glt_tf.tasks.clevr.questions import read_questions
 from serving.errors import ServingError
 
 Answered = Iterator[tuple[Question, Answer]]

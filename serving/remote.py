@@ -13,14 +13,7 @@ from typing import Any, TypeVar, overload
 
 import numpy as np
 
-from glt_tf.core.answer import Answer
-from glt_tf.core.errors import InputError
-from glt_tf.core.files import require_file
-from glt_tf.data.objects import NO_OBJECTS, SCENE_GRAPH, STORY, Objects, stack
-from glt_tf.data.questions import Question
-from glt_tf.data.sources import ObjectSource
-from glt_tf.exporting.settings import DEFAULT_SIGNATURE, DETECT_SIGNATURE
-from glt_tf.rows import (
+from glt_tf.answering.rows import (
     Row,
     SceneLike,
     as_objects,
@@ -30,7 +23,14 @@ from glt_tf.rows import (
     pair_up,
     with_places,
 )
-from glt_tf.story_rows import StoryRow, answer_stories, answer_story_rows
+from glt_tf.answering.story_rows import StoryRow, answer_stories, answer_story_rows
+from glt_tf.core.answer import Answer
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import require_file
+from glt_tf.data.objects import NO_OBJECTS, SCENE_GRAPH, STORY, Objects, stack
+from glt_tf.data.question import Question
+from glt_tf.data.sources import ObjectSource
+from glt_tf.exporting.settings import DEFAULT_SIGNATURE, DETECT_SIGNATURE
 from serving.decoding import read_answers
 from serving.dialogue import RemoteDialogue
 from serving.errors import Code, ServingError

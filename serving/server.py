@@ -7,7 +7,9 @@ from pathlib import Path
 
 from absl import flags
 
-from glt_tf import cli
+from glt_tf.commands import running
+from glt_tf.commands.fields import DEFINE
+from glt_tf.commands.options import require
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
 from serving.local.settings import Batching, ServerSettings, Ssl
@@ -34,11 +36,11 @@ flags.DEFINE_string("batching_parameters_file", None, "BatchingParameters as tex
 flags.DEFINE_string("ssl_config_file", None, "SSLConfig as text. Turns TLS on.", FLAGS)
 for _name, _help in _HELP.items():
     _default = getattr(ServerSettings, _name)
-    cli.DEFINE[type(_default)](_name, _default, *_help, flag_values=FLAGS)
+    DEFINE[type(_default)](_name, _default, *_help, flag_values=FLAGS)
 
 
 def main() -> None:
-    cli.require(FLAGS, "model_base_path", "model_name", "host")
+    require(FLAGS, "model_base_path", "model_name", "host")
     base = Path(FLAGS.model_base_path).expanduser()
     if not base.is_dir():
         raise InputError(f"{base}: no such folder; glt_tf.export makes one")
@@ -56,4 +58,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    cli.run(main, FLAGS, __doc__)
+    running.run(main, FLAGS, __doc__)

@@ -1,7 +1,7 @@
 import pytest
 
 import glt_tf
-from glt_tf.data.questions import read_questions
+from glt_tf.tasks.clevr.questions import read_questions
 from tests.support import QUESTIONS, example_scenes
 
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 import glt_tf
 from glt_tf.core.errors import InputError
-from glt_tf.data.expressions import SYMBOLS, split_expression
-from glt_tf.data.generator import arithmetic
+from glt_tf.tasks.arithmetic import generator as arithmetic
+from glt_tf.tasks.arithmetic.expressions import SYMBOLS, split_expression
 
 
 def expressions(split, part, numbers, count=3000, seed=0):

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from glt_tf.data.programs import execute
-from glt_tf.data.questions import CLOSURE_TEMPLATES, read_questions
-from glt_tf.data.scenes import SceneFile
+from glt_tf.tasks.clevr.programs import execute
+from glt_tf.tasks.clevr.questions import CLOSURE_TEMPLATES, read_questions
+from glt_tf.tasks.clevr.scenes import SceneFile
 from tests.support import CHECKOUT, QUESTIONS, SCENES, write_lines
 
 CUBE = "What color is the cube left of the metal sphere?"

@@ -3,9 +3,11 @@ import dataclasses
 import pytest
 
 from glt_tf.core.errors import InputError
-from glt_tf.data.questions import Question, read_questions
-from glt_tf.data.scenes import SceneFile
-from glt_tf.scoring import Scorer, format_report
+from glt_tf.data.question import Question
+from glt_tf.evaluation.scoring import format_accuracy as format_report
+from glt_tf.tasks.clevr.questions import read_questions
+from glt_tf.tasks.clevr.scenes import SceneFile
+from glt_tf.tasks.clevr.scoring import ClosureScorer as Scorer
 
 
 def report(*rows):

@@ -11,10 +11,10 @@ from PIL import Image, ImageOps
 
 from glt_tf.data.batch import Batch
 from glt_tf.data.objects import stack
-from glt_tf.data.scenes import Scene
 from glt_tf.data.tokenizer import pad_tokens
 from glt_tf.models.config import GLTConfig
 from glt_tf.models.glt import GLT
+from glt_tf.tasks.clevr.scenes import Scene
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 SCENES = CHECKOUT / "examples" / "scenes.json"

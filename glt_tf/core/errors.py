@@ -11,3 +11,7 @@ class FailedError(Exception):
 
 class DivergedError(FailedError, ArithmeticError):
     """Training reached a loss that is not a finite number."""
+
+
+class UnregisteredError(InputError):
+    """A name that a plugin has to register first."""

@@ -3,13 +3,18 @@
 import contextlib
 import json
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TextIO
 
 from glt_tf.core.errors import InputError
 
 PARTIAL_PREFIX = ".partial-"
+
+
+def user_path(given: str | Path | None) -> Path | None:
+    """An optional path as a user wrote it."""
+    return Path(given).expanduser() if given else None
 
 
 def require_file(path: Path) -> None:
@@ -25,12 +30,14 @@ def refuse_existing(paths: Iterable[Path]) -> None:
             raise InputError(f"{path}: exists already; choose another --output_dir")
 
 
-def open_text(path: Path) -> TextIO:
-    """Opens UTF-8, UTF-16 or UTF-32 text. Bytes that do not decode become U+FFFD."""
+def open_text(path: Path, errors: str = "replace") -> TextIO:
+    """Opens UTF-8, UTF-16 or UTF-32 text. `errors` is as for `open`, and applies to UTF-8."""
     require_file(path)
     with path.open("rb") as raw:
         encoding = json.detect_encoding(raw.read(4))
-    return path.open(encoding=encoding, errors="replace")
+    return path.open(
+        encoding=encoding, errors=errors if encoding.startswith("utf-8") else "replace"
+    )
 
 
 @contextlib.contextmanager
@@ -55,9 +62,25 @@ def atomic_path(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+@contextlib.contextmanager
+def atomic_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
+    """As `atomic_path`, opened for UTF-8. It appends, so that /dev/stdout is not cut short."""
+    with atomic_path(path) as partial, partial.open("a", encoding="utf-8", newline=newline) as file:
+        yield file
+
+
+def write_files(files: Mapping[Path, Iterable[str]]) -> list[Path]:
+    """Writes each file's lines, unless one of the files exists."""
+    refuse_existing(files)
+    for path, lines in files.items():
+        with atomic_text(path) as file:
+            file.writelines(lines)
+    return list(files)
+
+
 def write_json(path: Path, value: Any) -> None:
-    with atomic_path(path) as partial:
-        partial.write_text(json.dumps(value, indent=2) + "\n", encoding="utf-8")
+    with atomic_text(path) as file:
+        print(json.dumps(value, indent=2), file=file)
 
 
 class JsonList:
@@ -75,7 +98,7 @@ class JsonList:
 @contextlib.contextmanager
 def json_list(path: Path, key: str, info: dict[str, Any]) -> Iterator[JsonList]:
     """Writes `{"info": info, key: [...]}` one record at a time."""
-    with atomic_path(path) as partial, partial.open("w", encoding="utf-8") as file:
+    with atomic_text(path) as file:
         file.write(f'{{"info": {json.dumps(info)}, "{key}": [')
         yield JsonList(file)
         file.write("\n]}\n")

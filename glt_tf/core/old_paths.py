@@ -17,6 +17,12 @@ _RENAMING = {old.partition(":")[0] for old in MOVES if ":" in old}
 
 def install() -> None:
     sys.meta_path.insert(0, _Finder())
+    for name in sys.modules.keys() & {*MOVES, *_RENAMING}:  # those that `glt_tf` itself needed
+        _add_moved_names(sys.modules[name])
+
+
+def _add_moved_names(module: ModuleType) -> None:
+    vars(module).setdefault("__getattr__", functools.partial(_look_up, module.__name__))
 
 
 def _homes(module: str) -> Sequence[str]:
@@ -65,7 +71,7 @@ class _Remaining(Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         self._loader.exec_module(module)
-        vars(module).setdefault("__getattr__", functools.partial(_look_up, module.__name__))
+        _add_moved_names(module)
 
 
 class _Gone(Loader):
@@ -76,4 +82,4 @@ class _Gone(Loader):
         if len(homes) == 1 and name not in _RENAMING and not hasattr(module, "__path__"):
             sys.modules[name] = importlib.import_module(homes[0])
         else:
-            vars(module)["__getattr__"] = functools.partial(_look_up, name)
+            _add_moved_names(module)

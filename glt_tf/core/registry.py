@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from typing import Generic, TypeVar
 
-from glt_tf.core.errors import InputError
+from glt_tf.core.errors import InputError, UnregisteredError
 
 Entry = TypeVar("Entry")
 
@@ -34,7 +34,7 @@ class Registry(Generic[Entry]):
 
     def require(self, name: str) -> None:
         if name not in list(self):
-            raise InputError(
+            raise UnregisteredError(
                 f"the {self.kind} {name!r} is not registered: {self.kind}s must be among "
                 f"{', '.join(self)}. Import the plugin that registers it, as with --plugins"
             )

@@ -19,13 +19,18 @@ def start_tensorflow() -> None:
 
 def import_tensorflow() -> None:
     """Leaves the devices open to configuration."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    os.environ.setdefault("KERAS_BACKEND", "tensorflow")
-    with hide_native_logs():
+    with quiet_imports():
         import tensorflow as tf
 
         tf.get_logger().setLevel("ERROR")
+
+
+def quiet_imports() -> contextlib.AbstractContextManager[None]:
+    """For code that may be the first to import TensorFlow."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+    return hide_native_logs()
 
 
 @functools.cache

@@ -73,6 +73,11 @@ class Examples:
         return Batch(tokens, objects, counts.astype(np.int32)), answers
 
 
+def no_objects(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`Examples.read_scenes` for questions that are about no scene."""
+    return np.zeros((len(rows), 1, 0), np.float32), np.zeros(len(rows), np.int32)
+
+
 def trim_tokens(tokens: np.ndarray) -> np.ndarray:
     sentences, words = np.nonzero(tokens.any(axis=0))
     return tokens[:, : sentences.max(initial=0) + 1, : words.max(initial=0) + 1]

@@ -1,18 +1,16 @@
 """The objects of a scene as a model sees them, wherever they came from."""
 
 import dataclasses
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
 from glt_tf.core.errors import InputError
-from glt_tf.data import world
 
 MAX_OBJECTS = 64
 SCENE_GRAPH = "scene_graph"
 REGION_FEATURES = "region_features"
-NO_OBJECTS = "none"  # arithmetic
+NO_OBJECTS = "none"
 STORY = "story"  # A story's sentences stand where a scene's objects would.
 
 
@@ -63,7 +61,7 @@ class Objects:
         return self.labels[index] if self.labels else f"object {index}"
 
 
-NOTHING = Objects(np.zeros((0, 0)), np.zeros((0, 0)))  # what an expression is about
+NOTHING = Objects(np.zeros((0, 0)), np.zeros((0, 0)))  # what a question without a scene is about
 
 
 def stack(scenes: Sequence[Objects]) -> tuple[np.ndarray, np.ndarray]:
@@ -73,24 +71,3 @@ def stack(scenes: Sequence[Objects]) -> tuple[np.ndarray, np.ndarray]:
     for row, scene in zip(padded, scenes, strict=True):
         row[: scene.count] = scene.matrix()
     return padded, counts
-
-
-def encode_scene_graph(values: np.ndarray, ground: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Turns attribute indices [..., 4] and positions [..., 2] into features and boxes."""
-    one_hots = [
-        np.eye(len(names), dtype=np.float32)[values[..., column]]
-        for column, names in enumerate(world.ATTRIBUTES.values())
-    ]
-    return np.concatenate(one_hots, axis=-1), (ground / world.HALF_EXTENT).astype(np.float32)
-
-
-def attribute_values(features: np.ndarray) -> np.ndarray:
-    """The attribute indices [objects, 4] that `encode_scene_graph` made `features` from."""
-    edges = np.cumsum([len(names) for names in world.ATTRIBUTES.values()])[:-1]
-    return np.stack([part.argmax(axis=1) for part in np.hsplit(features, edges)], axis=1)
-
-
-def describe(features: np.ndarray) -> tuple[str, ...]:
-    """Labels such as "large red metal cube", from a scene graph's features."""
-    names = [name for values in world.ATTRIBUTES.values() for name in values]
-    return tuple(" ".join(itertools.compress(names, row)) for row in features.tolist())

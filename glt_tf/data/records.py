@@ -1,18 +1,22 @@
-"""Streams the records of a CLEVR-style JSON file or a JSON Lines file, in flat memory."""
+"""Streams the records of a JSON file or a JSON Lines file, in flat memory."""
 
+import collections
+import contextlib
 import itertools
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-import ijson
-
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import open_text, parse_json
 
-_LONGEST_LINE = 1 << 20  # A longer first line is a whole data set, not one record.
+_CHUNK = 1 << 20  # characters. A longer first line is a whole data set, not one record.
 _SMALL_FILE = 1 << 26  # bytes that are safe to parse at once
+_LONGEST_LIST = 10_000  # in a file's one record. Longer ones hold records of another kind.
+_NOT_BLANK = re.compile(r"[^ \t\r\n]")
+_DECODER = json.JSONDecoder()
 
 
 class NoRecordsError(InputError):
@@ -28,69 +32,127 @@ class Record(NamedTuple):
 def read_records(path: Path, name: str, marker: str) -> Iterator[Record]:
     """Reads `{"<name>s": [...]}`, a bare list, one record, or a record on each line.
 
+    Bytes that are not UTF-8 are kept, so that they cost only the row that needs them. See
+    `require_decoded`.
+
     Args:
         path: The file.
         name: What a record is: "question" or "scene".
         marker: A key that every such record has.
     """
-    found = False
-    for record in _read_any_layout(path, name, marker):
-        found = True
-        yield record
-    if not found:
+    count = 0
+    with open_text(path, errors="surrogateescape") as text:
+        if _has_record_lines(text, name, marker):
+            lines = enumerate(text, 1)
+            records = (_parse_line(f"{path}, line {n}", line) for n, line in lines if line.strip())
+        else:
+            values = enumerate(_Document(text).records(f"{name}s", marker), 1)
+            records = (_as_record(f"{path}, {name} {n}", value) for n, value in values)
+        try:
+            for record in records:
+                count += 1
+                yield record
+        except json.JSONDecodeError as error:
+            if path.stat().st_size <= _SMALL_FILE:
+                parse_json(path)  # Its error names the line and the column.
+            raise InputError(f"{path}, after {count} {name}s: invalid JSON: {error.msg}") from None
+    if not count:
         raise NoRecordsError(
             f'{path}: holds no {name}s; expected {{"{name}s": [...]}} or JSON Lines'
         )
 
 
-def _read_any_layout(path: Path, name: str, marker: str) -> Iterator[Record]:
-    with open_text(path) as text:
-        lines = filter(None, map(str.strip, iter(lambda: text.readline(_LONGEST_LINE), "")))
-        head = list(itertools.islice(lines, 5))
+def require_decoded(text: str, what: str) -> None:
+    """Refuses a record's text if the file's bytes for it are not UTF-8."""
+    try:
+        with contextlib.suppress(UnicodeEncodeError):  # half of a pair, as JSON may spell out
+            text.encode(errors="surrogateescape").decode()
+    except UnicodeDecodeError:
+        raise InputError(f"{what} is not valid UTF-8; save the file as UTF-8") from None
+
+
+def _has_record_lines(text: TextIO, name: str, marker: str) -> bool:
+    """Decides the layout by the first five lines, and rewinds."""
+    lines = filter(None, map(str.strip, iter(lambda: text.readline(_CHUNK), "")))
+    head = list(itertools.islice(lines, 5))
+    text.seek(0)
     if not head:
-        return
+        return True
     # A list may have a record on each line too, but it opens with a bracket that stays open.
     opens_list = head[0].endswith("[") or (head[0].startswith("[") and head[0].endswith(","))
-    opens_list |= head[0] == "{" or f'"{name}s":' in head[0]
+    if opens_list or head[0] == "{" or f'"{name}s":' in head[0]:
+        return False
     whole = [fields for line in head if (fields := _parse_line("", line).fields)]
-    if not opens_list and (len(whole) > 1 or any(marker in fields for fields in whole)):
-        with open_text(path) as text:
-            for number, line in enumerate(text, 1):
-                if line.strip():
-                    yield _parse_line(f"{path}, line {number}", line)
-    elif head[0].startswith("["):
-        yield from _stream(path, name, "item")
-    else:
-        empty = True
-        for record in _stream(path, name, f"{name}s.item"):
-            empty = False
-            yield record
-        if empty and next(_stream(path, name, marker), None):
-            yield from _stream(path, name, "")
+    return len(whole) > 1 or any(marker in fields for fields in whole)
 
 
-def _stream(path: Path, name: str, prefix: str) -> Iterator[Record]:
-    """The values at `prefix`, in ijson's notation."""
-    count = 0
-    try:
-        with open_text(path) as text:
-            for count, value in enumerate(ijson.items(_AsUtf8(text), prefix, use_float=True), 1):
-                yield _as_record(f"{path}, {name} {count}", value)
-    except (ijson.JSONError, UnicodeError) as error:
-        if path.stat().st_size > _SMALL_FILE:
-            cause = str(error).splitlines()[0].strip()
-            raise InputError(f"{path}, after {count} {name}s: invalid JSON: {cause}") from None
-        # Python's own parser names the faulty line, and accepts the NaN that it writes itself.
-        values = [parse_json(path)]
-        for key in filter(None, prefix.split(".")):
-            if key == "item":
-                values = [item for value in values if isinstance(value, list) for item in value]
-            else:
-                values = [
-                    value[key] for value in values if isinstance(value, dict) and key in value
-                ]
-        for number, value in enumerate(values[count:], count + 1):
-            yield _as_record(f"{path}, {name} {number}", value)
+class _Document:
+    """Steps through a document's outer list or object. `json` decodes each value in it."""
+
+    def __init__(self, text: TextIO) -> None:
+        self._text, self._buffer, self._at = text, "", 0
+
+    def records(self, key: str, marker: str) -> Iterator[Any]:
+        if self._skip("{"):
+            fields = {}
+            for name in self._members("}"):
+                self._expect(":")
+                if not self._skip("["):
+                    fields[str(name)] = self._value()
+                elif name == key:
+                    yield from self._members("]")
+                    fields[key] = []
+                else:
+                    fields[str(name)] = list(collections.deque(self._members("]"), _LONGEST_LIST))
+            if marker in fields and key not in fields:
+                yield fields
+        elif self._skip("["):
+            yield from self._members("]")
+        else:
+            self._value()
+        self._expect("")
+
+    def _members(self, closing: str) -> Iterator[Any]:
+        """A list's values, or an object's keys."""
+        if not self._skip(closing):
+            yield self._value()
+            while self._skip(","):
+                yield self._value()
+            self._expect(closing)
+
+    def _value(self) -> Any:
+        self._peek()
+        while True:  # The buffer may end within the value.
+            try:
+                value, end = _DECODER.raw_decode(self._buffer, self._at)
+                if len(self._buffer) - end > len("e-") or not self._read_more():
+                    self._at = end
+                    return value
+            except json.JSONDecodeError:
+                if len(self._buffer) > _SMALL_FILE or not self._read_more():
+                    raise
+
+    def _peek(self) -> str:
+        """The next character after any blanks, or "" at the end."""
+        while not (found := _NOT_BLANK.search(self._buffer, self._at)):
+            if not self._read_more():
+                return ""
+        self._at = found.start()
+        return found[0]
+
+    def _skip(self, symbol: str) -> bool:
+        found = self._peek() == symbol
+        self._at += found
+        return found
+
+    def _expect(self, symbol: str) -> None:
+        if not self._skip(symbol):
+            raise json.JSONDecodeError(f"Expecting {symbol or 'the end'}", self._buffer, self._at)
+
+    def _read_more(self) -> bool:
+        if more := self._text.read(max(_CHUNK, len(self._buffer) - self._at)):
+            self._buffer, self._at = self._buffer[self._at :] + more, 0
+        return bool(more)
 
 
 def _parse_line(place: str, line: str) -> Record:
@@ -104,16 +166,6 @@ def _as_record(place: str, value: Any) -> Record:
     return (
         Record(place, value) if isinstance(value, dict) else Record(place, {}, "not a JSON object")
     )
-
-
-class _AsUtf8:
-    """ijson reads UTF-8 bytes only."""
-
-    def __init__(self, text: TextIO) -> None:
-        self._text = text
-
-    def read(self, size: int) -> bytes:
-        return self._text.read(size).encode()
 
 
 def read_image_index(fields: dict[str, Any]) -> int:

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,6 +17,10 @@ MAX_SENTENCES = 64
 # Words that denote nothing. Dropping them takes CLEVR's longest question from 43 words to 25.
 STOP_WORDS = ("the", "there", "is", "a", "as", "of", "are", "other", "on", "that")
 PADDING, UNKNOWN = "<pad>", "<unknown>"
+# A question's words carry this mark in a decoder's outputs, so none is shared with an answer.
+ASKS = "?"
+FULL_STOP = "."
+ENDINGS = (FULL_STOP, ASKS)  # the first two outputs
 
 SPELLINGS = {"grey": "gray", "colour": "color", "colours": "colors"}
 _SENTENCE_END = re.compile(r"[;?!]|\.(?!\d)")
@@ -36,6 +41,11 @@ def split_question(text: str) -> list[list[str]]:
     return [[SPELLINGS.get(word, word) for word in words] for words in sentences]
 
 
+def word_set(text: str) -> set[str]:
+    """Unlike `split_question`, it takes any text."""
+    return set("".join(c if c.isalnum() else " " for c in text.lower()).split())
+
+
 @dataclasses.dataclass(frozen=True)
 class Encoded:
     """A question as the chart sees it."""
@@ -48,6 +58,9 @@ class Encoded:
 @dataclasses.dataclass(frozen=True)
 class Vocabulary:
     """A model's words and answers. A word's id is its index; 0 pads."""
+
+    # The `GraphTokenizer` that an export runs in place of `encode`, if a subclass changes that.
+    graph_tokenizer: ClassVar[str | None] = None
 
     words: tuple[str, ...]
     answers: tuple[str, ...]
@@ -63,7 +76,7 @@ class Vocabulary:
         """With the new words and answers added at the end, so that no id changes."""
         new_words = sorted(set(words) - {*self.words, *self.stop_words})
         all_answers = tuple(dict.fromkeys([*self.answers, *answers]))
-        return Vocabulary((*self.words, *new_words), all_answers, self.stop_words)
+        return dataclasses.replace(self, words=(*self.words, *new_words), answers=all_answers)
 
     @cached_property
     def ids(self) -> dict[str, int]:

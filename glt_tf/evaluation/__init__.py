@@ -1,4 +1,4 @@
-"""Everything that `glt_tf.evaluate` measures. `glt_tf.scoring` has plain accuracy."""
+"""Everything that `glt_tf.evaluate` measures. `scoring` has plain accuracy."""
 
 from glt_tf.evaluation.report import evaluate, format_report
 

@@ -5,7 +5,7 @@ import statistics
 from typing import Any
 
 from glt_tf.core.answer import Answer
-from glt_tf.data.questions import ANSWER, ASK, MISSING, Question
+from glt_tf.data.question import ANSWER, ASK, MISSING, Question
 
 
 class DialogueScorer:

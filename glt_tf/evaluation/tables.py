@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from glt_tf.core.files import atomic_path
+from glt_tf.core.files import atomic_text
 from glt_tf.evaluation.runs import Run
 
 Groups = Mapping[str, Sequence[Run]]
@@ -26,9 +26,9 @@ def as_markdown(groups: Groups) -> str:
 def write(groups: Groups, folder: Path) -> list[Path]:
     """The table as Markdown, and as CSV with a line for each figure."""
     markdown, table = folder / "results.md", folder / "results.csv"
-    with atomic_path(markdown) as partial:
-        partial.write_text(as_markdown(groups) + "\n", encoding="utf-8")
-    with atomic_path(table) as partial, partial.open("w", encoding="utf-8", newline="") as file:
+    with atomic_text(markdown) as file:
+        print(as_markdown(groups), file=file)
+    with atomic_text(table, newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["experiment", "measure", "runs", "mean", "standard_deviation"])
         for name, runs in groups.items():
@@ -36,7 +36,9 @@ def write(groups: Groups, folder: Path) -> list[Path]:
                 if values := _values(runs, column):
                     spread = f"{statistics.stdev(values):.4f}" if len(values) > 1 else ""
                     mean = f"{statistics.fmean(values):.4f}"
-                    writer.writerow([_as_text(name), _as_text(column), len(values), mean, spread])
+                    writer.writerow(
+                        [_no_formula(name), _no_formula(column), len(values), mean, spread]
+                    )
     return [markdown, table]
 
 
@@ -60,6 +62,6 @@ def _cell(values: Sequence[float], runs: int) -> str:
     return f"{statistics.fmean(values):.1f}{spread}" + f" ({len(values)})" * (len(values) < runs)
 
 
-def _as_text(cell: str) -> str:
+def _no_formula(cell: str) -> str:
     """A spreadsheet would take these beginnings for a formula."""
     return "'" * cell.startswith(("=", "+", "-", "@", "\t", "\r")) + cell

@@ -8,7 +8,6 @@ from glt_tf.data.objects import MAX_OBJECTS
 DEFAULT_SIGNATURE, DETECT_SIGNATURE = "serving_default", "detect"
 PROBE_SIGNATURE = "probe"
 MAX_EXPLAINED_WORDS = 128
-MAX_FOCUS = 4  # words in a probe that are made to denote one object
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,11 +15,11 @@ class ExportSettings:
     """How a model is exported.
 
     Attributes:
-        jit_compile: Whether the chart is compiled with XLA, which TF Serving must be told to allow.
-        explain_words: The most words, after stop words, that `explain` has room for.
+        jit_compile: Compile the chart with XLA, for a GPU.
+        explain_words: The most words, after stop words, that the explain signature has room for.
         explain_objects: The most objects that it has room for.
-        from_image: Whether to add the signatures that take pictures.
-        detector: Their detector. By default the bundled one, if the model takes its objects.
+        from_image: Add the signatures that take pictures.
+        detector: Their detector's folder. By default the bundled one, if it suits the model.
     """
 
     jit_compile: bool = False

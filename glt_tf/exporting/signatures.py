@@ -12,10 +12,10 @@ import tensorflow as tf
 from glt_tf.chart import folding
 from glt_tf.chart.inputs import Variant
 from glt_tf.data.objects import MAX_OBJECTS
+from glt_tf.data.probes import MAX_FOCUS
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.exporting.roots import Roots
-from glt_tf.exporting.settings import MAX_FOCUS
-from glt_tf.exporting.text import GraphExpressions, GraphTokenizer, Tokenized, first_error
+from glt_tf.exporting.text import Tokenized, first_error, graph_tokenizer
 from glt_tf.layers import MODULES
 from glt_tf.models.glt import GLT
 
@@ -55,7 +55,7 @@ class ServedGLT(tf.Module):
         self._vocabulary = lambda: vocabulary
         self._explain_size = explain_size
         grounded = model.object_size > 0
-        self._tokenizer = (GraphTokenizer if grounded else GraphExpressions)(vocabulary)
+        self._tokenizer = graph_tokenizer(vocabulary)
         self._roots = None
         if is_standard(model):
             shared = model.chart_weights(tf.zeros([1, 1, model.object_size]), tf.constant([1]))

@@ -1,5 +1,6 @@
 """`data.tokenizer` in TensorFlow's core ops. A test holds the two to the same results."""
 
+import pkgutil
 import sys
 import unicodedata
 from collections.abc import Mapping
@@ -7,7 +8,7 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from glt_tf.data import expressions, spelling
+from glt_tf.data import spelling
 from glt_tf.data.tokenizer import MAX_SENTENCES, MAX_WORDS, SPELLINGS, UNKNOWN, Vocabulary
 
 EMPTY = "the question is empty"
@@ -115,26 +116,6 @@ class GraphTokenizer(tf.Module):
         return result
 
 
-class GraphExpressions(GraphTokenizer):
-    """`data.expressions`: every symbol is a word."""
-
-    def __call__(self, questions: tf.Tensor, max_sentences: int = 1) -> Tokenized:
-        text = tf.strings.regex_replace(self._normalize(questions)[0], expressions.IGNORED, "")
-        text = tf.strings.regex_replace(text, expressions.TIMES, "*")
-        error = first_error(
-            (text == "", EMPTY),
-            (~tf.strings.regex_full_match(text, expressions.EXPRESSION), expressions.MALFORMED),
-            (
-                tf.strings.length(text) > MAX_WORDS,
-                f"over the limit of {expressions.MAX_NUMBERS} numbers",
-            ),
-        )
-        symbols = tf.strings.bytes_split(tf.where(error == "", text, "0"))
-        tokens = symbols.with_values(self._ids.lookup(symbols.values)).to_tensor()[:, None]
-        nothing = tf.zeros_like(error)
-        return Tokenized(tokens, nothing, error, nothing, tf.zeros_like(tokens))
-
-
 class GraphSpeller(tf.Module):
     """`data.spelling.Speller`."""
 
@@ -160,6 +141,11 @@ class GraphSpeller(tf.Module):
         return tf.tensor_scatter_nd_update(
             words, rows, tf.where(allowed & (meant != ""), meant, typed)
         )
+
+
+def graph_tokenizer(vocabulary: Vocabulary) -> GraphTokenizer:
+    named = vocabulary.graph_tokenizer
+    return (pkgutil.resolve_name(named) if named else GraphTokenizer)(vocabulary)
 
 
 def first_error(*checks: tuple[tf.Tensor, tf.Tensor | str]) -> tf.Tensor:

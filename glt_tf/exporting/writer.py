@@ -13,16 +13,15 @@ import numpy as np
 from glt_tf.core.detection import BUNDLED_DETECTOR, Detector, open_detector
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import PARTIAL_PREFIX
+from glt_tf.data.probes import MAX_FOCUS
 from glt_tf.exporting.settings import (
     DEFAULT_SIGNATURE,
     DETECT_SIGNATURE,
-    MAX_FOCUS,
     PROBE_SIGNATURE,
     ExportSettings,
 )
 from glt_tf.exporting.versions import WARMUP_FILE, list_versions
 from glt_tf.models import saved
-from glt_tf.models.config import StoryConfig
 
 
 def export(
@@ -41,18 +40,15 @@ def export(
 
     from glt_tf.exporting.pictures import ServedDetector
     from glt_tf.exporting.signatures import ServedGLT, is_standard
-    from glt_tf.exporting.stories import ServedStories
 
     if settings.jit_compile and not is_standard(keras_model):
         raise InputError(f"{model}: jit_compile is for GLT with objects, and without ablations")
     base.mkdir(parents=True, exist_ok=True)
-    module: tf.Module
-    if isinstance(spec.config, StoryConfig):
-        module = ServedStories(keras_model, spec.vocabulary, spec.config.max_sentences)
-    else:
+    module = spec.task.served(keras_model, spec)
+    if module is None:
         size = settings.explain_words, settings.explain_objects
         module = ServedGLT(keras_model, spec.vocabulary, settings.jit_compile, size)
-    signatures, sample = {DEFAULT_SIGNATURE: module.answer}, _sample_request(spec)
+    signatures, sample = {DEFAULT_SIGNATURE: module.answer}, spec.task.sample_request(spec)
     requests = {DEFAULT_SIGNATURE: sample}
     if hasattr(module, "explain"):
         signatures |= {"explain": module.explain, PROBE_SIGNATURE: module.probe}
@@ -85,23 +81,6 @@ def _choose_detector(spec: saved.ModelSpec, settings: ExportSettings) -> Detecto
     if settings.detector:
         spec.check_objects(detector.size(spec.object_kind), settings.detector)
     return detector if detector.size(spec.object_kind) == spec.object_size else None
-
-
-def _sample_request(spec: saved.ModelSpec) -> dict[str, Any]:
-    words = " ".join(spec.vocabulary.words[2:8])
-    if spec.reads_stories:
-        return {
-            "story": [f"{words}. {words}."] * 2,
-            "question": [words] * 2,
-            "feedback": ["", words],
-        }
-    if not spec.object_size:
-        return {"question": ["2 + 3 * 4", "5"]}
-    return {
-        "question": [f"{words}?", f"{words}; {words}\u2026"],
-        "objects": np.zeros((2, 3, spec.object_size), np.float32),
-        "num_objects": np.array([3, 2], np.int32),
-    }
 
 
 def _write_warmup(path: Path, requests: Mapping[str, Mapping[str, Any]]) -> None:

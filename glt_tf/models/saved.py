@@ -4,15 +4,14 @@ Loading runs no code from the folder. Reading the description does not import Te
 """
 
 import dataclasses
-import importlib
+import pkgutil
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from glt_tf.core import runtime
-from glt_tf.core.errors import InputError
+from glt_tf.core.errors import InputError, UnregisteredError
 from glt_tf.core.files import atomic_path, parse_json, write_json
-from glt_tf.data.expressions import ExpressionVocabulary
-from glt_tf.data.objects import NO_OBJECTS, STORY
+from glt_tf.data.task import TASKS, Task, task_of_kind
 from glt_tf.data.tokenizer import UNKNOWN, Vocabulary
 from glt_tf.models.config import ARCHITECTURES, Config, architecture_of
 
@@ -23,7 +22,20 @@ FORMAT_VERSION = 1
 DESCRIPTION_FILE = "model.json"
 WEIGHTS_FILE = "model.weights.h5"
 BUNDLED = Path(__file__).parent.parent / "pretrained"
-_CLASSES = {"glt": "GLT", "transformer": "Transformer", "can": "CAN", "encdec": "EncDec"}
+
+
+class _Architecture(NamedTuple):
+    model: str  # in this package, as "module:class"
+    takes_objects: bool = False
+    has_trees: bool = False
+
+
+_MODELS = {
+    "glt": _Architecture("glt:GLT", takes_objects=True, has_trees=True),
+    "transformer": _Architecture("transformer:Transformer", takes_objects=True),
+    "can": _Architecture("can:CAN"),
+    "encdec": _Architecture("encdec:EncDec"),
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,6 +46,18 @@ class ModelSpec:
     vocabulary: Vocabulary
     object_kind: str  # one of those in `data.objects`
     object_size: int
+    task_name: str = ""  # in `data.task.TASKS`. By default the one that has this kind of objects.
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "task_name", self.task_name or task_of_kind(self.object_kind))
+
+    @property
+    def task(self) -> Task:
+        return TASKS[self.task_name]()
+
+    @property
+    def has_trees(self) -> bool:
+        return _MODELS[self.architecture].has_trees
 
     @property
     def architecture(self) -> str:
@@ -41,20 +65,19 @@ class ModelSpec:
 
     @property
     def reads_stories(self) -> bool:
-        return self.object_kind == STORY
+        return "story" in self.task.inputs
 
     def build(self) -> "keras.Model":
         """A model with fresh weights."""
         runtime.start_tensorflow()
         name, words, answers = self.architecture, self.vocabulary.words, self.vocabulary.answers
-        kind = getattr(importlib.import_module(f"glt_tf.models.{name}"), _CLASSES[name])
-        sizes = () if self.reads_stories else (self.object_size,)
+        kind = pkgutil.resolve_name(f"glt_tf.models.{_MODELS[name].model}")
+        sizes = (self.object_size,) if _MODELS[name].takes_objects else ()
         return kind(self.config, len(words), len(answers), *sizes, name=name)
 
     def check_objects(self, size: int, origin: object) -> None:
         if size and not self.object_size:
-            reads = "stories" if self.reads_stories else "expressions"
-            raise InputError(f"{origin}: the model reads {reads}, and takes no objects")
+            raise InputError(f"{origin}: the model reads {self.task.reads}, and takes no objects")
         if self.object_size and not size:
             raise InputError(f"{origin}: is missing, and the model needs one")
         if size != self.object_size:
@@ -65,7 +88,8 @@ class ModelSpec:
 
     def save(self, folder: Path) -> None:
         header = {"format_version": FORMAT_VERSION, "model": self.architecture}
-        write_json(folder / DESCRIPTION_FILE, header | dataclasses.asdict(self))
+        fields = dataclasses.asdict(self)
+        write_json(folder / DESCRIPTION_FILE, header | {"task": fields.pop("task_name")} | fields)
 
     @classmethod
     def read(cls, folder: Path) -> "ModelSpec":
@@ -74,11 +98,14 @@ class ModelSpec:
         try:
             lists = {name: tuple(words) for name, words in stored["vocabulary"].items()}
             kind = str(stored["object_kind"])
-            vocabulary = (ExpressionVocabulary if kind == NO_OBJECTS else Vocabulary)(**lists)
+            task = stored.get("task") or task_of_kind(kind)
+            vocabulary = TASKS[task].vocabulary(**lists)
             if stored["model"] not in ARCHITECTURES or UNKNOWN not in vocabulary.words:
                 raise ValueError("not a model of this library")
             config = ARCHITECTURES[stored["model"]](**stored["config"])
-            return cls(config, vocabulary, kind, int(stored["object_size"]))
+            return cls(config, vocabulary, kind, int(stored["object_size"]), task)
+        except UnregisteredError as error:
+            raise UnregisteredError(f"{path}: {error}") from None
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"{path}: damaged model description: {error!r}") from None
 
@@ -109,6 +136,10 @@ def find_model(name_or_dir: str | Path) -> Path:
     if not (folder / WEIGHTS_FILE).is_file():
         raise InputError(f"{folder}: no {WEIGHTS_FILE}; the run has not reached a checkpoint yet")
     return folder
+
+
+def known_words(name_or_dir: str | Path) -> set[str]:
+    return set(ModelSpec.read(find_model(name_or_dir)).vocabulary.ids)
 
 
 def load_model(spec: ModelSpec, folder: Path) -> "keras.Model":

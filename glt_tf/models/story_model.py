@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
-from glt_tf.data.stories.text import ASKS
+from glt_tf.data.tokenizer import ASKS
 from glt_tf.layers.can.decoder import ENDS, Decoder, word_embedding
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.models.base import PlainModel

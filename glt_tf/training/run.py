@@ -5,19 +5,20 @@ import dataclasses
 import json
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
+from glt_tf.data.task import TASKS, Task, all_tasks
 from glt_tf.data.tokenizer import Vocabulary
+from glt_tf.data.training_data import TrainingData
 from glt_tf.data.word_vectors import read_word_vectors
-from glt_tf.models.config import Config, GLTConfig, StoryConfig, architecture_of, check_backend
+from glt_tf.models.config import Config, GLTConfig, architecture_of, check_backend
 from glt_tf.models.saved import ModelSpec, find_model
 from glt_tf.training import run_folder
 from glt_tf.training.cluster import Cluster
-from glt_tf.training.data_choice import load_data
 from glt_tf.training.run_folder import Progress
 from glt_tf.training.settings import DataSettings, TrainSettings
 
@@ -45,7 +46,8 @@ def train(
     folder = Path(model_dir).expanduser()
     check_backend(backend, mixed_precision)
     cluster = Cluster.find(distribute)
-    vocabulary = Vocabulary.build((), (), data_settings.stop_words * data_settings.has_scenes)
+    task = TASKS[data_settings.task_name]()
+    vocabulary = task.vocabulary.build((), (), data_settings.stop_words * data_settings.has_scenes)
     parent = start = None
     if settings.init_from:
         settings = dataclasses.replace(settings, init_from=str(Path(settings.init_from)))
@@ -55,29 +57,27 @@ def train(
         start = ModelSpec.read(parent or folder)
         config = _inherited(start, config, settings)
         vocabulary = start.vocabulary
-    if isinstance(config, StoryConfig) != data_settings.has_stories:
-        raise InputError(
-            f"the architecture {architecture_of(config)} does not suit the task "
-            f"{data_settings.task}: can and encdec are for babi and ibabi, and only those"
-        )
-    identity: dict[str, object] = {"architecture": architecture_of(config)}
-    identity |= dataclasses.asdict(settings) | dataclasses.asdict(config)
+    _check_architecture(architecture_of(config), task, data_settings.task)
+    identity, defaults = _identity(config, settings), _identity(GLTConfig(), TrainSettings())
     identity |= {"validation_size": data_settings.validation_size}
     identity |= {"stop_words": vocabulary.stop_words}
     if cluster.is_chief:
-        run_folder.check_free_or_same(folder, identity)  # before a large file is read in vain
+        run_folder.check_free_or_same(folder, identity, defaults)  # before a large file is read
 
     data = load_data(data_settings, config, vocabulary, settings.seed)
     if start and not settings.adapt_steps:
-        if not data.object_size and data.object_kind != start.object_kind:
+        if not data.object_size and data_settings.task_name != start.task_name:
             raise InputError(f"{settings.init_from}: was not trained for {data_settings.task}")
         start.check_objects(data.object_size, "the training data")
-    spec = ModelSpec(config, data.vocabulary, data.object_kind, data.object_size)
+    spec = ModelSpec(
+        config, data.vocabulary, data.object_kind, data.object_size, data_settings.task_name
+    )
     vectors = {}
     if parent and settings.word_vectors:
         vectors = read_word_vectors(settings.word_vectors, data.vocabulary.words)
     identity |= {"data": data.fingerprint}
-    with run_folder.claim(folder, identity) if cluster.is_chief else contextlib.nullcontext():
+    claim = run_folder.claim(folder, identity, defaults)
+    with claim if cluster.is_chief else contextlib.nullcontext():
         checkpoint = _resume_or_begin(folder, spec) if cluster.is_chief else None
         if checkpoint and checkpoint[0].step >= settings.steps and cluster.workers == 1:
             return checkpoint[0]
@@ -92,6 +92,30 @@ def train(
 
         options = backend, mixed_precision, parent, vectors, team
         return Trainer(folder, spec, settings, data, *options).run(checkpoint)
+
+
+def load_data(
+    settings: DataSettings, config: Config, vocabulary: Vocabulary, seed: int
+) -> TrainingData:
+    """`vocabulary` is extended by the data's new words and answers."""
+    return TASKS[settings.task_name]().training_data(settings, config, vocabulary, seed)
+
+
+def _identity(config: Config, settings: TrainSettings) -> dict[str, object]:
+    named: dict[str, object] = {"architecture": architecture_of(config)}
+    return named | dataclasses.asdict(settings) | dataclasses.asdict(config)
+
+
+def _check_architecture(name: str, task: Task, training_set: str) -> None:
+    if name in task.architectures:
+        return
+    if task.architectures == Task.architectures:  # It is the architecture that is special.
+        task = next(other for other in all_tasks() if name in other.architectures)
+    raise InputError(
+        f"the architecture {name} does not suit the task {training_set}: "
+        f"{' and '.join(task.architectures)} are for {' and '.join(task.training_sets)}, "
+        "and only those"
+    )
 
 
 def _resume_or_begin(folder: Path, spec: ModelSpec) -> run_folder.Checkpoint | None:
@@ -118,10 +142,10 @@ def _check_team(team: "Team", identity: dict[str, object], batch_size: int) -> N
         )
 
 
-def _inherited(start: ModelSpec, given: Config, settings: TrainSettings) -> Config:
+def _inherited(start: ModelSpec, given: Any, settings: TrainSettings) -> Config:
     """The architecture of a run that starts from another model."""
-    config = start.config
-    if not (isinstance(config, GLTConfig) and isinstance(given, GLTConfig) and start.object_size):
+    config: Any = start.config
+    if not (start.has_trees and start.object_size and start.architecture == architecture_of(given)):
         if settings.adapt_steps:
             raise InputError("adapt_steps is for a GLT that has objects")
         return config

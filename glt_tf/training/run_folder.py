@@ -14,10 +14,8 @@ import numpy as np
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import PARTIAL_PREFIX, atomic_path, write_json
 from glt_tf.data.stream import Position
-from glt_tf.models.config import GLTConfig
 from glt_tf.models.saved import FORMAT_VERSION, WEIGHTS_FILE, read_versioned
 from glt_tf.training.curriculum import Curriculum
-from glt_tf.training.settings import TrainSettings
 
 SETTINGS_FILE = "settings.json"
 CHECKPOINT_FILE = "checkpoint.npz"
@@ -43,8 +41,13 @@ class Progress:
 Checkpoint = tuple[Progress, dict[str, np.ndarray]]
 
 
-def check_free_or_same(folder: Path, settings: dict[str, Any]) -> None:
-    """Refuses a folder that holds anything but a run with the same values for `settings`."""
+def check_free_or_same(
+    folder: Path, settings: dict[str, Any], defaults: dict[str, Any] | None = None
+) -> None:
+    """Refuses a folder that holds anything but a run with the same values for `settings`.
+
+    A setting that is newer than the run had the effect of its value in `defaults`.
+    """
     if not folder.exists():
         return
     if not folder.is_dir():
@@ -54,10 +57,7 @@ def check_free_or_same(folder: Path, settings: dict[str, Any]) -> None:
         if any(path.name not in leftovers for path in folder.iterdir()):
             raise InputError(f"{folder}: is neither empty nor a training run; {_ADVICE}")
         return
-    # A setting that is newer than the run had its default's effect.
-    defaults = dataclasses.asdict(TrainSettings()) | dataclasses.asdict(GLTConfig())
-    defaults |= {"architecture": "glt"}
-    stored = json.loads(json.dumps(defaults)) | read_versioned(folder / SETTINGS_FILE)
+    stored = json.loads(json.dumps(defaults or {})) | read_versioned(folder / SETTINGS_FILE)
     for name, value in json.loads(json.dumps(settings)).items():
         if stored.get(name) != value:
             raise InputError(
@@ -67,9 +67,11 @@ def check_free_or_same(folder: Path, settings: dict[str, Any]) -> None:
 
 
 @contextlib.contextmanager
-def claim(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
+def claim(
+    folder: Path, settings: dict[str, Any], defaults: dict[str, Any] | None = None
+) -> Iterator[None]:
     """Holds `folder` for one process. The system releases the lock if the process is killed."""
-    check_free_or_same(folder, settings)
+    check_free_or_same(folder, settings, defaults)
     folder.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(folder / _LOCK_FILE)
     try:
@@ -77,7 +79,7 @@ def claim(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
     except filelock.Timeout:
         raise InputError(f"{folder}: another process is training here; {_ADVICE}") from None
     try:
-        check_free_or_same(folder, settings)
+        check_free_or_same(folder, settings, defaults)
         if not (folder / SETTINGS_FILE).exists():
             write_json(folder / SETTINGS_FILE, {"format_version": FORMAT_VERSION, **settings})
         yield

@@ -6,19 +6,20 @@ from functools import cached_property
 
 from glt_tf.chart.inputs import Regularizers
 from glt_tf.core.errors import InputError
-from glt_tf.data.generator.arithmetic import check_split
+from glt_tf.data import task as tasks
 from glt_tf.data.tokenizer import STOP_WORDS
 
 RAMP_STAIRS = 5  # XLA compiles again for each
-_FILES = ("data_dir", "questions", "scenes", "features", "pictured_scenes", "mix_questions")
-# Each task, with the settings for files that it reads.
-TASKS: dict[str, tuple[str, ...]] = {
-    "clevr": _FILES,
-    "humans": ("data_dir", "mix_questions"),
-    "arithmetic": (),
-    "babi": ("data_dir", "questions"),
-    "ibabi": (),
+_RANGES = {
+    (1, math.inf): "max_examples batch_size curriculum_patience validate_every",
+    (1e-12, math.inf): "learning_rate attach_learning_rate clip_norm",
+    (0, math.inf): "warmup_steps weight_decay right_branching attach_split_noise curriculum_start "
+    "max_restarts adapt_steps",
+    (0, 1): "decay_fraction attach_fraction attach_ramp keep_best_from curriculum_accuracy",
+    (0, 0.999999): "beta_2 average_decay dropout attach_dropout",
+    (0, 2**32 - 1): "seed",
 }
+FILE_SETTINGS = ("data_dir", "questions", "scenes", "features", "pictured_scenes", "mix_questions")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -26,20 +27,20 @@ class DataSettings:
     """Where the questions come from: the generator, unless files are named.
 
     Attributes:
-        data_dir: A folder laid out like the CLEVR release.
-        questions: The training questions, in place of those in `data_dir`.
-        scenes: Their scenes, in place of those in `data_dir`.
-        features: An HDF5 feature file, in place of scenes.
+        data_dir: The CLEVR folder, or bAbI's folder or archive. CLEVR is generated without.
+        questions: A file of training questions, in place of CLEVR's or beside bAbI's.
+        scenes: Their scene graphs, in place of those in --data_dir.
+        features: An HDF5 feature file for the training images, in place of scene graphs.
         validation_size: How many questions are held out to choose the best checkpoint.
         stop_words: Words dropped before parsing.
         pictured_scenes: Scene files to generate questions about, in place of random scenes.
-        pictured_features: A feature file for each, which the model sees in place of the scenes.
-        task: What the questions are about; one of `TASKS`.
-        arithmetic_split: "easy", "operation" or "length".
+        pictured_features: A feature file for each. The model sees these, not the scenes.
+        task: clevr, humans, arithmetic, babi, ibabi, or one from a plugin.
+        arithmetic_split: easy, operation or length.
         mix_questions: A file of questions to oversample into the others.
-        mix_scenes: Their scenes.
+        mix_scenes: Their scene graphs.
         mix_share: Their share of the examples.
-        story_tasks: The numbers of the bAbI or ibAbI tasks to train on together. By default all.
+        story_tasks: The bAbI or ibAbI tasks to train on together, as in 1,4. By default all.
         generated_stories: How many generated questions bAbI's task 3 gets beside its own.
         ibabi_problems: How many training problems each ibAbI task has.
         ratio: The share of them that is ambiguous.
@@ -53,7 +54,7 @@ class DataSettings:
     stop_words: tuple[str, ...] = STOP_WORDS
     pictured_scenes: tuple[str, ...] = ()
     pictured_features: tuple[str, ...] = ()
-    task: str = "clevr"
+    task: str = tasks.DEFAULT_TASK
     arithmetic_split: str = "easy"
     mix_questions: str | None = None
     mix_scenes: str | None = None
@@ -64,27 +65,33 @@ class DataSettings:
     ratio: float = 0.5
 
     @property
+    def task_name(self) -> str:
+        """The `Task` that has this training set."""
+        return tasks.training_sets()[self.task]
+
+    @property
     def has_scenes(self) -> bool:
-        return self.task in ("clevr", "humans")
+        return "scenes" in tasks.TASKS[self.task_name].inputs
 
     @property
     def has_stories(self) -> bool:
-        return self.task in ("babi", "ibabi")
+        return "story" in tasks.TASKS[self.task_name].inputs
 
     def __post_init__(self) -> None:
-        if self.task not in TASKS:
-            raise InputError(f"task is {self.task!r}, not one of {', '.join(TASKS)}")
-        check_split(self.arithmetic_split)
-        if not all(str(number).isdecimal() for number in self.story_tasks):
-            raise InputError("story_tasks are numbers, as in 1,4,7")
+        if self.task not in (known := tasks.training_sets()):
+            raise InputError(f"task is {self.task!r}, not one of {', '.join(known)}")
+        for task in tasks.all_tasks():
+            if isinstance(self, task.settings or DataSettings):
+                task.check_settings(self)
         _check_range(self, "generated_stories", 0)
         _check_range(self, "ibabi_problems", 1)
         _check_range(self, "ratio", 0, 1)
         _check_range(self, "mix_share", 0, 0.99)
         if (self.mix_questions or self.mix_scenes) and not self.mix_share:
             raise InputError("mix_questions and mix_scenes need a mix_share")
-        for name in _FILES:
-            if getattr(self, name) and name not in TASKS[self.task]:
+        reads = tasks.TASKS[self.task_name].training_sets[self.task]
+        for name in FILE_SETTINGS:
+            if getattr(self, name) and name not in reads:
                 raise InputError(f"the task {self.task} does not read --{name}")
         _check_range(self, "validation_size", 1)
         if len(self.pictured_scenes) != len(self.pictured_features):
@@ -95,7 +102,40 @@ class DataSettings:
 
 @dataclasses.dataclass(frozen=True)
 class TrainSettings:
-    """The recipe. `python -m glt_tf.train --help` explains each field."""
+    """The recipe.
+
+    Attributes:
+        seed: Decides the initial weights, the data and the noise.
+        init_from: Start from this model's weights. Its architecture and stop words are used.
+        max_examples: How many questions to train on, counting repeats.
+        batch_size: Questions in each step.
+        learning_rate: AdamW's peak learning rate.
+        warmup_steps: Steps over which the learning rate rises from zero.
+        decay_fraction: The last part of the first stage, where the learning rate decays.
+        weight_decay: AdamW's weight decay.
+        beta_2: AdamW's second-moment decay.
+        clip_norm: The largest global gradient norm.
+        average_decay: Decay of the weight average that is validated and kept; 0 for none.
+        dropout: Dropout; in GLT, on every span's vector.
+        attach_fraction: The last part of the run, in which phrases learn to attach low.
+        attach_learning_rate: That stage's peak learning rate.
+        attach_split_noise: The scale of that stage's Gumbel noise on split scores.
+        right_branching: The weight of that stage's loss on splits after the first word.
+        curriculum_start: The most words, or story sentences, at first; 0 for no limit.
+        curriculum_accuracy: The training accuracy at which one more word is allowed.
+        curriculum_patience: The steps after which one more word is allowed anyway.
+        validate_every: Steps between validations.
+        keep_best_from: The part of the run after which earlier checkpoints no longer compete.
+        attach_dropout: The least dropout in the attachment stage.
+        attach_ramp: The part of that stage over which its loss and noise are phased in.
+        milestones: STEP:ACCURACY pairs. A run that misses one on validation starts anew.
+        max_restarts: After this many restarts a run goes on whatever its accuracy.
+        adapt_steps: Lets init_from take other objects, whose embedding learns alone this long.
+        word_vectors: A GloVe-format file or hf:OWNER/MODEL, to place init_from's new words.
+        calibrate: Scale the kept weights' confidence to fit the validation questions.
+        muon: Update weight matrices by Muon, in place of AdamW.
+        group_modifiers: That loss lets optional words, such as adjectives, join the next.
+    """
 
     seed: int = 0
     init_from: str | None = None
@@ -129,31 +169,9 @@ class TrainSettings:
     group_modifiers: bool = False
 
     def __post_init__(self) -> None:
-        for name in ("max_examples", "batch_size", "curriculum_patience", "validate_every"):
-            _check_range(self, name, 1)
-        for name in ("learning_rate", "attach_learning_rate", "clip_norm"):
-            _check_range(self, name, 1e-12)
-        for name in (
-            "warmup_steps",
-            "weight_decay",
-            "right_branching",
-            "attach_split_noise",
-            "curriculum_start",
-            "max_restarts",
-            "adapt_steps",
-        ):
-            _check_range(self, name, 0)
-        for name in (
-            "decay_fraction",
-            "attach_fraction",
-            "attach_ramp",
-            "keep_best_from",
-            "curriculum_accuracy",
-        ):
-            _check_range(self, name, 0, 1)
-        for name in ("beta_2", "average_decay", "dropout", "attach_dropout"):
-            _check_range(self, name, 0, 0.999999)
-        _check_range(self, "seed", 0, 2**32 - 1)
+        for (least, most), names in _RANGES.items():
+            for name in names.split():
+                _check_range(self, name, least, most)
         if self.adapt_steps and not self.init_from:
             raise InputError("adapt_steps needs init_from")
         if self.word_vectors and not self.init_from:

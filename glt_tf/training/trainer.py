@@ -163,7 +163,7 @@ class Trainer:
         curriculum = progress.curriculum.after_step(accuracy, settings, self._data.longest)
         if step % LOG_EVERY == 0:
             words = min(curriculum.max_words, self._data.longest)
-            unit = "sentences" if self._spec.reads_stories else "words"
+            unit = self._spec.task.length_unit
             bar.set_postfix_str(f"accuracy {accuracy:.0%}, up to {words} {unit}", refresh=False)
             self._record(
                 "train",

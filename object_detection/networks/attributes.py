@@ -3,7 +3,7 @@
 import keras
 import tensorflow as tf
 
-from glt_tf.data import world
+from glt_tf.tasks.clevr import world
 
 CROP_SIZE = 56
 MARGIN = 0.1  # around the box, as a share of its size

@@ -8,9 +8,9 @@ import tensorflow as tf
 from tensorflow.core.framework.graph_pb2 import GraphDef
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
-from glt_tf.data import world
-from glt_tf.data.generator.scenes import RADII
 from glt_tf.data.pictures import FLOOR
+from glt_tf.tasks.clevr import world
+from glt_tf.tasks.clevr.generator.scenes import RADII
 from object_detection import geometry
 from object_detection.detector import INPUT, Found
 from object_detection.networks import attributes

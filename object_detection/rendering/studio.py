@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from glt_tf.core.errors import InputError
-from glt_tf.data.scenes import Scene
+from glt_tf.tasks.clevr.scenes import Scene
 from object_detection import geometry
 from object_detection.geometry import Solid
 

@@ -5,11 +5,12 @@ import collections
 import numpy as np
 import pytest
 
-from glt_tf.data import training_data, world
-from glt_tf.data.generator.everyday.generator import everyday_generator
-from glt_tf.data.generator.scenes import sample_scenes
-from glt_tf.data.scenes import Scene
+from glt_tf.data import training_data
 from glt_tf.data.tokenizer import Vocabulary
+from glt_tf.tasks.clevr import world
+from glt_tf.tasks.clevr.generator.everyday.generator import everyday_generator
+from glt_tf.tasks.clevr.generator.scenes import sample_scenes
+from glt_tf.tasks.clevr.scenes import Scene
 
 
 def color(scene, index):

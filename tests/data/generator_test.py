@@ -4,17 +4,17 @@ import re
 import numpy as np
 import pytest
 
-from glt_tf.data import world
-from glt_tf.data.generator.closure_families import CLOSURE_FAMILIES
-from glt_tf.data.generator.examples import as_examples, spoken_words
-from glt_tf.data.generator.families import CLEVR_FAMILIES
-from glt_tf.data.generator.questions import QuestionGenerator
-from glt_tf.data.generator.scenes import sample_scenes
-from glt_tf.data.programs import Step, execute, parse_program, run_steps
-from glt_tf.data.questions import CLOSURE_TEMPLATES, read_questions
-from glt_tf.data.scenes import Scene
 from glt_tf.data.tokenizer import Vocabulary
-from glt_tf.data.training_data import generated_data
+from glt_tf.tasks.clevr import world
+from glt_tf.tasks.clevr.generated_data import generated_data
+from glt_tf.tasks.clevr.generator.closure_families import CLOSURE_FAMILIES
+from glt_tf.tasks.clevr.generator.examples import as_examples, spoken_words
+from glt_tf.tasks.clevr.generator.families import CLEVR_FAMILIES
+from glt_tf.tasks.clevr.generator.questions import QuestionGenerator
+from glt_tf.tasks.clevr.generator.scenes import sample_scenes
+from glt_tf.tasks.clevr.programs import Step, execute, parse_program, run_steps
+from glt_tf.tasks.clevr.questions import CLOSURE_TEMPLATES, read_questions
+from glt_tf.tasks.clevr.scenes import Scene
 
 CLEVR, CLOSURE = QuestionGenerator(CLEVR_FAMILIES), QuestionGenerator(CLOSURE_FAMILIES)
 BOTH = pytest.mark.parametrize("generator", [CLEVR, CLOSURE], ids=["clevr", "closure"])

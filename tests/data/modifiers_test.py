@@ -1,7 +1,7 @@
 from glt_tf.data.modifiers import find_modifiers
-from glt_tf.data.phrases import ADJECTIVES, NOUNS, PLURALS
-from glt_tf.data.training_data import generated_data
 from glt_tf.models.saved import ModelSpec, find_model
+from glt_tf.tasks.clevr.generated_data import generated_data
+from glt_tf.tasks.clevr.phrases import ADJECTIVES, NOUNS, PLURALS
 
 
 def test_adjectives_are_found_and_nouns_and_relations_are_not():

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from glt_tf.core.errors import InputError
-from glt_tf.data.programs import Step, execute, second_reading
-from glt_tf.data.questions import read_questions
-from glt_tf.data.scenes import Scene, SceneFile
+from glt_tf.tasks.clevr.programs import Step, execute, second_reading
+from glt_tf.tasks.clevr.questions import read_questions
+from glt_tf.tasks.clevr.scenes import Scene, SceneFile
 from tests.support import example_scenes
 
 

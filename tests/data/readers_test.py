@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from glt_tf.core.errors import InputError
-from glt_tf.data.features import FeatureFile
-from glt_tf.data.programs import Step
-from glt_tf.data.questions import normalize_answer, read_questions
-from glt_tf.data.scenes import SceneFile
+from glt_tf.data.question import normalize_answer
+from glt_tf.tasks.clevr.features import FeatureFile
+from glt_tf.tasks.clevr.programs import Step
+from glt_tf.tasks.clevr.questions import read_questions
+from glt_tf.tasks.clevr.scenes import SceneFile
 from tests.support import example_scenes, write_features, write_json, write_lines
 
 ROWS = [

@@ -2,9 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from glt_tf.data.phrases import definite_phrases
+from glt_tf.data.probes import plain
 from glt_tf.data.tokenizer import split_question
-from glt_tf.dialogue.probes import counting, plain
+from glt_tf.tasks.clevr.dialogue.probes import counting
+from glt_tf.tasks.clevr.phrases import definite_phrases
 
 
 def checked(question):

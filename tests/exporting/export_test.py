@@ -10,12 +10,12 @@ from tensorflow.core.protobuf import saved_model_pb2
 
 import glt_tf
 from glt_tf.data.objects import REGION_FEATURES, Objects
-from glt_tf.data.scenes import Scene
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.explain.tree import question_tree
 from glt_tf.exporting import writer
 from glt_tf.exporting.settings import ExportSettings
 from glt_tf.models import saved
+from glt_tf.tasks.clevr.scenes import Scene
 from serving.errors import ServingError
 from serving.local.servable import Servable
 from tests import support

@@ -6,11 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glt_tf.core.errors import InputError
-from glt_tf.data.expressions import ExpressionVocabulary
-from glt_tf.data.questions import read_questions
 from glt_tf.data.tokenizer import Vocabulary
-from glt_tf.exporting.text import GraphExpressions, GraphTokenizer
+from glt_tf.exporting.text import GraphTokenizer
 from glt_tf.models.saved import ModelSpec, find_model
+from glt_tf.tasks.arithmetic.expressions import ExpressionVocabulary
+from glt_tf.tasks.arithmetic.served import GraphExpressions
+from glt_tf.tasks.clevr.questions import read_questions
 
 VOCABULARY = ModelSpec.read(find_model("clevr")).vocabulary.extended(["café", "1.5", "3", "s"], [])
 PIECES = [

@@ -6,12 +6,12 @@ import pytest
 
 import glt_tf
 from glt_tf.core.errors import InputError
-from glt_tf.data.features import FeatureFile
-from glt_tf.data.generator.writer import write_data_set
 from glt_tf.data.objects import REGION_FEATURES
-from glt_tf.data.pictured_data import pictured_data
-from glt_tf.data.scenes import SceneFile
 from glt_tf.data.tokenizer import Vocabulary
+from glt_tf.tasks.clevr.features import FeatureFile
+from glt_tf.tasks.clevr.generator.writer import write_data_set
+from glt_tf.tasks.clevr.pictured_data import pictured_data
+from glt_tf.tasks.clevr.scenes import SceneFile
 from object_detection import extraction
 from object_detection.detector import Detector
 from tests.support import PICTURE, QUESTIONS

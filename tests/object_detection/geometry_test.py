@@ -9,7 +9,7 @@ from PIL import Image
 from glt_tf.core.errors import InputError
 from glt_tf.data.picture_folder import read_names
 from glt_tf.data.pictures import read_image
-from glt_tf.data.scenes import Scene
+from glt_tf.tasks.clevr.scenes import Scene
 from object_detection import geometry
 from object_detection.detector import Found
 from object_detection.labels import Labelled, read_labelled

@@ -12,7 +12,7 @@ import glt_tf
 from glt_tf.core.errors import InputError
 from glt_tf.data.picture_folder import ImageFolder
 from glt_tf.data.pictures import read_image
-from glt_tf.data.scenes import Scene
+from glt_tf.tasks.clevr.scenes import Scene
 from object_detection.detector import GRAPH_FILE, Detector
 from serving.local.servable import Servable
 from tests.support import PICTURE, QUESTIONS, SCENES, example_scenes, picture_forms, write_lines

@@ -11,7 +11,7 @@ import trustme
 
 import glt_tf
 from glt_tf.data.objects import Objects
-from glt_tf.data.scenes import SceneFile
+from glt_tf.tasks.clevr.scenes import SceneFile
 from serving import Client, Code, ServingError, Tls, UnfinishedError, remote
 from serving.output import write_answers
 from tests.serving.servers import NAME, Server, free_ports

@@ -17,7 +17,7 @@ from tensorflow_serving.apis import (
 )
 
 import glt_tf
-from glt_tf.data.scenes import Scene
+from glt_tf.tasks.clevr.scenes import Scene
 from serving import Client
 from tests.serving.servers import BATCHING, KINDS, NAME, Server
 from tests.support import example_inputs, example_scenes

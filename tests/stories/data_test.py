@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glt_tf.core.errors import InputError
-from glt_tf.data.stories import ibabi
-from glt_tf.data.stories.files import parse_stories, read_stories
-from glt_tf.data.stories.story_data import babi_split, story_data
-from glt_tf.data.stories.text import output_text, output_words, split_story
-from glt_tf.data.stories.three_facts import three_fact_questions
 from glt_tf.data.stream import Position, Stream
 from glt_tf.data.tokenizer import Vocabulary
+from glt_tf.tasks.stories import ibabi
+from glt_tf.tasks.stories.files import parse_stories, read_stories
+from glt_tf.tasks.stories.story_data import babi_split, story_data
+from glt_tf.tasks.stories.text import output_text, output_words, split_story
+from glt_tf.tasks.stories.three_facts import three_fact_questions
 
 BABI = """1 Mary got the milk.
 2 What is Mary carrying? \tmilk\t1

@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from glt_tf.data.generator.writer import write_data_set
+from glt_tf.tasks.clevr.generator.writer import write_data_set
 from glt_tf.training import run_folder
 from tests.serving.servers import free_ports, wait_for
 from tests.support import CHECKOUT

@@ -13,11 +13,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import glt_tf
 from glt_tf.core.errors import DivergedError, InputError
 from glt_tf.data import training_data
-from glt_tf.data.generator.writer import write_data_set
-from glt_tf.data.scenes import SceneFile
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.models.kernel_backend import KernelBackend
 from glt_tf.models.saved import find_model
+from glt_tf.tasks.clevr.generator.writer import write_data_set
+from glt_tf.tasks.clevr.scenes import SceneFile
 from glt_tf.training import run_folder
 from glt_tf.training.curriculum import Curriculum
 from glt_tf.training.run import train

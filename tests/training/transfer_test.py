@@ -8,9 +8,9 @@ import glt_tf
 from glt_tf.core.errors import InputError
 from glt_tf.data import training_data
 from glt_tf.data.mixing import mix
-from glt_tf.data.scenes import SceneFile
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.word_vectors import read_word_vectors
+from glt_tf.tasks.clevr.scenes import SceneFile
 from glt_tf.training.calibration import fit_temperature
 from tests.support import QUESTIONS, SCENES, example_scenes, write_lines
 

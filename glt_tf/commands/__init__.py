@@ -1,0 +1,1 @@
+"""The command line: flags, the terminal dialogue and output files. Only this knows absl."""

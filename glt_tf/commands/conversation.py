@@ -1,0 +1,84 @@
+"""The dialogue at the terminal, with a local model or a served one."""
+
+import contextlib
+import json
+import sys
+from collections.abc import Callable, Iterator, Sequence
+
+from glt_tf.core.answer import Answer, headline
+from glt_tf.core.errors import InputError
+from glt_tf.core.progress import warn_of_unknown_words
+
+Ask = Callable[[str, Sequence[str]], Answer]  # from a question and the replies so far
+Show = Callable[[str, Answer], str]  # the reasoning as text; it may write files too
+
+
+def converse(
+    ask: Ask, show: Show, question: str | None, feedback: Sequence[str], as_json: bool, intro: str
+) -> None:
+    """Answers `question`, or else each one typed or piped in.
+
+    When the model asks back and `feedback` is used up, the next line is the reply, unless it ends
+    in "?". One question with `as_json` reads no line, as a script's input may be anything.
+    """
+    lines = _lines(intro if question is None else "")
+
+    waiting: list[str] = []  # a question that came in place of a reply
+
+    def handle(text: str, may_read: bool) -> None:
+        replies = list(feedback)
+        answer = ask(text, replies)
+        print(f"Question: {text}\n" * (not as_json), end="")
+        told = 0
+        while True:
+            if answer.error:
+                raise InputError(answer.error)
+            warn_of_unknown_words(answer.unknown_words, answer.corrections)
+            reasoning = show(text, answer)
+            print(json.dumps(answer.to_dict()) if as_json else _said(answer, told), flush=True)
+            reply = next(lines, None) if answer.clarification and may_read else None
+            if not reply or reply.endswith("?"):
+                waiting.extend([reply] if reply else [])
+                break
+            replies.append(reply)
+            answer, told = ask(text, replies), len(replies)
+        if not as_json:
+            print(f"\n{reasoning}\n" if reasoning else "", flush=True)
+
+    if question is not None:
+        handle(question, may_read=not as_json)
+        return
+    while text := waiting.pop() if waiting else next(lines, None):
+        try:
+            handle(text, may_read=True)
+        except InputError as error:
+            print(f"error: {error}", file=sys.stderr)
+            if as_json:  # Piped questions keep their lines.
+                print(json.dumps(Answer(error=str(error)).to_dict()), flush=True)
+
+
+def _said(answer: Answer, told: int) -> str:
+    """The exchanges after the first `told`, then the response."""
+    lines = [f"Model: {asked}\nReply: {reply}" for asked, reply in answer.exchanges[told:]]
+    if answer.confidence is None:
+        return "\n".join([*lines, f"Model: {headline(answer)}"])
+    return "\n".join([*lines, f"Answer: {answer.answer} ({answer.confidence:.1%})"])
+
+
+def _lines(intro: str) -> Iterator[str]:
+    """At a terminal an empty line ends them."""
+    if sys.stdin is None:
+        return
+    if not sys.stdin.isatty():
+        with contextlib.suppress(AttributeError):
+            sys.stdin.reconfigure(errors="replace")  # type: ignore[union-attr]
+        with contextlib.suppress(OSError):  # It is closed.
+            yield from filter(None, map(str.strip, sys.stdin))
+        return
+    with contextlib.suppress(ImportError):
+        import readline  # noqa: F401  # Gives `input` line editing and history.
+    if intro:
+        print(f"{intro}\nAn empty line quits.", file=sys.stderr)
+    with contextlib.suppress(EOFError):
+        while line := input("> ").strip():
+            yield line

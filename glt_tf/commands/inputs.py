@@ -1,0 +1,63 @@
+"""Opens what a command's flags name: the model, the questions and their objects."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+from glt_tf.answering.rows import peek
+from glt_tf.commands.options import given
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import user_path
+from glt_tf.data.question import Question
+from glt_tf.data.sources import ObjectSource
+from glt_tf.data.task import DEFAULT_TASK, TASKS, About, Task, all_tasks, find_task
+from glt_tf.models.saved import ModelSpec, find_model
+
+INPUT_FLAGS = ("scenes", "features", "images", "image", "story")
+_SAMPLE = 200  # questions that a bundled model is chosen by
+
+
+def given_inputs(values: flags.FlagValues) -> About:
+    return {name: values[name].value for name in given(values, *INPUT_FLAGS)}
+
+
+def open_inputs(
+    values: flags.FlagValues, with_programs: bool = False
+) -> tuple[Any, Iterator[Question], ObjectSource | None]:
+    """For `predict` and `evaluate`. Without --model, the bundled one that suits the questions."""
+    from glt_tf.answering.loading import open_model  # A client has no SciPy.
+
+    path, about, name = Path(values.questions).expanduser(), given_inputs(values), values.model
+    if name:
+        task = ModelSpec.read(find_model(name)).task
+        questions = task.read_questions(path, with_programs)
+    else:
+        task = TASKS[find_task(lambda task: task.recognises_file(path, about))]()
+        head, questions = peek(task.read_questions(path, with_programs), _SAMPLE)
+        name = task.model_for_file(head)
+    answerer = open_model(name, values.backend, values.detector)
+    if answerer.spec.object_size:
+        return answerer, questions, open_objects(values, answerer.open_images, task)
+    if about:
+        raise InputError(f"{name}: is not a model for scenes; leave --{next(iter(about))} out")
+    return answerer, questions, None
+
+
+def open_objects(
+    values: flags.FlagValues, open_images: Callable[[Path], ObjectSource], task: Task | None = None
+) -> ObjectSource:
+    """Opens whichever of the flags from `define_source_flags` is given."""
+    if len(given(values, "scenes", "features", "images")) != 1:
+        raise InputError("give exactly one of --scenes, --features and --images")
+    if values.images:
+        return open_images(Path(values.images).expanduser())
+    return (task or TASKS[DEFAULT_TASK]()).open_source(values.scenes, values.features)
+
+
+def refuse_overwriting(output: Path, *inputs: str | None) -> None:
+    for source in filter(None, map(user_path, inputs if output.exists() else ())):
+        for path in (file for task in all_tasks() for file in task.question_files(source)):
+            if path.exists() and output.samefile(path):
+                raise InputError(f"{output}: is an input too, and would be overwritten")

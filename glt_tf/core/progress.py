@@ -1,0 +1,51 @@
+"""Reports on the way through a question file: bad rows, corrections and unknown words."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from glt_tf.core.answer import Answer
+from glt_tf.core.errors import InputError
+
+Row = TypeVar("Row", bound=tuple[Any, ...])  # It ends in its `Answer`.
+
+_MAX_WARNINGS = 20
+_log = logging.getLogger("glt_tf")
+
+
+def with_progress(rows: Iterable[Row], may_all_fail: bool = False) -> Iterator[Row]:
+    """Passes answered rows through, and reports the bad ones and any unknown words."""
+    import tqdm
+
+    errors: list[str] = []
+    failed = answered = warned = 0
+    unknown: dict[str, None] = {}
+    corrections: dict[str, str] = {}
+    for row in tqdm.tqdm(rows, unit=" questions", delay=2, leave=False, disable=None):
+        answer: Answer = row[-1]
+        failed += answer.error is not None
+        answered += answer.error is None
+        if answer.error and len(errors) < _MAX_WARNINGS:
+            errors.append(answer.error)
+        # If no row works, one error says it all.
+        while (answered or may_all_fail) and warned < len(errors):
+            _log.warning("%s", errors[warned])
+            warned += 1
+        unknown.update(dict.fromkeys(answer.unknown_words))
+        corrections.update(answer.corrections)
+        yield row
+    if not (answered or may_all_fail):
+        raise InputError(f"{errors[0]}; no question could be answered")
+    if failed:
+        _log.warning("%d of %d questions could not be answered", failed, failed + answered)
+    warn_of_unknown_words(list(unknown), list(corrections.items()))
+
+
+def warn_of_unknown_words(
+    words: Sequence[str], corrections: Sequence[tuple[str, str]] = ()
+) -> None:
+    read = [f"{typed} as {meant}" for typed, meant in corrections]
+    for what, listed in (("read", read), ("left out unknown words:", words)):
+        if listed:
+            more = f" and {len(listed) - _MAX_WARNINGS} more" * (len(listed) > _MAX_WARNINGS)
+            _log.warning("%s %s%s", what, ", ".join(listed[:_MAX_WARNINGS]), more)

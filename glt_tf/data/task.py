@@ -1,0 +1,157 @@
+"""What a task supplies, and the list of tasks. No other code knows one task from another."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar, Protocol
+
+import numpy as np
+
+from glt_tf.core.answer import Answer
+from glt_tf.core.errors import InputError
+from glt_tf.core.registry import Registry
+from glt_tf.data.objects import Objects
+from glt_tf.data.probes import Probe, Prober
+from glt_tf.data.question import Question
+from glt_tf.data.sources import ObjectSource
+from glt_tf.data.tokenizer import Encoded, Vocabulary
+from glt_tf.data.training_data import TrainingData
+
+DEFAULT_TASK = "clevr"
+About = Mapping[str, str]  # those of a command's flags that say what its questions are about
+
+
+class Writer(Protocol):
+    """One of `generate`'s tasks: a frozen dataclass, whose fields become flags."""
+
+    def write(self, folder: Path, split: str | None, count: int, seed: int) -> list[Path]:
+        """Returns the files that it made."""
+
+
+class Task:
+    """A kind of question. A subclass overrides what it needs, and must not import TensorFlow early.
+
+    Attributes:
+        training_sets: The names that `train --task` takes, each with the file flags that it reads.
+        settings: A subclass of `DataSettings` with more fields, which become `train`'s flags.
+        architectures: Those that suit it.
+        vocabulary: The class that turns its text into tokens.
+        writers: The names that `generate --task` takes.
+        inputs: The flags that can give what its questions are about.
+        object_kinds: A `model.json` that names no task belongs to the first that lists its kind.
+        reads: What a model without objects reads, for messages.
+        length_unit: What the curriculum counts.
+        bundled_model: What answers when no model is named.
+        answerer: "module:class", if `Answerer` does not suit it.
+    """
+
+    training_sets: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    settings: ClassVar[type | None] = None
+    architectures: ClassVar[tuple[str, ...]] = ("glt", "transformer")
+    vocabulary: ClassVar[type[Vocabulary]] = Vocabulary
+    writers: ClassVar[Mapping[str, type[Writer]]] = {}
+    inputs: ClassVar[tuple[str, ...]] = ()
+    object_kinds: ClassVar[tuple[str, ...]] = ()
+    reads = "text"
+    length_unit = "words"
+    bundled_model = ""
+    answerer: ClassVar[str | None] = None
+
+    def check_settings(self, settings: Any) -> None:
+        """Raises `InputError` for a bad value among its own `DataSettings`."""
+
+    def training_data(
+        self, settings: Any, config: Any, vocabulary: Vocabulary, seed: int
+    ) -> TrainingData:
+        """From `DataSettings` and a model's config. `vocabulary` is extended as needed."""
+        raise NotImplementedError
+
+    def read_questions(self, path: Path, with_programs: bool = False) -> Iterator[Question]:
+        raise InputError(f"{path}: the model's task has no question files")
+
+    def question_files(self, path: Path) -> list[Path]:
+        """The files that `read_questions` would read, so that no output replaces one."""
+        return [path]
+
+    def read_scene(self, record: Mapping[str, Any]) -> Objects:
+        raise InputError(f"the scene: the model reads {self.reads}, and takes no objects")
+
+    def open_source(self, scenes: str | None, features: str | None) -> ObjectSource:
+        """From whichever of --scenes and --features is given."""
+        raise InputError(
+            f"{scenes or features}: the model reads {self.reads}, and takes no objects"
+        )
+
+    def recognises_file(self, path: Path, about: About) -> bool:
+        """Whether a question file is its own, when no model is named."""
+        return False
+
+    def recognises_question(self, text: str, about: About) -> bool:
+        return False
+
+    def model_for_file(self, first_rows: Sequence[Question]) -> str:
+        return self.bundled_model
+
+    def model_for_question(self, texts: Sequence[str]) -> str:
+        """`texts` are the question and anything that the model reads with it."""
+        return self.bundled_model
+
+    def encode(self, vocabulary: Vocabulary, text: str, scene: Objects) -> tuple[Encoded, Objects]:
+        """A model's input. Each of the two may depend on the other."""
+        return vocabulary.encode(text), scene
+
+    def clarify(
+        self, first: Answer, question: str, feedback: Sequence[str], prober: Prober
+    ) -> tuple[Answer, Probe | None]:
+        """The response when the model may ask back, and any narrowed question behind it."""
+        return first, None
+
+    def draw(self, scene: Objects) -> Any:
+        """An `explain.scene_view.SceneView`, if it knows what these objects look like."""
+
+    def scorer(self, source: ObjectSource | None) -> Any:
+        """An `evaluation.scoring.Scorer`, if accuracy by type is not enough."""
+
+    def tree_scorer(self, source: ObjectSource | None) -> Any:
+        """For --interpretability: an object with `add(question, answer)` and `report()`."""
+
+    def served(self, model: Any, spec: Any) -> Any:
+        """A `tf.Module` with the function `answer`, to export in place of `ServedGLT`."""
+
+    def sample_request(self, spec: Any) -> dict[str, Any]:
+        """Two rows for the default signature, with which a server warms up."""
+        words = " ".join(spec.vocabulary.words[2:8])
+        question = {"question": [f"{words}?", f"{words}; {words}\u2026"]}
+        scenes = {
+            "objects": np.zeros((2, 3, spec.object_size), np.float32),
+            "num_objects": np.array([3, 2], np.int32),
+        }
+        return question | scenes if spec.object_size else {**question}
+
+
+TASKS: Registry[type[Task]] = Registry(
+    "task",
+    {
+        "clevr": "glt_tf.tasks.clevr.task:Clevr",
+        "arithmetic": "glt_tf.tasks.arithmetic.task:Arithmetic",
+        "stories": "glt_tf.tasks.stories.task:Stories",
+    },
+)
+register_task = TASKS.register
+
+
+def all_tasks() -> list[Task]:
+    return [TASKS[name]() for name in TASKS]
+
+
+def find_task(fits: Callable[[Task], object]) -> str:
+    """The name of the task that `fits`, or else the default one. Later tasks are asked first."""
+    return next((name for name in reversed(list(TASKS)) if fits(TASKS[name]())), DEFAULT_TASK)
+
+
+def task_of_kind(object_kind: str) -> str:
+    return next((name for name in TASKS if object_kind in TASKS[name].object_kinds), DEFAULT_TASK)
+
+
+def training_sets() -> dict[str, str]:
+    """Each name that `train --task` takes, with its task's."""
+    return {each: name for name in TASKS for each in TASKS[name].training_sets}

@@ -1,0 +1,122 @@
+"""Scores answers by question type and by any templates that the task has."""
+
+import collections
+import dataclasses
+import re
+import statistics
+from collections.abc import Iterable
+from typing import Any
+
+from glt_tf.core.errors import InputError
+from glt_tf.data.question import MISSING, Question
+
+BASELINE_SUFFIX = "_baseline"  # ends the name of a template that is left out of the mean
+_UNKNOWN_TYPE = "unknown"
+
+
+@dataclasses.dataclass
+class _Tally:
+    count: int = 0
+    strict: int = 0  # right under the stored answer
+    second: int = 0  # right under the second reading, where there is one
+
+    def summary(self) -> dict[str, Any]:
+        """The whole group is scored under one reading, the better one."""
+        summary = {"accuracy": max(self.strict, self.second) / self.count, "count": self.count}
+        if self.second != self.strict:
+            summary["strict_accuracy"] = self.strict / self.count
+        return summary
+
+
+class Scorer:
+    """Collects predictions."""
+
+    def __init__(self) -> None:
+        self._templates: dict[str, _Tally] = collections.defaultdict(_Tally)
+        self._types: dict[str, _Tally] = collections.defaultdict(_Tally)
+        self._baseline_types: dict[str, _Tally] = collections.defaultdict(_Tally)
+        self._unlabelled = self._unanswered = 0
+
+    def add(self, question: Question, predicted: str | None, responded: bool = False) -> None:
+        """No prediction counts as wrong. A question with no stored answer is left out.
+
+        `responded` says that the model asked back, or found nothing, in place of a prediction.
+        """
+        if question.answer is None and not question.problem:
+            self._unlabelled += question.expected != MISSING
+            return
+        self._unanswered += predicted is None and not responded
+        right = predicted is not None and predicted.lower() == (question.answer or "").lower()
+        template, other_answer = self.template_of(question)
+        types = self._baseline_types if template.endswith(BASELINE_SUFFIX) else self._types
+        tallies = [(types[question.kind or _UNKNOWN_TYPE], right)]
+        if template:
+            second = predicted is not None and predicted == other_answer
+            tallies.append((self._templates[template], second))
+        for tally, second in tallies:
+            tally.count += 1
+            tally.strict += right
+            tally.second += second
+
+    def template_of(self, question: Question) -> tuple[str, str | None]:
+        """The question's template or "", and its answer under that template's second reading."""
+        return "", question.answer
+
+    def report(self) -> dict[str, Any]:
+        """docs/commands.md describes the fields."""
+        types = self._types or self._baseline_types
+        count = sum(tally.count for tally in types.values())
+        if count == self._unanswered and (self._unlabelled or not count):
+            raise InputError("no question has an answer to score against; use glt_tf.predict")
+        accuracy = strict = sum(tally.strict for tally in types.values()) / count
+        scored = [t for name, t in self._templates.items() if not name.endswith(BASELINE_SUFFIX)]
+        all_templates = sum(tally.count for tally in scored) == count
+        if all_templates:
+            accuracy = statistics.fmean(tally.summary()["accuracy"] for tally in scored)
+            strict = statistics.fmean(tally.strict / tally.count for tally in scored)
+        by_type = {name: tally.summary() for name, tally in sorted(types.items(), key=_natural)}
+        by_template = {name: tally.summary() for name, tally in sorted(self._templates.items())}
+        return {
+            "accuracy": accuracy,
+            "strict_accuracy": strict,
+            "mean_over": "templates" if all_templates else "questions",
+            "count": count,
+            "unanswered": self._unanswered,
+            "unlabelled": self._unlabelled,
+            "by_group": by_template if all_templates else by_type | by_template,
+            "by_type": by_type,
+            "by_template": by_template,
+        }
+
+
+def _natural(item: tuple[str, Any]) -> list[int | str]:
+    """Sorts qa2 before qa10."""
+    return [
+        int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", item[0]))
+    ]
+
+
+def format_accuracy(report: dict[str, Any], extra_lines: Iterable[str] = ()) -> str:
+    """The tables, then `extra_lines`. The accuracy stays at the end, where scripts look for it."""
+    lines = []
+    for title, groups in (
+        ("Question type", report["by_type"]),
+        ("Template", report["by_template"]),
+    ):
+        if set(groups) - {_UNKNOWN_TYPE}:
+            lines.append(f"{title:<26}{'Questions':>10}{'Accuracy':>10}")
+            for name, group in groups.items():
+                line = f"{name:<26}{group['count']:>10,}{group['accuracy']:>10.2%}"
+                if group.get("strict_accuracy", 1) < group["accuracy"]:
+                    line += f"  second reading; strict {group['strict_accuracy']:.2%}"
+                lines.append(line + "  not in the mean" * name.endswith(BASELINE_SUFFIX))
+            lines.append("")
+    total = f"Accuracy: {report['accuracy']:.2%} on {report['count']:,} questions"
+    if report["mean_over"] == "templates":
+        total += f" (mean over templates; strict {report['strict_accuracy']:.2%})"
+    lines += [*extra_lines, total]
+    if report["unanswered"]:
+        lines.append(f"Unanswered and counted as wrong: {report['unanswered']:,}")
+    if report["unlabelled"]:
+        lines.append(f"Left out for having no stored answer: {report['unlabelled']:,}")
+    return "\n".join(lines)

@@ -1,0 +1,1 @@
+"""One folder for each task. `data.task` has their interface, and lists them."""

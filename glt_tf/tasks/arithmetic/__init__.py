@@ -1,0 +1,1 @@
+"""Sums of single digits, with no objects."""

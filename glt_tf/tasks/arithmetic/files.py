@@ -1,0 +1,89 @@
+"""Reads and writes files of expressions."""
+
+import dataclasses
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import open_text, write_files
+from glt_tf.data.question import Question, normalize_answer
+from glt_tf.data.records import read_records
+from glt_tf.tasks.arithmetic import generator
+from glt_tf.tasks.arithmetic.expressions import MAX_NUMBERS, SYMBOLS, split_expression
+
+_MOST_NUMBERS = min(24, MAX_NUMBERS)  # Longer expressions are rarely worth 100 or less.
+
+
+def read_expressions(path: Path) -> Iterator[Question]:
+    """One on each line, perhaps with "=" or a tab and its value; or JSON records."""
+    with open_text(path) as text:
+        is_json = text.read(2000).lstrip().startswith(("{", "["))
+    if is_json:
+        for place, fields, problem in read_records(path, "question", marker="question"):
+            asked = fields.get("question")
+            if problem or not isinstance(asked, str):
+                yield Question(place, problem=problem or 'no "question" text')
+            else:
+                yield _expression(place, asked, fields.get("answer"))
+        return
+    found = False
+    with open_text(path) as lines:
+        for number, line in enumerate(lines, 1):
+            if line.strip():
+                found = True
+                asked, _, value = line.strip().partition("=" if "=" in line else "\t")
+                yield _expression(f"{path}, line {number}", asked.strip(), value.strip(" \t?"))
+    if not found:
+        raise InputError(f"{path}: holds no expressions")
+
+
+def _expression(place: str, text: str, value: object) -> Question:
+    try:
+        kind = f"{len(split_expression(text)) // 2 + 1} numbers"
+    except InputError as error:
+        return Question(place, text, answer=normalize_answer(value), problem=str(error))
+    return Question(place, text, answer=normalize_answer(value), kind=kind)
+
+
+@dataclasses.dataclass(frozen=True)
+class ArithmeticWriter:
+    """A file for each split.
+
+    Attributes:
+        arithmetic_split: arithmetic: by default all three.
+        numbers: arithmetic: these lengths, in place of the split's.
+    """
+
+    arithmetic_split: str | None = dataclasses.field(
+        default=None, metadata={"choices": generator.SPLITS}
+    )
+    numbers: tuple[str, ...] = ()
+
+    def write(self, folder: Path, split: str | None, count: int, seed: int) -> list[Path]:
+        if not all(map(str.isdecimal, self.numbers)):
+            raise InputError("--numbers are whole numbers, as in 8,12,16")
+        splits = [self.arithmetic_split] if self.arithmetic_split else generator.SPLITS
+        numbers = list(map(int, self.numbers))
+        return write_arithmetic(folder, splits, split or "test", numbers, count, seed)
+
+
+def write_arithmetic(
+    folder: Path, splits: Sequence[str], part: str, numbers: Sequence[int], count: int, seed: int
+) -> list[Path]:
+    """A file for each split, of the split's own lengths unless `numbers` names others."""
+    if not all(generator.FEWEST_HELD_OUT <= length <= _MOST_NUMBERS for length in numbers):
+        raise InputError(f"--numbers must be from {generator.FEWEST_HELD_OUT} to {_MOST_NUMBERS}")
+
+    def lines(split: str) -> Iterable[str]:
+        rng = np.random.default_rng([seed, zlib.crc32(f"{split} {part}".encode())])
+        own = generator.TEST_NUMBERS[split] if part == "test" else generator.TRAIN_NUMBERS
+        symbols, values = generator.sample_mixed(rng, split, part, numbers or [own], count)
+        for row, value in zip(symbols.tolist(), values, strict=True):
+            yield f"{' '.join(SYMBOLS[index] for index in row if index >= 0)} = {value}\n"
+
+    return write_files(
+        {folder / f"arithmetic_{split}_{part}.txt": lines(split) for split in splits}
+    )

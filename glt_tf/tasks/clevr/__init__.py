@@ -1,0 +1,1 @@
+"""Questions about CLEVR's solids: CLEVR, CoGenT, CLEVR-Humans and CLOSURE."""

@@ -1,0 +1,64 @@
+"""An endless supply of generated questions about generated scenes."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from glt_tf.data import training_data
+from glt_tf.data.batch import Examples
+from glt_tf.data.sources import ObjectSource
+from glt_tf.data.tokenizer import Vocabulary
+from glt_tf.data.training_data import VALIDATION_SEED, TrainingData
+from glt_tf.tasks.clevr import world
+from glt_tf.tasks.clevr.generator.everyday.generator import everyday_generator
+from glt_tf.tasks.clevr.generator.examples import generate_examples, spoken_words
+from glt_tf.tasks.clevr.generator.families import CLEVR_FAMILIES
+from glt_tf.tasks.clevr.generator.questions import QuestionGenerator
+from glt_tf.tasks.clevr.scenes import SceneFile
+
+# Generating a question costs a quarter as much as training on it, so each is used three times.
+BLOCK_PASSES = 3
+_LONGEST_GENERATED = 26
+
+
+def generated_data(
+    vocabulary: Vocabulary, validation_size: int, seed: int, everyday: bool = False
+) -> TrainingData:
+    """An endless supply from CLEVR's 90 families, and with `everyday` of what people ask too.
+
+    `vocabulary` is extended as needed.
+    """
+    generator = everyday_generator() if everyday else QuestionGenerator(CLEVR_FAMILIES)
+    vocabulary = vocabulary.extended(spoken_words(generator.wording), world.ANSWERS)
+
+    def make(entropy: Sequence[int], count: int) -> Examples:
+        return generate_examples(generator, vocabulary, np.random.default_rng(entropy), count)
+
+    return endless_data(
+        vocabulary,
+        SceneFile,
+        lambda block: make((seed, block, 0), training_data.BLOCK_SIZE),
+        make(VALIDATION_SEED, validation_size),
+        "everyday" if everyday else "generated",
+    )
+
+
+def endless_data(
+    vocabulary: Vocabulary,
+    source: ObjectSource | type[SceneFile],
+    make_block: Callable[[int], Examples],
+    validation: Examples,
+    fingerprint: str,
+) -> TrainingData:
+    """Blocks of generated questions, about objects like those of `source`."""
+    longest = max(_LONGEST_GENERATED, int(validation.lengths.max()))
+    return TrainingData(
+        vocabulary,
+        source.kind,
+        source.size,
+        make_block,
+        BLOCK_PASSES,
+        validation,
+        longest,
+        fingerprint,
+    )

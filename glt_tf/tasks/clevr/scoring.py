@@ -1,0 +1,30 @@
+"""CLOSURE's templates, one of which has two readings."""
+
+from glt_tf.core.errors import InputError
+from glt_tf.data.question import Question
+from glt_tf.evaluation.scoring import Scorer
+from glt_tf.tasks.clevr import programs
+from glt_tf.tasks.clevr.questions import AMBIGUOUS_TEMPLATE
+from glt_tf.tasks.clevr.scenes import SceneFile
+
+
+class ClosureScorer(Scorer):
+    """`scenes` lets embed_mat_spa's second reading be worked out where a file does not give it."""
+
+    def __init__(self, scenes: SceneFile | None = None) -> None:
+        super().__init__()
+        self._scenes = scenes
+
+    def template_of(self, question: Question) -> tuple[str, str | None]:
+        return question.template or "", self._second_answer(question)
+
+    def _second_answer(self, question: Question) -> str | None:
+        if question.template != AMBIGUOUS_TEMPLATE:
+            return question.answer
+        if question.alternative_answer or not (self._scenes and question.program):
+            return question.alternative_answer or question.answer
+        try:
+            scene = self._scenes.scene(question.image_index)
+            return programs.execute(programs.second_reading(question.program), scene)
+        except InputError:
+            return question.answer

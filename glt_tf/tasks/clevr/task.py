@@ -1,0 +1,68 @@
+"""CLEVR as a `Task`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from glt_tf.data import objects
+from glt_tf.data.objects import Objects
+from glt_tf.data.question import Question
+from glt_tf.data.sources import ObjectSource
+from glt_tf.data.task import Task
+from glt_tf.data.tokenizer import Vocabulary, word_set
+from glt_tf.data.training_data import TrainingData
+from glt_tf.models.saved import known_words
+from glt_tf.tasks.clevr.constituents import ConstituentScorer
+from glt_tf.tasks.clevr.dialogue.clarify import clarify
+from glt_tf.tasks.clevr.drawing import draw_solids
+from glt_tf.tasks.clevr.questions import list_question_files, read_questions
+from glt_tf.tasks.clevr.scenes import Scene, SceneFile
+from glt_tf.tasks.clevr.scoring import ClosureScorer
+from glt_tf.tasks.clevr.sources import open_source
+from glt_tf.tasks.clevr.writers import AmbiguousWriter, ClevrWriter, ClosureWriter
+from glt_tf.training.settings import FILE_SETTINGS, DataSettings
+
+_STRANGE_SHARE = 0.1  # of a file's questions, above which it needs the model for everyday words
+
+
+class Clevr(Task):
+    training_sets: ClassVar = {"clevr": FILE_SETTINGS, "humans": ("data_dir", "mix_questions")}
+    writers: ClassVar = {
+        "clevr": ClevrWriter,
+        "closure": ClosureWriter,
+        "ambiguous": AmbiguousWriter,
+    }
+    inputs = ("scenes", "features", "images", "image")
+    object_kinds = (objects.SCENE_GRAPH, objects.REGION_FEATURES)
+    bundled_model = "clevr_humans"
+
+    read_questions = staticmethod(read_questions)
+    open_source = staticmethod(open_source)
+    clarify = staticmethod(clarify)
+    draw = staticmethod(draw_solids)
+
+    def training_data(
+        self, settings: DataSettings, config: Any, vocabulary: Vocabulary, seed: int
+    ) -> TrainingData:
+        from glt_tf.tasks.clevr.data_choice import choose_data  # A client has no h5py.
+
+        return choose_data(settings, vocabulary, seed)
+
+    def question_files(self, path: Path) -> list[Path]:
+        return list_question_files(path)[0]
+
+    def read_scene(self, record: Mapping[str, Any]) -> Objects:
+        return Scene.from_record(record).objects()
+
+    def model_for_file(self, first_rows: Sequence[Question]) -> str:
+        everyday = known_words("clevr_humans") - known_words("clevr")
+        strange = sum(not everyday.isdisjoint(word_set(row.text)) for row in first_rows)
+        tests_asking = any(row.expected for row in first_rows)
+        plain = not tests_asking and strange <= _STRANGE_SHARE * len(first_rows)
+        return "clevr" if plain else "clevr_humans"
+
+    def scorer(self, source: ObjectSource | None) -> ClosureScorer:
+        return ClosureScorer(source if isinstance(source, SceneFile) else None)
+
+    def tree_scorer(self, source: ObjectSource | None) -> ConstituentScorer:
+        return ConstituentScorer(source if isinstance(source, SceneFile) else None)

@@ -1,0 +1,70 @@
+"""What `generate` writes: CLEVR, CLOSURE, and the benchmark for asking back."""
+
+import dataclasses
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import json_list, refuse_existing, user_path
+from glt_tf.tasks.clevr.generator.ambiguous import ambiguous_questions
+from glt_tf.tasks.clevr.generator.scenes import SLOTS, sample_scenes
+from glt_tf.tasks.clevr.generator.writer import write_data_set
+from glt_tf.tasks.clevr.scenes import Scene, SceneFile
+
+
+@dataclasses.dataclass(frozen=True)
+class ClevrWriter:
+    def write(self, folder: Path, split: str | None, count: int, seed: int) -> list[Path]:
+        return write_data_set(folder, "clevr", split or "train", count, seed)
+
+
+@dataclasses.dataclass(frozen=True)
+class ClosureWriter:
+    def write(self, folder: Path, split: str | None, count: int, seed: int) -> list[Path]:
+        return write_data_set(folder, "closure", split or "val", count, seed)
+
+
+@dataclasses.dataclass(frozen=True)
+class AmbiguousWriter:
+    """Questions that may need a question back.
+
+    Attributes:
+        scenes: ambiguous: ask about these scenes, not new ones.
+    """
+
+    scenes: str | None = None
+
+    def write(self, folder: Path, split: str | None, count: int, seed: int) -> list[Path]:
+        return write_ambiguous(folder, user_path(self.scenes), count, seed)
+
+
+def write_ambiguous(folder: Path, scenes: Path | None, count: int, seed: int) -> list[Path]:
+    """About the scenes in a file, or about new ones, which are written too."""
+    rng = np.random.default_rng([seed, zlib.crc32(b"ambiguous")])
+    paths = [folder / "questions" / "ambiguous_questions.json"]
+    paths += [folder / "scenes" / "CLEVR_val_scenes.json"] * (scenes is None)
+    refuse_existing(paths)
+    info = {"generator": "glt_tf", "seed": seed}
+    if scenes is None:
+        scenes, made = paths[1], sample_scenes(rng, count // 10)
+        with json_list(scenes, "scenes", info) as listed:
+            for index in range(len(made)):
+                listed.add({"image_index": index} | made.record(index))
+    usable = _usable_scenes(SceneFile(scenes))
+    found = ambiguous_questions(rng, [scene for *_, scene in usable], count)
+    with json_list(paths[0], "questions", info) as listed:
+        for index, record in found:
+            listed.add(
+                {"image_index": usable[index][0], "image_filename": usable[index][1]} | record
+            )
+    return paths
+
+
+def _usable_scenes(file: SceneFile) -> list[tuple[int, str | None, Scene]]:
+    scenes = [(index, name, file.scene(index)) for index, name in file.images()]
+    usable = [entry for entry in scenes if 2 <= len(entry[2]) <= SLOTS]
+    if not usable:
+        raise InputError(f"{file.path}: has no scene of 2 to {SLOTS} objects")
+    return usable

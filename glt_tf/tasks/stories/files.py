@@ -1,0 +1,147 @@
+"""Reads bAbI's text format from a file, a folder or the official archive.
+
+Each line is numbered, and 1 begins a story. A question is followed, after tabs, by its answer and
+its supporting lines. ibAbI adds two more columns: the question to ask back, and the user's reply.
+"""
+
+import functools
+import io
+import logging
+import re
+import tarfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path, PurePath
+from typing import TextIO
+
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import open_text
+from glt_tf.data.question import ANSWER, ASK
+from glt_tf.tasks.stories.text import StoryQuestion, check_story, sentences_of
+
+_LINE = re.compile(r"(\d{1,9})[.):]?\s+(.*)", re.DOTALL)
+_TASK_FILE = re.compile(r"(i?qa)(\d+)_.*?(train|valid|test)\.txt")
+_SETS = ("en-10k", "en-valid-10k", "en", "en-valid")  # in order of preference
+_log = logging.getLogger(__name__)
+
+_Opener = Callable[[], TextIO]
+
+
+def holds_stories(path: Path) -> bool:
+    """Whether a path looks like bAbI data."""
+    if path.is_dir():
+        return bool(story_files(path))
+    if not path.is_file():
+        return False
+    with open_text(path) as text:
+        return _is_archive(path) or bool(re.match(r"\s*\d+[.):]?\s+[^\W\d]{2}", text.read(200)))
+
+
+def read_stories(
+    path: Path, part: str = "test", tasks: Sequence[int] = ()
+) -> Iterator[StoryQuestion]:
+    """Every question of a file, or of the `part` files of a folder or archive, task by task."""
+    if path.is_dir() or _is_archive(path):
+        files = _folder_files(path) if path.is_dir() else _archive_files(path)
+        chosen = _choose(path, files, part, tasks)
+    else:
+        chosen = {path: lambda: open_text(path)}
+    for name, opener in chosen.items():
+        named = _TASK_FILE.fullmatch(name.name)
+        with opener() as lines:
+            questions = parse_stories(lines, str(name), named and f"{named[1]}{named[2]}")
+            first = next(questions, None)
+            if first is None:
+                raise InputError(f"{name}: holds no questions; expected bAbI's numbered lines")
+            yield first
+            yield from questions
+
+
+def parse_stories(lines: Iterable[str], name: str, task: str | None) -> Iterator[StoryQuestion]:
+    story: list[str] = []
+    previous = 0
+    for count, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        numbered = _LINE.fullmatch(line.strip())
+        number, rest = (int(numbered[1]), numbered[2]) if numbered else (previous + 1, line.strip())
+        if number <= previous:
+            story = []
+        previous = number
+        text, *columns = (column.strip() for column in rest.split("\t"))
+        if "?" not in text and not any(columns):
+            story += sentences_of(text)
+            continue
+        text, mark, after = text.partition("?")
+        if after.strip():  # An editor turned the tabs into spaces.
+            columns = [re.sub(r"[\s\d]+$", "", after).strip() or after.split()[0]]
+        answer, _, asks, reply = (column or None for column in [*columns, "", "", "", ""][:4])
+        row = {"answer": answer, "kind": task, "clarification": asks, "feedback": reply}
+        row["expected"] = ASK if asks else ANSWER if task and task.startswith("i") else None
+        place = f"{name}, line {count}"
+        try:
+            yield StoryQuestion(place, text + mark, story=check_story(story), **row)  # type: ignore[arg-type]
+        except InputError as error:
+            yield StoryQuestion(place, text + mark, answer=answer, kind=task, problem=str(error))
+
+
+def _choose(
+    path: Path, files: dict[PurePath, _Opener], part: str, tasks: Sequence[int]
+) -> dict[PurePath, _Opener]:
+    """Each task's files from the largest English set that has them."""
+    found: dict[tuple[str, int], dict[int, list[PurePath]]] = {}
+    sets = {name.parent.name for name in files}
+    for name in sorted(files):
+        named = _TASK_FILE.fullmatch(name.name)
+        assert named is not None
+        folder = name.parent.name
+        if named[3] == part and (folder in _SETS or not sets.intersection(_SETS)):
+            rank = _SETS.index(folder) if folder in _SETS else 0
+            found.setdefault((named[1], int(named[2])), {}).setdefault(rank, []).append(name)
+    if absent := set(tasks) - {number for _, number in found}:
+        raise InputError(f"{path}: has no {part} file for task {min(absent)}")
+    if not found:
+        raise InputError(f"{path}: holds no bAbI files named like qa1_..._{part}.txt")
+    chosen, best = dict[PurePath, _Opener](), min(map(min, found.values()))
+    for (_, number), by_rank in sorted(found.items()):
+        if not tasks or number in tasks:
+            if (rank := min(by_rank)) != best:
+                _log.warning(
+                    "%s has no %s file for task %d; using %s",
+                    _SETS[best],
+                    part,
+                    number,
+                    _SETS[rank],
+                )
+            chosen |= {name: files[name] for name in by_rank[rank]}
+    return chosen
+
+
+def story_files(folder: Path) -> list[Path]:
+    """The files named as bAbI's, up to two folders down."""
+    paths = (path for depth in range(3) for path in folder.glob("*/" * depth + "*qa*.txt"))
+    return [path for path in paths if _TASK_FILE.fullmatch(path.name)]
+
+
+def _folder_files(folder: Path) -> dict[PurePath, _Opener]:
+    return {path: functools.partial(open_text, path) for path in story_files(folder)}
+
+
+def _is_archive(path: Path) -> bool:
+    return path.is_file() and path.name.endswith((".tar.gz", ".tgz", ".tar"))
+
+
+def _archive_files(path: Path) -> dict[PurePath, _Opener]:
+    """Nothing is unpacked to disk."""
+    files: dict[PurePath, _Opener] = {}
+    try:
+        with tarfile.open(path, "r|*") as archive:
+            for member in archive:
+                name = PurePath(path, member.name.lstrip("/"))
+                wanted = _TASK_FILE.fullmatch(name.name) and member.isfile()
+                if wanted and (file := archive.extractfile(member)):
+                    text = file.read().decode("utf-8-sig", "replace")
+                    files[name] = functools.partial(io.StringIO, text)
+    except (tarfile.TarError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: not a readable archive: {error}") from None
+    return files

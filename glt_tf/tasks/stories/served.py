@@ -1,0 +1,89 @@
+"""The function that an exported story model serves. It follows `text`."""
+
+import tensorflow as tf
+
+from glt_tf.data.tokenizer import ASKS, ENDINGS, Vocabulary
+from glt_tf.exporting.signatures import Outputs
+from glt_tf.exporting.text import EMPTY, GraphTokenizer, first_error
+from glt_tf.layers.can.decoder import ENDS
+from glt_tf.models.story_model import StoryModel, pad_words
+from glt_tf.tasks.stories import text as story_text
+
+
+class ServedStories(tf.Module):
+    """A model with its tokeniser. It reads the last `max_sentences` of a story."""
+
+    def __init__(self, model: StoryModel, vocabulary: Vocabulary, max_sentences: int) -> None:
+        super().__init__()
+        self._model = lambda: model  # See `ServedGLT`.
+        self._variables = [variable.value for variable in model.variables]
+        self._outputs = lambda: vocabulary.answers
+        self._max_sentences = max_sentences
+        self._tokenizer = GraphTokenizer(vocabulary, correct=False)
+        inputs = [tf.TensorSpec([None], tf.string, n) for n in ("story", "question", "feedback")]
+        self.answer = tf.function(self._answer, inputs, autograph=False)
+
+    def _answer(self, story: tf.Tensor, question: tf.Tensor, feedback: tf.Tensor) -> Outputs:
+        told = self._tokenizer(_sentences(story), story_text.MAX_STORY_SENTENCES)
+        asked, replied = self._tokenizer(question), self._tokenizer(feedback)
+        silent = replied.error == EMPTY
+        error = first_error(
+            (
+                told.error != "",
+                "story: " + tf.strings.regex_replace(told.error, "the question", "it"),
+            ),
+            (asked.error != "", asked.error),
+            ((replied.error != "") & ~silent, "feedback: " + replied.error),
+        )
+        parts = [
+            _joined(asked.tokens),
+            _joined(replied.tokens * tf.cast(~silent, tf.int32)[:, None, None]),
+        ]
+        words = tf.maximum(*(tf.shape(part)[2] for part in parts))
+        query = tf.concat([pad_words(part, 1, words) for part in parts], axis=1)
+        counts = tf.math.count_nonzero(told.tokens[:, :, 0], axis=1, dtype=tf.int32)
+        kept = tf.minimum(counts, self._max_sentences)
+        rows = (counts - kept)[:, None] + tf.range(tf.reduce_max(kept))
+        said = self._model().respond(
+            query, tf.gather(told.tokens, rows, batch_dims=1), kept, self._outputs()
+        )
+        text, is_question = self._text(said["text"])
+        unknown = tf.strings.join([part.unknown_words for part in (told, asked, replied)], " ")
+        outputs = {
+            "text": text,
+            "is_question": is_question,
+            "answer": self._text(said["answer"])[0],
+            "confidence": said["answer_confidence"],
+            "unknown_words": tf.strings.regex_replace(tf.strings.strip(unknown), " +", " "),
+        }
+        outputs = {name: tf.where(error == "", x, tf.zeros_like(x)) for name, x in outputs.items()}
+        return {
+            name: tf.ensure_shape(x, [None]) for name, x in (outputs | {"error": error}).items()
+        }
+
+    def _text(self, indices: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        ends = tf.cast(indices < ENDS, tf.int32)
+        words = tf.gather([word.removeprefix(ASKS) for word in self._outputs()], indices)
+        text = tf.strings.reduce_join(
+            tf.where(tf.cumsum(ends, 1) == 0, words, ""), 1, separator=" "
+        )
+        text = tf.strings.regex_replace(tf.strings.strip(text), " ,", ",")
+        mark = ENDINGS.index(ASKS)
+        asks = tf.reduce_any((indices == mark) & (tf.cumsum(ends, 1, exclusive=True) == 0), axis=1)
+        return tf.where(asks, text + ASKS, tf.strings.regex_replace(text, ", ", ",")), asks
+
+
+def _sentences(story: tf.Tensor) -> tf.Tensor:
+    for pattern in (story_text.LINE_NUMBER, story_text.QUESTION_LINE):
+        story = tf.strings.regex_replace(story, pattern, "")
+    unwrapped = tf.strings.regex_replace(story, story_text.WRAPPED, r" \1")
+    story = tf.where(tf.strings.regex_full_match(story, r"[^.]*"), story, unwrapped)
+    return tf.strings.regex_replace(story, r"\n", ";")
+
+
+def _joined(tokens: tf.Tensor) -> tf.Tensor:
+    """All sentences as one. [batch, 1, words]"""
+    flat = tf.reshape(tokens, [-1, tf.shape(tokens)[1] * tf.shape(tokens)[2]])
+    order = tf.argsort(tf.cast(flat == 0, tf.int32), stable=True)
+    longest = tf.maximum(tf.reduce_max(tf.math.count_nonzero(flat, 1, dtype=tf.int32)), 1)
+    return tf.gather(flat, order[:, :longest], batch_dims=1)[:, None]

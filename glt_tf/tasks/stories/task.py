@@ -1,0 +1,76 @@
+"""Stories as a `Task`."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import user_path
+from glt_tf.data import objects
+from glt_tf.data.question import Question
+from glt_tf.data.task import About, Task
+from glt_tf.data.tokenizer import Vocabulary, word_set
+from glt_tf.data.training_data import TrainingData
+from glt_tf.models.saved import known_words
+from glt_tf.tasks.stories.files import holds_stories, read_stories, story_files
+from glt_tf.tasks.stories.story_data import babi_split, ibabi_split, story_data
+from glt_tf.tasks.stories.writers import IbabiWriter
+from glt_tf.training.settings import DataSettings
+
+
+class Stories(Task):
+    training_sets: ClassVar = {"babi": ("data_dir", "questions"), "ibabi": ()}
+    architectures = ("can", "encdec")
+    writers: ClassVar = {"ibabi": IbabiWriter}
+    inputs = ("story",)
+    object_kinds = (objects.STORY,)
+    reads = "stories"
+    length_unit = "sentences"
+    answerer = "glt_tf.answering.story_answerer:StoryAnswerer"
+
+    def check_settings(self, settings: DataSettings) -> None:
+        if not all(str(number).isdecimal() for number in settings.story_tasks):
+            raise InputError("story_tasks are numbers, as in 1,4,7")
+
+    def training_data(
+        self, settings: DataSettings, config: Any, vocabulary: Vocabulary, seed: int
+    ) -> TrainingData:
+        tasks = list(map(int, settings.story_tasks))
+        paths = list(filter(None, map(user_path, (settings.data_dir, settings.questions))))
+        if settings.task == "ibabi":
+            split = ibabi_split(tasks, settings.ibabi_problems, settings.ratio, seed)
+        elif paths:
+            split = babi_split(paths, tasks, settings.generated_stories, seed)
+        else:
+            raise InputError("bAbI is not generated: give its archive or folder as --data_dir")
+        return story_data(split, vocabulary, settings.validation_size, config.max_sentences)
+
+    def read_questions(self, path: Path, with_programs: bool = False) -> Iterator[Question]:
+        return read_stories(path)
+
+    def question_files(self, path: Path) -> list[Path]:
+        return story_files(path)
+
+    def recognises_file(self, path: Path, about: About) -> bool:
+        return not about and holds_stories(path)
+
+    def recognises_question(self, text: str, about: About) -> bool:
+        return "story" in about
+
+    def model_for_file(self, first_rows: Sequence[Question]) -> str:
+        return "ibabi" if any(row.expected for row in first_rows) else "babi"
+
+    def model_for_question(self, texts: Sequence[str]) -> str:
+        """`ibabi`, which can ask back, unless `babi` knows more of the words."""
+        words = word_set(" ".join(texts))
+        return min(("ibabi", "babi"), key=lambda name: len(words - known_words(name)))
+
+    def served(self, model: Any, spec: Any) -> Any:
+        from glt_tf.tasks.stories.served import ServedStories
+
+        return ServedStories(model, spec.vocabulary, spec.config.max_sentences)
+
+    def sample_request(self, spec: Any) -> dict[str, Any]:
+        words = " ".join(spec.vocabulary.words[2:8])
+        story = f"{words}. {words}."
+        return {"story": [story] * 2, "question": [words] * 2, "feedback": ["", words]}

@@ -1,0 +1,91 @@
+"""A story's sentences and words, and the words that a decoder writes."""
+
+import dataclasses
+import re
+from collections.abc import Iterable, Sequence
+
+from glt_tf.core.errors import InputError
+from glt_tf.data.question import Question
+from glt_tf.data.tokenizer import ASKS, ENDINGS, FULL_STOP, UNKNOWN, Vocabulary, split_question
+
+MAX_STORY_SENTENCES = 1000
+MAX_OUTPUT_WORDS = 15
+# The exported graph uses these patterns as well, so they keep to RE2's syntax.
+LINE_NUMBER = r"(?m)^[ \t]*[0-9]+[.):]?[ \t]+"
+QUESTION_LINE = r"(?m)^[^\n.!]*\?[ \r]*(\t.*)?$"
+WRAPPED = r"\r?\n[ \t]*([a-z])"  # a line break within a sentence, in text that has full stops
+_SENTENCE = re.compile(r"(?:[^;?!.\n]|\.\d)+[;?!.]*")
+
+
+def split_story(text: str) -> tuple[str, ...]:
+    """The sentences of plain text, numbered or not. Lines that are questions are left out."""
+    plain = re.sub(QUESTION_LINE, "", re.sub(LINE_NUMBER, "", text))
+    return check_story(sentences_of(re.sub(WRAPPED, r" \1", plain) if "." in plain else plain))
+
+
+def sentences_of(text: str) -> list[str]:
+    return [found.strip() for found in _SENTENCE.findall(text) if any(map(str.isalnum, found))]
+
+
+def check_story(sentences: Sequence[str]) -> tuple[str, ...]:
+    if not sentences:
+        raise InputError("the story is empty")
+    if len(sentences) > MAX_STORY_SENTENCES:
+        raise InputError(
+            f"the story has {len(sentences):,} sentences, over the limit of {MAX_STORY_SENTENCES:,}"
+        )
+    return tuple(sentences)
+
+
+def words_of(text: str) -> list[str]:
+    return [word for sentence in split_question(text) for word in sentence]
+
+
+@dataclasses.dataclass(frozen=True)
+class StoryQuestion(Question):
+    story: tuple[str, ...] = ()  # its sentences
+
+
+@dataclasses.dataclass(frozen=True)
+class EncodedStory:
+    """A story, a question and any reply, as a model sees them."""
+
+    query: list[list[int]]  # the question, and the reply or nothing
+    sentences: list[list[int]]
+    places: list[int]  # each one's index in the story
+    unknown_words: tuple[str, ...]
+
+
+def encode_story(
+    vocabulary: Vocabulary, story: Sequence[str], question: str, reply: str | None, last: int
+) -> EncodedStory:
+    """Leaves unknown words out, and keeps the `last` sentences that have any known one."""
+    ids = vocabulary.ids
+    replied = bool(reply and any(map(str.isalnum, reply)))
+    texts = [*map(words_of, story), words_of(question), words_of(reply or "") if replied else []]
+    *told, asked, said = ([ids[word] for word in words if word in ids] for words in texts)
+    unknown = dict.fromkeys(word for words in texts for word in words if word not in ids)
+    places = [index for index, tokens in enumerate(told) if tokens][-last:] or [0]
+    blank = [ids[UNKNOWN]]
+    query = [asked or blank, said or blank * replied]
+    return EncodedStory(query, [told[index] or blank for index in places], places, tuple(unknown))
+
+
+def output_words(text: str, is_question: bool) -> list[str]:
+    """What a decoder has to write for this answer or question."""
+    words = re.findall(r"\w+|,", text)
+    if not 0 < len(words) <= MAX_OUTPUT_WORDS:
+        raise InputError(f"an answer needs from 1 to {MAX_OUTPUT_WORDS} words")
+    return [*(ASKS + word for word in words), ASKS] if is_question else [*words, FULL_STOP]
+
+
+def output_text(words: Iterable[str]) -> tuple[str, bool]:
+    """The reverse of `output_words`. Lists are written as in bAbI: "apple,milk"."""
+    kept, ending = [], FULL_STOP
+    for word in words:
+        if word in ENDINGS:
+            ending = word
+            break
+        kept.append(word.removeprefix(ASKS))
+    text = " ".join(kept).replace(" ,", ",")
+    return (text + ASKS, True) if ending == ASKS else (text.replace(", ", ","), False)
