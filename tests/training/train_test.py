@@ -12,10 +12,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import glt_tf
 from glt_tf.core.errors import DivergedError, InputError
-from glt_tf.data import training_data
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.models.kernel_backend import KernelBackend
 from glt_tf.models.saved import find_model
+from glt_tf.tasks.clevr.file_data import file_data, find_training_file
 from glt_tf.tasks.clevr.generator.writer import write_data_set
 from glt_tf.tasks.clevr.scenes import SceneFile
 from glt_tf.training import run_folder
@@ -200,9 +200,9 @@ def test_feature_files_train_and_answer(tmp_path, command):
 
 
 def test_validation_scenes_are_held_out_of_training(data_dir):
-    scenes = SceneFile(training_data.find_training_file(data_dir, "scenes"))
-    questions = training_data.find_training_file(data_dir, "questions")
-    data = training_data.file_data(Vocabulary.build((), ()), 50, questions, scenes)
+    scenes = SceneFile(find_training_file(data_dir, "scenes"))
+    questions = find_training_file(data_dir, "questions")
+    data = file_data(Vocabulary.build((), ()), 50, questions, scenes)
     training = data.make_block(0)
     assert len(training) + len(data.validation) == 1000
     assert len(data.validation) >= 50

@@ -10,6 +10,8 @@ from glt_tf.data import training_data
 from glt_tf.data.mixing import mix
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.word_vectors import read_word_vectors
+from glt_tf.tasks.clevr.file_data import file_data
+from glt_tf.tasks.clevr.generated_data import generated_data
 from glt_tf.tasks.clevr.scenes import SceneFile
 from glt_tf.training.calibration import fit_temperature
 from tests.support import QUESTIONS, SCENES, example_scenes, write_lines
@@ -19,8 +21,8 @@ VECTORS = "4 3\nsphere 1 0 0\ncube 0 1 0\ncylinder 0 0 1\norb 0.9 0.1 0\n"
 
 def test_mixed_in_questions_get_their_share_and_keep_their_scenes(monkeypatch):
     monkeypatch.setattr(training_data, "BLOCK_SIZE", 900)
-    main = training_data.generated_data(Vocabulary.build((), ()), 90, 0)
-    extra = training_data.file_data(main.vocabulary, 1, QUESTIONS, SceneFile(SCENES))
+    main = generated_data(Vocabulary.build((), ()), 90, 0)
+    extra = file_data(main.vocabulary, 1, QUESTIONS, SceneFile(SCENES))
     block, few = mix(main, extra, 0.1).make_block(0), extra.make_block(0)
     assert len(block) == 1000
 

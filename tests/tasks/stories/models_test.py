@@ -11,8 +11,8 @@ from glt_tf.data.tokenizer import pad_tokens
 from glt_tf.models.can import CAN
 from glt_tf.models.config import CANConfig, EncDecConfig
 from glt_tf.models.encdec import EncDec
-from tests.stories import transcription
 from tests.support import ANSWERS, WORDS, shaken
+from tests.tasks.stories import transcription
 
 MODELS = {
     "paper": (CAN, CANConfig(6), transcription.can),

@@ -3,17 +3,16 @@ import dataclasses
 import pytest
 
 from glt_tf.core.errors import InputError
-from glt_tf.data.question import Question
-from glt_tf.evaluation.scoring import format_accuracy as format_report
-from glt_tf.tasks.clevr.questions import read_questions
+from glt_tf.evaluation.scoring import format_accuracy
+from glt_tf.tasks.clevr.questions import ClevrQuestion, read_questions
 from glt_tf.tasks.clevr.scenes import SceneFile
-from glt_tf.tasks.clevr.scoring import ClosureScorer as Scorer
+from glt_tf.tasks.clevr.scoring import ClosureScorer
 
 
 def report(*rows):
-    scorer = Scorer()
+    scorer = ClosureScorer()
     for predicted, fields in rows:
-        scorer.add(Question("here", **{"answer": "yes", **fields}), predicted)
+        scorer.add(ClevrQuestion("here", **{"answer": "yes", **fields}), predicted)
     return scorer.report()
 
 
@@ -29,7 +28,7 @@ def test_closure_is_the_mean_over_templates_without_baselines():
     rows = [("yes", {"template": "or_mat"})] * 3 + [("no", {"template": "and_mat_spa"})]
     result = report(*rows, ("no", {"template": "or_mat_baseline"}))
     assert (result["accuracy"], result["count"]) == (0.5, 4)
-    assert "not in the mean" in format_report(result)
+    assert "not in the mean" in format_accuracy(result)
 
 
 def test_one_reading_scores_the_whole_ambiguous_template():
@@ -39,7 +38,7 @@ def test_one_reading_scores_the_whole_ambiguous_template():
 
 
 def test_the_second_reading_is_worked_out_where_a_file_lacks_it(real_data):
-    scorer = Scorer(SceneFile(real_data / "clevr/scenes/CLEVR_val_scenes.json"))
+    scorer = ClosureScorer(SceneFile(real_data / "clevr/scenes/CLEVR_val_scenes.json"))
     for question in read_questions(real_data / "closure/embed_mat_spa_val.json", True):
         published = dataclasses.replace(question, alternative_answer=None)
         scorer.add(published, question.alternative_answer)

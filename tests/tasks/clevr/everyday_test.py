@@ -5,9 +5,9 @@ import collections
 import numpy as np
 import pytest
 
-from glt_tf.data import training_data
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.tasks.clevr import world
+from glt_tf.tasks.clevr.generated_data import generated_data
 from glt_tf.tasks.clevr.generator.everyday.generator import everyday_generator
 from glt_tf.tasks.clevr.generator.scenes import sample_scenes
 from glt_tf.tasks.clevr.scenes import Scene
@@ -61,5 +61,5 @@ def test_answers_are_right(generated, name):
 
 
 def test_none_of_it_reaches_the_closure_recipe():
-    words = training_data.generated_data(Vocabulary.build((), ()), 90, 0).vocabulary.words
+    words = generated_data(Vocabulary.build((), ()), 90, 0).vocabulary.words
     assert not {"not", "all", "between", "largest", "next", "gold", "item"} & set(words)
