@@ -4,8 +4,8 @@ import concurrent.futures
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from glt_tf.answering.rows import Row
 from glt_tf.core.answer import Answer
-from glt_tf.rows import Row
 from serving.errors import ServingError
 
 BATCHES_PER_WINDOW = 8  # The rows of this many requests are sorted by length together.

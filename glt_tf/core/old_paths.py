@@ -20,7 +20,8 @@ def install(package: str = "glt_tf") -> None:
     """Each top-level package calls this, as its own import may begin before the hook exists."""
     if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
         sys.meta_path.insert(0, _Finder())
-    _add_old_names(sys.modules[package])
+    for name in sys.modules.keys() & {package, *MOVES, *_RENAMING}:
+        _add_old_names(sys.modules[name])
 
 
 def _add_old_names(module: ModuleType) -> None:

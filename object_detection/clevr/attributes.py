@@ -4,9 +4,9 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from glt_tf.data import world
-from glt_tf.data.generator.scenes import RADII
 from glt_tf.data.pictures import FLOOR
+from glt_tf.tasks.clevr import world
+from glt_tf.tasks.clevr.generator.scenes import RADII
 from object_detection.clevr import geometry
 
 CROP_SIZE = 56

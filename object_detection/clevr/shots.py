@@ -13,7 +13,6 @@ from scipy import spatial
 
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import atomic_path, json_list
-from glt_tf.data.generator.scenes import MIN_SCENES, sample_scenes
 from glt_tf.data.records import read_image_index, read_records
 from object_detection.clevr import geometry, studio
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from glt_tf.core.errors import InputError
-from glt_tf.data.scenes import Scene
+from glt_tf.tasks.clevr.scenes import Scene
 from object_detection.clevr import geometry
 from object_detection.clevr.geometry import Solid
 

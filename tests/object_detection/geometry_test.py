@@ -9,7 +9,7 @@ from PIL import Image
 from glt_tf.core.errors import InputError
 from glt_tf.data.picture_folder import read_names
 from glt_tf.data.pictures import read_image
-from glt_tf.data.scenes import Scene
+from glt_tf.tasks.clevr.scenes import Scene
 from object_detection.clevr import geometry, shots
 from object_detection.clevr.labels import Labelled, read_labelled
 from object_detection.clevr.scoring import overlaps, score
