@@ -24,7 +24,7 @@ def main() -> None:
     import tqdm
 
     from glt_tf.core.errors import InputError
-    from glt_tf.core.files import write_json
+    from glt_tf.core.files import user_path, write_json
     from glt_tf.data.picture_folder import read_names
     from object_detection.clevr import scoring
     from object_detection.clevr.labels import Labelled, read_labelled
@@ -33,7 +33,7 @@ def main() -> None:
 
     require(FLAGS, "images", "scenes")
     images, scenes = Path(FLAGS.images).expanduser(), Path(FLAGS.scenes).expanduser()
-    report, drawn = (Path(p).expanduser() if p else None for p in (FLAGS.report, FLAGS.draw))
+    report, drawn = user_path(FLAGS.report), user_path(FLAGS.draw)
     if report:
         refuse_overwriting(report, FLAGS.scenes, FLAGS.only)
     if drawn and drawn.resolve().is_relative_to(images.resolve()):

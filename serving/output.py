@@ -7,7 +7,7 @@ from pathlib import Path
 from glt_tf.commands.answer_file import format_line, parse_line
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import atomic_path, open_text
+from glt_tf.core.files import atomic_text, open_text
 from glt_tf.data.question import Question
 from glt_tf.tasks.clevr.questions import read_questions
 from serving.errors import ServingError
@@ -40,7 +40,7 @@ def write_answers(
     answers = ask(question for question, kept in to_ask if kept is None)
     stop: BaseException | None = None
     finished = total = 0
-    with atomic_path(output) as partial, partial.open("a", encoding="utf-8") as file:
+    with atomic_text(output) as file:
         try:
             for question, kept in all_rows:
                 answer = kept or next(answers)[1]

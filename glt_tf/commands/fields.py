@@ -27,7 +27,7 @@ def define_fields(
     The help is from the `Attributes:` in its docstring, unless `texts` maps it to its own.
     """
     for group in texts:
-        helps = _attributes(group) | dict(texts[group] if isinstance(texts, Mapping) else {})
+        helps = field_help(group) | dict(texts[group] if isinstance(texts, Mapping) else {})
         for field in dataclasses.fields(group):
             if field.name in values:  # Several dataclasses share it.
                 continue
@@ -38,7 +38,7 @@ def define_fields(
             define(field.name, default, help=helps.get(field.name, ""), flag_values=values)
 
 
-def _attributes(group: type) -> dict[str, str]:
+def field_help(group: type) -> dict[str, str]:
     listed = (inspect.getdoc(each) or "" for each in reversed(group.__mro__))
     found = (_ATTRIBUTE.findall(text.partition("Attributes:")[2]) for text in listed)
     return {name: " ".join(text.replace("`", "").split()) for each in found for name, text in each}

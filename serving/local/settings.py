@@ -73,6 +73,11 @@ class Ssl:
         return ssl
 
 
+def _number(default: float, least: int = 0, most: int = 2**31 - 1) -> Any:
+    """A field, with the bounds of its flag."""
+    return dataclasses.field(default=default, metadata={"bounds": (least, most)})
+
+
 @dataclasses.dataclass(frozen=True)
 class ServerSettings:
     """Where the server listens, and what it serves.
@@ -97,15 +102,15 @@ class ServerSettings:
     model_base_path: Path
     model_name: str = "default"
     host: str = "127.0.0.1"
-    port: int = 8500
-    rest_api_port: int = 8501
-    rest_api_timeout_in_ms: int = 30_000
-    file_system_poll_wait_seconds: float = 1.0
+    port: int = _number(8500, most=65535)
+    rest_api_port: int = _number(8501, most=65535)
+    rest_api_timeout_in_ms: int = _number(30_000, least=1)
+    file_system_poll_wait_seconds: float = _number(1.0)
     enable_batching: bool = True
     enable_model_warmup: bool = True
-    max_request_bytes: int = 64 << 20
-    tensorflow_intra_op_parallelism: int = 0
-    tensorflow_inter_op_parallelism: int = 0
+    max_request_bytes: int = _number(64 << 20, least=1)
+    tensorflow_intra_op_parallelism: int = _number(0, most=4096)
+    tensorflow_inter_op_parallelism: int = _number(0, most=4096)
     batching: Batching = dataclasses.field(default_factory=Batching)
     ssl: Ssl | None = None
 
