@@ -67,8 +67,9 @@ def test_the_bundled_model_answers_from_extracted_attributes(command, images, tm
     )
 
 
-def test_generated_questions_meet_their_own_scenes_features(command, tmp_path):
+def test_generated_questions_meet_their_own_scenes_features(command, tmp_path, monkeypatch):
     """The features here tell which image they belong to."""
+    monkeypatch.setattr("glt_tf.data.training_data.BLOCK_SIZE", 5000)
     scenes = write_data_set(tmp_path, "clevr", "train", 1500, seed=0)[0]
     source, features = SceneFile(scenes), tmp_path / "features.h5"
     with h5py.File(features, "w") as file:

@@ -19,7 +19,7 @@ FLAGS = ["--hidden_size=20", "--batch_size=15", f"--max_examples={15 * STEPS}", 
 FLAGS += ["--dropout=0.1", "--validate_every=3", "--validation_size=31", "--backend=kernel"]
 TWO_DEVICES = """
 import runpy
-from glt_tf import runtime
+from glt_tf.core import runtime
 runtime.import_tensorflow()
 import tensorflow as tf
 (cpu,) = tf.config.list_physical_devices("CPU")
@@ -29,10 +29,15 @@ runpy.run_module("glt_tf.train", run_name="__main__")
 
 
 @pytest.fixture(scope="module")
-def flags(tmp_path_factory):
+def data_dir(tmp_path_factory):
     folder = tmp_path_factory.mktemp("data")
     write_data_set(folder, "clevr", "train", 500, seed=0)
-    return [*FLAGS, f"--data_dir={folder}"]
+    return folder
+
+
+@pytest.fixture
+def flags(data_dir):
+    return [*FLAGS, f"--data_dir={data_dir}"]
 
 
 @pytest.fixture
@@ -65,18 +70,22 @@ def finish(process):
     return process.returncode, log
 
 
-def assert_ends_as_one_process(folder, command, flags):
-    assert command("train", *flags, model_dir=folder.with_name("alone")).status == 0
-    (progress, arrays), (alone, expected) = map(
-        run_folder.read_checkpoint, (folder, folder.with_name("alone"))
-    )
+@pytest.fixture
+def unshared(command, flags, data_dir):
+    """The last checkpoint of the same run in one process. Only the first use trains."""
+    assert command("train", *flags, model_dir=data_dir / "alone").status == 0
+    return run_folder.read_checkpoint(data_dir / "alone")
+
+
+def assert_ends_as(unshared, folder):
+    (progress, arrays), (alone, expected) = run_folder.read_checkpoint(folder), unshared
     assert progress.step == alone.step == STEPS
     assert progress.best_accuracy == pytest.approx(alone.best_accuracy)
     for name in ("weights", "first_moment"):
         np.testing.assert_allclose(arrays[name], expected[name], atol=2e-5)
 
 
-def test_two_workers_resume_after_a_kill_and_end_as_one_process(start, command, flags, tmp_path):
+def test_two_workers_resume_after_a_kill_and_end_as_one_process(start, unshared, tmp_path):
     chief, other = start_workers(start, tmp_path)
     wait_for(
         lambda: (tmp_path / "0" / "model.weights.h5").exists() or chief.poll() is not None, 300
@@ -91,15 +100,15 @@ def test_two_workers_resume_after_a_kill_and_end_as_one_process(start, command, 
     for status, log in map(finish, start_workers(start, tmp_path)):
         assert (status, f"Resuming from step {saved} " in log) == (0, True), log
     assert not (tmp_path / "1").exists()
-    assert_ends_as_one_process(tmp_path / "0", command, flags)
+    assert_ends_as(unshared, tmp_path / "0")
 
 
-def test_two_mirrored_devices_end_as_one(start, command, flags, tmp_path):
+def test_two_mirrored_devices_end_as_one(start, unshared, tmp_path):
     status, log = finish(
         start(tmp_path / "two", "--distribute=mirrored", program=("-c", TWO_DEVICES))
     )
     assert (status, "on 2 devices" in log) == (0, True), log
-    assert_ends_as_one_process(tmp_path / "two", command, flags)
+    assert_ends_as(unshared, tmp_path / "two")
 
 
 def test_workers_with_different_settings_both_refuse(start, tmp_path):
