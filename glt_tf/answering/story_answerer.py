@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from glt_tf.data.question import Question
 from glt_tf.data.tokenizer import pad_tokens
 from glt_tf.explain.attention import StoryExplanation
 from glt_tf.models import saved
-from glt_tf.models.config import CANConfig, StoryConfig
+from glt_tf.models.config import StoryConfig
 from glt_tf.tasks.stories.text import EncodedStory, encode_story, output_text
 
 if TYPE_CHECKING:
@@ -42,9 +42,9 @@ class StoryAnswerer:
         """It has no use for `Answerer`'s backend and detector."""
         self.folder = saved.find_model(name_or_dir)
         self.spec = saved.ModelSpec.read(self.folder)
-        if not isinstance(self.spec.config, StoryConfig):
+        if not self.spec.reads_stories:
             raise InputError(f"{name_or_dir}: is not a model for stories")
-        self._last = self.spec.config.max_sentences
+        self._last = cast(StoryConfig, self.spec.config).max_sentences
 
     @cached_property
     def model(self) -> "StoryModel":
@@ -144,7 +144,7 @@ class StoryAnswerer:
         self, row: EncodedStory, outputs: dict[str, np.ndarray], attention: bool
     ) -> tuple[Answer, Answer]:
         vocabulary, base = self.spec.vocabulary, Answer(unknown_words=row.unknown_words)
-        if attention and isinstance(self.spec.config, CANConfig):
+        if attention and outputs["sentences"].any():  # EncDec has none.
             weights = zip(
                 row.places, row.sentences, outputs["sentences"], outputs["words"], strict=False
             )

@@ -15,6 +15,7 @@ import numpy as np
 from absl import flags
 
 from glt_tf.answering.answerer import Answerer
+from glt_tf.answering.loading import open_model
 from glt_tf.answering.story_answerer import StoryAnswerer
 from glt_tf.answering.story_rows import as_story
 from glt_tf.commands.conversation import Ask, Show, converse
@@ -73,9 +74,11 @@ def _about_story(task: Task) -> tuple[Ask, Show, str]:
 
 
 def _about_scene(task: Task, has_scene: bool) -> tuple[Ask, Show, str]:
-    """Or about nothing, for arithmetic."""
+    """Or about nothing, for a model without objects."""
     name = FLAGS.model or task.model_for_question([FLAGS.question or ""])
-    answerer = Answerer(name, detector=FLAGS.detector)
+    answerer: Answerer = open_model(name, detector=FLAGS.detector)
+    if answerer.spec.reads_stories:
+        raise InputError(f"{name}: is a model for stories, and needs one")
     if answerer.spec.object_size and not has_scene:
         raise _needs_one_input()
     if FLAGS.question is not None:

@@ -19,7 +19,7 @@ class Objects:
     """One scene's objects.
 
     Attributes:
-        features: [count, features]. One-hot attributes for a scene graph.
+        features: [count, features]. For a scene graph, its attributes.
         boxes: [count, coordinates]. For a scene graph, the ground position (right, front).
         labels: A description of each object for display. Never reaches the model.
         regions: For objects found in a picture, their top, left, bottom and right as fractions of

@@ -10,79 +10,14 @@ from collections.abc import Iterable, Iterator
 LONGEST = 16
 CORRECTABLE = f"[a-z]{{4,{LONGEST}}}"  # Shorter words are all near each other.
 # Real words that are near a known one. Changing them would change the question.
-REAL_WORDS = frozenset(
-    [
-        "back",
-        "bell",
-        "belt",
-        "bill",
-        "black",
-        "blank",
-        "blur",
-        "board",
-        "bowl",
-        "brick",
-        "broad",
-        "clock",
-        "cone",
-        "cups",
-        "east",
-        "fewest",
-        "first",
-        "five",
-        "four",
-        "frown",
-        "green",
-        "grew",
-        "half",
-        "hall",
-        "least",
-        "line",
-        "lift",
-        "long",
-        "lower",
-        "mate",
-        "most",
-        "must",
-        "real",
-        "rest",
-        "ring",
-        "shade",
-        "shadow",
-        "share",
-        "shares",
-        "sharp",
-        "shave",
-        "shell",
-        "shine",
-        "side",
-        "sides",
-        "since",
-        "site",
-        "slide",
-        "smell",
-        "some",
-        "space",
-        "stack",
-        "star",
-        "tall",
-        "their",
-        "these",
-        "thick",
-        "thin",
-        "think",
-        "third",
-        "those",
-        "three",
-        "tint",
-        "tire",
-        "tube",
-        "tubes",
-        "white",
-        "whole",
-        "wood",
-    ]
-)
+_REAL_WORDS = """
+    back bell belt bill black blank blur board bowl brick broad clock cone cups east fewest
+    first five four frown green grew half hall least lift line long lower mate most must real
+    rest ring shade shadow share shares sharp shave shell shine side sides since site slide
+    smell some space stack star tall their these thick thin think third those three tint tire
+    tube tubes white whole wood
+"""
+REAL_WORDS = frozenset(_REAL_WORDS.split())
 
 
 def shortenings(word: str) -> Iterator[str]:

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from typing import cast
 
 import numpy as np
-from PIL import Image
 
 from glt_tf.data.objects import Objects
 from glt_tf.data.task import all_tasks
@@ -45,6 +44,8 @@ def rect(box: Iterable[float], attributes: str) -> str:
 
 
 def _photograph(picture: np.ndarray, regions: np.ndarray) -> SceneView:
+    from PIL import Image  # A client needs the tasks, and may have no Pillow.
+
     image = Image.fromarray(picture)
     size = np.array(image.size) * min(WIDTH / image.width, HEIGHT / image.height)
     corner = (np.array([WIDTH, HEIGHT]) - size) / 2

@@ -121,15 +121,42 @@ def test_the_bundled_model_on_real_questions(command, real_data, tmp_path, quest
 
 
 WITHOUT_TENSORFLOW = """
-import runpy, sys
+import contextlib, io, json, runpy, sys
 sys.modules["tensorflow"] = sys.modules["keras"] = None  # Importing either now fails.
-runpy.run_module("glt_tf." + sys.argv.pop(1), run_name="__main__")
+for line in sys.stdin:
+    sys.argv, status = json.loads(line), 0
+    out, err = (io.TextIOWrapper(io.BytesIO()) for _ in range(2))
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        try:
+            runpy.run_module("glt_tf." + sys.argv[0], run_name="__main__")
+        except SystemExit as stop:
+            status = stop.code
+        except Exception as error:
+            status = repr(error)
+    print(json.dumps([status, *(file.seek(0) or file.read() for file in (out, err))]), flush=True)
 """
 
 
-@pytest.mark.parametrize("name", ["train", "predict", "evaluate", "ask", "generate", "report"])
-def test_help_needs_no_tensorflow(name):
-    result = python("-c", WITHOUT_TENSORFLOW, name, "--help")
+@pytest.fixture(scope="module")
+def without_tensorflow():
+    """Runs one command after another in a process that has no TensorFlow."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(
+        [sys.executable, "-c", WITHOUT_TENSORFLOW], cwd=CHECKOUT, **pipes
+    ) as child:
+
+        def run(*arguments):
+            print(json.dumps(arguments), file=child.stdin, flush=True)
+            return subprocess.CompletedProcess(arguments, *json.loads(child.stdout.readline()))
+
+        yield run
+
+
+@pytest.mark.parametrize(
+    "name", ["train", "predict", "evaluate", "ask", "generate", "report", "export"]
+)
+def test_help_needs_no_tensorflow(without_tensorflow, name):
+    result = without_tensorflow(name, "--help")
     assert (result.returncode, result.stderr) == (0, "")
     assert f"python -m glt_tf.{name}" in result.stdout
 
@@ -168,8 +195,10 @@ def test_help_needs_no_tensorflow(name):
         (["generate", "clevr"], "unexpected argument"),
     ],
 )
-def test_a_mistake_is_one_line_and_needs_no_tensorflow(tmp_path, arguments, message):
-    result = python("-c", WITHOUT_TENSORFLOW, *(a.format(tmp_path / "out") for a in arguments))
+def test_a_mistake_is_one_line_and_needs_no_tensorflow(
+    without_tensorflow, tmp_path, arguments, message
+):
+    result = without_tensorflow(*(a.format(tmp_path / "out") for a in arguments))
     assert (result.returncode, result.stderr.count("\n")) == (2, 1), result.stderr
     assert message in result.stderr
     assert not list(tmp_path.iterdir())

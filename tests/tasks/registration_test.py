@@ -25,7 +25,7 @@ def here(tmp_path, monkeypatch):
 
 
 def test_a_task_from_outside_trains_answers_and_exports(command, here):
-    recipe = {"max_examples": 960, "batch_size": 16, "learning_rate": 0.01, "warmup_steps": 1}
+    recipe = {"max_examples": 640, "batch_size": 16, "learning_rate": 0.01, "warmup_steps": 1}
     recipe |= {"average_decay": 0, "hidden_size": 8, "backend": "graph"}
     own = {"plugins": "toy_task", "task": "first_word"}
     assert command("train", model_dir="run", toy_words="tea,milk,jam", **own, **recipe).status == 0

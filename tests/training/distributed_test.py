@@ -19,7 +19,7 @@ FLAGS = ["--hidden_size=20", "--batch_size=15", f"--max_examples={15 * STEPS}", 
 FLAGS += ["--dropout=0.1", "--validate_every=3", "--validation_size=31", "--backend=kernel"]
 TWO_DEVICES = """
 import runpy
-from glt_tf import runtime
+from glt_tf.core import runtime
 runtime.import_tensorflow()
 import tensorflow as tf
 (cpu,) = tf.config.list_physical_devices("CPU")
@@ -66,10 +66,9 @@ def finish(process):
 
 
 def assert_ends_as_one_process(folder, command, flags):
-    assert command("train", *flags, model_dir=folder.with_name("alone")).status == 0
-    (progress, arrays), (alone, expected) = map(
-        run_folder.read_checkpoint, (folder, folder.with_name("alone"))
-    )
+    single = folder.parents[1] / "trained_alone"  # The second test finds the run finished.
+    assert command("train", *flags, model_dir=single).status == 0
+    (progress, arrays), (alone, expected) = map(run_folder.read_checkpoint, (folder, single))
     assert progress.step == alone.step == STEPS
     assert progress.best_accuracy == pytest.approx(alone.best_accuracy)
     for name in ("weights", "first_moment"):

@@ -67,15 +67,16 @@ def test_tensorboard_starts():
     subprocess.run([sys.executable, "-m", "tensorboard.main", "--version"], check=True)
 
 
-def test_a_run_stopped_again_and_again_ends_as_an_unbroken_one(tmp_path, data_dir):
-    def start(name):
+def test_a_run_stopped_again_and_again_ends_as_an_unbroken_one(tmp_path, data_dir, command):
+    def flags_for(name):
         flags = [f"--model_dir={tmp_path / name}", f"--data_dir={data_dir}", "--dropout=0.1"]
         flags += ["--hidden_size=20", "--batch_size=16", "--max_examples=9600"]
         flags += ["--validate_every=20", "--curriculum_patience=30", "--backend=kernel"]
-        flags += ["--attach_fraction=0.9"]
-        command = [sys.executable, "-m", "glt_tf.train", *flags]
+        return [*flags, "--attach_fraction=0.9"]
+
+    def start(name):
         return subprocess.Popen(
-            command,
+            [sys.executable, "-m", "glt_tf.train", *flags_for(name)],
             cwd=CHECKOUT,
             stderr=subprocess.PIPE,
             text=True,
@@ -96,13 +97,13 @@ def test_a_run_stopped_again_and_again_ends_as_an_unbroken_one(tmp_path, data_di
         assert "Traceback" not in errors
     assert 120 <= step() < 600
     for name in ("broken", "whole"):
-        process = start(name)
-        errors = process.communicate()[1]
-        assert process.returncode == 0, errors
+        result = command("train", *flags_for(name))
+        assert result.status == 0, result.err
     assert final_state(tmp_path / "broken") == final_state(tmp_path / "whole")
 
 
-def test_the_seed_decides_a_generated_run(tmp_path):
+def test_the_seed_decides_a_generated_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("glt_tf.data.training_data.BLOCK_SIZE", 900)
     for name, seed in (("first", 1), ("again", 1), ("other", 2)):
         train(tmp_path / name, SMALL, dataclasses.replace(SHORT, seed=seed), GENERATED)
     assert final_state(tmp_path / "first") == final_state(tmp_path / "again")

@@ -1,4 +1,5 @@
 import collections
+import functools
 import re
 
 import numpy as np
@@ -20,6 +21,8 @@ CLEVR, CLOSURE = QuestionGenerator(CLEVR_FAMILIES), QuestionGenerator(CLOSURE_FA
 BOTH = pytest.mark.parametrize("generator", [CLEVR, CLOSURE], ids=["clevr", "closure"])
 SCENES = sample_scenes(np.random.default_rng(0), 500)
 GRAPHS = [Scene.from_record(SCENES.record(index)) for index in range(len(SCENES))]
+VALUES = [value for name in ("size", "color", "material") for value in world.ATTRIBUTES[name]]
+ADJECTIVE = re.compile(rf"\b({'|'.join(VALUES)}|tiny|big|matte|metallic|shiny) ")
 RELATION = r"(to the |on the )?(left|right)( side)? of|in front of|behind"
 
 
@@ -38,12 +41,16 @@ def rows(generator, count):
 def abstract(text):
     """The wording without its attribute and relation words."""
     text = " ".join(re.findall(r"\w+|;", text.lower()))
-    adjectives = [v for name in ("size", "color", "material") for v in world.ATTRIBUTES[name]]
-    text = re.sub(rf"\b({'|'.join([*adjectives, 'tiny|big|matte|metallic|shiny'])}) ", "", text)
+    return abstract_nouns(ADJECTIVE.sub("", text))
+
+
+@functools.cache
+def abstract_nouns(text):
     text = re.sub(r"\b(cube|block|sphere|ball|cylinder|thing|object)(s?)\b", r"NOUN\2", text)
     return re.sub(r"\b(size|color|material|shape)\b", "ATTRIBUTE", re.sub(RELATION, "SIDE", text))
 
 
+@functools.cache
 def wordings(generator, count):
     groups = sample(generator, count)
     return {abstract(generator.wording.text(words)) for group in groups for words in group.words}
