@@ -28,7 +28,7 @@ flags.DEFINE_string(
 
 
 def main() -> None:
-    from object_detection.rendering import shots, studio
+    from object_detection.clevr import shots, studio
 
     require(FLAGS, "output_dir")
     shard, folder = parse_shard(FLAGS.shard), Path(FLAGS.output_dir).expanduser()

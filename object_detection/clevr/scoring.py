@@ -8,8 +8,8 @@ from scipy import optimize
 
 from glt_tf.tasks.clevr import world
 from glt_tf.tasks.clevr.scenes import attribute_values
+from object_detection.clevr.labels import Labelled
 from object_detection.detector import Found
-from object_detection.labels import Labelled
 
 MIN_OVERLAP = 0.5  # intersection over union, for a box to count as found
 
