@@ -21,6 +21,7 @@ def test_the_wheel_is_complete_and_works_outside_the_checkout(tmp_path):
     with zipfile.ZipFile(next(source.glob("dist/*.whl"))) as wheel:
         assert wanted <= {name.replace("glt_tf/configs/", "configs/") for name in wheel.namelist()}
         wheel.extractall(site)
+    assert "glt = glt_tf.commands.main:main" in next(site.glob("*/entry_points.txt")).read_text()
 
     def run(*arguments):
         environment = os.environ | {"PYTHONPATH": str(site)}

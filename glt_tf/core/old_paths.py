@@ -18,10 +18,15 @@ _PACKAGES = {old.partition(":")[0].rpartition(".")[0] for old in MOVES}
 
 def install(package: str = "glt_tf") -> None:
     """Each top-level package calls this, as its own import may begin before the hook exists."""
-    if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
+    if not any(map(_is_ours, sys.meta_path)):
         sys.meta_path.insert(0, _Finder())
     for name in sys.modules.keys() & {package, *MOVES, *_RENAMING}:
         _add_old_names(sys.modules[name])
+
+
+def _is_ours(finder: object) -> bool:
+    """By name, as importing the package afresh makes a second class."""
+    return type(finder).__module__ == __name__
 
 
 def _add_old_names(module: ModuleType) -> None:
@@ -54,7 +59,7 @@ class _Finder(MetaPathFinder):
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
         if not (name in MOVES or name in _RENAMING or name in _PACKAGES):
             return None
-        others = (finder for finder in sys.meta_path if not isinstance(finder, _Finder))
+        others = (finder for finder in sys.meta_path if not _is_ours(finder))
         spec = next(filter(None, (finder.find_spec(name, path) for finder in others)), None)
         if spec and spec.loader and spec.has_location:
             spec.loader = _Remaining(spec.loader)

@@ -22,7 +22,6 @@ SOURCES = source_files(CHECKOUT)
 
 def test_a_module_that_moved_whole_is_the_new_one():
     import glt_tf.errors
-
     from glt_tf import errors as by_name
 
     assert glt_tf.errors is by_name is errors

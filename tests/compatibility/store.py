@@ -15,7 +15,6 @@ from unittest import mock
 
 import keras
 import numpy as np
-from object_detection.images import ImageFolder
 
 import glt_tf
 from glt_tf.data.features import FeatureFile
@@ -30,6 +29,7 @@ from glt_tf.training.run import train
 from glt_tf.training.settings import DataSettings, TrainSettings
 from object_detection.detector import Detector
 from object_detection.extraction import extract
+from object_detection.images import ImageFolder
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 ROWS = [json.loads(line) for line in (EXAMPLES / "questions.jsonl").read_text().splitlines()]
