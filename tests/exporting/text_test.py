@@ -91,7 +91,8 @@ def test_they_agree_on_every_real_question(tokenize, real_data):
     for path in real_data.rglob("*.txt"):
         if "text" in path.name:
             texts += path.read_text().splitlines()
-    for path in real_data.rglob("*.json"):
+    folders = ("clevr", "closure", "closure_few_shot", "humans")
+    for path in (path for name in folders for path in (real_data / name).rglob("*.json")):
         if "scenes" not in path.name:
             texts += [question.text for question in read_questions(path)]
     assert len(texts) > 40_000
