@@ -10,7 +10,8 @@ from pathlib import Path
 from absl import flags
 
 from benchmarks import timing, workload
-from glt_tf import cli
+from glt_tf.commands import running
+from glt_tf.commands.options import require
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("texts", None, "Real questions, one on each line.", FLAGS)
@@ -37,7 +38,7 @@ def export_cases(texts: list[str]) -> dict[str, tuple]:
 
 
 def main() -> None:
-    cli.require(FLAGS, "texts")
+    require(FLAGS, "texts")
     texts = workload.read_texts(Path(FLAGS.texts), FLAGS.count)
     print(f"| Work | Questions/s | In {FLAGS.release} | Ratio | Against the baseline |")
     print("|---|---|---|---|---|")
@@ -60,4 +61,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    cli.run(main, FLAGS, __doc__)
+    running.run(main, FLAGS, __doc__)

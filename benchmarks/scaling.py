@@ -19,7 +19,7 @@ from pathlib import Path
 
 from absl import flags
 
-from glt_tf import cli
+from glt_tf.commands import running
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_list("lengths", ["8", "16", "32", "64"], "Words in a question.", FLAGS)
@@ -80,4 +80,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    cli.run(main, FLAGS, __doc__)
+    running.run(main, FLAGS, __doc__)

@@ -21,7 +21,8 @@ import numpy as np
 from absl import flags
 
 from benchmarks import timing, workload
-from glt_tf import cli
+from glt_tf.commands import running
+from glt_tf.commands.options import require
 from glt_tf.data.objects import Objects
 from glt_tf.exporting.writer import export
 from serving import Client
@@ -72,7 +73,7 @@ def start_server(base: Path) -> Iterator[dict[str, str]]:
 
 
 def main() -> None:
-    cli.require(FLAGS, "texts")
+    require(FLAGS, "texts")
     texts = workload.read_texts(Path(FLAGS.texts), FLAGS.count)
     batch = workload.make_examples(texts)[0].batch(slice(None))[0]
     scenes = [Objects(x[:n, :-2], x[:n, -2:]) for x, n in zip(*batch[1:], strict=True)]
@@ -101,4 +102,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    cli.run(main, FLAGS, __doc__)
+    running.run(main, FLAGS, __doc__)

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from absl import flags
 
-from glt_tf import cli
+from glt_tf.commands import running
+from glt_tf.commands.inputs import refuse_overwriting
+from glt_tf.commands.options import define_detector_flag, require
 
 FLAGS = flags.FlagValues()
-cli.define_detector_flag(FLAGS)
+define_detector_flag(FLAGS)
 flags.DEFINE_string("images", None, "A folder of images.", FLAGS)
 flags.DEFINE_string("scenes", None, "Their scene graphs.", FLAGS)
 flags.DEFINE_string("only", None, "A file that lists the images to score. By default all.", FLAGS)
@@ -22,17 +24,18 @@ def main() -> None:
     import tqdm
 
     from glt_tf.core.errors import InputError
-    from glt_tf.core.files import write_json
-    from object_detection import scoring
+    from glt_tf.core.files import user_path, write_json
+    from glt_tf.data.picture_folder import read_names
+    from object_detection.clevr import scoring
+    from object_detection.clevr.labels import Labelled, read_labelled
     from object_detection.detector import Detector, Found
-    from object_detection.images import draw_boxes, read_names
-    from object_detection.labels import Labelled, read_labelled
+    from object_detection.drawing import draw_boxes
 
-    cli.require(FLAGS, "images", "scenes")
+    require(FLAGS, "images", "scenes")
     images, scenes = Path(FLAGS.images).expanduser(), Path(FLAGS.scenes).expanduser()
-    report, drawn = (Path(p).expanduser() if p else None for p in (FLAGS.report, FLAGS.draw))
+    report, drawn = user_path(FLAGS.report), user_path(FLAGS.draw)
     if report:
-        cli.refuse_overwriting(report, FLAGS.scenes, FLAGS.only)
+        refuse_overwriting(report, FLAGS.scenes, FLAGS.only)
     if drawn and drawn.resolve().is_relative_to(images.resolve()):
         raise InputError(f"{drawn}: is inside --images; choose another --draw")
     detector = Detector(FLAGS.detector)
@@ -52,4 +55,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    cli.run(main, FLAGS, __doc__)
+    running.run(main, FLAGS, __doc__)

@@ -19,10 +19,10 @@ import tqdm
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import atomic_path
 from glt_tf.core.runtime import available_cores
-from glt_tf.data import features, objects
+from glt_tf.data import objects
+from glt_tf.data.picture_folder import ImageFolder, warn_if_empty
+from glt_tf.tasks.clevr import features
 from object_detection.detector import BOX_SIZE, GRAPH_FILE, Detector
-from object_detection.images import ImageFolder
-from object_detection.source import warn_if_empty
 
 PART_SIZE = 64  # pictures
 _log = logging.getLogger("glt_tf.detection")

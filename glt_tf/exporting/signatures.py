@@ -11,10 +11,10 @@ import tensorflow as tf
 
 from glt_tf.data.batch import OBJECT_BUCKETS
 from glt_tf.data.objects import MAX_OBJECTS
+from glt_tf.data.probes import MAX_FOCUS
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.exporting.roots import Roots, round_up
-from glt_tf.exporting.settings import MAX_FOCUS
-from glt_tf.exporting.text import GraphExpressions, GraphTokenizer, Tokenized, first_error
+from glt_tf.exporting.text import Tokenized, first_error, graph_tokenizer
 from glt_tf.layers.base import is_replaced
 from glt_tf.models.glt import GLT
 
@@ -66,8 +66,7 @@ class ServedGLT(tf.Module):
         self._vocabulary = lambda: vocabulary
         self._explain_size = explain_size
         grounded = model.object_size > 0
-        self._tokenizer = (GraphTokenizer if grounded else GraphExpressions)(vocabulary)
-        self._jit_compile = jit_compile
+        self._tokenizer, self._jit_compile = graph_tokenizer(vocabulary), jit_compile
         inputs = [
             tf.TensorSpec([None], tf.string, "question"),
             tf.TensorSpec([None, None, model.object_size], tf.float32, "objects"),

@@ -4,10 +4,10 @@ import functools
 
 import numpy as np
 import pytest
+from benchmarks.baseline import BaselineBackend
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.baseline import BaselineBackend
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.models.backends import make_backend
 from glt_tf.models.flat import assign_flat, flatten

@@ -6,11 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glt_tf.core.errors import InputError
-from glt_tf.data.expressions import ExpressionVocabulary
-from glt_tf.data.questions import read_questions
 from glt_tf.data.tokenizer import Vocabulary
-from glt_tf.exporting.text import GraphExpressions, GraphTokenizer
+from glt_tf.exporting.text import GraphTokenizer
 from glt_tf.models.saved import ModelSpec, find_model
+from glt_tf.tasks.arithmetic.expressions import ExpressionVocabulary
+from glt_tf.tasks.arithmetic.served import GraphExpressions
+from glt_tf.tasks.clevr.questions import read_questions
 
 VOCABULARY = ModelSpec.read(find_model("clevr")).vocabulary.extended(["café", "1.5", "3", "s"], [])
 PIECES = [
@@ -90,7 +91,8 @@ def test_they_agree_on_every_real_question(tokenize, real_data):
     for path in real_data.rglob("*.txt"):
         if "text" in path.name:
             texts += path.read_text().splitlines()
-    for path in real_data.rglob("*.json"):
+    folders = ("clevr", "closure", "closure_few_shot", "humans")
+    for path in (path for name in folders for path in (real_data / name).rglob("*.json")):
         if "scenes" not in path.name:
             texts += [question.text for question in read_questions(path)]
     assert len(texts) > 40_000

@@ -6,12 +6,12 @@ import pytest
 
 import glt_tf
 from glt_tf.core.errors import InputError
-from glt_tf.data.features import FeatureFile
-from glt_tf.data.generator.writer import write_data_set
 from glt_tf.data.objects import REGION_FEATURES
-from glt_tf.data.pictured_data import pictured_data
-from glt_tf.data.scenes import SceneFile
 from glt_tf.data.tokenizer import Vocabulary
+from glt_tf.tasks.clevr.features import FeatureFile
+from glt_tf.tasks.clevr.generator.writer import write_data_set
+from glt_tf.tasks.clevr.pictured_data import pictured_data
+from glt_tf.tasks.clevr.scenes import SceneFile
 from object_detection import extraction
 from object_detection.detector import Detector
 from tests.support import PICTURE, QUESTIONS
@@ -67,8 +67,9 @@ def test_the_bundled_model_answers_from_extracted_attributes(command, images, tm
     )
 
 
-def test_generated_questions_meet_their_own_scenes_features(command, tmp_path):
+def test_generated_questions_meet_their_own_scenes_features(command, tmp_path, monkeypatch):
     """The features here tell which image they belong to."""
+    monkeypatch.setattr("glt_tf.data.training_data.BLOCK_SIZE", 5000)
     scenes = write_data_set(tmp_path, "clevr", "train", 1500, seed=0)[0]
     source, features = SceneFile(scenes), tmp_path / "features.h5"
     with h5py.File(features, "w") as file:

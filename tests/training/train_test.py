@@ -12,12 +12,12 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import glt_tf
 from glt_tf.core.errors import DivergedError, InputError
-from glt_tf.data import training_data
-from glt_tf.data.generator.writer import write_data_set
-from glt_tf.data.scenes import SceneFile
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.models.kernel_backend import KernelBackend
 from glt_tf.models.saved import find_model
+from glt_tf.tasks.clevr.file_data import file_data, find_training_file
+from glt_tf.tasks.clevr.generator.writer import write_data_set
+from glt_tf.tasks.clevr.scenes import SceneFile
 from glt_tf.training import run_folder
 from glt_tf.training.curriculum import Curriculum
 from glt_tf.training.run import train
@@ -67,15 +67,14 @@ def test_tensorboard_starts():
     subprocess.run([sys.executable, "-m", "tensorboard.main", "--version"], check=True)
 
 
-def test_a_run_stopped_again_and_again_ends_as_an_unbroken_one(tmp_path, data_dir):
+def test_a_run_stopped_again_and_again_ends_as_an_unbroken_one(tmp_path, data_dir, command):
+    flags = [f"--data_dir={data_dir}", "--dropout=0.1", "--hidden_size=20", "--batch_size=16"]
+    flags += ["--max_examples=9600", "--validate_every=20", "--curriculum_patience=30"]
+    flags += ["--backend=kernel", "--attach_fraction=0.9", "--validation_size=50"]
+
     def start(name):
-        flags = [f"--model_dir={tmp_path / name}", f"--data_dir={data_dir}", "--dropout=0.1"]
-        flags += ["--hidden_size=20", "--batch_size=16", "--max_examples=9600"]
-        flags += ["--validate_every=20", "--curriculum_patience=30", "--backend=kernel"]
-        flags += ["--attach_fraction=0.9"]
-        command = [sys.executable, "-m", "glt_tf.train", *flags]
         return subprocess.Popen(
-            command,
+            [sys.executable, "-m", "glt_tf.train", *flags, f"--model_dir={tmp_path / name}"],
             cwd=CHECKOUT,
             stderr=subprocess.PIPE,
             text=True,
@@ -96,13 +95,13 @@ def test_a_run_stopped_again_and_again_ends_as_an_unbroken_one(tmp_path, data_di
         assert "Traceback" not in errors
     assert 120 <= step() < 600
     for name in ("broken", "whole"):
-        process = start(name)
-        errors = process.communicate()[1]
-        assert process.returncode == 0, errors
+        result = command("train", *flags, model_dir=tmp_path / name)
+        assert result.status == 0, result.err
     assert final_state(tmp_path / "broken") == final_state(tmp_path / "whole")
 
 
-def test_the_seed_decides_a_generated_run(tmp_path):
+def test_the_seed_decides_a_generated_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("glt_tf.data.training_data.BLOCK_SIZE", 900)
     for name, seed in (("first", 1), ("again", 1), ("other", 2)):
         train(tmp_path / name, SMALL, dataclasses.replace(SHORT, seed=seed), GENERATED)
     assert final_state(tmp_path / "first") == final_state(tmp_path / "again")
@@ -200,9 +199,9 @@ def test_feature_files_train_and_answer(tmp_path, command):
 
 
 def test_validation_scenes_are_held_out_of_training(data_dir):
-    scenes = SceneFile(training_data.find_training_file(data_dir, "scenes"))
-    questions = training_data.find_training_file(data_dir, "questions")
-    data = training_data.file_data(Vocabulary.build((), ()), 50, questions, scenes)
+    scenes = SceneFile(find_training_file(data_dir, "scenes"))
+    questions = find_training_file(data_dir, "questions")
+    data = file_data(Vocabulary.build((), ()), 50, questions, scenes)
     training = data.make_block(0)
     assert len(training) + len(data.validation) == 1000
     assert len(data.validation) >= 50
