@@ -104,9 +104,9 @@ def json_list(path: Path, key: str, info: dict[str, Any]) -> Iterator[JsonList]:
         file.write("\n]}\n")
 
 
-def parse_json(path: Path) -> Any:
-    """Reads a whole JSON file into memory."""
-    with open_text(path) as text:
+def parse_json(path: Path, errors: str = "replace") -> Any:
+    """Reads a whole JSON file into memory. `errors` is as for `open_text`."""
+    with open_text(path, errors) as text:
         try:
             return json.load(text)
         except json.JSONDecodeError as error:

@@ -1,22 +1,20 @@
-"""Streams the records of a JSON file or a JSON Lines file, in flat memory."""
+"""Reads the records of a JSON file or a JSON Lines file, in bounded memory."""
 
-import collections
 import contextlib
 import itertools
 import json
-import re
+import types
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
+import ijson
+
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import open_text, parse_json
 
-_CHUNK = 1 << 20  # characters. A longer first line is a whole data set, not one record.
+_LONGEST_LINE = 1 << 20  # characters. A longer first line is a whole data set, not one record.
 _SMALL_FILE = 1 << 26  # bytes that are safe to parse at once
-_LONGEST_LIST = 10_000  # in a file's one record. Longer ones hold records of another kind.
-_NOT_BLANK = re.compile(r"[^ \t\r\n]")
-_DECODER = json.JSONDecoder()
 
 
 class NoRecordsError(InputError):
@@ -33,7 +31,7 @@ def read_records(path: Path, name: str, marker: str) -> Iterator[Record]:
     """Reads `{"<name>s": [...]}`, a bare list, one record, or a record on each line.
 
     Bytes that are not UTF-8 are kept, so that they cost only the row that needs them. See
-    `require_decoded`.
+    `require_decoded`. In a document too large to parse at once they become U+FFFD.
 
     Args:
         path: The file.
@@ -46,16 +44,16 @@ def read_records(path: Path, name: str, marker: str) -> Iterator[Record]:
             lines = enumerate(text, 1)
             records = (_parse_line(f"{path}, line {n}", line) for n, line in lines if line.strip())
         else:
-            values = enumerate(_Document(text).records(f"{name}s", marker), 1)
-            records = (_as_record(f"{path}, {name} {n}", value) for n, value in values)
+            small = path.stat().st_size <= _SMALL_FILE
+            values = _parsed(path, f"{name}s", marker) if small else _streamed(path, f"{name}s")
+            records = (_as_record(f"{path}, {name} {n}", x) for n, x in enumerate(values, 1))
         try:
             for record in records:
                 count += 1
                 yield record
-        except json.JSONDecodeError as error:
-            if path.stat().st_size <= _SMALL_FILE:
-                parse_json(path)  # Its error names the line and the column.
-            raise InputError(f"{path}, after {count} {name}s: invalid JSON: {error.msg}") from None
+        except (ijson.JSONError, UnicodeError) as error:
+            cause = str(error).splitlines()[0].strip()
+            raise InputError(f"{path}, after {count} {name}s: invalid JSON: {cause}") from None
     if not count:
         raise NoRecordsError(
             f'{path}: holds no {name}s; expected {{"{name}s": [...]}} or JSON Lines'
@@ -73,7 +71,7 @@ def require_decoded(text: str, what: str) -> None:
 
 def _has_record_lines(text: TextIO, name: str, marker: str) -> bool:
     """Decides the layout by the first five lines, and rewinds."""
-    lines = filter(None, map(str.strip, iter(lambda: text.readline(_CHUNK), "")))
+    lines = filter(None, map(str.strip, iter(lambda: text.readline(_LONGEST_LINE), "")))
     head = list(itertools.islice(lines, 5))
     text.seek(0)
     if not head:
@@ -86,73 +84,20 @@ def _has_record_lines(text: TextIO, name: str, marker: str) -> bool:
     return len(whole) > 1 or any(marker in fields for fields in whole)
 
 
-class _Document:
-    """Steps through a document's outer list or object. `json` decodes each value in it."""
+def _parsed(path: Path, key: str, marker: str) -> Iterator[Any]:
+    """Python's own parser names a faulty line, and accepts the NaN that it writes itself."""
+    found = parse_json(path, errors="surrogateescape")
+    if isinstance(found, dict):
+        found = found.get(key, [found] if marker in found else [])
+    yield from found if isinstance(found, list) else ()
 
-    def __init__(self, text: TextIO) -> None:
-        self._text, self._buffer, self._at = text, "", 0
 
-    def records(self, key: str, marker: str) -> Iterator[Any]:
-        if self._skip("{"):
-            fields = {}
-            for name in self._members("}"):
-                self._expect(":")
-                if not self._skip("["):
-                    fields[str(name)] = self._value()
-                elif name == key:
-                    yield from self._members("]")
-                    fields[key] = []
-                else:
-                    fields[str(name)] = list(collections.deque(self._members("]"), _LONGEST_LIST))
-            if marker in fields and key not in fields:
-                yield fields
-        elif self._skip("["):
-            yield from self._members("]")
-        else:
-            self._value()
-        self._expect("")
-
-    def _members(self, closing: str) -> Iterator[Any]:
-        """A list's values, or an object's keys."""
-        if not self._skip(closing):
-            yield self._value()
-            while self._skip(","):
-                yield self._value()
-            self._expect(closing)
-
-    def _value(self) -> Any:
-        self._peek()
-        while True:  # The buffer may end within the value.
-            try:
-                value, end = _DECODER.raw_decode(self._buffer, self._at)
-                if len(self._buffer) - end > len("e-") or not self._read_more():
-                    self._at = end
-                    return value
-            except json.JSONDecodeError:
-                if len(self._buffer) > _SMALL_FILE or not self._read_more():
-                    raise
-
-    def _peek(self) -> str:
-        """The next character after any blanks, or "" at the end."""
-        while not (found := _NOT_BLANK.search(self._buffer, self._at)):
-            if not self._read_more():
-                return ""
-        self._at = found.start()
-        return found[0]
-
-    def _skip(self, symbol: str) -> bool:
-        found = self._peek() == symbol
-        self._at += found
-        return found
-
-    def _expect(self, symbol: str) -> None:
-        if not self._skip(symbol):
-            raise json.JSONDecodeError(f"Expecting {symbol or 'the end'}", self._buffer, self._at)
-
-    def _read_more(self) -> bool:
-        if more := self._text.read(max(_CHUNK, len(self._buffer) - self._at)):
-            self._buffer, self._at = self._buffer[self._at :] + more, 0
-        return bool(more)
+def _streamed(path: Path, key: str) -> Iterator[Any]:
+    with open_text(path) as text:
+        is_list = text.read(_LONGEST_LINE).lstrip().startswith("[")
+        text.seek(0)
+        as_utf8 = types.SimpleNamespace(read=lambda size: text.read(size).encode())
+        yield from ijson.items(as_utf8, "item" if is_list else f"{key}.item", use_float=True)
 
 
 def _parse_line(place: str, line: str) -> Record:

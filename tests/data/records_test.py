@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from glt_tf.core.errors import InputError
 from glt_tf.data import records
 
+NUMBERS = st.integers(-(10**18), 10**18) | st.floats(allow_nan=False, allow_infinity=False)
 VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=4),
+    st.none() | st.booleans() | NUMBERS | st.text(max_size=4),
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=2), inner),
     max_leaves=5,
 )
@@ -18,20 +19,28 @@ def read(path):
     return list(records.read_records(path, "scene", marker="objects"))
 
 
-@given(VALUES, st.lists(VALUES, min_size=1, max_size=3), st.integers(1, 9), st.booleans())
-def test_a_chunk_may_end_anywhere(tmp_path_factory, other, values, chunk, listed):
+@given(VALUES, st.lists(VALUES, min_size=1, max_size=3), st.booleans())
+def test_a_streamed_document_reads_as_a_parsed_one(tmp_path_factory, other, values, bare):
     rows = [{"objects": value, "size": 1.5e-7} for value in values]
-    document = {"info": other, "scenes": rows, "more": other} if listed else rows[0]
-    path = tmp_path_factory.getbasetemp() / "chunked.json"
+    document = rows if bare else {"info": other, "scenes": rows, "more": other}
+    path = tmp_path_factory.getbasetemp() / "document.json"
     path.write_text(json.dumps(document, indent=1))
+    parsed = read(path)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(records, "_CHUNK", chunk)
-        found = [record.fields for record in read(path)]
-    assert json.dumps(found) == json.dumps(rows if listed else rows[:1])
+        patch.setattr(records, "_SMALL_FILE", 1)
+        assert read(path) == parsed
+    assert [record.fields for record in parsed] == rows
 
 
+def test_a_small_document_may_be_one_record_with_nan(tmp_path):
+    (tmp_path / "s").write_text('{\n"objects": NaN\n}')
+    assert json.dumps([record.fields for record in read(tmp_path / "s")]) == '[{"objects": NaN}]'
+
+
+@pytest.mark.parametrize("small_file", [1, 1000])
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "utf-32-be"])
-def test_encodings(tmp_path, encoding):
+def test_encodings(tmp_path, monkeypatch, encoding, small_file):
+    monkeypatch.setattr(records, "_SMALL_FILE", small_file)
     (tmp_path / "s").write_text('{"scenes": [{"objects": "\u00e9"}]}', encoding)
     assert read(tmp_path / "s")[0].fields == {"objects": "\u00e9"}
 
