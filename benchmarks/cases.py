@@ -20,9 +20,8 @@ from glt_tf import runtime  # type: ignore[attr-defined]
 
 runtime.start_tensorflow()
 
-from glt_tf.chart.inputs import Regularizers  # noqa: E402
-
 from benchmarks import workload  # noqa: E402
+from glt_tf.chart.inputs import Regularizers  # noqa: E402
 from glt_tf.exporting.settings import ExportSettings  # noqa: E402
 from glt_tf.exporting.writer import export  # noqa: E402
 from glt_tf.models.backends import make_backend  # noqa: E402

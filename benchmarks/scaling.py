@@ -30,11 +30,9 @@ def measure_length(words: int) -> str:
     """The kernel at H = 64 on batches of questions with this many words."""
     from benchmarks import cases
 
-    cells = []
+    cells, texts = [], ["cube " * words] * cases.BATCH_SIZE
     for training in (True, False):
-        run, count = cases.backend_case(
-            ["cube " * words] * cases.BATCH_SIZE, "kernel", 64, training
-        )
+        run, count = cases.backend_case(texts, "kernel", 64, training)
         times = timeit.repeat(run, repeat=12, number=1)[1:]
         cells.append(f"{1000 * statistics.median(times) / count:.3f}")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

@@ -49,12 +49,14 @@ Feedback = str | Sequence[str] | None
 BATCH_SIZE = 512
 _TREE_CELLS = 1 << 15  # The most rows x sentences x words^2 in a batch with trees.
 
+_EAGER_TREES = 3  # batches. Tracing takes about as long as these do without it.
+
 
 class _Prepared(NamedTuple):
     text: str
     encoded: Encoded
     scene: Objects
-    focus: Sequence[int] | None = None  # see `LoopChart`
+    focus: Sequence[int] | None = None  # see `Chart`
 
 
 class Answerer:
@@ -80,6 +82,7 @@ class Answerer:
         self.has_trees = self.explains = self.spec.has_trees
         self.asks_back = getattr(self.spec.config, "asks_back", False)  # unless told otherwise
         self._backend_name, self._detector_name = backend, detector
+        self._trees_made = 0
 
     @cached_property
     def model(self) -> "GLT":
@@ -98,6 +101,13 @@ class Answerer:
         detector = open_detector(self._detector_name)
         self.spec.check_objects(detector.size(self.spec.object_kind), detector.folder)
         return detector
+
+    @cached_property
+    def _explain(self) -> Any:
+        import tensorflow as tf
+
+        specs = self.model.input_specs()
+        return tf.function(self.model.explain, [*specs, specs[0]], autograph=False)
 
     @cached_property
     def _prober(self) -> LocalProber:
@@ -277,9 +287,13 @@ class Answerer:
         _, questions, scenes, foci = zip(*rows, strict=True)
         batch = Batch(pad_tokens([question.sentences for question in questions]), *stack(scenes))
         vocabulary = self.spec.vocabulary
-        if trees:  # Run eagerly: tracing would take longer than a few questions do.
-            focus = None if None in foci else focus_like(batch.tokens, foci)
-            logits, trace = self.model.explain(*batch, focus)
+        if trees:
+            focus = (
+                np.full_like(batch.tokens, -1) if None in foci else focus_like(batch.tokens, foci)
+            )
+            self._trees_made += 1
+            explain = self.model.explain if self._trees_made <= _EAGER_TREES else self._explain
+            logits, trace = explain(*batch, focus)
             splits, modules, denotations = map(np.asarray, trace)
         else:
             logits = self.backend.logits(batch)
@@ -290,7 +304,8 @@ class Answerer:
             if trees and not answer.error:
                 words = [[vocabulary.words[t] for t in tokens] for tokens in question.sentences]
                 sets = denotations[row, ..., : scenes[row].count]
-                tree = question_tree(words, splits[row], modules[row], sets, bool(scenes[row].size))
+                grounded, names = bool(scenes[row].size), self.model.config.module_names
+                tree = question_tree(words, splits[row], modules[row], sets, grounded, names)
                 answer = dataclasses.replace(answer, tree=tree)
             yield answer
 

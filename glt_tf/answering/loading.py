@@ -6,6 +6,7 @@ from typing import Any
 
 from glt_tf.answering.answerer import Answerer
 from glt_tf.core.detection import BUNDLED_DETECTOR
+from glt_tf.evaluation import evaluate
 from glt_tf.models.config import check_backend
 from glt_tf.models.saved import ModelSpec, find_model
 
@@ -17,3 +18,13 @@ def open_model(
     check_backend(backend)
     named = ModelSpec.read(find_model(name_or_dir)).task.answerer
     return (pkgutil.resolve_name(named) if named else Answerer)(name_or_dir, backend, detector)
+
+
+def evaluate_model(
+    answerer: Any, questions: str | Path, scenes: str | Path | None = None, **options: Any
+) -> dict[str, Any]:
+    """The report of `glt evaluate`, for a model from `load`. `options` go to `evaluate`."""
+    task = answerer.spec.task
+    source = task.open_source(str(scenes), None) if scenes else None
+    rows = task.read_questions(Path(questions).expanduser(), with_programs=True)
+    return evaluate(answerer, rows, source, origin=questions, **options)

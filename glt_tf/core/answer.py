@@ -1,6 +1,7 @@
 """What a model responds with, locally or from a server."""
 
 import dataclasses
+import html
 from typing import Any, NamedTuple
 
 from glt_tf.core.tree import Node
@@ -43,6 +44,12 @@ class Answer:
     candidates: tuple[int, ...] = ()
     exchanges: tuple[tuple[str, str], ...] = ()
     attention: tuple[tuple[SentenceWeight, ...], ...] = ()
+
+    def _repr_html_(self) -> str:
+        """For a notebook. A model's `explain` shows the scene too."""
+        sure = "" if self.confidence is None else f" {self.confidence:.1%}"
+        tree = f"<pre>{html.escape(self.tree.draw())}</pre>" if self.tree else ""
+        return f"<p><b>{html.escape(self.error or headline(self))}</b>{sure}</p>{tree}"
 
     def to_dict(self) -> dict[str, Any]:
         """What `ask --json` prints."""

@@ -5,10 +5,10 @@ An old module lists the modules that hold its names. "module:name" is a name tha
 
 MOVES: dict[str, str | tuple[str, ...]] = {
     "glt_tf.answer": "glt_tf.core.answer",
-    "glt_tf.chart.inputs": ("glt_tf.chart.regularizers", "glt_tf.chart.kernel.inputs"),
     "glt_tf.answer_file": "glt_tf.commands.answer_file",
     "glt_tf.answerer": "glt_tf.answering.answerer",
     "glt_tf.ask": "glt_tf.commands.ask",
+    "glt_tf.chart.inputs": ("glt_tf.chart.regularizers", "glt_tf.chart.kernel.inputs"),
     "glt_tf.cli": (
         "glt_tf.commands.running",
         "glt_tf.commands.options",
@@ -87,15 +87,15 @@ MOVES: dict[str, str | tuple[str, ...]] = {
     "glt_tf.exporting.stories": "glt_tf.tasks.stories.served",
     "glt_tf.exporting.text": "glt_tf.tasks.arithmetic.served",
     "glt_tf.files": "glt_tf.core.files",
-    "glt_tf.layers.visual": "glt_tf.layers.modules.visual",
-    "glt_tf.models.base:PlainModel": "glt_tf.models.base:BaseModel",
     "glt_tf.gallery": "glt_tf.commands.gallery",
     "glt_tf.generate": "glt_tf.commands.generate",
+    "glt_tf.layers.visual": "glt_tf.layers.modules.visual",
     "glt_tf.model_choice": (
         "glt_tf.answering.loading",
         "glt_tf.commands.inputs",
         "glt_tf.old_names",
     ),
+    "glt_tf.models.base:PlainModel": "glt_tf.models.base:BaseModel",
     "glt_tf.predict": "glt_tf.commands.predict",
     "glt_tf.progress": "glt_tf.core.progress",
     "glt_tf.report": "glt_tf.commands.report",

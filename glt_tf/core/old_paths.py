@@ -30,7 +30,7 @@ def _is_ours(finder: object) -> bool:
 
 
 def _add_old_names(module: ModuleType) -> None:
-    vars(module).setdefault("__getattr__", functools.partial(_look_up, module.__name__))
+    vars(module).setdefault("__getattr__", functools.partial(look_up, module.__name__))
 
 
 def _homes(module: str) -> Sequence[str]:
@@ -38,7 +38,7 @@ def _homes(module: str) -> Sequence[str]:
     return [homes] if isinstance(homes, str) else homes
 
 
-def _look_up(module: str, name: str) -> Any:
+def look_up(module: str, name: str) -> Any:
     """A module's `__getattr__`, for the names that have left it."""
     if renamed := MOVES.get(f"{module}:{name}"):
         return pkgutil.resolve_name(str(renamed))

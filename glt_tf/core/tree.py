@@ -50,3 +50,32 @@ class Node:
             "denotation": [round(p, 4) for p in self.denotation],
             "children": [child.to_dict() for child in self.children],
         }
+
+    def draw(self, with_objects: bool = True) -> str:
+        """One line for each node, with its module and objects."""
+        rows = list(_rows(self, "", ""))
+        if not with_objects or self.module == SPAN:
+            return "\n".join(text for text, _ in rows)
+        width = max(len(text) for text, _ in rows)
+        return "\n".join(f"{text:<{width}}  {_describe(node)}".rstrip() for text, node in rows)
+
+
+def _rows(node: Node, branch: str, indent: str) -> Iterator[tuple[str, Node]]:
+    yield branch + node.text, node
+    for index, child in enumerate(node.children, 1):
+        last = index == len(node.children)
+        yield from _rows(
+            child, indent + ("└ " if last else "├ "), indent + ("  " if last else "│ ")
+        )
+
+
+def _describe(node: Node) -> str:
+    if node.module == QUESTION:
+        return ""
+    if not node.objects:
+        objects = "none"
+    elif len(node.objects) == len(node.denotation) > 1:
+        objects = "all"
+    else:
+        objects = " ".join(map(str, node.objects))
+    return f"{'' if node.module == WORD else node.module:<12}  {objects}"

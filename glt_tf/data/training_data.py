@@ -21,3 +21,4 @@ class TrainingData:
     longest: int  # tokens in a question
     fingerprint: str  # changes when the questions do, so that a run never resumes on other data
     calibration: Examples | None = None  # what confidence is fitted on, if not all of `validation`
+    task_name: str = ""  # filled in by `load_data`

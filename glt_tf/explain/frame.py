@@ -53,11 +53,16 @@ def write_text(path: Path, content: str) -> None:
         partial.write_text(content, encoding="utf-8")
 
 
-def fragment(cards: Iterable[str], heading: str = "", with_key: bool = True) -> str:
+def fragment(
+    cards: Iterable[str], heading: str = "", with_key: bool = True, added: Iterable[str] = ()
+) -> str:
+    """The key has the built-in modules, and those `added`."""
     title = f"<h1>{text(heading)}</h1>" if heading else ""
     key = "".join(
-        f'<li><b style="color:{color};background:{tint}">{name}</b> {meaning}</li>'
-        for name, color, tint, meaning in svg.MODULE_STYLES.values()
+        f'<li><b style="color:{color};background:{tint}">{text(name)}</b> {meaning}</li>'
+        for name, color, tint, meaning in map(
+            svg.style_of, dict.fromkeys([*svg.MODULE_STYLES, *added])
+        )
     )
     key = f'<ul class="key"><li>Hover, tap or tab to a node to see its objects.</li>{key}</ul>'
     return (

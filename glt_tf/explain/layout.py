@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from glt_tf.core.tree import QUESTION, SPAN, Node
 from glt_tf.data.tokenizer import UNKNOWN, split_question
+from glt_tf.layers import MODULES
 
 FONT_SIZE, CHARACTER_WIDTH = 16, 9.0  # generous, as the reader's font is unknown
 LEVEL_HEIGHT, NODE_WIDTH, NODE_HEIGHT = 40, 76, 26
@@ -69,7 +70,8 @@ def lay_out(question: str, tree: Node) -> TreeLayout:
         span = range(left.words.start, right.words.stop)
         y = min(left.y, right.y) - LEVEL_HEIGHT
         text = " ".join(word.text for word in words[span.start : span.stop])
-        return Placed(node, text, (left.x + right.x) / 2, y, NODE_WIDTH, span, (left, right))
+        width = NODE_WIDTH if node.module in MODULES else max(NODE_WIDTH, 7 * len(node.module) + 44)
+        return Placed(node, text, (left.x + right.x) / 2, y, width, span, (left, right))
 
     roots = tuple(map(place_node, sentences))
     right_edge = max(p.x + p.width / 2 for root in (*roots, words[-1]) for p in root.walk())

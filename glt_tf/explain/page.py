@@ -8,7 +8,7 @@ import numpy as np
 
 from glt_tf.core.answer import Answer, headline
 from glt_tf.core.errors import InputError
-from glt_tf.core.tree import QUESTION, Node
+from glt_tf.core.tree import QUESTION, WORD, Node
 from glt_tf.data.objects import Objects
 from glt_tf.explain import scene_view, svg
 from glt_tf.explain.frame import as_page, fragment, header, notes_on, write_text
@@ -120,7 +120,8 @@ class Explanation:
 
     def _repr_html_(self) -> str:
         """Styles and script are scoped to the fragment, so the notebook's own stay as they are."""
-        return fragment([self.card()], with_key=bool(self.scene.size))
+        used = [node.module for node in self.tree.walk() if node.module not in (WORD, QUESTION)]
+        return fragment([self.card()], with_key=bool(self.scene.size), added=used)
 
     @property
     def _labels(self) -> list[str]:

@@ -22,6 +22,10 @@ MODULE_STYLES = {
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
+def style_of(module: str) -> tuple[str, str, str, str]:
+    return MODULE_STYLES.get(module, (module.lower(), "#7437b5", "#f1e7fc", "is an added module"))
+
+
 def text(value: str) -> str:
     """Users' text as markup. Characters that XML forbids become U+FFFD."""
     return escape(_NOT_XML.sub("\ufffd", value))
@@ -69,7 +73,7 @@ def describe(node: Node) -> str:
         return "a word"
     if node.module == SPAN:
         return f"split {node.split_weight:.0%} sure"
-    meaning = MODULE_STYLES[node.module][3]
+    meaning = style_of(node.module)[3]
     return f"{node.module} ({node.module_weight:.0%}) {meaning}; split {node.split_weight:.0%} sure"
 
 
@@ -81,7 +85,7 @@ def _node(item: Placed, with_objects: bool) -> str:
     if node.module == SPAN:
         label = _label(item.x, item.y, f"{node.split_weight:.0%}", 11.5, color)
     elif node.module != WORD:
-        name, color, tint, _ = MODULE_STYLES[node.module]
+        name, color, tint, _ = style_of(node.module)
         label = _label(item.x, item.y, f"{name} {node.module_weight:.0%}", 11.5, color)
     objects = " ".join(map(str, node.objects)) or "none"
     if with_objects:

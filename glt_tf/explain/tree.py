@@ -15,9 +15,11 @@ def question_tree(
     modules: np.ndarray,
     denotations: np.ndarray,
     grounded: bool = True,
+    names: Sequence[str] = MODULES,
 ) -> Node:
-    """The best tree of a question. The arrays are one row of a `chart.loop.Trace`."""
-    trees = tuple(map(best_tree, sentences, splits, modules, denotations))
+    """The best tree of a question. The arrays are one row of a `Trace`, of modules `names`."""
+    charts = zip(sentences, splits, modules, denotations, strict=False)
+    trees = tuple(best_tree(*chart, names) for chart in charts)
     if not grounded:
         return _without_modules(trees[0])
     if len(trees) == 1:
@@ -34,7 +36,11 @@ def _without_modules(node: Node) -> Node:
 
 
 def best_tree(
-    words: Sequence[str], splits: np.ndarray, modules: np.ndarray, denotations: np.ndarray
+    words: Sequence[str],
+    splits: np.ndarray,
+    modules: np.ndarray,
+    denotations: np.ndarray,
+    names: Sequence[str] = MODULES,
 ) -> Node:
     """The tree with the largest product of split weights. Arrays are [width - 1, start, ...]."""
     size = len(words)
@@ -56,7 +62,7 @@ def best_tree(
         weights, cut = modules[width - 1, start], best_cut[width, start]
         return Node(
             text,
-            MODULES[weights.argmax()],
+            names[weights.argmax()],
             float(weights.max()),
             float(splits[width - 1, start, cut - 1]),
             denotation,

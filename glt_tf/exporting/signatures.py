@@ -164,7 +164,7 @@ class ServedGLT(tf.Module):
             growth = [[0, 0], [0, words - extent[2]], [0, size - tf.shape(values)[2]]]
             return tf.transpose(by_word(tf.pad(values, growth), words, size), [0, 2, 1, 3])
 
-        names, module_names = ("", *self._vocabulary().words[1:]), self._model().mixture.names
+        names, module_names = ("", *self._vocabulary().words[1:]), self._model().config.module_names
         return outputs | {
             "explained": explained,
             "tokens": tf.gather(names, by_word(tf.gather_nd(tokens, place))),

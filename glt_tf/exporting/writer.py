@@ -42,7 +42,7 @@ def export(
     from glt_tf.exporting.signatures import ServedGLT, is_standard
 
     if settings.jit_compile and not is_standard(keras_model):
-        raise InputError(f"{model}: jit_compile is for GLT with objects, and without ablations")
+        raise InputError(f"{model}: jit_compile is for a GLT whose chart alone reads the words")
     base.mkdir(parents=True, exist_ok=True)
     module = spec.task.served(keras_model, spec)
     if module is None:

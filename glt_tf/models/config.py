@@ -94,6 +94,11 @@ class GLTConfig:
         return tuple(name for name in self.modules if name not in MODULES)
 
     @property
+    def module_names(self) -> tuple[str, ...]:
+        """In the order of a span's module weights, where the paper's four always have a place."""
+        return (*MODULES, *self.added_modules)
+
+    @property
     def has_own_parts(self) -> bool:
         """Whether any part is not the paper's."""
         return bool(self.added_modules) or {self.composition, self.grounding, self.head} != {"glt"}

@@ -4,7 +4,8 @@ GLT has some thirty small variables. Handling them one by one costs more than th
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -30,3 +31,13 @@ def assign_flat(variables: Sequence[keras.Variable], vector: tf.Tensor) -> None:
     parts = tf.split(vector, [math.prod(variable.shape) for variable in variables])
     for variable, part in zip(variables, parts, strict=True):
         variable.assign(tf.reshape(part, variable.shape))
+
+
+def fixed_state(model: keras.Model) -> dict[str, keras.Variable]:
+    """The variables that no gradient changes, such as a part's frozen weights or running means."""
+    return {f"fixed_{index}": x for index, x in enumerate(model.non_trainable_variables)}
+
+
+def assign_fixed(model: keras.Model, state: Mapping[str, Any]) -> None:
+    for name, variable in fixed_state(model).items():
+        variable.assign(state.get(name, variable))

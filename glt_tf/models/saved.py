@@ -13,6 +13,7 @@ from glt_tf.core.errors import InputError, UnregisteredError
 from glt_tf.core.files import atomic_path, parse_json, write_json
 from glt_tf.data.task import TASKS, Task, task_of_kind
 from glt_tf.data.tokenizer import UNKNOWN, Vocabulary
+from glt_tf.data.training_data import TrainingData
 from glt_tf.models.config import ARCHITECTURES, Config, architecture_of
 
 if TYPE_CHECKING:
@@ -50,6 +51,10 @@ class ModelSpec:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "task_name", self.task_name or task_of_kind(self.object_kind))
+
+    @classmethod
+    def of(cls, config: Config, data: TrainingData) -> "ModelSpec":
+        return cls(config, data.vocabulary, data.object_kind, data.object_size, data.task_name)
 
     @property
     def task(self) -> Task:

@@ -4,6 +4,7 @@ import keras
 import numpy as np
 from scipy import optimize
 
+from glt_tf.core.errors import InputError
 from glt_tf.training import metrics
 
 _RANGE = (0.25, 8.0)
@@ -18,6 +19,12 @@ def fit_temperature(logits: np.ndarray, answers: np.ndarray) -> float:
 
 
 def apply_temperature(model: keras.Model, temperature: float) -> None:
-    owner = getattr(model, "head", None) or getattr(model, "decoder", model)
-    for variable in owner.logits.weights:
+    for variable in last_layer(model).weights:
         variable.assign(variable / temperature)
+
+
+def last_layer(model: keras.Model) -> keras.layers.Layer:
+    owner = getattr(model, "head", None) or getattr(model, "decoder", model)
+    if not isinstance(getattr(owner, "logits", None), keras.layers.Layer):
+        raise InputError("calibrate needs a head whose last layer is its attribute `logits`")
+    return owner.logits

@@ -12,7 +12,7 @@ import tensorflow as tf
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.data.batch import Batch, Examples
 from glt_tf.models.backends import Backend
-from glt_tf.models.flat import assign_flat, flatten
+from glt_tf.models.flat import assign_fixed, assign_flat, fixed_state, flatten
 from glt_tf.training import metrics
 from glt_tf.training.team import Team
 
@@ -95,6 +95,7 @@ class Replicas:
         weights = flatten(self.model.trainable_variables)
         for model in self._models[1:]:
             assign_flat(model.trainable_variables, weights)
+            assign_fixed(model, fixed_state(self.model))
         return list(self._pool.map(run, self._team.devices, self._backends, *arguments))
 
 

@@ -40,7 +40,8 @@ def train(
 ) -> Progress:
     """Trains a model in `model_dir`, or resumes the same run there.
 
-    With `settings.init_from`, that model's architecture and stop words replace those given.
+    With `settings.init_from`, that model's architecture and stop words replace those given,
+    though modules can be added.
     Across machines, every worker makes this call, and only the chief touches `model_dir`.
     """
     folder = Path(model_dir).expanduser()
@@ -69,9 +70,7 @@ def train(
         if not data.object_size and data_settings.task_name != start.task_name:
             raise InputError(f"{settings.init_from}: was not trained for {data_settings.task}")
         start.check_objects(data.object_size, "the training data")
-    spec = ModelSpec(
-        config, data.vocabulary, data.object_kind, data.object_size, data_settings.task_name
-    )
+    spec = ModelSpec.of(config, data)
     vectors = {}
     if parent and settings.word_vectors:
         vectors = read_word_vectors(settings.word_vectors, data.vocabulary.words)
@@ -95,10 +94,17 @@ def train(
 
 
 def load_data(
-    settings: DataSettings, config: Config, vocabulary: Vocabulary, seed: int
+    settings: DataSettings = DataSettings(),
+    config: Config = GLTConfig(),
+    vocabulary: Vocabulary | None = None,
+    seed: int = 0,
 ) -> TrainingData:
-    """`vocabulary` is extended by the data's new words and answers."""
-    return TASKS[settings.task_name]().training_data(settings, config, vocabulary, seed)
+    """By default CLEVR's generated questions. Any `vocabulary` is extended by the data's."""
+    task = TASKS[settings.task_name]()
+    if vocabulary is None:
+        vocabulary = task.vocabulary.build((), (), settings.stop_words * settings.has_scenes)
+    data = task.training_data(settings, config, vocabulary, seed)
+    return dataclasses.replace(data, task_name=settings.task_name)
 
 
 def _identity(config: Config, settings: TrainSettings) -> dict[str, object]:
@@ -145,6 +151,11 @@ def _check_team(team: "Team", identity: dict[str, object], batch_size: int) -> N
 def _inherited(start: ModelSpec, given: Any, settings: TrainSettings) -> Config:
     """The architecture of a run that starts from another model."""
     config: Any = start.config
+    for part in ("composition", "grounding", "head"):
+        if getattr(given, part, "glt") not in ("glt", getattr(config, part, None)):
+            raise InputError(
+                f"{settings.init_from}: has another {part}, which init_from would keep"
+            )
     if not (start.has_trees and start.object_size and start.architecture == architecture_of(given)):
         if settings.adapt_steps:
             raise InputError("adapt_steps is for a GLT that has objects")
@@ -153,6 +164,7 @@ def _inherited(start: ModelSpec, given: Any, settings: TrainSettings) -> Config:
         raise InputError("adapt_steps cannot start from a model with scene_context")
     return dataclasses.replace(
         config,
+        modules=(*config.modules, *given.added_modules),
         position_size=(given if settings.adapt_steps else config).position_size,
         scene_context=config.scene_context or given.scene_context,
         asks_back=config.asks_back or given.asks_back,

@@ -19,9 +19,9 @@ from glt_tf.data.stream import Stream
 from glt_tf.data.training_data import TrainingData
 from glt_tf.models import saved
 from glt_tf.models.backends import make_backend
-from glt_tf.models.flat import assign_flat
+from glt_tf.models.flat import assign_fixed, assign_flat, fixed_state
 from glt_tf.training import run_folder, transfer
-from glt_tf.training.calibration import apply_temperature, fit_temperature
+from glt_tf.training.calibration import apply_temperature, fit_temperature, last_layer
 from glt_tf.training.cluster import Cluster
 from glt_tf.training.curriculum import Curriculum
 from glt_tf.training.optimizer import Optimizer
@@ -75,7 +75,10 @@ class Trainer:
             average_decay=settings.average_decay,
             muon=settings.muon,
         )
-        self._averaged = Replicas(team, spec.build, run_with)  # what is validated and kept
+        if settings.calibrate:
+            last_layer(self._model)  # A head that lacks one should fail now.
+        same_backend = functools.partial(run_with, name=self._replicas.backend_name)
+        self._averaged = Replicas(team, spec.build, same_backend)  # what is validated and kept
         self._writer = tf.summary.create_noop_writer()
         if team.is_chief:
             self._writer = tf.summary.create_file_writer(str(folder / run_folder.LOGS))
@@ -87,9 +90,10 @@ class Trainer:
     def run(self, checkpoint: run_folder.Checkpoint | None) -> Progress:
         """Trains to the end. Ctrl-C saves a checkpoint and then raises `KeyboardInterrupt`."""
         settings = self._settings
-        start = checkpoint or (Progress(Curriculum.start(settings)), self._optimizer.state())
+        start = checkpoint or (Progress(Curriculum.start(settings)), self._state())
         progress, state = run_folder.unpack(self._team.from_chief(run_folder.pack(*start)))
         self._optimizer.restore(state)
+        assign_fixed(self._model, state)
         self._saved_step = progress.step
         if not checkpoint:
             self._save(progress)  # So weights without a checkpoint always mean that it was lost.
@@ -172,6 +176,7 @@ class Trainer:
     def _validate(self, progress: Progress) -> tuple[Progress, float]:
         """Scores the averaged weights, keeps them if they are the best, and gives the accuracy."""
         assign_flat(self._averaged.model.trainable_variables, self._optimizer.average)
+        assign_fixed(self._averaged.model, fixed_state(self._model))
         accuracy, loss = self._averaged.score(self._data.validation)
         self._require_finite(loss, progress.step)
         self._record("validation", progress.step, accuracy=accuracy, loss=loss)
@@ -228,8 +233,12 @@ class Trainer:
             restarts=restarts,
         )
 
+    def _state(self) -> dict[str, np.ndarray]:
+        fixed = {name: variable.numpy() for name, variable in fixed_state(self._model).items()}
+        return self._optimizer.state() | fixed
+
     def _save(self, progress: Progress) -> None:
-        state = self._optimizer.state()
+        state = self._state()
         self._require_finite(float(np.abs(state["weights"]).max()), progress.step)
         if self._team.is_chief:
             run_folder.save_checkpoint(self._folder, progress, state)

@@ -12,14 +12,17 @@ SHARPNESS = 15.0  # of the softmax over cosine similarities
 def copy_weights(parent: keras.Model, model: keras.Model, new_objects: bool) -> None:
     """New words and answers come last. They start as the mean of the old, so they upset nothing.
 
-    A layer that the parent lacks comes last too, and keeps its initial weights.
+    So do new modules. A layer that the parent lacks keeps its initial weights.
     """
-    for source, target in zip(parent.weights, model.weights, strict=False):
+    names = {layer.name for layer in parent.layers}
+    added = {id(w) for layer in model.layers if layer.name not in names for w in layer.weights}
+    shared = [weight for weight in model.weights if id(weight) not in added]
+    for source, target in zip(parent.weights, shared, strict=True):
         if new_objects and target is model.object_encoder.embedding.kernel:
             target.assign(np.zeros(target.shape))
             continue
         growth = [(0, new - old) for old, new in zip(source.shape, target.shape, strict=True)]
-        target.assign(np.pad(source.numpy(), growth, mode="mean"))
+        target.assign(np.pad(source.numpy(), growth, mode="mean") if growth else source)
 
 
 def place_new_words(
