@@ -16,17 +16,11 @@ from typing import Any
 import numpy as np
 
 import glt_tf
-from glt_tf import runtime  # type: ignore[attr-defined]
-
-runtime.start_tensorflow()
-
-from benchmarks import workload  # noqa: E402
-from glt_tf.chart.inputs import Regularizers  # noqa: E402
-from glt_tf.exporting.settings import ExportSettings  # noqa: E402
-from glt_tf.exporting.writer import export  # noqa: E402
-from glt_tf.models.backends import make_backend  # noqa: E402
-from glt_tf.training.optimizer import Optimizer  # noqa: E402
-from serving.local.servable import Servable  # noqa: E402
+from benchmarks import workload
+from glt_tf import runtime
+from glt_tf.exporting.settings import ExportSettings
+from glt_tf.exporting.writer import export
+from glt_tf.training.settings import TrainSettings
 
 BATCH_SIZE = 128
 
@@ -35,6 +29,9 @@ Case = tuple[Callable[[], object], int]  # one pass, and how many questions it a
 
 def backend_case(texts: Sequence[str], name: str, hidden_size: int, training: bool) -> Case:
     """The baseline, which only a release has, gets batches of one length bucket each."""
+    from glt_tf.models.backends import make_backend
+    from glt_tf.training.optimizer import Optimizer
+
     examples, vocabulary = workload.make_examples(texts)
     model, groups = workload.make_model(vocabulary, hidden_size), np.zeros((len(texts), 1))
     if name == "baseline":
@@ -52,11 +49,13 @@ def backend_case(texts: Sequence[str], name: str, hidden_size: int, training: bo
         model.trainable_variables, weight_decay=0.1, clip_norm=1, beta_2=0.98, average_decay=0.999
     )
 
+    plain = TrainSettings().regularizers_at(0)
+
     def run(batch: Any, answers: np.ndarray) -> object:
         if not training:
             return backend.logits(batch)
         # A full update at rate 0: every pass does the same work on the same weights.
-        return optimizer.apply(backend.gradients(batch, answers, Regularizers(), 0)[1], 0.0)
+        return optimizer.apply(backend.gradients(batch, answers, plain, 0)[1], 0.0)
 
     return lambda: [run(*pair) for pair in batches], len(texts)
 
@@ -86,7 +85,9 @@ def tree_case(texts: Sequence[str]) -> Case:
 
 
 @functools.cache
-def _servable(model: str, jit: bool) -> Servable:
+def _servable(model: str, jit: bool) -> Any:
+    from serving.local.servable import Servable
+
     with tempfile.TemporaryDirectory() as folder, runtime.hide_native_logs():
         return Servable(export(model, folder, ExportSettings(jit, from_image=False)))
 
@@ -105,6 +106,7 @@ def _prepared(request: str) -> Case:
 
 
 if __name__ == "__main__":
+    runtime.start_tensorflow()
     for line in sys.stdin:
         one_pass, questions = _prepared(line)
         print(questions / timeit.timeit(one_pass, number=1), flush=True)

@@ -19,7 +19,9 @@ from pathlib import Path
 
 from absl import flags
 
+from benchmarks import cases
 from glt_tf.commands import running
+from glt_tf.core import runtime
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_list("lengths", ["8", "16", "32", "64"], "Words in a question.", FLAGS)
@@ -28,8 +30,7 @@ flags.DEFINE_list("counts", ["70000", "700000"], "Questions in a file.", FLAGS)
 
 def measure_length(words: int) -> str:
     """The kernel at H = 64 on batches of questions with this many words."""
-    from benchmarks import cases
-
+    runtime.start_tensorflow()
     cells, texts = [], ["cube " * words] * cases.BATCH_SIZE
     for training in (True, False):
         run, count = cases.backend_case(texts, "kernel", 64, training)

@@ -1,5 +1,6 @@
 """Small models, batches and files that several test files use."""
 
+import contextlib
 import json
 from pathlib import Path
 
@@ -25,6 +26,16 @@ WORDS, ANSWERS, OBJECT_SIZE = 12, 5, 7
 # 20 is no multiple of a SIMD width. One size for all keeps the kernel to one compilation.
 SMALL = GLTConfig(hidden_size=20, head_size=16, position_size=2)
 LIKE_THE_PAPER = GLTConfig(20, "gelu", 3, 2, 16, "tanh", head_counts=False)
+
+
+@contextlib.contextmanager
+def eagerly(wanted=True):
+    """Tracing the loop's gradient takes many times longer than running a small batch."""
+    tf.config.run_functions_eagerly(wanted)
+    try:
+        yield
+    finally:
+        tf.config.run_functions_eagerly(False)
 
 
 def random_model(config=SMALL, seed=0, object_size=OBJECT_SIZE):

@@ -72,9 +72,9 @@ class Recurrence:
         vectors, meaning = spans.of_words((vectors, meaning))
         nothing, no_weights = each(tf.zeros_like, meaning), vectors[..., :0]
         built = self._to_keep(vectors, meaning, nothing, nothing, no_weights, no_weights)
-        words = each(lambda x: tf.expand_dims(x, 2), self._as_children(vectors, meaning))
+        left, right = each(lambda x: tf.expand_dims(x, 2), self._as_children(vectors, meaning))
 
-        start = State(tf.constant(2), *words, (spans.keep(None, built, 1), previous.penalty))
+        start = State(tf.constant(2), left, right, (spans.keep(None, built, 1), previous.penalty))
         (roots, trace), penalty = spans.run(self._next_width, start).results
 
         vector, sets, traits = spans.roots(roots)
@@ -96,8 +96,8 @@ class Recurrence:
         if self._chart.regularizers.right_branching or self._chart.static:
             penalty += spans.total(noise.branching_loss(alpha, modifiers, width), width)
         built = self._to_keep(vectors, meaning, d_left, d_right, alpha, weights)
-        tables = spans.grow(left, right, *self._as_children(vectors, meaning), width)
-        return State(width + 1, *tables, (spans.keep(kept, built, width), penalty))
+        left, right = spans.grow(left, right, *self._as_children(vectors, meaning), width)
+        return State(width + 1, left, right, (spans.keep(kept, built, width), penalty))
 
     def _ground(self, words: tf.Tensor, previous: tf.Tensor, has_previous: tf.Tensor) -> Meaning:
         if self._grounding is None:

@@ -111,8 +111,9 @@ class PackedSpans:
 
     def run(self, step: Step, state: State) -> State:
         """Builds every width from 2 up. `state` holds the words, as children of one split."""
-        tables = each(lambda x: tf.TensorShape([None, 1, None, x.shape[3]]), state[1:3])
-        shapes = State(tf.TensorShape([]), *tables, each(lambda _: tf.TensorShape(None), state[3]))
+        left, right = each(lambda x: tf.TensorShape([None, 1, None, x.shape[3]]), state[1:3])
+        results = each(lambda _: tf.TensorShape(None), state.results)
+        shapes = State(tf.TensorShape([]), left, right, results)
         return tf.while_loop(
             lambda state: state.width <= self._longest, lambda x: [step(x)], [state], [shapes]
         )[0]

@@ -179,10 +179,10 @@ class GLT(BaseModel):
         training: bool | None = None,
     ) -> Chart:
         """A chart whose inputs are in `chart_dtype`. `Chart` describes the other options."""
-        inputs = tf.nest.map_structure(
+        words, scene, folded = tf.nest.map_structure(
             lambda x: tf.cast(x, chart_dtype) if x.dtype.is_floating else x, weights[:3]
         )
-        return Chart(self.parts, *inputs, static, regularizers, seed, focus, training)
+        return Chart(self.parts, words, scene, folded, static, regularizers, seed, focus, training)
 
     def chart_weights(
         self, objects: tf.Tensor, num_objects: tf.Tensor, words: tf.Tensor | None = None

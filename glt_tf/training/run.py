@@ -153,9 +153,7 @@ def _inherited(start: ModelSpec, given: Any, settings: TrainSettings) -> Config:
     config: Any = start.config
     for part in ("composition", "grounding", "head"):
         if getattr(given, part, "glt") not in ("glt", getattr(config, part, None)):
-            raise InputError(
-                f"{settings.init_from}: has another {part}, which init_from would keep"
-            )
+            raise InputError(f"{settings.init_from}: has another {part}, which would be kept")
     if not (start.has_trees and start.object_size and start.architecture == architecture_of(given)):
         if settings.adapt_steps:
             raise InputError("adapt_steps is for a GLT that has objects")

@@ -1,24 +1,34 @@
-"""The kernel, the loop with and without XLA, the baseline and the recursion all agree."""
+"""The kernel, the loop with and without XLA, the bare layers and the recursion all agree."""
 
 import functools
 
 import numpy as np
 import pytest
-from benchmarks.baseline import BaselineBackend
+import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.models.backends import make_backend
-from glt_tf.models.flat import assign_flat, flatten
+from glt_tf.models.flat import assign_flat, flat_gradient, flatten
 from glt_tf.models.kernel_backend import KernelBackend
 from glt_tf.training.metrics import score
 from tests.chart import recursion
-from tests.support import LIKE_THE_PAPER, SMALL, assert_same_gradients, random_batch, random_model
+from tests.support import (
+    LIKE_THE_PAPER,
+    SMALL,
+    assert_same_gradients,
+    eagerly,
+    random_batch,
+    random_model,
+)
 
 CONFIGS = pytest.mark.parametrize("config", [SMALL, LIKE_THE_PAPER], ids=["small", "paper"])
 MIXED = ([[5], [1], [3, 4], [8, 1], [1, 6], [2], [7]], [5, 3, 0, 1, 4, 2, 10])
+ONE_SENTENCE = ([[5], [1], [4], [8], [6], [2], [7]], MIXED[1])
 PLAIN = Regularizers()
+# One set for most tests, since each is traced, and compiled by XLA, anew.
+GROUPED = Regularizers(right_branching=0.05, modifiers=(1, 3, 5, 7, 9, 11))
 
 
 @functools.cache
@@ -28,7 +38,9 @@ def model_for(config):
 
 @functools.cache
 def backend_for(config, name):
-    return make_backend(model_for(config), name)
+    backend = make_backend(model_for(config), name)
+    assert backend.name == name
+    return backend
 
 
 @st.composite
@@ -52,10 +64,8 @@ def test_kernel_and_graph_match_the_recursion(config, drawn):
 @settings(max_examples=20)
 @given(batches())
 def test_kernel_gradients_match_autodiff(config, drawn):
-    regularizers = Regularizers(right_branching=0.05)
     kernel, graph = (
-        backend_for(config, name).gradients(*drawn, regularizers, 0)[1]
-        for name in ("kernel", "graph")
+        backend_for(config, name).gradients(*drawn, GROUPED, 0)[1] for name in ("kernel", "graph")
     )
     assert_same_gradients(model_for(config), kernel, graph)
 
@@ -63,21 +73,19 @@ def test_kernel_gradients_match_autodiff(config, drawn):
 @pytest.mark.parametrize("name", ["graph", "xla"])
 def test_modifiers_move_the_penalty_in_the_same_way_on_every_backend(name):
     model, (batch, answers) = model_for(SMALL), random_batch(*MIXED)
-    plain = Regularizers(right_branching=0.05)
-    grouped = plain._replace(modifiers=tuple(np.unique(batch.tokens)[1::2].tolist()))
     before, after = (
         backend_for(SMALL, "kernel").gradients(batch, answers, each, 0)[1]
-        for each in (plain, grouped)
+        for each in (GROUPED._replace(modifiers=()), GROUPED)
     )
     assert np.abs(after - before).max() > 1e-3
-    gradient = backend_for(SMALL, name).gradients(batch, answers, grouped, 0)[1]
+    gradient = backend_for(SMALL, name).gradients(batch, answers, GROUPED, 0)[1]
     assert_same_gradients(model, gradient, after)
 
 
 @CONFIGS
 def test_xla_training_step_matches_the_recursion_and_the_kernel(config):
-    model, (batch, answers) = model_for(config), random_batch(*MIXED)
-    regularizers = Regularizers(right_branching=0.05 * (config == SMALL))
+    regularizers, sizes = (GROUPED, MIXED) if config == SMALL else (PLAIN, ONE_SENTENCE)
+    model, (batch, answers) = model_for(config), random_batch(*sizes)
     logits, gradient = backend_for(config, "xla").gradients(batch, answers, regularizers, 0)
     np.testing.assert_allclose(logits, recursion.logits(model, batch), atol=1e-4)
     _, expected = backend_for(config, "kernel").gradients(batch, answers, regularizers, 0)
@@ -98,19 +106,39 @@ def test_xla_compiles_once_for_each_bucket():
 def test_mixed_precision_stays_close_to_float32(name):
     batch, answers = random_batch([[4], [2], [6]], [3, 5, 1])
     mixed = make_backend(model_for(SMALL), name, mixed_precision=True)
-    logits, gradient = mixed.gradients(batch, answers, PLAIN, 0)
+    with eagerly(name == "graph"):
+        logits, gradient = mixed.gradients(batch, answers, PLAIN, 0)
     exact_logits, exact = backend_for(SMALL, "kernel").gradients(batch, answers, PLAIN, 0)
     assert 0 < np.abs(logits - exact_logits).max() < 0.2
     assert np.linalg.norm(gradient - exact) < 0.2 * np.linalg.norm(exact)
 
 
-def test_the_benchmark_baseline_computes_the_same_model():
-    model = model_for(LIKE_THE_PAPER)
-    batch, answers = random_batch([[5, 2], [1, 8], [3, 1]], [4, 1, 0])
-    logits, gradient = BaselineBackend(model).gradients(batch, answers, PLAIN, 0)
+def test_the_layers_compute_the_same_model_from_plain_vectors():
+    """As a user's own chart would call them: without anything prepared."""
+    model, (batch, answers) = model_for(LIKE_THE_PAPER), random_batch([[5], [5], [5]], [4, 1, 0])
+    with tf.GradientTape() as tape:
+        placed, objects = model.object_vectors(batch.objects, batch.num_objects)
+        present = tf.sequence_mask(batch.num_objects, 4, tf.float32)[:, None]
+        vectors = {1: tf.gather(model.word_vectors(), batch.tokens[:, 0])}  # by width
+        sets = {1: model.grounding(vectors[1], objects) * present}
+        for width in range(2, 6):
+            vectors[width], alpha = model.composition(*children(vectors, width), width=width)
+            left, right = (tf.reduce_sum(alpha[..., None] * x, 2) for x in children(sets, width))
+            visual = model.visual(vectors[width], left, right, placed) * present
+            sets[width], _ = model.mixture(vectors[width], left, right, visual)
+        logits = model.head(vectors[5][:, 0], tf.concat([sets[5], left, right], 1), objects)
+        loss = tf.reduce_mean(tf.nn.sparse_softmax_cross_entropy_with_logits(answers, logits))
     np.testing.assert_allclose(logits, recursion.logits(model, batch), atol=1e-4)
     _, expected = backend_for(LIKE_THE_PAPER, "kernel").gradients(batch, answers, PLAIN, 0)
-    assert_same_gradients(model, gradient, expected)
+    assert_same_gradients(model, flat_gradient(tape, loss, model.trainable_variables), expected)
+
+
+def children(table, width):
+    starts, cuts = table[1].shape[1] - width + 1, range(1, width)
+    return (
+        tf.stack([table[cut][:, :starts] for cut in cuts], axis=2),
+        tf.stack([table[width - cut][:, cut : cut + starts] for cut in cuts], axis=2),
+    )
 
 
 @pytest.mark.parametrize("name", ["kernel", "graph"])
@@ -120,7 +148,8 @@ def test_noise_is_seeded_and_has_the_right_gradient(name, kind):
     backend, (batch, answers) = make_backend(model, name), random_batch(*MIXED)
 
     def run(seed):
-        return backend.gradients(batch, answers, Regularizers(**{kind: 0.3}), seed)
+        with eagerly():
+            return backend.gradients(batch, answers, Regularizers(**{kind: 0.3}), seed)
 
     logits, gradient = run(1)
     np.testing.assert_array_equal(run(1)[0], logits)

@@ -4,13 +4,12 @@ import dataclasses
 
 import numpy as np
 import pytest
-import tensorflow as tf
 
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.data.batch import Batch
 from glt_tf.models.backends import make_backend
 from tests.chart import recursion
-from tests.support import SMALL, assert_same_gradients, random_batch, random_model
+from tests.support import SMALL, assert_same_gradients, eagerly, random_batch, random_model
 
 VARIANTS = {
     "two_modules_left": {"modules": ("VISUAL", "SKIP"), "visual_anchor": "left"},
@@ -21,12 +20,11 @@ VARIANTS = {
 
 def check(model, batch, answers, expected):
     arguments = batch, answers, Regularizers(right_branching=0.05), 0
-    kernel = make_backend(model, "kernel").gradients(*arguments)
-    tf.config.run_functions_eagerly(True)  # Tracing the loop's gradient takes many times longer.
-    try:
+    backend = make_backend(model, "kernel")
+    assert backend.name == "kernel"
+    kernel = backend.gradients(*arguments)
+    with eagerly():
         graph = make_backend(model, "graph").gradients(*arguments)
-    finally:
-        tf.config.run_functions_eagerly(False)
     for logits, _ in (kernel, graph):
         np.testing.assert_allclose(logits, expected, atol=2e-4)
     assert_same_gradients(model, kernel[1], graph[1])

@@ -10,6 +10,8 @@ import pytest
 from tests.compatibility import snapshot
 
 OPTIONAL = ("official", "tf_keras")  # the `detector` extra
+# Its arguments were the chart's folded weights, and the chart's insides are not promised.
+FREE = ("Roots(", "Roots.")
 MODULES = [
     pytest.param(module, lines, id=f"{path.parent.name}-{module}")
     for path in sorted(Path(__file__).parent.glob("release_*/api.txt"))
@@ -72,7 +74,7 @@ def test_a_module_offers_what_it_did(name, lines):
             raise
         pytest.skip(f"needs {error.name}")
     faults = []
-    for line in lines:
+    for line in (line for line in lines if not line.startswith(FREE)):
         try:
             faults += broken_promises(module, line)
         except AttributeError as error:

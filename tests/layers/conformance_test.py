@@ -10,6 +10,7 @@ import tensorflow as tf
 
 import glt_tf.layers
 from glt_tf.layers.answer_head import AnswerHead
+from glt_tf.layers.base import Layer, Part
 from glt_tf.layers.can.context_encoder import ContextEncoder
 from glt_tf.layers.can.decoder import Decoder
 from glt_tf.layers.can.hop import Hop
@@ -19,11 +20,15 @@ from glt_tf.layers.composition import Composition
 from glt_tf.layers.grounding import Grounding
 from glt_tf.layers.linear import project
 from glt_tf.layers.module_mixture import ModuleMixture
+from glt_tf.layers.modules.base import DenotationModule
+from glt_tf.layers.modules.intersection import Intersection
+from glt_tf.layers.modules.skip import Skip
+from glt_tf.layers.modules.union import Union
 from glt_tf.layers.modules.visual import Visual
 from glt_tf.layers.object_encoder import ObjectEncoder
 from glt_tf.layers.scene_context import SceneContext
 from glt_tf.layers.self_attention import SelfAttention
-from glt_tf.layers.span_lstm import SpanLSTM
+from glt_tf.layers.span_lstm import GivenSpans, SpanLSTM
 from glt_tf.layers.width_norm import WidthNorm
 
 
@@ -40,6 +45,10 @@ CASES = {
     ModuleMixture: ((1.5,), (SPANS, SETS, 1 - SETS, SETS**2)),
     ObjectEncoder: ((8, 2), (sample(2, 4, 7), tf.constant([4, 2]))),
     Visual: (("gelu",), (SPANS, SETS, 1 - SETS, OBJECTS)),
+    Skip: ((), (SPANS, SETS, 1 - SETS, sample(8, 2))),
+    Intersection: ((), (SPANS, SETS, 1 - SETS, OBJECTS)),
+    Union: ((), (SPANS, SETS, 1 - SETS, OBJECTS)),
+    GivenSpans: ((), (sample(2, 3, 2, 8), 1 - sample(2, 3, 2, 8), sample(9, 8), TOKENS)),
     WidthNorm: ((3,), (SPANS,)),
     SelfAttention: ((2,), (SPANS, TOKENS != 0)),
     QueryEncoder: ((), (sample(2, 2, 3, 8), tf.stack([TOKENS != 0] * 2))),
@@ -50,6 +59,7 @@ CASES = {
     ContextEncoder: ((), (SPANS, TOKENS != 0, TOKENS % 2, sample(2, 8), SPANS)),
     Decoder: ((5,), (sample(2, 8), TOKENS)),
 }
+BASES = (Layer, Part, DenotationModule)
 WITHOUT_XLA = (SpanLSTM, SceneContext, ContextEncoder, Decoder)  # Their shapes depend on the data.
 
 
@@ -57,7 +67,7 @@ def test_every_layer_has_a_case():
     found = pkgutil.walk_packages(glt_tf.layers.__path__, "glt_tf.layers.")
     members = [vars(importlib.import_module(module.name)).values() for module in found]
     classes = {value for values in members for value in values if isinstance(value, type)}
-    assert {c for c in classes if issubclass(c, keras.layers.Layer)} == set(CASES)
+    assert {c for c in classes if issubclass(c, keras.layers.Layer)} == {*CASES, *BASES}
 
 
 @pytest.mark.parametrize("kind", CASES)

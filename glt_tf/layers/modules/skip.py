@@ -11,7 +11,7 @@ from glt_tf.layers.modules.base import DenotationModule
 class Skip(DenotationModule):
     """Keeps one side's objects. `ModuleMixture` stores the `kernel` [hidden, 2] that chooses it."""
 
-    def call(  # type: ignore[override]
+    def call(
         self, span: tf.Tensor, left: tf.Tensor, right: tf.Tensor, kernel: tf.Tensor
     ) -> tf.Tensor:
         keep_left = tf.sigmoid(project(span, kernel[:, :1] - kernel[:, 1:]))  # a softmax over two
