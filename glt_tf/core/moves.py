@@ -1,6 +1,7 @@
 """Where the modules and names of earlier releases are now. `old_paths` makes them importable.
 
 An old module lists the modules that hold its names. "module:name" is a name that changed.
+"package.*" says that the modules in a package kept their names, unless they have an entry.
 """
 
 MOVES: dict[str, str | tuple[str, ...]] = {
@@ -21,22 +22,9 @@ MOVES: dict[str, str | tuple[str, ...]] = {
     "glt_tf.data.expressions": "glt_tf.tasks.arithmetic.expressions",
     "glt_tf.data.features": "glt_tf.tasks.clevr.features",
     "glt_tf.data.generator": "glt_tf.tasks.clevr.generator",
-    "glt_tf.data.generator.ambiguous": "glt_tf.tasks.clevr.generator.ambiguous",
+    "glt_tf.data.generator.*": "glt_tf.tasks.clevr.generator",
     "glt_tf.data.generator.arithmetic": "glt_tf.tasks.arithmetic.generator",
-    "glt_tf.data.generator.closure_families": "glt_tf.tasks.clevr.generator.closure_families",
-    "glt_tf.data.generator.everyday": "glt_tf.tasks.clevr.generator.everyday",
-    "glt_tf.data.generator.everyday.about_many": "glt_tf.tasks.clevr.generator.everyday.about_many",
-    "glt_tf.data.generator.everyday.about_one": "glt_tf.tasks.clevr.generator.everyday.about_one",
-    "glt_tf.data.generator.everyday.generator": "glt_tf.tasks.clevr.generator.everyday.generator",
-    "glt_tf.data.generator.everyday.rules": "glt_tf.tasks.clevr.generator.everyday.rules",
-    "glt_tf.data.generator.everyday.words": "glt_tf.tasks.clevr.generator.everyday.words",
-    "glt_tf.data.generator.examples": "glt_tf.tasks.clevr.generator.examples",
-    "glt_tf.data.generator.families": "glt_tf.tasks.clevr.generator.families",
-    "glt_tf.data.generator.meanings": "glt_tf.tasks.clevr.generator.meanings",
-    "glt_tf.data.generator.questions": "glt_tf.tasks.clevr.generator.questions",
-    "glt_tf.data.generator.scenes": "glt_tf.tasks.clevr.generator.scenes",
-    "glt_tf.data.generator.wording": "glt_tf.tasks.clevr.generator.wording",
-    "glt_tf.data.generator.writer": "glt_tf.tasks.clevr.generator.writer",
+    "glt_tf.data.generator.everyday.*": "glt_tf.tasks.clevr.generator.everyday",
     "glt_tf.data.objects": "glt_tf.tasks.clevr.scenes",
     "glt_tf.data.phrases": "glt_tf.tasks.clevr.phrases",
     "glt_tf.data.pictured_data": "glt_tf.tasks.clevr.pictured_data",
@@ -54,12 +42,8 @@ MOVES: dict[str, str | tuple[str, ...]] = {
     "glt_tf.data.scenes": "glt_tf.tasks.clevr.scenes",
     "glt_tf.data.sources": "glt_tf.tasks.clevr.sources",
     "glt_tf.data.stories": "glt_tf.tasks.stories",
-    "glt_tf.data.stories.files": "glt_tf.tasks.stories.files",
-    "glt_tf.data.stories.ibabi": "glt_tf.tasks.stories.ibabi",
-    "glt_tf.data.stories.story_data": "glt_tf.tasks.stories.story_data",
+    "glt_tf.data.stories.*": "glt_tf.tasks.stories",
     "glt_tf.data.stories.text": ("glt_tf.tasks.stories.text", "glt_tf.data.tokenizer"),
-    "glt_tf.data.stories.three_facts": "glt_tf.tasks.stories.three_facts",
-    "glt_tf.data.stories.world": "glt_tf.tasks.stories.world",
     "glt_tf.data.task_files": (
         "glt_tf.tasks.clevr.writers",
         "glt_tf.tasks.arithmetic.files",
@@ -71,13 +55,12 @@ MOVES: dict[str, str | tuple[str, ...]] = {
     ),
     "glt_tf.data.world": "glt_tf.tasks.clevr.world",
     "glt_tf.dialogue": "glt_tf.tasks.clevr.dialogue",
+    "glt_tf.dialogue.*": "glt_tf.tasks.clevr.dialogue",
     "glt_tf.dialogue.clarify": ("glt_tf.tasks.clevr.dialogue.clarify", "glt_tf.answering.rows"),
     "glt_tf.dialogue.local": "glt_tf.answering.prober",
-    "glt_tf.dialogue.options": "glt_tf.tasks.clevr.dialogue.options",
     "glt_tf.dialogue.probes": ("glt_tf.tasks.clevr.dialogue.probes", "glt_tf.data.probes"),
     "glt_tf.dialogue.probes:SceneView": "glt_tf.tasks.clevr.dialogue.probes:ProbedScene",
     "glt_tf.dialogue.probes:as_text": "glt_tf.data.probes:probe_text",
-    "glt_tf.dialogue.replies": "glt_tf.tasks.clevr.dialogue.replies",
     "glt_tf.errors": "glt_tf.core.errors",
     "glt_tf.evaluate": "glt_tf.commands.evaluate",
     "glt_tf.evaluation.constituents": "glt_tf.tasks.clevr.constituents",

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import importlib.util
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -34,6 +35,9 @@ def _add_old_names(module: ModuleType) -> None:
 
 
 def _homes(module: str) -> Sequence[str]:
+    package, _, child = module.rpartition(".")
+    if module not in MOVES and (moved := MOVES.get(f"{package}.*")):
+        return [f"{moved}.{child}"] if importlib.util.find_spec(f"{moved}.{child}") else []
     homes = MOVES.get(module, ())
     return [homes] if isinstance(homes, str) else homes
 
@@ -42,7 +46,7 @@ def look_up(module: str, name: str) -> Any:
     """A module's `__getattr__`, for the names that have left it."""
     if renamed := MOVES.get(f"{module}:{name}"):
         return pkgutil.resolve_name(str(renamed))
-    if f"{module}.{name}" in MOVES:
+    if _homes(f"{module}.{name}"):
         return importlib.import_module(f"{module}.{name}")
     homes = map(importlib.import_module, _homes(module))
     if name == "__all__":  # for `import *`
@@ -57,7 +61,7 @@ def look_up(module: str, name: str) -> Any:
 
 class _Finder(MetaPathFinder):
     def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        if not (name in MOVES or name in _RENAMING or name in _PACKAGES):
+        if not (name in _RENAMING or name in _PACKAGES or _homes(name)):
             return None
         others = (finder for finder in sys.meta_path if not _is_ours(finder))
         spec = next(filter(None, (finder.find_spec(name, path) for finder in others)), None)
