@@ -11,11 +11,10 @@ from pathlib import Path
 
 from absl import flags
 
-from glt_tf.answering.question_files import kind_without_objects, read_any
 from glt_tf.answering.rows import SceneLike
 from glt_tf.commands import running
 from glt_tf.commands.conversation import converse
-from glt_tf.commands.inputs import open_objects, refuse_overwriting
+from glt_tf.commands.inputs import kind_without_objects, open_objects, read_any, refuse_overwriting
 from glt_tf.commands.options import (
     define_batch_flags,
     define_dialogue_flags,

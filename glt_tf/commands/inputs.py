@@ -12,7 +12,7 @@ from glt_tf.core.errors import InputError
 from glt_tf.core.files import user_path
 from glt_tf.data.question import Question
 from glt_tf.data.sources import ObjectSource
-from glt_tf.data.task import DEFAULT_TASK, TASKS, About, Task, all_tasks, find_task
+from glt_tf.data.task import DEFAULT_TASK, TASKS, About, Task, all_tasks, find_task, task_of_kind
 from glt_tf.models.saved import ModelSpec, find_model
 
 INPUT_FLAGS = ("scenes", "features", "images", "image", "story")
@@ -43,6 +43,17 @@ def open_inputs(
     if about:
         raise InputError(f"{name}: is not a model for scenes; leave --{next(iter(about))} out")
     return answerer, questions, None
+
+
+def read_any(path: Path, object_kind: str, with_programs: bool = False) -> Iterator[Question]:
+    """The rows of `path`, for a served model, which tells only its kind of objects."""
+    return TASKS[task_of_kind(object_kind)]().read_questions(path, with_programs)
+
+
+def kind_without_objects(path: Path) -> str | None:
+    """The kind, if the file looks like that of a task without scenes."""
+    task = TASKS[find_task(lambda task: task.recognises_file(path, {}))]
+    return None if "scenes" in task.inputs else next(iter(task.object_kinds), None)
 
 
 def open_objects(

@@ -29,10 +29,7 @@ MOVES: dict[str, str | tuple[str, ...]] = {
     "glt_tf.data.phrases": "glt_tf.tasks.clevr.phrases",
     "glt_tf.data.pictured_data": "glt_tf.tasks.clevr.pictured_data",
     "glt_tf.data.programs": "glt_tf.tasks.clevr.programs",
-    "glt_tf.data.question_files": (
-        "glt_tf.answering.question_files",
-        "glt_tf.tasks.arithmetic.files",
-    ),
+    "glt_tf.data.question_files": ("glt_tf.commands.inputs", "glt_tf.tasks.arithmetic.files"),
     "glt_tf.data.questions": (
         "glt_tf.tasks.clevr.questions",
         "glt_tf.data.question",
@@ -47,7 +44,7 @@ MOVES: dict[str, str | tuple[str, ...]] = {
     "glt_tf.data.task_files": (
         "glt_tf.tasks.clevr.writers",
         "glt_tf.tasks.arithmetic.files",
-        "glt_tf.tasks.stories.writers",
+        "glt_tf.tasks.stories.ibabi",
     ),
     "glt_tf.data.training_data": (
         "glt_tf.tasks.clevr.generated_data",
@@ -63,6 +60,7 @@ MOVES: dict[str, str | tuple[str, ...]] = {
     "glt_tf.dialogue.probes:as_text": "glt_tf.data.probes:probe_text",
     "glt_tf.errors": "glt_tf.core.errors",
     "glt_tf.evaluate": "glt_tf.commands.evaluate",
+    "glt_tf.evaluation.calibration": "glt_tf.evaluation.scoring",
     "glt_tf.evaluation.constituents": "glt_tf.tasks.clevr.constituents",
     "glt_tf.explain.tree": "glt_tf.core.tree",
     "glt_tf.export": "glt_tf.commands.export",

@@ -8,9 +8,8 @@ from glt_tf.core.errors import InputError
 from glt_tf.core.progress import with_progress
 from glt_tf.data.question import Question
 from glt_tf.data.sources import ObjectSource
-from glt_tf.evaluation.calibration import expected_calibration_error
 from glt_tf.evaluation.dialogue import DialogueScorer
-from glt_tf.evaluation.scoring import Scorer, format_accuracy
+from glt_tf.evaluation.scoring import Scorer, expected_calibration_error, format_accuracy
 from glt_tf.models.saved import ModelSpec
 
 _LABELS = {

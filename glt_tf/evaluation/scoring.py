@@ -1,16 +1,19 @@
-"""Scores answers by question type and by any templates that the task has."""
+"""Scores answers by question type and by any templates that the task has, and their confidence."""
 
 import collections
 import dataclasses
 import re
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
+
+import numpy as np
 
 from glt_tf.core.errors import InputError
 from glt_tf.data.question import MISSING, Question
 
 BASELINE_SUFFIX = "_baseline"  # ends the name of a template that is left out of the mean
+BINS = 10  # of confidence
 _UNKNOWN_TYPE = "unknown"
 
 
@@ -120,3 +123,12 @@ def format_accuracy(report: dict[str, Any], extra_lines: Iterable[str] = ()) -> 
     if report["unlabelled"]:
         lines.append(f"Left out for having no stored answer: {report['unlabelled']:,}")
     return "\n".join(lines)
+
+
+def expected_calibration_error(confidences: Sequence[float], right: Sequence[bool]) -> float | None:
+    """The mean gap between confidence and accuracy, over equally wide bins of confidence."""
+    if not len(confidences):
+        return None
+    bins = np.minimum((np.array(confidences) * BINS).astype(int), BINS - 1)
+    gaps = np.bincount(bins, np.array(confidences) - np.array(right))
+    return float(np.abs(gaps).sum() / len(bins))

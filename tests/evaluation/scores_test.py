@@ -3,8 +3,8 @@ import pytest
 from glt_tf.core.answer import Answer
 from glt_tf.core.tree import Node
 from glt_tf.data.question import Question
-from glt_tf.evaluation.calibration import expected_calibration_error
 from glt_tf.evaluation.dialogue import DialogueScorer
+from glt_tf.evaluation.scoring import expected_calibration_error
 from glt_tf.tasks.clevr.constituents import ConstituentScorer
 from glt_tf.tasks.clevr.scenes import SceneFile
 from tests.support import SCENES

@@ -4,15 +4,20 @@ Half of the clear problems are worded exactly as the ambiguous ones, so only the
 apart. A hash of each story deals it to training, validation or testing.
 """
 
+import dataclasses
 import itertools
 import random
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import NamedTuple
 
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import write_files
 from glt_tf.tasks.stories.text import StoryQuestion
 from glt_tf.tasks.stories.world import World
 
+_TASK_NAMES = {1: "which-actor", 4: "which-room", 7: "which-objects"}
 _PEOPLE = {"he": ("Bill", "Daniel", "Fred", "John"), "she": ("Emily", "Julie", "Mary", "Sandra")}
 _KINDS = {"bedroom": ("master", "guest"), "garden": ("front", "back")}
 _ROOMS = ("bathroom", "hallway", "kitchen", "office")
@@ -130,3 +135,33 @@ TASKS: dict[int, Callable[[random.Random, bool, bool], _Problem]] = {
     4: _which_room,
     7: _which_things,
 }
+
+
+@dataclasses.dataclass(frozen=True)
+class IbabiWriter:
+    """By default a training file and a test file for each task.
+
+    Attributes:
+        ratio: ibabi: the share of ambiguous problems.
+    """
+
+    ratio: float = 0.5
+
+    def write(self, folder: Path, split: str | None, count: int, seed: int) -> list[Path]:
+        counts = {split: count} if split else {"train": count, "test": max(count // 10, 1)}
+        return write_ibabi(folder, counts, self.ratio, seed)
+
+
+def write_ibabi(folder: Path, counts: Mapping[str, int], ratio: float, seed: int) -> list[Path]:
+    """For each task, a file of each part in `counts`, named as bAbI's are."""
+    if not 0 <= ratio <= 1:
+        raise InputError(f"ratio is {ratio}, but must be from 0 to 1")
+    return write_files(
+        {
+            folder / f"iqa{task}_{name}_{part.replace('val', 'valid')}.txt": as_lines(
+                ibabi_questions(task, part, count, ratio, seed)
+            )
+            for task, name in _TASK_NAMES.items()
+            for part, count in counts.items()
+        }
+    )

@@ -13,8 +13,8 @@ from glt_tf.data.tokenizer import Vocabulary, word_set
 from glt_tf.data.training_data import TrainingData
 from glt_tf.models.saved import known_words
 from glt_tf.tasks.stories.files import holds_stories, read_stories, story_files
+from glt_tf.tasks.stories.ibabi import IbabiWriter
 from glt_tf.tasks.stories.story_data import babi_split, ibabi_split, story_data
-from glt_tf.tasks.stories.writers import IbabiWriter
 from glt_tf.training.settings import DataSettings
 
 
