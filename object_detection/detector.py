@@ -43,7 +43,7 @@ class Found(NamedTuple):
 
 
 class Detector:
-    """Finds the objects in pictures. TensorFlow is loaded when first needed.
+    """See `glt_tf.core.detection.Detector`. TensorFlow is loaded when first needed.
 
     Args:
         name_or_dir: A folder from `object_detection.train`, or the bundled one's name.
@@ -64,7 +64,6 @@ class Detector:
             raise InputError(f"{self.folder / DESCRIPTION_FILE}: damaged") from None
 
     def size(self, kind: str) -> int:
-        """The length of one object's vector."""
         return SceneFile.size if kind == objects.SCENE_GRAPH else self.feature_size + BOX_SIZE
 
     def detect(self, picture: Picture) -> Found:
@@ -96,8 +95,7 @@ class Detector:
             raise InputError(f"{path}: holds operations that a detector does not use")
         with runtime.hide_native_logs():  # TensorFlow's optimiser remarks on a graph's first run.
             function(tf.zeros([1, 1, 3], tf.uint8))
-        result: Callable[[Any], Found] = function
-        return result
+        return function
 
 
 def save_detector(folder: Path, graph: bytes, max_objects: int, feature_size: int) -> None:

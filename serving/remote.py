@@ -14,6 +14,7 @@ from glt_tf.answering.rows import (
     Row,
     SceneLike,
     as_objects,
+    cut,
     is_single,
     join_rows,
     one_each,
@@ -34,7 +35,7 @@ from serving.decoding import read_answers
 from serving.dialogue import RemoteDialogue
 from serving.errors import Code, ServingError
 from serving.transports.base import Tls
-from serving.windows import BATCHES_PER_WINDOW, UNFINISHED, Sender, cut
+from serving.windows import BATCHES_PER_WINDOW, UNFINISHED, Sender
 
 
 class UnfinishedError(ServingError):

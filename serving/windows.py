@@ -1,10 +1,10 @@
 """Sends many rows: a window at a time, sorted by length and cut into concurrent requests."""
 
 import concurrent.futures
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from glt_tf.answering.rows import Row
+from glt_tf.answering.rows import Row, cut
 from glt_tf.core.answer import Answer
 from serving.errors import ServingError
 
@@ -62,7 +62,3 @@ class Sender:
         size = max(1, min(self._batch_size, MAX_NUMBERS // max(widest, 1)))
         futures = [self._pool.submit(self.attempt, request, part) for part in cut(order, size)]
         return finish
-
-
-def cut(items: Sequence[Any], size: int) -> Iterator[Any]:
-    return (items[start : start + size] for start in range(0, len(items), size))

@@ -45,6 +45,12 @@ def peek(questions: Iterable[Question], count: int) -> tuple[list[Question], Ite
     return head, itertools.chain(head, remaining)
 
 
+def cut(items: Iterable[Any], size: int) -> Iterator[list[Any]]:
+    """`size` at a time. `itertools.batched` needs Python 3.12."""
+    remaining = iter(items)
+    return iter(lambda: list(itertools.islice(remaining, size)), [])
+
+
 def one_each(given: object, count: int, name: str) -> list[Any]:
     """`given` is one for all `count` questions, or a list of as many."""
     listed = list(given) if isinstance(given, list | tuple) else [given] * count
@@ -76,8 +82,7 @@ def join_rows(
     questions: Iterable[Question], source: ObjectSource | None, size: int
 ) -> Iterator[tuple[list[Question], list[Row | Answer]]]:
     """Reads a file's questions `size` at a time, and finds each one's objects."""
-    remaining = iter(questions)
-    while chunk := list(itertools.islice(remaining, size)):
+    for chunk in cut(questions, size):
         scenes: dict[tuple[int, str | None], Objects] = {}
         rows: list[Row | Answer] = []
         for question in chunk:

@@ -1,13 +1,12 @@
 """The two-step dialogue about a story, for a local model and a served one alike."""
 
 import dataclasses
-import itertools
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from glt_tf.answering.rows import as_text, is_single, one_each, with_places
+from glt_tf.answering.rows import as_text, cut, is_single, one_each, with_places
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import open_text
@@ -66,8 +65,7 @@ def story_dialogues(
     respond: Respond, questions: Iterable[Question], window: int, ask_back: bool
 ) -> Iterator[tuple[Question, Answer, Answer]]:
     """Each row of a file, the model's first response, and its response after the row's reply."""
-    remaining = iter(questions)
-    while chunk := list(itertools.islice(remaining, window)):
+    for chunk in cut(questions, window):
         firsts, finals = converse(respond, list(map(StoryRow.of, chunk)), ask_back)
         for first, (question, final) in zip(firsts, with_places(chunk, finals), strict=True):
             yield question, first, final

@@ -61,8 +61,7 @@ def _about_story(task: Task) -> tuple[Ask, Show, str]:
         name = FLAGS.model or task.model_for_question([*story, question])
         model = models.setdefault(name, StoryAnswerer(name))
         reply = replies[-1] if replies else None
-        answer: Answer = model.answer(question, path, reply, ask_back=FLAGS.ask_back is not False)
-        return answer
+        return model.answer(question, path, reply, ask_back=FLAGS.ask_back is not False)
 
     def show(question: str, answer: Answer) -> str:
         explanation = StoryExplanation(question, story, answer)

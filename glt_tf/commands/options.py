@@ -10,7 +10,7 @@ from glt_tf.models.config import BACKENDS
 
 def require(values: flags.FlagValues, *names: str) -> None:
     for name in names:
-        if values[name].value in (None, ""):
+        if values[name].value in (None, "", []):
             raise InputError(f"--{name} is required; see --help")
 
 

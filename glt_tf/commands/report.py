@@ -10,7 +10,7 @@ from pathlib import Path
 
 from absl import flags
 
-from glt_tf.core.errors import InputError
+from glt_tf.commands.options import require
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_list("runs", [], "Run folders, or folders that hold them.", FLAGS)
@@ -20,8 +20,7 @@ flags.DEFINE_string("output_dir", None, "Gets the table and the plots.", FLAGS)
 def main() -> None:
     from glt_tf.evaluation import plots, runs, tables
 
-    if not FLAGS.runs:
-        raise InputError("--runs is required; see --help")
+    require(FLAGS, "runs")
     groups = runs.gather(Path(given).expanduser() for given in FLAGS.runs)
     print(tables.as_markdown(groups))
     if FLAGS.output_dir:

@@ -31,5 +31,4 @@ class Detector(Protocol):
 
 
 def open_detector(name_or_dir: str | Path = BUNDLED_DETECTOR) -> Detector:
-    detector: Detector = pkgutil.resolve_name(_IMPLEMENTATION)(name_or_dir)
-    return detector
+    return pkgutil.resolve_name(_IMPLEMENTATION)(name_or_dir)

@@ -50,9 +50,7 @@ def on_this_thread() -> contextlib.AbstractContextManager[None]:
     """For small graphs between kernel calls: TensorFlow's own threads would spin on afterwards."""
     import tensorflow as tf
 
-    scope: contextlib.AbstractContextManager[None]
-    scope = tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")
-    return scope
+    return tf.experimental.function_executor_type("SINGLE_THREADED_EXECUTOR")
 
 
 @contextlib.contextmanager

@@ -33,12 +33,7 @@ def stem_of(name: str) -> str:
 
 
 class ImageFolder:
-    """The pictures in a folder and its subfolders, in the order of their paths.
-
-    Args:
-        path: The folder.
-        exclude: The stems of pictures to leave out.
-    """
+    """The pictures in and under a folder, in the order of their paths. `exclude` holds stems."""
 
     def __init__(self, path: Path, exclude: Collection[str] = ()) -> None:
         if not path.is_dir():

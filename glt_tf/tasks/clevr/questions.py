@@ -1,5 +1,6 @@
 """Reads question files: CLEVR, CLEVR-CoGenT, CLEVR-Humans, CLOSURE and JSON Lines."""
 
+import contextlib
 import dataclasses
 import logging
 import re
@@ -90,7 +91,10 @@ def _as_question(record: Record, template: str | None, with_programs: bool) -> C
             raise InputError(record.problem)
         read["answer"] = normalize_answer(fields.get("answer"))
         read["alternative_answer"] = normalize_answer(fields.get("alternative_answer"))
-        program = _program(fields.get("program")) if with_programs else ()
+        program: tuple[Step, ...] = ()
+        # The model needs no program, so one in another notation counts as absent.
+        with contextlib.suppress(InputError):
+            program = parse_program(fields.get("program")) if with_programs else ()
         read["program"] = program
         read["kind"] = program[-1].function if program else _text(fields.get("last_function"))
         if not isinstance(fields.get("question"), str):
@@ -104,14 +108,6 @@ def _as_question(record: Record, template: str | None, with_programs: bool) -> C
         return ClevrQuestion(**read, image_filename=_text(fields.get("image_filename")))
     except InputError as error:
         return ClevrQuestion(**read, problem=str(error))
-
-
-def _program(steps: Any) -> tuple[Step, ...]:
-    """The model needs no program, so one in another notation counts as absent."""
-    try:
-        return parse_program(steps)
-    except InputError:
-        return ()
 
 
 def _text(value: Any) -> str | None:

@@ -41,9 +41,11 @@ def read_stories(
     path: Path, part: str = "test", tasks: Sequence[int] = ()
 ) -> Iterator[StoryQuestion]:
     """Every question of a file, or of the `part` files of a folder or archive, task by task."""
-    if path.is_dir() or _is_archive(path):
-        files = _folder_files(path) if path.is_dir() else _archive_files(path)
-        chosen = _choose(path, files, part, tasks)
+    if path.is_dir():
+        files = story_files(path)
+        chosen = _choose(path, {f: functools.partial(open_text, f) for f in files}, part, tasks)
+    elif _is_archive(path):
+        chosen = _choose(path, _archive_files(path), part, tasks)
     else:
         chosen = {path: lambda: open_text(path)}
     for name, opener in chosen.items():
@@ -121,10 +123,6 @@ def story_files(folder: Path) -> list[Path]:
     """The files named as bAbI's, up to two folders down."""
     paths = (path for depth in range(3) for path in folder.glob("*/" * depth + "*qa*.txt"))
     return [path for path in paths if _TASK_FILE.fullmatch(path.name)]
-
-
-def _folder_files(folder: Path) -> dict[PurePath, _Opener]:
-    return {path: functools.partial(open_text, path) for path in story_files(folder)}
 
 
 def _is_archive(path: Path) -> bool:
