@@ -2,7 +2,6 @@
 
 import concurrent.futures
 import math
-import threading
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -55,7 +54,7 @@ class Kernel:
         self._threads = threads or available_cores()
         self._pool = concurrent.futures.ThreadPoolExecutor(self._threads, "glt-kernel")
         self._blas = threadpoolctl.ThreadpoolController().select(user_api="blas")
-        self._local = threading.local()
+        self._workspace = Workspace(hidden_size)
 
     def logits(
         self, weights: ChartWeights, head: HeadWeights, tokens: np.ndarray, num_objects: np.ndarray
@@ -63,14 +62,10 @@ class Kernel:
         """[questions, answers]"""
         _check(weights, tokens, num_objects, self._variant)
         weights = self._needed(weights)
+        seeds = np.zeros(len(tokens), np.uint64)
 
         def run(rows: slice) -> np.ndarray:
-            layout = lay_out(
-                tokens[rows],
-                num_objects[rows],
-                np.zeros(len(tokens[rows]), np.uint64),
-                self._variant,
-            )
+            layout = lay_out(tokens[rows], num_objects[rows], seeds[rows], self._variant)
             piece = weights._replace(objects=weights.objects[rows])
             return self._forward(layout, piece, head, Regularizers())[1].logits
 
@@ -111,7 +106,7 @@ class Kernel:
                 d_objects[rows], *(np.zeros(w.shape, w.dtype) for w in piece[1:])
             )
             d_piece.objects[..., : self._hidden] = d_pooled
-            d_chart = self._workspace().gradients(layout, piece.objects.shape[1])
+            d_chart = self._workspace.gradients(layout, piece.objects.shape[1])
             d_chart.roots.view(np.float32)[:] = d_roots
             d_chart.denotations[layout.root, :VISUAL] = d_sets
             backpropagate(
@@ -146,7 +141,7 @@ class Kernel:
     def _forward(
         self, layout: Layout, weights: ChartWeights, head: HeadWeights, regularizers: Regularizers
     ) -> tuple[Chart, HeadPass]:
-        chart = self._workspace().chart(layout, weights.objects.shape[1])
+        chart = self._workspace.chart(layout, weights.objects.shape[1])
         fill_chart(layout, self._tables(weights), chart, regularizers, self._gelu)
         if not self._variant.grounded:  # Nothing has written them, and the workspace is reused.
             chart.denotations[layout.root] = 0
@@ -167,12 +162,6 @@ class Kernel:
         edges = np.unique([0, *cuts, len(tokens)])
         with self._blas.limit(limits=1):
             return list(self._pool.map(run, map(slice, edges[:-1], edges[1:])))
-
-    def _workspace(self) -> Workspace:
-        if not hasattr(self._local, "workspace"):
-            self._local.workspace = Workspace(self._hidden)
-        workspace: Workspace = self._local.workspace
-        return workspace
 
     def _tables(self, weights: ChartWeights) -> ChartWeights:
         return ChartWeights(

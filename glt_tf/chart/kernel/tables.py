@@ -1,6 +1,7 @@
 """The kernel's working memory, reused from one batch to the next."""
 
 import math
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -43,8 +44,8 @@ class ChartGradients(NamedTuple):
     roots: np.ndarray  # rows [questions, 1]: from the answer head
 
 
-class Workspace:
-    """One thread's tables. Fresh memory for each batch would cost more in page faults."""
+class Workspace(threading.local):
+    """Each thread's own tables. Fresh memory for each batch would cost more in page faults."""
 
     def __init__(self, hidden: int) -> None:
         self._hidden = hidden
