@@ -12,6 +12,7 @@ import pytest
 
 from glt_tf.core import detection, errors
 from glt_tf.core.answer import Answer
+from glt_tf.core import old_paths
 from glt_tf.core.moves import MOVES
 from glt_tf.data import picture_folder, pictures
 from tests.compatibility.snapshot import source_files
@@ -90,7 +91,7 @@ def test_the_table_is_sorted_and_leads_to_our_files():
 
 
 def is_old(module, name=None):
-    if module in MOVES and module not in SOURCES:
+    if old_paths._homes(module) and module not in SOURCES:
         return True
     if name is None or f"{module}.{name}" in SOURCES:
         return False
