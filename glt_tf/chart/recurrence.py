@@ -6,8 +6,9 @@ import tensorflow as tf
 
 from glt_tf.chart import noise
 from glt_tf.chart.spans import PackedSpans, PaddedSpans, State, choose, each
+from glt_tf.core.errors import InputError
 from glt_tf.layers import MODULES
-from glt_tf.layers.base import Part, accepted_by, named_by
+from glt_tf.layers.base import Part, accepted_by, call_part, named_by
 from glt_tf.layers.dropout import Dropout
 from glt_tf.layers.linear import softmax, weighted_sum
 
@@ -147,6 +148,9 @@ class Recurrence:
             self._call(module, inputs, scene, offered) if module else tf.zeros_like(inputs[1])
             for module in self._modules
         ]
+        for module, output in zip(self._modules, outputs, strict=True):
+            if not output.shape.is_compatible_with(inputs[1].shape):
+                raise InputError(f"{type(module).__name__} must return [batch, spans, objects]")
         outputs = [tf.ensure_shape(output, inputs[1].shape) for output in outputs]
         own, weights = self._mixture(*inputs, *outputs, training=self._chart.training)
         meaning = {DENOTATION: _masked(own, scene)}
@@ -158,7 +162,7 @@ class Recurrence:
         offered = offered | self._chart.arguments(part, scene)
         objects = offered.pop("objects")
         given = named_by(part.call, offered) | accepted_by(part.call, usual)
-        return part(*inputs, objects, training=self._chart.training, **given)
+        return call_part(part, *inputs, objects, training=self._chart.training, **given)
 
     def _as_children(self, vectors: tf.Tensor, meaning: Meaning) -> list[_Child]:
         per_span = self._composition.per_span

@@ -38,7 +38,10 @@ def _import(module: str, path: Path | None) -> None:
     """Only a missing module is the command's error. A plugin's own errors keep their traceback."""
     try:
         spec = importlib.util.find_spec(module)
-    except (ImportError, ValueError):
+    except (ImportError, ValueError) as error:
+        missing = getattr(error, "name", None)
+        if missing and not f"{module}.".startswith(f"{missing}."):
+            raise  # It is something that the plugin's package imports.
         spec = None
     if spec is None:
         raise InputError(f"--plugins: no module named {module!r}")

@@ -12,8 +12,10 @@ from typing import Any
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import parse_json
+from glt_tf.models.config import ARCHITECTURES, GLTConfig
 from glt_tf.models.saved import read_versioned
 from glt_tf.training import run_folder
+from glt_tf.training.settings import TrainSettings
 
 _log = logging.getLogger(__name__)
 
@@ -82,7 +84,14 @@ def _read(folder: Path) -> Run:
         report = parse_json(file)
         if isinstance(report, dict) and {"accuracy", "by_group"} <= report.keys():
             reports[file.stem] = report
-    return Run(folder, read_versioned(folder / run_folder.SETTINGS_FILE), checkpoint[0], reports)
+    stored = read_versioned(folder / run_folder.SETTINGS_FILE)
+    return Run(folder, _with_defaults(stored), checkpoint[0], reports)
+
+
+def _with_defaults(stored: dict[str, Any]) -> dict[str, Any]:
+    """A setting that is newer than the run had the effect of its default."""
+    config = ARCHITECTURES.get(stored.get("architecture", "glt"), GLTConfig)()
+    return dataclasses.asdict(TrainSettings()) | dataclasses.asdict(config) | stored
 
 
 def _name(runs: list[Run]) -> str:

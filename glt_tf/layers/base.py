@@ -9,6 +9,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from glt_tf.core.errors import InputError
+
 _PACKAGE = Path(__file__).parent.parent
 
 
@@ -33,8 +35,8 @@ class Part(Layer):
 
     @classmethod
     def for_model(cls, config: Any, num_answers: int, name: str) -> "Part":
-        """Makes the part for a model with this `GLTConfig`."""
-        return cls(name=name)
+        """Makes the part for a model with this `GLTConfig`, which then gives it `name`."""
+        return cls()
 
     def folded_weights(self) -> dict[str, tf.Tensor]:
         """What depends on the weights alone, such as a product of two."""
@@ -59,6 +61,17 @@ def accepted_by(method: Any, offered: Mapping[str, Any]) -> dict[str, Any]:
     parameters = inspect.signature(method).parameters.values()
     takes_all = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
     return dict(offered) if takes_all else named_by(method, offered)
+
+
+def call_part(part: Part, *inputs: Any, **named: Any) -> Any:
+    """Calls a part, or says which of its parameters has no value."""
+    try:
+        inspect.signature(part.call).bind(*inputs, **accepted_by(part.call, named))
+    except TypeError as error:
+        raise InputError(
+            f"{type(part).__name__}.call: {error}; a trait needs the grounding that makes it"
+        ) from None
+    return part(*inputs, **named)
 
 
 def is_replaced(layer: keras.layers.Layer, method: str) -> bool:

@@ -71,7 +71,8 @@ class Composition(Part):
         """What `call` gets of new spans [..., hidden] as its `left`, and as its `right`."""
         if is_replaced(self, "call"):
             return vectors, vectors
-        return self._sides(vectors, prepared["projection"])
+        projection = prepared["projection"] if "projection" in prepared else self._projection()
+        return self._sides(vectors, projection)
 
     def call(
         self,
@@ -84,7 +85,8 @@ class Composition(Part):
             projection = self._projection()
             left, right = self._sides(left, projection)[0], self._sides(right, projection)[1]
         total, mixed, hidden = (a + b for a, b in zip(left, right, strict=True))
-        if self.activation == "relu":  # It lets the softmax's divisor through, which saves passes.
+        if self.activation == "relu" and not is_replaced(self, "mix_splits"):
+            # ReLU lets the softmax's divisor through, which saves passes.
             return self.mix_splits(tf.nn.relu(hidden) + mixed, width, split_bias, total)
         splits = activate(self.activation, hidden / total) + mixed / total
         return self.mix_splits(splits, width, split_bias)

@@ -1,9 +1,11 @@
 """Grounded Latent Trees (Bogin, Subramanian, Gardner and Berant, TACL 2021) as a Keras model."""
 
 import inspect
+import logging
 from typing import Any, NamedTuple
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from glt_tf.chart.kernel.inputs import HeadWeights, Variant
@@ -12,7 +14,7 @@ from glt_tf.chart.recurrence import Root, Scene, Trace
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core.errors import InputError
 from glt_tf.layers import composition_registry, grounding_registry, head_registry, module_registry
-from glt_tf.layers.base import Part, computing_in, named_by
+from glt_tf.layers.base import Part, call_part, computing_in, named_by
 from glt_tf.layers.composition import Composition
 from glt_tf.layers.grounding import Grounding
 from glt_tf.layers.module_mixture import ModuleMixture
@@ -24,6 +26,8 @@ from glt_tf.layers.span_lstm import GivenSpans, SpanLSTM
 from glt_tf.layers.width_norm import EPSILON
 from glt_tf.models.base import BaseModel
 from glt_tf.models.config import CONTEXT_HEADS, GLTConfig
+
+_log = logging.getLogger(__name__)
 
 
 class ChartInputs(NamedTuple):
@@ -75,7 +79,9 @@ class GLT(BaseModel):
             kind = registry[chosen]
             if not (isinstance(kind, type) and issubclass(kind, base)):
                 raise InputError(f"the {registry.kind} {chosen} must subclass {base.__name__}")
-            return kind.for_model(config, num_answers, name, **named_by(kind.for_model, options))
+            part = kind.for_model(config, num_answers, name, **named_by(kind.for_model, options))
+            part.name = name
+            return part
 
         # A checkpoint holds the weights in the order in which their layers are made here.
         self.embedding = keras.layers.Embedding(
@@ -116,9 +122,20 @@ class GLT(BaseModel):
             is_encoder = isinstance(layer, ObjectEncoder | SceneContext)
             size = self.object_size if is_encoder else self.config.hidden_size
             layer.build((*[None] * (ranks.get(layer.name, 3) - 1), size))
-        if self.config.has_own_parts:  # They may make their weights only when first called.
-            objects = tf.zeros([1, 2, self.object_size])
-            self.logits_and_penalty(tf.ones([1, 1, 3], tf.int32), objects, tf.constant([2]))
+        if self.config.has_own_parts:
+            self._try_parts()
+
+    def _try_parts(self) -> None:
+        """Makes the weights that wait for a first call, and finds two silent mistakes."""
+        tokens, count = tf.ones([1, 1, 3], tf.int32), tf.constant([2])
+        objects = tf.random.stateless_uniform([1, 6, self.object_size], (0, 0))
+        alone, padded = (
+            self.logits_and_penalty(tokens, scene, count)[0] for scene in (objects[:, :2], objects)
+        )
+        if alone.shape != (1, self.num_answers):
+            raise InputError(f"{type(self.head).__name__} must return [batch, {self.num_answers}]")
+        if tf.executing_eagerly() and not np.allclose(alone, padded, 1e-4, 1e-4):
+            _log.warning("a part sees padded objects, so rows affect each other; use `present`")
 
     @property
     def parts(self) -> Parts:
@@ -214,7 +231,8 @@ class GLT(BaseModel):
         offered = root.traits | inputs.for_head
         offered["prepared"] = self.head.folded_weights() | offered["prepared"]
         objects, given = offered.pop("objects"), named_by(self.head.call, offered)
-        return self.head(root.vector, root.denotations, objects, training=training, **given)
+        usual = root.vector, root.denotations, objects
+        return call_part(self.head, *usual, training=training, **given)
 
     def word_table(self, tokens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """A table of vectors [rows, H], and each token's row in it; row 0 is for padding.

@@ -75,6 +75,7 @@ class GraphBackend:
     def train_step(self, regularizers: Regularizers) -> tf.types.experimental.PolymorphicFunction:
         """From a batch, its answers, each row's share of the loss and a seed [2], to the logits
         and the flat gradient."""
+        variables = self._model.trainable_variables
 
         def step(*arguments: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             *inputs, answers, shares, seed = arguments
@@ -83,8 +84,9 @@ class GraphBackend:
                     *inputs, regularizers=regularizers, seed=seed, training=True, **self._options
                 )
                 errors = tf.nn.sparse_softmax_cross_entropy_with_logits(answers, logits)
+                penalty += sum(v.regularizer(v) for v in variables if v.regularizer)
                 loss = tf.reduce_sum(shares * (errors + penalty))
-            return logits, flat_gradient(tape, loss, self._model.trainable_variables)
+            return logits, flat_gradient(tape, loss, variables)
 
         if regularizers not in self._train_steps:
             more = (

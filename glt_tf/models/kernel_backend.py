@@ -49,7 +49,7 @@ class KernelBackend:
         self._compare_with_layers()
 
     def _compare_with_layers(self) -> None:
-        """Finds what no inspection can, such as an edit to a layer's source."""
+        """Finds what no inspection can, such as a patched function that a layer uses."""
         model, rng = self._model, np.random.default_rng(0)
         tokens = rng.integers(1, model.vocabulary_size, (8, 2, 3), np.int32)
         tokens[:4, 1] = 0

@@ -45,7 +45,7 @@ class PlainBackend:
             *inputs, answers, seed = arguments
             with tf.GradientTape() as tape:
                 given = named_by(model.call, {"answers": answers, "dropout": Dropout(rate, seed)})
-                logits = model(tuple(inputs), **given)
+                logits = model(tuple(inputs), training=True, **given)
                 errors = tf.nn.sparse_softmax_cross_entropy_with_logits(
                     tf.maximum(answers, 0), logits
                 )

@@ -153,7 +153,10 @@ def load_model(spec: ModelSpec, folder: Path) -> "keras.Model":
         model.load_weights(folder / WEIGHTS_FILE)
     except (OSError, KeyError, RuntimeError, ValueError) as error:
         cause = str(error).splitlines()[0]
-        raise InputError(f"{folder / WEIGHTS_FILE}: damaged, or another model's: {cause}") from None
+        hint = ", or a plugin has changed" * getattr(spec.config, "has_own_parts", False)
+        raise InputError(
+            f"{folder / WEIGHTS_FILE}: damaged, or another model's{hint}: {cause}"
+        ) from None
     return model
 
 

@@ -97,6 +97,10 @@ class Optimizer:
         if self._muon:
             self._replace_matrices(before, learning_rate)
         assign_flat(self._variables, self._weights)
+        if constrained := [v for v in self._variables if v.constraint]:
+            for variable in constrained:
+                variable.assign(variable.constraint(variable))
+            self._weights.assign(flatten(self._variables))
         # Early on the average forgets faster, so that the random start does not linger in it.
         steps = tf.cast(self._adam.iterations, tf.float32)
         decay = tf.minimum(self._average_decay, steps / (steps + 10))

@@ -13,7 +13,7 @@ import numpy as np
 import tensorflow as tf
 import tqdm
 
-from glt_tf.core.errors import DivergedError
+from glt_tf.core.errors import DivergedError, InputError
 from glt_tf.data.modifiers import find_modifiers
 from glt_tf.data.stream import Stream
 from glt_tf.data.training_data import TrainingData
@@ -21,7 +21,7 @@ from glt_tf.models import saved
 from glt_tf.models.backends import make_backend
 from glt_tf.models.flat import assign_fixed, assign_flat, fixed_state
 from glt_tf.training import run_folder, transfer
-from glt_tf.training.calibration import apply_temperature, fit_temperature, last_layer
+from glt_tf.training.calibration import apply_temperature, fit_temperature, require_scalable
 from glt_tf.training.cluster import Cluster
 from glt_tf.training.curriculum import Curriculum
 from glt_tf.training.optimizer import Optimizer
@@ -76,7 +76,7 @@ class Trainer:
             muon=settings.muon,
         )
         if settings.calibrate:
-            last_layer(self._model)  # A head that lacks one should fail now.
+            require_scalable(self._model, data.validation.batch(slice(2))[0])
         same_backend = functools.partial(run_with, name=self._replicas.backend_name)
         self._averaged = Replicas(team, spec.build, same_backend)  # what is validated and kept
         self._writer = tf.summary.create_noop_writer()
@@ -92,6 +92,11 @@ class Trainer:
         settings = self._settings
         start = checkpoint or (Progress(Curriculum.start(settings)), self._state())
         progress, state = run_folder.unpack(self._team.from_chief(run_folder.pack(*start)))
+        if state["weights"].shape != tuple(self._optimizer.average.shape):
+            raise InputError(
+                f"{self._folder}: a part's weights have changed since this run began; "
+                "restore the plugin, or choose another folder"
+            )
         self._optimizer.restore(state)
         assign_fixed(self._model, state)
         self._saved_step = progress.step
@@ -225,7 +230,9 @@ class Trainer:
         keras.utils.set_random_seed(
             int(np.random.default_rng([settings.seed, restarts]).integers(2**31))
         )
-        self._optimizer.reset(self._spec.build().trainable_variables)
+        fresh = self._spec.build()
+        self._optimizer.reset(fresh.trainable_variables)
+        assign_fixed(self._model, fixed_state(fresh))
         return Progress(
             Curriculum.start(settings),
             progress.position,

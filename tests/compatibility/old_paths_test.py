@@ -10,9 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from glt_tf.core import detection, errors
+from glt_tf.core import detection, errors, old_paths
 from glt_tf.core.answer import Answer
-from glt_tf.core import old_paths
 from glt_tf.core.moves import MOVES
 from glt_tf.data import picture_folder, pictures
 from tests.compatibility.snapshot import source_files

@@ -1,6 +1,8 @@
 import csv
 import json
+import shutil
 import statistics
+from pathlib import Path
 
 from PIL import Image
 
@@ -35,3 +37,11 @@ def test_seeds_share_a_row_and_the_curves_are_drawn(command, tmp_path):
         assert Image.open(tmp_path / "out" / name).width > 500
     (run,) = runs.gather([tmp_path / "runs" / "other"])["other"]
     assert list(run.validation_curve()) == [256, 512]
+
+
+def test_a_run_from_before_a_setting_shares_a_row_with_one_that_has_its_default(tmp_path):
+    source = Path(__file__).parents[1] / "compatibility" / "format_1"
+    shutil.copytree(source, tmp_path / "old")
+    settings = shutil.copytree(source, tmp_path / "new") / "settings.json"
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"head": "glt", "seed": 9}))
+    assert [len(seeds) for seeds in runs.gather([tmp_path]).values()] == [2]

@@ -10,6 +10,7 @@ import pytest
 import tensorflow as tf
 
 import glt_tf
+from glt_tf.chart.kernel import coverage
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.exporting.signatures import ServedGLT
 from glt_tf.layers import width_norm
@@ -21,7 +22,8 @@ from glt_tf.layers.modules.visual import Visual
 from glt_tf.models import backends
 from glt_tf.models.glt import GLT
 from glt_tf.models.saved import find_model
-from glt_tf.training import run_folder
+from glt_tf.training import calibration, run_folder
+from glt_tf.training.optimizer import Optimizer
 from tests import support
 from tests.models import own_parts
 from tests.support import SMALL, eagerly, random_batch, random_model
@@ -87,6 +89,74 @@ def test_the_kernel_notices_an_edit_that_keeps_every_method(monkeypatch, said):
     assert "compute something else" in said[0]
 
 
+def test_the_kernel_steps_aside_after_any_edit_to_the_layers_source(tmp_path, monkeypatch, said):
+    assert coverage.source_digest() == coverage.REPEATED_DIGEST
+    for folder in ("layers", "chart"):
+        shutil.copytree(coverage.PACKAGE / folder, tmp_path / folder)
+    edited = tmp_path / "layers" / "modules" / "union.py"
+    edited.write_text(edited.read_text().replace("maximum", "add"))
+    monkeypatch.setattr(coverage, "PACKAGE", tmp_path)
+    assert backends.make_backend(random_model(), "kernel").name == "graph"
+    assert "source has been edited" in said[0]
+
+
+def with_module(**methods):
+    glt_tf.register_module("TRIED")(type("Tried", (glt_tf.DenotationModule,), methods))
+    return random_model(dataclasses.replace(SMALL, modules=("TRIED",)))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda self, span, left, right, objects: span, "Tried must return"),
+        (lambda self, span, left, right, objects, left_size: left, "Tried.call.*left_size"),
+    ],
+)
+def test_a_modules_mistake_names_it(call, message):
+    with pytest.raises(glt_tf.InputError, match=message):
+        with_module(call=call)
+
+
+def test_a_module_that_sees_padding_is_warned_of(monkeypatch):
+    monkeypatch.setattr("glt_tf.models.glt._log.warning", (said := []).append)
+    with_module(call=lambda self, span, left, right, objects: 1 - left)
+    assert not said
+    with_module(call=lambda self, span, left, right, objects: tf.nn.softmax(left))
+    assert "padded objects" in said[0]
+
+
+def test_the_trainer_honours_a_weights_regularizer_and_constraint():
+    def init(self):  # without **kwargs
+        glt_tf.DenotationModule.__init__(self)
+        self.unused = self.add_weight((1,), "ones", regularizer="l2", constraint="non_neg")
+
+    model = with_module(__init__=init, call=lambda self, span, left, right, objects: left)
+    weight = model.added_TRIED.unused
+    with eagerly():
+        _, gradient = backends.make_backend(model).gradients(BATCH, ANSWERS, Regularizers(), 0)
+    assert float(gradient[-1]) == pytest.approx(0.02 * weight.numpy()[0])
+    settings = {"weight_decay": 0, "clip_norm": 1, "beta_2": 0.9, "average_decay": 0}
+    Optimizer(model.trainable_variables, **settings).apply(gradient, 10)
+    assert weight.numpy() == 0
+
+
+def test_a_head_of_the_wrong_size_or_past_its_last_layer_is_refused():
+    @glt_tf.register_head("squashed")
+    class Squashed(glt_tf.AnswerHead):
+        kept = None
+
+        def call(self, span, denotations, objects):
+            return tf.tanh(super().call(span, denotations, objects))[:, : self.kept]
+
+    config = dataclasses.replace(SMALL, head="squashed")
+    calibration.require_scalable(random_model(dataclasses.replace(SMALL, modules=["BLEND"])), BATCH)
+    with pytest.raises(glt_tf.InputError, match="calibrate needs a head"):
+        calibration.require_scalable(random_model(config), BATCH)
+    Squashed.kept = 2
+    with pytest.raises(glt_tf.InputError, match=r"Squashed must return \[batch, 5\]"):
+        random_model(config)
+
+
 def test_a_model_with_its_own_call_runs_as_written(said):
     class Negated(GLT):
         def call(self, inputs):
@@ -149,6 +219,12 @@ def test_a_run_with_own_parts_resumes_exactly_and_keeps_their_frozen_weights(tmp
     assert glt_tf.load(tmp_path / "stopped").model.added_BLEND.frozen.numpy() == whole["fixed_0"]
     with pytest.raises(glt_tf.InputError, match="calibrate needs a head"):
         glt_tf.train_model(tmp_path / "x", OWN, dataclasses.replace(recipe, calibrate=True), FILES)
+    progress, arrays = run_folder.read_checkpoint(tmp_path / "whole")
+    save(
+        tmp_path / "whole", dataclasses.replace(progress, step=2), arrays | {"weights": np.ones(3)}
+    )
+    with pytest.raises(glt_tf.InputError, match="a part's weights have changed"):
+        glt_tf.train_model(tmp_path / "whole", OWN, recipe, FILES)
 
 
 def test_a_module_can_join_a_trained_model_but_a_head_cannot(tmp_path):

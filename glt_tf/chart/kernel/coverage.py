@@ -1,9 +1,36 @@
 """Tells whether the kernel computes what a model's layers do."""
 
+import hashlib
 import inspect
+from pathlib import Path
 from typing import Any
 
 from glt_tf.layers.base import is_replaced, with_sublayers
+
+PACKAGE = Path(__file__).parents[2]
+# The files whose equations the kernel repeats.
+REPEATED = [
+    "chart/recurrence.py",
+    "layers/activations.py",
+    "layers/answer_head.py",
+    "layers/composition.py",
+    "layers/grounding.py",
+    "layers/linear.py",
+    "layers/module_mixture.py",
+    "layers/modules/intersection.py",
+    "layers/modules/skip.py",
+    "layers/modules/union.py",
+    "layers/modules/visual.py",
+    "layers/span_lstm.py",
+    "layers/width_norm.py",
+]
+# Their `source_digest`. After editing one, make the kernel agree with it, and then update this.
+REPEATED_DIGEST = "d572b21e3d4e5249"
+
+
+def source_digest() -> str:
+    text = "".join((PACKAGE / name).read_text("utf-8") for name in REPEATED)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def unknown_part(layers: Any) -> str | None:
@@ -19,4 +46,6 @@ def unknown_part(layers: Any) -> str | None:
                 computes = inspect.isfunction(value) and name not in ("__init__", "build")
                 if computes and is_replaced(layer, name):
                     return f"{kind.__name__}.{name} has been replaced"
+    if (digest := source_digest()) != REPEATED_DIGEST:
+        return f"the layers' source has been edited (its digest is {digest}; see {__name__})"
     return None

@@ -8,7 +8,8 @@ from glt_tf.layers.base import Part
 class DenotationModule(Part):
     """Makes a span's denotation from its children's. It may have weights.
 
-    The chart masks padding afterwards, and learns from a span's vector how much each module counts.
+    The chart masks padding in the result, and learns from a span's vector how much each module
+    counts. A softmax or a mean over the objects must itself leave out those not `present`.
 
     Call arguments:
         span: The spans' vectors. [batch, spans, hidden]
