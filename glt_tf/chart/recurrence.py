@@ -57,9 +57,9 @@ class Recurrence:
         self._chart, self._tokens, self._keep_trace = chart, tokens, keep_trace
         self._composition, self._grounding, self._mixture, self._modules = chart.parts
         self._takes_bias = bool(accepted_by(self._composition.call, {"split_bias": None}))
-        self._spans: Any = (
-            PaddedSpans(tokens, self._takes_bias) if chart.static else PackedSpans(tokens)
-        )
+        stages = 3 if chart.training else 4  # A gradient makes each far slower to compile.
+        stages = stages if self._takes_bias else tokens.shape[1]
+        self._spans: Any = PaddedSpans(tokens, stages) if chart.static else PackedSpans(tokens)
         modifiers = noise.leading_modifiers(tokens, chart.regularizers.modifiers)
         self._words = self._spans.of_words((tokens, modifiers))
         seen = {part.name: _taken_by(part, chart.scene) for part in filter(None, self._modules)}

@@ -17,7 +17,6 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 each = tf.nest.map_structure
-STAGES = 3
 
 
 class State(NamedTuple):
@@ -135,13 +134,14 @@ class PaddedSpans:
 
     Args:
         tokens: 0 pads. [batch, words]
-        pad_splits: If not, each width is a loop of its own, which takes far longer to compile.
+        stages: How many loops. More waste less on padding, and take longer to compile. With one
+            for each word, no split is padding.
     """
 
-    def __init__(self, tokens: tf.Tensor, pad_splits: bool = True) -> None:
+    def __init__(self, tokens: tf.Tensor, stages: int = 3) -> None:
         self._lengths = tf.math.count_nonzero(tokens, axis=1, dtype=tf.int32)
         self._size = self._starts = tokens.shape[1]
-        self._stages = STAGES if pad_splits else self._size
+        self._stages = stages
         self._splits = 1
 
     def of_words(self, values: Any) -> Any:

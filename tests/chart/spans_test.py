@@ -32,7 +32,7 @@ def sums(spans, tokens):
 def test_every_split_has_the_two_sides_of_its_span(sentences):
     tokens = tf.constant([pad_to(np.array(words, int), 7) for words in sentences], tf.int32)
     splits = [(len(words) ** 3 - len(words)) // 6 for words in sentences]
-    for spans in (PaddedSpans(tokens), PaddedSpans(tokens, False), PackedSpans(tokens)):
+    for spans in (PaddedSpans(tokens), PaddedSpans(tokens, tokens.shape[1]), PackedSpans(tokens)):
         kept, count = sums(spans, tokens)
         np.testing.assert_allclose(spans.roots(kept)[:, 0], list(map(sum, sentences)), rtol=1e-5)
         assert count.numpy().tolist() == splits
