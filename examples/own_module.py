@@ -28,7 +28,7 @@ def train(folder, steps):
         metrics=["accuracy"],
     )
     # A model learns its first words from short questions.
-    model.fit(glt_tf.training_set(data, max_words=7), steps_per_epoch=steps, verbose=2)
+    model.fit(glt_tf.training_set(data, max_words=7), steps_per_epoch=steps, shuffle=False)
     return glt_tf.save_model(model, data, folder)
 
 

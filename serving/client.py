@@ -14,7 +14,13 @@ from absl import flags
 from glt_tf.answering.rows import SceneLike
 from glt_tf.commands import running
 from glt_tf.commands.conversation import converse
-from glt_tf.commands.inputs import kind_without_objects, open_objects, read_any, refuse_overwriting
+from glt_tf.commands.inputs import (
+    chosen_scene,
+    kind_without_objects,
+    open_objects,
+    read_any,
+    refuse_overwriting,
+)
 from glt_tf.commands.options import (
     define_batch_flags,
     define_dialogue_flags,
@@ -26,7 +32,9 @@ from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import require_file
 from glt_tf.core.progress import with_progress
-from glt_tf.data.objects import SCENE_GRAPH, STORY
+from glt_tf.data.objects import LABELLED, SCENE_GRAPH, STORY
+from glt_tf.data.sources import ObjectSource
+from glt_tf.data.task import TASKS, task_of_kind
 from serving import Client, Code, ServingError, Tls
 from serving.output import write_answers
 
@@ -72,14 +80,14 @@ def _check_files() -> None:
     require(FLAGS, "questions", "output")
     if not Path(FLAGS.questions).expanduser().is_dir():
         require_file(Path(FLAGS.questions).expanduser())
-    inputs = FLAGS.questions, FLAGS.scenes, FLAGS.features
+    inputs = FLAGS.questions, FLAGS.scenes, FLAGS.features, FLAGS.glossary
     refuse_overwriting(Path(FLAGS.output).expanduser(), *inputs)
 
 
 def _answer_file(client: Client) -> None:
     questions, output = Path(FLAGS.questions).expanduser(), Path(FLAGS.output).expanduser()
     kind = None if given(FLAGS, *_SOURCES) else kind_without_objects(questions)
-    source = None if kind else open_objects(FLAGS, client.open_images)
+    source = None if kind else _open_objects(client)
     if kind and kind != client.object_kind:
         raise InputError(f"{questions}: is not what the served model takes")
     write_answers(
@@ -87,8 +95,15 @@ def _answer_file(client: Client) -> None:
         output,
         lambda rows: with_progress(client.answer_rows(rows, source), FLAGS.resume),
         FLAGS.resume,
-        lambda path: read_any(path, kind or SCENE_GRAPH),
+        lambda path: read_any(
+            path, kind or (LABELLED if source and source.kind == LABELLED else SCENE_GRAPH)
+        ),
     )
+
+
+def _open_objects(client: Client) -> ObjectSource:
+    kind = LABELLED if client.object_kind == LABELLED else SCENE_GRAPH
+    return open_objects(FLAGS, client.open_images, TASKS[task_of_kind(kind)]())
 
 
 def _converse(client: Client) -> None:
@@ -98,8 +113,8 @@ def _converse(client: Client) -> None:
         raise InputError(f"the served model {'takes no' if FLAGS.story else 'needs a'} --story")
     about: SceneLike = Path(FLAGS.story) if FLAGS.story else client.objects(FLAGS.image)
     if given(FLAGS, *_SOURCES):
-        require(FLAGS, "image_index")
-        about = open_objects(FLAGS, client.open_images).objects(FLAGS.image_index)
+        source = _open_objects(client)
+        about = source.objects(chosen_scene(FLAGS, source))
 
     def ask(question: str, replies: Sequence[str]) -> Answer:
         feedback = replies[-1] if FLAGS.story and replies else replies or None

@@ -5,7 +5,7 @@ import concurrent.futures
 import math
 import os
 import types
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, overload
@@ -25,15 +25,18 @@ from glt_tf.answering.story_rows import StoryRow, answer_stories, answer_story_r
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import require_file
-from glt_tf.data.objects import NO_OBJECTS, SCENE_GRAPH, STORY, Objects, stack
+from glt_tf.data.objects import LABELLED, NO_OBJECTS, SCENE_GRAPH, STORY, Objects, stack
 from glt_tf.data.picture_folder import ImageSource
 from glt_tf.data.question import Question
 from glt_tf.data.sources import ObjectSource
+from glt_tf.data.task import TASKS, task_of_kind
 from glt_tf.exporting.settings import DEFAULT_SIGNATURE, DETECT_SIGNATURE
+from glt_tf.tasks.any_scene.decoding import withheld
 from serving.connection import Connection, open_transport
 from serving.decoding import read_answers
 from serving.dialogue import RemoteDialogue
 from serving.errors import Code, ServingError
+from serving.labelled import RemoteSheets
 from serving.transports.base import Tls
 from serving.windows import BATCHES_PER_WINDOW, UNFINISHED, Sender
 
@@ -89,7 +92,8 @@ class Client(Connection):
     def objects(self, scene: SceneLike) -> Objects:
         """A scene as the model sees it. A picture's file is sent to the served detector."""
         if not isinstance(scene, str | os.PathLike):
-            return as_objects(scene)
+            is_labelled = isinstance(scene, Mapping) and self.object_kind == LABELLED
+            return as_objects(scene, TASKS[task_of_kind(LABELLED)]() if is_labelled else None)
         self._require_detector()
         path = Path(scene).expanduser()
         require_file(path)
@@ -114,8 +118,10 @@ class Client(Connection):
 
     @cached_property
     def object_kind(self) -> str:
-        """STORY, NO_OBJECTS for arithmetic, or else SCENE_GRAPH, whatever the objects are."""
+        """STORY, LABELLED, NO_OBJECTS for arithmetic, or SCENE_GRAPH for any other objects."""
         inputs = self.signatures.get(DEFAULT_SIGNATURE, {})
+        if "sheet" in inputs:
+            return LABELLED
         if "question" not in inputs:
             raise InputError(f"{self._target}: the served model takes no questions")
         return STORY if "story" in inputs else SCENE_GRAPH if "objects" in inputs else NO_OBJECTS
@@ -214,16 +220,23 @@ class Client(Connection):
 
     def _clarify(self, row: Row | Answer, guess: Answer, reply: Any, wanted: bool | None) -> Answer:
         if isinstance(row, Answer) or guess.error or wanted is False:
-            return guess
-        if not (wanted or reply or self._dialogue.asks_back):
-            return guess
-        return self._dialogue.clarify(*row, guess, reply)
+            return withheld(guess)
+        dialogue = self._sheets if self.object_kind == LABELLED else self._dialogue
+        if not (wanted or reply or dialogue.asks_back):
+            return withheld(guess)
+        return dialogue.clarify(*row, guess, reply)
+
+    @cached_property
+    def _sheets(self) -> RemoteSheets:
+        return RemoteSheets(self.predict)
 
     @cached_property
     def _dialogue(self) -> RemoteDialogue:
         return RemoteDialogue(self.predict, self.signatures)
 
     def _request(self, rows: Sequence[Row]) -> list[Answer]:
+        if self.object_kind == LABELLED:
+            return self._sheets.guess(rows)
         inputs: dict[str, Any] = {"question": [text for text, _ in rows]}
         if rows[0][1].size:
             inputs["objects"], inputs["num_objects"] = stack([scene for _, scene in rows])
@@ -242,6 +255,8 @@ class Client(Connection):
     def _size_problem(self, size: int) -> str | None:
         if self.object_kind == STORY:
             return "the served model takes a story"
+        if self.object_kind == LABELLED:
+            return None if size else "the served model needs a scene"
         shape = self.signatures[DEFAULT_SIGNATURE].get("objects") or [0]
         if size == shape[-1]:
             return None

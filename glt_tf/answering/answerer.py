@@ -52,7 +52,7 @@ _TREE_CELLS = 1 << 15  # The most rows x sentences x words^2 in a batch with tre
 _EAGER_TREES = 3  # batches. Tracing takes about as long as these do without it.
 
 
-class _Prepared(NamedTuple):
+class Prepared(NamedTuple):
     text: str
     encoded: Encoded
     scene: Objects
@@ -121,6 +121,10 @@ class Answerer:
             return self.detector.detect(scene).objects(self.spec.object_kind)
         return as_objects(scene, self.spec.task)
 
+    def check_question(self, text: str) -> None:
+        """Raises `InputError` if it is empty or too long."""
+        self.spec.vocabulary.encode(text)
+
     def open_images(self, folder: str | Path) -> ImageSource:
         """A folder of pictures for `answer_rows`."""
         kind = self.spec.object_kind
@@ -177,7 +181,7 @@ class Answerer:
 
         Args:
             question: The text, or a list of texts.
-            scene: A scene in CLEVR's JSON form, an `Objects`, or a picture: a file's name, a Pillow
+            scene: A scene in its JSON form, an `Objects`, or a picture: a file's name, a Pillow
                 image or an array. For a list of questions, one for all or a list of as many.
                 Arithmetic has none.
             feedback: The reply to the model's `clarification`, or a list of replies to several in
@@ -187,7 +191,7 @@ class Answerer:
                 default it may if the model `asks_back`, or if there is `feedback`.
         """
         if is_single(question):
-            rows: list[_Prepared | Answer] = [self._prepare(question, scene)]
+            rows: list[Prepared | Answer] = [self._prepare(question, scene)]
             replies = [as_replies(feedback)]
         else:
             rows = list(self._prepare_all(pair_up(question, scene, self.objects)))
@@ -236,20 +240,19 @@ class Answerer:
         image = question.image_index, question.image_filename
         scene = source.objects(*image) if source else None
         told = self.explain(question.text, scene, ask_back=False)
-        picture = (
-            read_image(source.folder.find(*image)) if isinstance(source, ImageSource) else None
-        )
-        return dataclasses.replace(told, notes=(note, *told.notes), picture=picture).card()
+        if isinstance(source, ImageSource):
+            told = dataclasses.replace(told, picture=read_image(source.folder.find(*image)))
+        return dataclasses.replace(told, notes=(note, *told.notes)).card()
 
     def _chunks(
         self, questions: Iterable[Question], source: ObjectSource | None
-    ) -> Iterator[tuple[list[Question], list[_Prepared | Answer]]]:
+    ) -> Iterator[tuple[list[Question], list[Prepared | Answer]]]:
         self.spec.check_objects(*((source.size, source.path) if source else (0, "the scene file")))
         for chunk, rows in join_rows(questions, source, BATCH_SIZE):
             yield chunk, list(self._prepare_all(rows))
 
     def _clarify(
-        self, trees: bool, row: _Prepared | Answer, guess: Answer, reply: Feedback
+        self, trees: bool, row: Prepared | Answer, guess: Answer, reply: Feedback
     ) -> Answer:
         if isinstance(row, Answer) or guess.error:
             return guess
@@ -264,26 +267,30 @@ class Answerer:
         (again,) = self._answer_batch([row._replace(encoded=encoded, focus=focus)], trees)
         return dataclasses.replace(answer, tree=again.tree)
 
-    def _prepare_all(self, rows: Iterable[Row | Answer]) -> Iterator[_Prepared | Answer]:
+    def _prepare_all(self, rows: Iterable[Row | Answer]) -> Iterator[Prepared | Answer]:
         for row in rows:
             try:
                 yield row if isinstance(row, Answer) else self._prepare(*row)
             except InputError as error:
                 yield Answer(error=str(error))
 
-    def _prepare(self, text: object, scene: Any) -> _Prepared:
+    def _prepare(self, text: object, scene: Any) -> Prepared:
         asked, found = as_text(text), self.objects(scene)
         encoded, objects = self.spec.task.encode(self.spec.vocabulary, asked, found)
         self.spec.check_objects(objects.size, "the scene")
-        return _Prepared(asked, encoded, objects)
+        return Prepared(asked, encoded, objects)
 
-    def _run(self, rows: Sequence[_Prepared | Answer], trees: bool) -> list[Answer]:
+    def _run(self, rows: Sequence[Prepared | Answer], trees: bool) -> list[Answer]:
         """Replaces each prepared row by its answer."""
         good, trees = [row for row in rows if not isinstance(row, Answer)], trees and self.has_trees
         answers = (a for batch in _batches(good, trees) for a in self._answer_batch(batch, trees))
         return [row if isinstance(row, Answer) else next(answers) for row in rows]
 
-    def _answer_batch(self, rows: Sequence[_Prepared], trees: bool) -> Iterator[Answer]:
+    def _trace(self, *inputs: np.ndarray) -> Any:
+        self._trees_made += 1
+        return (self.model.explain if self._trees_made <= _EAGER_TREES else self._explain)(*inputs)
+
+    def _answer_batch(self, rows: Sequence[Prepared], trees: bool) -> Iterator[Answer]:
         _, questions, scenes, foci = zip(*rows, strict=True)
         batch = Batch(pad_tokens([question.sentences for question in questions]), *stack(scenes))
         vocabulary = self.spec.vocabulary
@@ -291,9 +298,7 @@ class Answerer:
             focus = (
                 np.full_like(batch.tokens, -1) if None in foci else focus_like(batch.tokens, foci)
             )
-            self._trees_made += 1
-            explain = self.model.explain if self._trees_made <= _EAGER_TREES else self._explain
-            logits, trace = explain(*batch, focus)
+            logits, trace = self._trace(*batch, focus)
             splits, modules, denotations = map(np.asarray, trace)
         else:
             logits = self.backend.logits(batch)
@@ -310,7 +315,7 @@ class Answerer:
             yield answer
 
 
-def _batches(rows: Sequence[_Prepared], trees: bool) -> Iterator[Sequence[_Prepared]]:
+def _batches(rows: Sequence[Prepared], trees: bool) -> Iterator[Sequence[Prepared]]:
     """Consecutive rows. Trees need every span of every padded sentence, so they get fewer."""
     start = sentences = words = 0
     for index, (_, question, *_) in enumerate(rows):

@@ -152,9 +152,19 @@ class Recurrence:
             if not output.shape.is_compatible_with(inputs[1].shape):
                 raise InputError(f"{type(module).__name__} must return [batch, spans, objects]")
         outputs = [tf.ensure_shape(output, inputs[1].shape) for output in outputs]
-        own, weights = self._mixture(*inputs, *outputs, training=self._chart.training)
+        gates = self._gates(vectors, offered)
+        own, weights = self._mixture(*inputs, *outputs, training=self._chart.training, **gates)
         meaning = {DENOTATION: _masked(own, scene)}
         return meaning | self._grounding.span_traits(vectors, *traits), weights
+
+    def _gates(self, vectors: tf.Tensor, traits: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        """The mixture's `applies`, if any module does not apply everywhere."""
+        modules: tuple[Any, ...] = (None,) * (len(MODULES) - 1) + self._modules
+        gates = [x and x.applies(**named_by(x.applies, traits)) for x in modules]
+        if all(gate is None for gate in gates):
+            return {}
+        ones = tf.ones_like(vectors[..., :1])
+        return {"applies": tf.concat([ones if gate is None else gate for gate in gates], axis=-1)}
 
     def _call(
         self, part: Part, inputs: list[tf.Tensor], scene: Scene, offered: dict, **usual: Any

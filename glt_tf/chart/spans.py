@@ -78,7 +78,9 @@ class PackedSpans:
         """The left and right children of the next width, and which splits are real, if not all."""
         count = self._counts[state.width]
         following = self._next[:count]
-        left = each(lambda x: x[:count], state.left)
+        left = each(
+            lambda x: tf.gather(x, tf.range(count)), state.left
+        )  # Its gradient beats a slice's.
         return left, each(lambda x: tf.gather(x, following), state.right), None
 
     def grow(self, left: Any, right: Any, as_left: Any, as_right: Any, width: tf.Tensor) -> tuple:

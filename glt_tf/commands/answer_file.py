@@ -7,7 +7,7 @@ from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.data.question import Question
 
-_FIELDS = ("answer", "confidence", "unknown_words", "error")
+_FIELDS = ("answer", "confidence", "unknown_words", "error", "declined", "warnings")
 
 
 def format_line(path: Path, question: Question, answer: Answer) -> str:
@@ -33,6 +33,8 @@ def parse_line(path: Path, question: Question, line: str) -> Answer | None:
             None,
             tuple(record["unknown_words"]),
             corrections=tuple(record.get("corrections", {}).items()),
+            declined=record.get("declined"),
+            warnings=tuple(record.get("warnings", ())),
         )
     except (AttributeError, KeyError, TypeError, ValueError):
         same = False

@@ -1,7 +1,7 @@
 """Answers a question about a scene or a story, or asks back, and shows its reasoning.
 
+    python -m glt_tf.ask --scenes=FILE [--scene=ID] --question="What is the red forklift carrying?"
     python -m glt_tf.ask --image=scene.png --question="What color is the cube?" [--html=why.html]
-    python -m glt_tf.ask --scenes=FILE --image_index=0 --question="How many cubes are there?"
     python -m glt_tf.ask --story=story.txt --question="Where is he?" [--feedback=John]
     python -m glt_tf.ask --question="2 + 3 * 4"
 
@@ -19,8 +19,8 @@ from glt_tf.answering.loading import open_model
 from glt_tf.answering.story_answerer import StoryAnswerer
 from glt_tf.answering.story_rows import as_story
 from glt_tf.commands.conversation import Ask, Show, converse
-from glt_tf.commands.inputs import given_inputs, open_objects, refuse_overwriting
-from glt_tf.commands.options import define_dialogue_flags, define_model_flags, require
+from glt_tf.commands.inputs import chosen_scene, given_inputs, open_objects, refuse_overwriting
+from glt_tf.commands.options import define_dialogue_flags, define_model_flags
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.data.objects import NOTHING, Objects
@@ -39,7 +39,7 @@ flags.DEFINE_string("html", None, "Write the explanation to this page, or .svg f
 
 def main() -> None:
     if FLAGS.html:
-        inputs = FLAGS.image, FLAGS.scenes, FLAGS.features, FLAGS.story
+        inputs = FLAGS.image, FLAGS.scenes, FLAGS.features, FLAGS.story, FLAGS.glossary
         refuse_overwriting(Path(FLAGS.html).expanduser(), *inputs)
     about = given_inputs(FLAGS)
     if len(about) > 1:
@@ -81,7 +81,7 @@ def _about_scene(task: Task, has_scene: bool) -> tuple[Ask, Show, str]:
     if answerer.spec.object_size and not has_scene:
         raise _needs_one_input()
     if FLAGS.question is not None:
-        answerer.spec.vocabulary.encode(FLAGS.question)  # A faulty one should not wait for objects.
+        answerer.check_question(FLAGS.question)  # A faulty one should not wait for objects.
     scene, picture = _read_scene(answerer) if has_scene else (NOTHING, None)
     labels = [scene.label(index) for index in range(scene.count)]
 
@@ -102,11 +102,11 @@ def _read_scene(answerer: Answerer) -> tuple[Objects, np.ndarray | None]:
         path = Path(FLAGS.image).expanduser()
     else:
         source = open_objects(FLAGS, answerer.open_images, answerer.spec.task)
-        require(FLAGS, "image_index")
+        chosen = chosen_scene(FLAGS, source)
         answerer.spec.check_objects(source.size, source.path)
         if not isinstance(source, ImageSource):
-            return source.objects(FLAGS.image_index), None
-        path = source.folder.find(FLAGS.image_index)
+            return source.objects(chosen), None
+        path = source.folder.find(chosen)
     picture = read_image(path)
     scene = answerer.objects(picture)
     warn_if_empty(path, scene)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from glt_tf.core.answer import Answer, headline
 from glt_tf.core.errors import InputError
-from glt_tf.core.progress import warn_of_unknown_words
+from glt_tf.core.progress import warn_of
 
 Ask = Callable[[str, Sequence[str]], Answer]  # from a question and the replies so far
 Show = Callable[[str, Answer], str]  # the reasoning as text; it may write files too
@@ -33,7 +33,7 @@ def converse(
         while True:
             if answer.error:
                 raise InputError(answer.error)
-            warn_of_unknown_words(answer.unknown_words, answer.corrections)
+            warn_of(answer)
             reasoning = show(text, answer)
             print(json.dumps(answer.to_dict()) if as_json else _said(answer, told), flush=True)
             reply = next(lines, None) if answer.clarification and may_read else None

@@ -7,10 +7,12 @@ from typing import Any
 from absl import flags
 
 from glt_tf.answering.rows import peek
-from glt_tf.commands.options import given
+from glt_tf.commands.options import given, require
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import user_path
+from glt_tf.data.objects import LABELLED
 from glt_tf.data.question import Question
+from glt_tf.data.records import read_image_index
 from glt_tf.data.sources import ObjectSource
 from glt_tf.data.task import DEFAULT_TASK, TASKS, About, Task, all_tasks, find_task, task_of_kind
 from glt_tf.models.saved import ModelSpec, find_model
@@ -62,9 +64,25 @@ def open_objects(
     """Opens whichever of the flags from `define_source_flags` is given."""
     if len(given(values, "scenes", "features", "images")) != 1:
         raise InputError("give exactly one of --scenes, --features and --images")
+    task = task or TASKS[DEFAULT_TASK]()
+    more = {name: values[name].value for name in given(values, "glossary")}
+    if more and not (values.scenes and "glossary" in task.inputs):
+        raise InputError("--glossary is for --scenes, and a model such as any_scene")
     if values.images:
         return open_images(Path(values.images).expanduser())
-    return (task or TASKS[DEFAULT_TASK]()).open_source(values.scenes, values.features)
+    return task.open_source(values.scenes, values.features, **more)
+
+
+def chosen_scene(values: flags.FlagValues, source: ObjectSource) -> Any:
+    """The id from --scene or --image_index. A file of one labelled scene needs neither."""
+    if values.scene is not None and values.image_index is not None:
+        raise InputError("give only one of --scene and --image_index")
+    if source.kind == LABELLED and not values.images:
+        return values.image_index if values.image_index is not None else values.scene or ""
+    if values.scene is not None:
+        return read_image_index({"image_index": values.scene})
+    require(values, "image_index")
+    return values.image_index
 
 
 def refuse_overwriting(output: Path, *inputs: str | None) -> None:

@@ -30,7 +30,8 @@ def define_model_flags(values: flags.FlagValues) -> None:
 
 
 def define_source_flags(values: flags.FlagValues) -> None:
-    flags.DEFINE_string("scenes", None, "Scene graphs in CLEVR's JSON format.", values)
+    flags.DEFINE_string("scenes", None, "Scene graphs: your own, GQA's or CLEVR's.", values)
+    flags.DEFINE_string("glossary", None, "Kinds, keys and synonyms for --scenes.", values)
     flags.DEFINE_string("features", None, "An HDF5 feature file, in place of --scenes.", values)
     flags.DEFINE_string("images", None, "A folder of pictures, in place of --scenes.", values)
 
@@ -59,6 +60,7 @@ def define_dialogue_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_integer(
         "image_index", None, "Which of --scenes, --features or --images.", 0, None, values
     )
+    flags.DEFINE_string("scene", None, "Which of --scenes, by its id.", values)
     flags.DEFINE_string("story", None, "A text file, in place of a scene.", values)
     flags.DEFINE_string("question", None, "The question.", values)
     flags.DEFINE_multi_string("feedback", [], "The reply, if the model asks back.", values)

@@ -27,7 +27,7 @@ define_batch_flags(FLAGS)
 def main() -> None:
     require(FLAGS, "questions", "output")
     output = Path(FLAGS.output).expanduser()
-    refuse_overwriting(output, FLAGS.questions, FLAGS.scenes, FLAGS.features)
+    refuse_overwriting(output, FLAGS.questions, FLAGS.scenes, FLAGS.features, FLAGS.glossary)
     answerer, questions, source = open_inputs(FLAGS)
     rows = answerer.answer_rows(questions, source)
     with atomic_text(output) as file:

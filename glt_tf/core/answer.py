@@ -31,6 +31,8 @@ class Answer:
         candidates: The objects that `clarification` offers, in its order.
         exchanges: Each earlier clarification, with the user's reply.
         attention: CAN's, before any reply and after it.
+        declined: Why there is no answer. A file's rows keep their best guess beside it.
+        warnings: Reasons to doubt the answer.
     """
 
     answer: str | None = None
@@ -44,6 +46,13 @@ class Answer:
     candidates: tuple[int, ...] = ()
     exchanges: tuple[tuple[str, str], ...] = ()
     attention: tuple[tuple[SentenceWeight, ...], ...] = ()
+    declined: str | None = None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        """The unknown words that no warning speaks of."""
+        return tuple(x for x in self.unknown_words if f'"{x}"' not in " ".join(self.warnings))
 
     def _repr_html_(self) -> str:
         """For a notebook. A model's `explain` shows the scene too."""
@@ -56,6 +65,7 @@ class Answer:
         return vars(self) | {
             "tree": self.tree and self.tree.to_dict(),
             "unknown_words": list(self.unknown_words),
+            "warnings": list(self.warnings),
             "corrections": dict(self.corrections),
             "candidates": list(self.candidates),
             "exchanges": list(map(list, self.exchanges)),
@@ -73,4 +83,4 @@ def headline(answer: Answer) -> str:
     """The answer, or what the model says in its place."""
     if answer.missing:
         return f'Nothing fits "{answer.missing}".'
-    return answer.clarification or answer.answer or ""
+    return answer.clarification or answer.answer or answer.declined or ""

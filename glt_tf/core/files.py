@@ -1,6 +1,7 @@
 """Opening users' text files, and writing files so that a crash never leaves half of one."""
 
 import contextlib
+import gzip
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -31,13 +32,16 @@ def refuse_existing(paths: Iterable[Path]) -> None:
 
 
 def open_text(path: Path, errors: str = "replace") -> TextIO:
-    """Opens UTF-8, UTF-16 or UTF-32 text. `errors` is as for `open`, and applies to UTF-8."""
+    """Opens UTF-8, UTF-16 or UTF-32 text, which is gzipped if its name ends in .gz.
+
+    `errors` is as for `open`, and applies to UTF-8.
+    """
     require_file(path)
-    with path.open("rb") as raw:
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rb") as raw:
         encoding = json.detect_encoding(raw.read(4))
-    return path.open(
-        encoding=encoding, errors=errors if encoding.startswith("utf-8") else "replace"
-    )
+    errors = errors if encoding.startswith("utf-8") else "replace"
+    return opener(path, "rt", encoding=encoding, errors=errors)
 
 
 @contextlib.contextmanager
@@ -104,11 +108,11 @@ def json_list(path: Path, key: str, info: dict[str, Any]) -> Iterator[JsonList]:
         file.write("\n]}\n")
 
 
-def parse_json(path: Path, errors: str = "replace") -> Any:
-    """Reads a whole JSON file into memory. `errors` is as for `open_text`."""
+def parse_json(path: Path, errors: str = "replace", **options: Any) -> Any:
+    """Reads a whole JSON file. `errors` is as for `open_text`, and `options` as for `json`."""
     with open_text(path, errors) as text:
         try:
-            return json.load(text)
+            return json.load(text, **options)
         except json.JSONDecodeError as error:
             place = f"line {error.lineno}, column {error.colno}"
             raise InputError(f"{path}, {place}: invalid JSON: {error.msg}") from None

@@ -1,5 +1,6 @@
-"""Reports on the way through a question file: bad rows, corrections and unknown words."""
+"""Reports on the way through a question file: bad rows, doubts, corrections and unknown words."""
 
+import collections
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -9,7 +10,7 @@ from glt_tf.core.errors import InputError
 
 Row = TypeVar("Row", bound=tuple[Any, ...])  # It ends in its `Answer`.
 
-_MAX_WARNINGS = 20
+_MAX_WARNINGS, _MAX_DOUBTS = 20, 5
 _log = logging.getLogger("glt_tf")
 
 
@@ -18,7 +19,8 @@ def with_progress(rows: Iterable[Row], may_all_fail: bool = False) -> Iterator[R
     import tqdm
 
     errors: list[str] = []
-    failed = answered = warned = 0
+    failed = answered = warned = doubted = 0
+    doubts = collections.Counter[str]()
     unknown: dict[str, None] = {}
     corrections: dict[str, str] = {}
     for row in tqdm.tqdm(rows, unit=" questions", delay=2, leave=False, disable=None):
@@ -31,14 +33,28 @@ def with_progress(rows: Iterable[Row], may_all_fail: bool = False) -> Iterator[R
         while (answered or may_all_fail) and warned < len(errors):
             _log.warning("%s", errors[warned])
             warned += 1
-        unknown.update(dict.fromkeys(answer.unknown_words))
+        unknown.update(dict.fromkeys(answer.left_out))
+        doubts.update(filter(None, (answer.declined, *answer.warnings)))
+        doubted += bool(answer.declined or answer.warnings)
         corrections.update(answer.corrections)
         yield row
     if not (answered or may_all_fail):
         raise InputError(f"{errors[0]}; no question could be answered")
     if failed:
         _log.warning("%d of %d questions could not be answered", failed, failed + answered)
+    if doubted:
+        _log.warning(
+            "%d of %d answers are in doubt, most often for these reasons:", doubted, answered
+        )
+    for doubt, count in doubts.most_common(_MAX_DOUBTS):
+        _log.warning("  %d: %s", count, doubt)
     warn_of_unknown_words(list(unknown), list(corrections.items()))
+
+
+def warn_of(answer: Answer) -> None:
+    warn_of_unknown_words(answer.left_out, answer.corrections)
+    for warning in answer.warnings:
+        _log.warning("%s", warning)
 
 
 def warn_of_unknown_words(

@@ -25,6 +25,11 @@ def import_tensorflow() -> None:
         tf.get_logger().setLevel("ERROR")
 
 
+def avoid_onednn() -> None:
+    """Call before importing TensorFlow. oneDNN compiles for each of a packed chart's shapes."""
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
+
 def quiet_imports() -> contextlib.AbstractContextManager[None]:
     """For code that may be the first to import TensorFlow."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

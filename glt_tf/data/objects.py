@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import ClassVar
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from glt_tf.core.errors import InputError
 MAX_OBJECTS = 64
 SCENE_GRAPH = "scene_graph"
 REGION_FEATURES = "region_features"
+LABELLED = "labelled_scene"
 NO_OBJECTS = "none"
 STORY = "story"  # A story's sentences stand where a scene's objects would.
 
@@ -26,6 +28,8 @@ class Objects:
             it. Likewise for display. [count, 4]
     """
 
+    limit: ClassVar[int] = MAX_OBJECTS
+
     features: np.ndarray
     boxes: np.ndarray
     labels: tuple[str, ...] = ()
@@ -39,8 +43,8 @@ class Objects:
                 "features and boxes must have one row per object, but have shapes "
                 f"{self.features.shape} and {self.boxes.shape}"
             )
-        if self.count > MAX_OBJECTS:
-            raise InputError(f"{self.count} objects, over the limit of {MAX_OBJECTS}")
+        if self.count > self.limit:
+            raise InputError(f"{self.count:,} objects, over the limit of {self.limit:,}")
         if not (np.isfinite(self.features).all() and np.isfinite(self.boxes).all()):
             raise InputError("an object's features or position hold NaN or infinity")
 
@@ -56,6 +60,10 @@ class Objects:
     def matrix(self) -> np.ndarray:
         """The model's input: features, then boxes. [count, size]"""
         return np.concatenate([self.features, self.boxes], axis=1, dtype=np.float32)
+
+    def with_picture(self) -> tuple[np.ndarray | None, "Objects"]:
+        """The picture that the scene names, if any, and the scene with its `regions` in it."""
+        return None, self
 
     def label(self, index: int) -> str:
         return self.labels[index] if self.labels else f"object {index}"

@@ -4,7 +4,8 @@ import dataclasses
 import logging
 from typing import Any
 
-ANSWER, ASK, MISSING = "answer", "ask", "missing"  # what a model can do with a question
+# What a model can do with a question.
+MOVES = ANSWER, ASK, MISSING, DECLINE = "answer", "ask", "missing", "decline"
 _ANSWER_SPELLINGS = {"true": "yes", "false": "no", "grey": "gray", "nan": ""}
 _TASK_FIELDS = {"alternative_answer": None, "program": (), "template": None, "story": ()}
 _log = logging.getLogger(__name__)
@@ -16,14 +17,14 @@ class Question:
 
     place: str
     text: str = ""
-    image_index: int = 0
+    image_index: Any = 0  # A labelled scene's id may be text.
     image_filename: str | None = None
     answer: str | None = None
     kind: str | None = None  # the type that it is scored under
     problem: str | None = None
     clarification: str | None = None  # what to ask back, if the question is ambiguous
     feedback: str | None = None  # the user's reply to that
-    expected: str | None = None  # in a test of asking back: ANSWER, ASK or MISSING
+    expected: str | None = None  # in a test of asking back: one of MOVES
 
     def __getattr__(self, name: str) -> Any:
         """The fields that every row had in release 0.1 read as empty on another task's rows."""
@@ -40,6 +41,12 @@ def normalize_answer(value: Any) -> str | None:
         else ""
     )
     return _ANSWER_SPELLINGS.get(text, text) or None
+
+
+def is_same_answer(given: str | None, stored: str | None) -> bool:
+    """Whatever their case, and the order of a list's items."""
+    one, other = ({*map(normalize_answer, (x or "").split(", "))} for x in (given, stored))
+    return given is not None and one == other
 
 
 @dataclasses.dataclass

@@ -28,7 +28,7 @@ class Record(NamedTuple):
 
 
 def read_records(path: Path, name: str, marker: str) -> Iterator[Record]:
-    """Reads `{"<name>s": [...]}`, a bare list, one record, or a record on each line.
+    """Reads `{"<name>s": [...]}`, a bare list, records by id, one record, or one on each line.
 
     Bytes that are not UTF-8 are kept, so that they cost only the row that needs them. See
     `require_decoded`. In a document too large to parse at once they become U+FFFD.
@@ -45,7 +45,7 @@ def read_records(path: Path, name: str, marker: str) -> Iterator[Record]:
             records = (_parse_line(f"{path}, line {n}", line) for n, line in lines if line.strip())
         else:
             small = path.stat().st_size <= _SMALL_FILE
-            values = _parsed(path, f"{name}s", marker) if small else _streamed(path, f"{name}s")
+            values = (_parsed if small else _streamed)(path, f"{name}s", marker)
             records = (_as_record(f"{path}, {name} {n}", x) for n, x in enumerate(values, 1))
         try:
             for record in records:
@@ -88,16 +88,23 @@ def _parsed(path: Path, key: str, marker: str) -> Iterator[Any]:
     """Python's own parser names a faulty line, and accepts the NaN that it writes itself."""
     found = parse_json(path, errors="surrogateescape")
     if isinstance(found, dict):
-        found = found.get(key, [found] if marker in found else [])
+        by_id = [x for x in found.values() if isinstance(x, dict) and marker in x]
+        found = found.get(key, [found] if marker in found else by_id)
     yield from found if isinstance(found, list) else ()
 
 
-def _streamed(path: Path, key: str) -> Iterator[Any]:
+def _streamed(path: Path, key: str, marker: str) -> Iterator[Any]:
     with open_text(path) as text:
-        is_list = text.read(_LONGEST_LINE).lstrip().startswith("[")
+        head = text.read(_LONGEST_LINE).lstrip()
         text.seek(0)
         as_utf8 = types.SimpleNamespace(read=lambda size: text.read(size).encode())
-        yield from ijson.items(as_utf8, "item" if is_list else f"{key}.item", use_float=True)
+        if head.startswith("[") or f'"{key}"' in head:
+            place = "item" if head.startswith("[") else f"{key}.item"
+            yield from ijson.items(as_utf8, place, use_float=True)
+            return
+        for name, value in ijson.kvitems(as_utf8, "", use_float=True):
+            is_record = isinstance(value, dict) and marker in value
+            yield from value if name == key and isinstance(value, list) else [value] * is_record
 
 
 def _parse_line(place: str, line: str) -> Record:

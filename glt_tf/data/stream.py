@@ -29,11 +29,18 @@ class Stream:
         batch_size: Every batch has exactly this many rows.
         seed: Decides the order within blocks.
         passes: How many times each block is gone through.
+        by_length: Whether each batch has questions of about one length, as stories always have.
     """
 
     def __init__(
-        self, make_block: Callable[[int], Examples], batch_size: int, seed: int, passes: int = 1
+        self,
+        make_block: Callable[[int], Examples],
+        batch_size: int,
+        seed: int,
+        passes: int = 1,
+        by_length: bool = False,
     ) -> None:
+        self._by_length = by_length
         self._passes = passes
         self._make_block = make_block
         self._batch_size = batch_size
@@ -71,8 +78,8 @@ class Stream:
             allowed = np.flatnonzero(examples.lengths <= max(max_words, examples.lengths.min()))
             rng = np.random.default_rng([self._seed, *key])
             order = rng.permutation(allowed)
-            if examples.story_sizes is not None:
-                order = _bucketed(rng, order, examples.story_sizes, self._batch_size)
+            if examples.story_sizes is not None or self._by_length:
+                order = _bucketed(rng, order, examples.lengths, self._batch_size)
             self._order = key, order
         end = position.offset + self._batch_size
         rows = self._order[1].take(np.arange(position.offset, end), mode="wrap")
@@ -87,7 +94,7 @@ class Stream:
 def _bucketed(
     rng: np.random.Generator, order: np.ndarray, sizes: np.ndarray, batch_size: int
 ) -> np.ndarray:
-    """Shuffled batches of stories of about one length. The jitter keeps tasks mixed."""
+    """Shuffled batches of about one length. The jitter keeps tasks mixed."""
     order = np.resize(order, -(-len(order) // batch_size) * batch_size)
     by_size = order[np.argsort((sizes[order] + 2) * rng.uniform(1, 1.3, len(order)))]
     return rng.permutation(by_size.reshape(-1, batch_size)).ravel()

@@ -132,6 +132,7 @@ TASKS: Registry[type[Task]] = Registry(
     "task",
     {
         "clevr": "glt_tf.tasks.clevr.task:Clevr",
+        "any_scene": "glt_tf.tasks.any_scene.task:AnyScene",
         "arithmetic": "glt_tf.tasks.arithmetic.task:Arithmetic",
         "stories": "glt_tf.tasks.stories.task:Stories",
     },

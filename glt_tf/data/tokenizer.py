@@ -78,6 +78,11 @@ class Vocabulary:
         all_answers = tuple(dict.fromkeys([*self.answers, *answers]))
         return dataclasses.replace(self, words=(*self.words, *new_words), answers=all_answers)
 
+    @property
+    def num_answers(self) -> int:
+        """The number of the model's logits."""
+        return len(self.answers)
+
     @cached_property
     def ids(self) -> dict[str, int]:
         """Every known word's id. A stop word's is 0."""

@@ -22,3 +22,4 @@ class TrainingData:
     fingerprint: str  # changes when the questions do, so that a run never resumes on other data
     calibration: Examples | None = None  # what confidence is fitted on, if not all of `validation`
     task_name: str = ""  # filled in by `load_data`
+    by_length: bool = False  # see `stream.Stream`

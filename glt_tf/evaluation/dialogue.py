@@ -5,7 +5,7 @@ import statistics
 from typing import Any
 
 from glt_tf.core.answer import Answer
-from glt_tf.data.question import ANSWER, ASK, MISSING, Question
+from glt_tf.data.question import ANSWER, ASK, DECLINE, MISSING, Question, is_same_answer
 
 
 class DialogueScorer:
@@ -18,13 +18,16 @@ class DialogueScorer:
     def add(self, question: Question, first: Answer, final: Answer) -> None:
         expected = question.expected or ANSWER
         move = ASK if first.clarification else MISSING if first.missing else first.answer and ANSWER
+        move = DECLINE if first.declined else move
         results = {"decision_accuracy": move == expected, f"{expected}_accuracy": move == expected}
         if expected == ANSWER:
             results["needless_questions"] = move == ASK
         if expected == ASK and question.answer:
-            results["accuracy_after_reply"] = _same(final.answer, question.answer)
+            results["accuracy_after_reply"] = is_same_answer(final.answer, question.answer)
         if question.clarification:
             results["question_match"] = _same(first.clarification, question.clarification)
+        is_right = question.answer is None or is_same_answer(final.answer, question.answer)
+        results["overall_accuracy"] = move == expected and is_right
         for name, result in results.items():
             self._results[name].append(result)
         if question.kind:

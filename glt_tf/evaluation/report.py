@@ -6,18 +6,22 @@ from typing import Any, Protocol
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.core.progress import with_progress
-from glt_tf.data.question import Question
+from glt_tf.data.question import Question, is_same_answer
 from glt_tf.data.sources import ObjectSource
 from glt_tf.evaluation.dialogue import DialogueScorer
 from glt_tf.evaluation.scoring import Scorer, expected_calibration_error, format_accuracy
 from glt_tf.models.saved import ModelSpec
 
+_SURE = 0.9
 _LABELS = {
     "calibration_error": "Expected calibration error",
+    "confident_errors": "Wrong among answers over 90% confident",
+    "overall_accuracy": "The right move, and the right answer",
     "decision_accuracy": "The right first move (SQueAnsAcc)",
     "ask_accuracy": "Asks when it should (SQueAcc)",
     "answer_accuracy": "Answers when it should (AnsAcc)",
     "missing_accuracy": "Says so when nothing fits",
+    "decline_accuracy": "Declines when it should",
     "needless_questions": "Asks when it need not",
     "question_match": "Asks the stored question",
     "accuracy_after_reply": "Right on the ambiguous ones, after the reply",
@@ -68,9 +72,9 @@ def evaluate(
         if trees:
             trees.add(question, final)
         tested |= ask_back is None and bool(question.expected)
-        if final.confidence is not None and final.answer and question.answer:
+        if final.confidence is not None and final.answer and (question.answer or question.expected):
             confidences.append(final.confidence)
-            right.append(final.answer.lower() == question.answer.lower())
+            right.append(is_same_answer(final.answer, question.answer))
         if on_answer:
             on_answer(question, final.answer)
     try:
@@ -78,6 +82,8 @@ def evaluate(
     except InputError as error:
         raise InputError(f"{origin}: {error}") from None
     report["calibration_error"] = expected_calibration_error(confidences, right)
+    sure = [ok for ok, confidence in zip(right, confidences, strict=True) if confidence > _SURE]
+    report["confident_errors"] = 1 - sum(sure) / len(sure) if sure else None
     return report | (dialogue.report() if tested else {}) | (trees.report() if trees else {})
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from glt_tf.core.errors import InputError
-from glt_tf.data.question import MISSING, Question
+from glt_tf.data.question import DECLINE, MISSING, Question, is_same_answer
 
 BASELINE_SUFFIX = "_baseline"  # ends the name of a template that is left out of the mean
 BINS = 10  # of confidence
@@ -46,10 +46,10 @@ class Scorer:
         `responded` says that the model asked back, or found nothing, in place of a prediction.
         """
         if question.answer is None and not question.problem:
-            self._unlabelled += question.expected != MISSING
+            self._unlabelled += question.expected not in (MISSING, DECLINE)
             return
         self._unanswered += predicted is None and not responded
-        right = predicted is not None and predicted.lower() == (question.answer or "").lower()
+        right = is_same_answer(predicted, question.answer)
         template, other_answer = self.template_of(question)
         types = self._baseline_types if template.endswith(BASELINE_SUFFIX) else self._types
         tallies = [(types[question.kind or _UNKNOWN_TYPE], right)]

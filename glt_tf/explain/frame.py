@@ -14,9 +14,9 @@ _ASSETS = Path(__file__).parent / "assets"
 
 def notes_on(answer: Answer) -> tuple[str, ...]:
     notes = [f'Read "{typed}" as "{meant}"' for typed, meant in answer.corrections]
-    if answer.unknown_words:
-        notes.append(f"Left out unknown words: {', '.join(answer.unknown_words)}")
-    return tuple(notes)
+    if answer.left_out:
+        notes.append(f"Left out unknown words: {', '.join(answer.left_out)}")
+    return (*notes, *answer.warnings)
 
 
 def header(

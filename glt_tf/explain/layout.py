@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 from collections.abc import Iterator
 
+from glt_tf.core.errors import InputError
 from glt_tf.core.tree import QUESTION, SPAN, Node
 from glt_tf.data.tokenizer import UNKNOWN, split_question
 from glt_tf.layers import MODULES
@@ -44,12 +45,12 @@ def lay_out(question: str, tree: Node) -> TreeLayout:
     sentences = tree.children if tree.module == QUESTION else (tree,)
     leaves = [node for node in tree.walk() if not node.children]
     baseline = _MARGIN + NODE_HEIGHT / 2 + max(map(_height, sentences)) * LEVEL_HEIGHT
-    spoken = split_question(question) if tree.module != SPAN else []
+    spoken = _spoken(question) if tree.module != SPAN else []
     remaining = itertools.chain(*spoken)
     if tree.text == UNKNOWN:  # No word was known.
         spoken.append([UNKNOWN])
     elif not all(leaf.text in remaining for leaf in leaves):  # The tree is of other words.
-        spoken = [sentence.text.split() for sentence in sentences]
+        spoken = [[x.text for x in sentence.walk() if not x.children] for sentence in sentences]
     words: list[Placed] = []
     x = float(_MARGIN)
     for sentence in spoken:
@@ -76,6 +77,13 @@ def lay_out(question: str, tree: Node) -> TreeLayout:
     roots = tuple(map(place_node, sentences))
     right_edge = max(p.x + p.width / 2 for root in (*roots, words[-1]) for p in root.walk())
     return TreeLayout(roots, tuple(words), right_edge + _MARGIN, baseline + NODE_HEIGHT)
+
+
+def _spoken(question: str) -> list[list[str]]:
+    try:
+        return split_question(question)
+    except InputError:  # Its model has other limits.
+        return []
 
 
 def _height(node: Node) -> int:

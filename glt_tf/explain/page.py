@@ -53,6 +53,8 @@ class Explanation:
         if answer.tree is None:
             raise InputError(answer.error or "the answer has no tree")
         tree = answer.tree
+        if picture is None:
+            picture, scene = scene.with_picture()
         if answer.candidates:  # They are what is lit at first.
             lit = tuple(float(index in answer.candidates) for index in range(scene.count))
             last = tuple(dataclasses.replace(node, denotation=lit) for node in tree.children[-1:])

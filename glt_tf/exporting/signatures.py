@@ -104,7 +104,7 @@ class ServedGLT(tf.Module):
     def _probe(
         self, question: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, focus: tf.Tensor
     ) -> Outputs:
-        """For `dialogue`. Each pair in `focus` makes a word denote one object."""
+        """For asking back. Each pair in `focus` makes a word denote one object."""
         model, rows = self._model(), self._check(question, objects, num_objects)
         word, chosen = tf.unstack(focus[:, None, None], axis=-1)
         by_token = tf.reduce_max(tf.where(rows.text.places[..., None] == word, chosen, -1), axis=-1)

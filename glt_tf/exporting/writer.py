@@ -43,8 +43,10 @@ def export(
 
     if settings.jit_compile and not is_standard(keras_model):
         raise InputError(f"{model}: jit_compile is for a GLT whose chart alone reads the words")
-    base.mkdir(parents=True, exist_ok=True)
     module = spec.task.served(keras_model, spec)
+    if settings.jit_compile and hasattr(module, "probe"):
+        raise InputError(f"{model}: jit_compile needs scenes of a few fixed sizes")
+    base.mkdir(parents=True, exist_ok=True)
     if module is None:
         size = settings.explain_words, settings.explain_objects
         module = ServedGLT(keras_model, spec.vocabulary, settings.jit_compile, size)
@@ -54,6 +56,11 @@ def export(
         signatures |= {"explain": module.explain, PROBE_SIGNATURE: module.probe}
         focus = {"focus": np.zeros((2, MAX_FOCUS, 2), np.int32)}
         requests |= {"explain": sample, PROBE_SIGNATURE: sample | focus}
+    elif hasattr(module, "probe"):
+        signatures, requests = (
+            signatures | {PROBE_SIGNATURE: module.probe},
+            requests | {PROBE_SIGNATURE: sample},
+        )
     if detector:
         module.pictures = ServedDetector(detector, spec.object_kind, module.answer)
         signatures |= {

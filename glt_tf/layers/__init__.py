@@ -14,15 +14,31 @@ module_registry = Registry[Any](
         "INTERSECTION": "glt_tf.layers.modules.intersection:Intersection",
         "UNION": "glt_tf.layers.modules.union:Union",
         "VISUAL": "glt_tf.layers.modules.visual:Visual",
+        "NEGATE": "glt_tf.layers.labelled.modules:Negate",
+        "RELATE": "glt_tf.layers.labelled.modules:Relate",
+        "RELATE_BACK": "glt_tf.layers.labelled.modules:RelateBack",
+        "RANK": "glt_tf.layers.labelled.modules:Rank",
     },
 )
 composition_registry = Registry[Any](
     "composition", {"glt": "glt_tf.layers.composition:Composition"}
 )
-grounding_registry = Registry[Any]("grounding", {"glt": "glt_tf.layers.grounding:Grounding"})
-head_registry = Registry[Any]("head", {"glt": "glt_tf.layers.answer_head:AnswerHead"})
+grounding_registry = Registry[Any](
+    "grounding",
+    {
+        "glt": "glt_tf.layers.grounding:Grounding",
+        "labels": "glt_tf.layers.labelled.grounding:LabelGrounding",
+    },
+)
+head_registry = Registry[Any](
+    "head",
+    {
+        "glt": "glt_tf.layers.answer_head:AnswerHead",
+        "pointer": "glt_tf.layers.labelled.head:PointerHead",
+    },
+)
 
-MODULES = tuple(module_registry)  # the paper's four
+MODULES = tuple(module_registry)[:4]  # the paper's four
 
 
 def register_module(name: str) -> Callable[[Any], Any]:

@@ -31,6 +31,7 @@ class ModuleMixture(Layer):
         left, right: The sub-spans' denotations. [..., objects]
         visual: The VISUAL module's output. [..., objects]
         added: The output of each module beyond the paper's four.
+        applies: For each of `names`, how far it may be chosen. [..., modules]
 
     Returns:
         Denotations [..., objects] and module weights [..., modules], in the order of `names`.
@@ -67,6 +68,7 @@ class ModuleMixture(Layer):
         right: tf.Tensor,
         visual: tf.Tensor,
         *added: tf.Tensor,
+        applies: tf.Tensor | None = None,
     ) -> tuple[tf.Tensor, tf.Tensor]:
         outputs = (
             self.skip(span, left, right, self.skip_kernel),
@@ -75,7 +77,10 @@ class ModuleMixture(Layer):
             visual,
             *added,
         )
-        weights = tf.cast(softmax(project(span, self.kernel, self.gated_bias())), span.dtype)
+        logits = project(span, self.kernel, self.gated_bias())
+        if applies is not None:
+            logits += tf.math.log(tf.stop_gradient(applies) + 1e-20)
+        weights = tf.cast(softmax(logits), span.dtype)
         return _mix(weights, outputs), weights
 
 

@@ -164,7 +164,7 @@ class GLT(BaseModel):
         return self.score_answers(root, inputs, chart.training), penalty
 
     def probe(
-        self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, focus: tf.Tensor
+        self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, focus: tf.Tensor | None
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """The logits and the root's denotation [batch, objects]. `Chart` describes `focus`."""
         chart, rows, inputs = self._prepare(tokens, objects, num_objects, focus=focus)

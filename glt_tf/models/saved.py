@@ -75,10 +75,10 @@ class ModelSpec:
     def build(self) -> "keras.Model":
         """A model with fresh weights."""
         runtime.start_tensorflow()
-        name, words, answers = self.architecture, self.vocabulary.words, self.vocabulary.answers
+        name, vocabulary = self.architecture, self.vocabulary
         kind = pkgutil.resolve_name(f"glt_tf.models.{_MODELS[name].model}")
         sizes = (self.object_size,) if _MODELS[name].takes_objects else ()
-        return kind(self.config, len(words), len(answers), *sizes, name=name)
+        return kind(self.config, len(vocabulary.words), vocabulary.num_answers, *sizes, name=name)
 
     def check_objects(self, size: int, origin: object) -> None:
         if size and not self.object_size:

@@ -82,6 +82,8 @@ def train(
             return checkpoint[0]
         if cluster.workers > 1:
             _log.info("Worker %d of %d is waiting for the others.", cluster.worker, cluster.workers)
+        if getattr(config, "has_own_parts", False):
+            runtime.avoid_onednn()
         runtime.import_tensorflow()
         from glt_tf.training.team import Team
 

@@ -56,7 +56,9 @@ class Trainer:
     ) -> None:
         self._team = team = team or Team(Cluster())
         self._folder, self._spec, self._settings, self._data = folder, spec, settings, data
-        self._stream = Stream(data.make_block, settings.batch_size, settings.seed, data.passes)
+        self._stream = Stream(
+            data.make_block, settings.batch_size, settings.seed, data.passes, data.by_length
+        )
         keras.utils.set_random_seed(settings.seed)
         run_with = functools.partial(make_backend, name=backend, mixed_precision=mixed_precision)
         self._replicas = Replicas(team, spec.build, run_with)

@@ -9,6 +9,7 @@ import pytest
 import tensorflow as tf
 
 import glt_tf.layers
+from glt_tf.data import sheet
 from glt_tf.layers.answer_head import AnswerHead
 from glt_tf.layers.base import Layer, Part
 from glt_tf.layers.can.context_encoder import ContextEncoder
@@ -18,6 +19,10 @@ from glt_tf.layers.can.query_encoder import QueryEncoder
 from glt_tf.layers.can.word_roles import WordRoles
 from glt_tf.layers.composition import Composition
 from glt_tf.layers.grounding import Grounding
+from glt_tf.layers.labelled.grounding import LabelGrounding
+from glt_tf.layers.labelled.head import PointerHead, Sharpness
+from glt_tf.layers.labelled.modules import GraphModule, Negate, Rank, Relate, RelateBack
+from glt_tf.layers.labelled.sets import read_graph
 from glt_tf.layers.linear import project
 from glt_tf.layers.module_mixture import ModuleMixture
 from glt_tf.layers.modules.base import DenotationModule
@@ -38,6 +43,8 @@ def sample(*shape):
 
 SPANS, SETS, OBJECTS = sample(2, 3, 8), sample(2, 3, 4), sample(2, 4, 8)
 TOKENS = tf.constant([[1, 2, 3], [4, 1, 0]])
+SHEETS, OPERATORS = tf.round(sample(2, 4, sheet.SIZE)), tf.round(sample(2, 3, sheet.OPERATOR_SIZE))
+ON_GRAPH = SPANS, SETS, 1 - SETS, OBJECTS, OPERATORS
 CASES = {
     AnswerHead: ((5, 6, "tanh", False), (sample(2, 8), SETS, OBJECTS)),
     Composition: (("gelu", 3), (sample(2, 3, 2, 8), 1 - sample(2, 3, 2, 8))),
@@ -58,8 +65,15 @@ CASES = {
     SceneContext: ((8, 2), (sample(2, 4, 7), tf.constant([4, 2]))),
     ContextEncoder: ((), (SPANS, TOKENS != 0, TOKENS % 2, sample(2, 8), SPANS)),
     Decoder: ((5,), (sample(2, 8), TOKENS)),
+    LabelGrounding: ((), (SPANS, OBJECTS, SHEETS)),
+    Negate: ((), ON_GRAPH[:4]),
+    Relate: ((), (*ON_GRAPH, read_graph(SHEETS))),
+    RelateBack: ((), (*ON_GRAPH, read_graph(SHEETS))),
+    Rank: ((), (*ON_GRAPH, 1 - OPERATORS, read_graph(SHEETS))),
+    Sharpness: ((), (sample(2, 8),)),
+    PointerHead: ((6,), (sample(2, 8), SETS, OBJECTS, OPERATORS[:, 0], sample(2, 4), SHEETS)),
 }
-BASES = (Layer, Part, DenotationModule)
+BASES = (Layer, Part, DenotationModule, GraphModule)
 WITHOUT_XLA = (SpanLSTM, SceneContext, ContextEncoder, Decoder)  # Their shapes depend on the data.
 
 

@@ -25,7 +25,7 @@ REPEATED = [
     "layers/width_norm.py",
 ]
 # Their `source_digest`. After editing one, make the kernel agree with it, and then update this.
-REPEATED_DIGEST = "ff1520713f4a821a"
+REPEATED_DIGEST = "ba2a0a24adada7da"
 
 
 def source_digest() -> str:

@@ -20,6 +20,13 @@ class DenotationModule(Part):
         Each object's probability of being meant. [batch, spans, objects]
     """
 
+    def applies(self) -> tf.Tensor | None:
+        """Where the module may be chosen [batch, spans, 1], from 0 to 1. None is everywhere.
+
+        It may name the children's traits, as `call` does.
+        """
+        return None
+
     def call(
         self, span: tf.Tensor, left: tf.Tensor, right: tf.Tensor, objects: tf.Tensor
     ) -> tf.Tensor:

@@ -1,9 +1,9 @@
 """Finds where a question's noun phrases begin and end. What they denote is left to the model."""
 
-import dataclasses
 import re
 from collections.abc import Iterator, Sequence
 
+from glt_tf.data.asking import Phrase
 from glt_tf.tasks.clevr import world
 from glt_tf.tasks.clevr.generator.everyday.words import LEXICON
 from glt_tf.tasks.clevr.generator.wording import pluralize
@@ -38,16 +38,6 @@ _OUTSIDE = re.compile(
     r"(;|is|are|has|have|and|or|than|as|the|an?|made|what|share|larger|bigger|smaller|greater|less|equal"
     rf"|in (the|this) (picture|image|photo|scene)|{'|'.join(ADJECTIVES)}) "
 )
-
-
-@dataclasses.dataclass(frozen=True)
-class Phrase:
-    """Indices into a question's words, among which ";" ends each sentence."""
-
-    start: int  # after the article
-    noun: int
-    end: int  # past any relative clause
-    checkable: bool  # whether all of it is of a kind that picks objects out by plain attributes
 
 
 def noun_groups(words: Sequence[str]) -> Iterator[range]:

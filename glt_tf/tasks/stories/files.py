@@ -82,7 +82,7 @@ def parse_stories(lines: Iterable[str], name: str, task: str | None) -> Iterator
         row["expected"] = ASK if asks else ANSWER if task and task.startswith("i") else None
         place = f"{name}, line {count}"
         try:
-            yield StoryQuestion(place, text + mark, story=check_story(story), **row)  # type: ignore[arg-type]
+            yield StoryQuestion(place, text + mark, story=check_story(story), **row)
         except InputError as error:
             yield StoryQuestion(place, text + mark, answer=answer, kind=task, problem=str(error))
 

@@ -3,11 +3,12 @@
 import itertools
 from collections.abc import Collection, Sequence
 
+from glt_tf.data.asking import MAX_OPTIONS as MAX_OPTIONS
+from glt_tf.data.asking import which as which
 from glt_tf.tasks.clevr import world
 from glt_tf.tasks.clevr.dialogue.probes import ProbedScene
 
 ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
-MAX_OPTIONS = 4
 # The words that show a user to be asking for an attribute, and so not to know it.
 _ASKS_FOR = {
     "color": {"color"},
@@ -29,11 +30,6 @@ def describe(view: ProbedScene, objects: Sequence[int], question: str) -> dict[i
     inner = [f"the {ordinal} from the left" for ordinal in ORDINALS[1:]]
     places = ["the left one", *(["the middle one"] if len(ranked) == 3 else inner)]
     return dict(zip(ranked[:-1], places, strict=False)) | {ranked[-1]: "the right one"}
-
-
-def which(noun: str, options: Collection[str]) -> str:
-    *first, last = options if len(options) <= MAX_OPTIONS else [*list(options)[:3], "another"]
-    return f"Which {noun}: {', '.join(first)} or {last}?"
 
 
 def _by_attributes(view: ProbedScene, index: int, names: Collection[str]) -> str:

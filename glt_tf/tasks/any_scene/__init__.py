@@ -1,0 +1,1 @@
+"""Questions about any labelled scene graph."""

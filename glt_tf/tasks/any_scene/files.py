@@ -1,0 +1,204 @@
+"""Reads files of labelled scenes, of questions about them, and of a glossary."""
+
+import dataclasses
+import functools
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from glt_tf.core.errors import InputError
+from glt_tf.core.files import open_text, parse_json
+from glt_tf.data import objects, sheet
+from glt_tf.data.question import MOVES, Question, normalize_answer
+from glt_tf.data.records import Record, read_records, require_decoded
+from glt_tf.tasks.any_scene.formats import as_id, read_scene
+from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, PARTS, Glossary, forms
+from glt_tf.tasks.any_scene.language.words import label_words
+from glt_tf.tasks.any_scene.scene import LabelledScene
+
+_SCENE_IDS = ("id", "image_index", "imageId", "image_id", "image", "image_filename")
+_QUESTION_IDS = ("scene", "image_index", "imageId", "image_id", "image_filename")
+_SURVEYED = 500  # scenes, whose words count as their world's
+ONLY_SCENE = ""  # the id of a question that names none
+
+
+def read_glossary(path: Path) -> Glossary:
+    found = parse_json(path)
+    try:
+        if not (isinstance(found, dict) and any(part in found for part in PARTS)):
+            raise InputError('a glossary has "kinds", "keys" or "synonyms"')
+        return NO_GLOSSARY.extended(found)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def is_labelled(path: Path) -> bool:
+    """Whether a scene file names its objects, which CLEVR's do not."""
+    with open_text(path) as text:
+        head = text.read(1 << 20)
+    return ('"name"' in head or '"names"' in head) and '"3d_coords"' not in head
+
+
+class SceneFile:
+    """A file's scenes by any of their ids. A faulty scene fails only when it is asked for."""
+
+    kind = objects.LABELLED
+    size = sheet.SIZE
+
+    def __init__(self, path: Path, glossary: Glossary = NO_GLOSSARY) -> None:
+        self.path = path
+        self._glossary = glossary
+        self._records = list(self._read())
+        if not self._records:
+            raise InputError(f'{path}: holds no scenes; expected {{"scenes": [...]}} or one scene')
+        self._places: dict[str, set[int]] = {}
+        for field in _SCENE_IDS:  # An id wins over another scene's picture of that name.
+            own: dict[str, set[int]] = {}
+            for place, record in enumerate(self._records):
+                if isinstance(value := record.fields.get(field), str | int | Decimal | float):
+                    own.setdefault(as_id(str(value) if type(value) is bool else value), set()).add(
+                        place
+                    )
+            self._places = own | self._places
+        if not self._places:
+            self._places = {str(place): {place} for place in range(len(self._records))}
+        self._scene = functools.lru_cache(256)(self._parse)
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    def _read(self) -> Iterator[Record]:
+        path = self.path
+        if ".jsonl" in map(str.lower, path.suffixes):
+            yield from read_records(path, "scene", marker="objects")
+            return
+        found = parse_json(path, errors="strict", parse_float=Decimal)  # It keeps "1.50".
+        if isinstance(found, dict) and "objects" not in found:
+            try:
+                self._glossary = self._glossary.extended(found)
+            except InputError as error:
+                raise InputError(f"{path}: {error}") from None
+            found = found.get("scenes", {k: v for k, v in found.items() if k not in PARTS})
+            if isinstance(found, dict):  # GQA
+                found = [{"id": id_} | x for id_, x in found.items() if isinstance(x, dict)]
+        for number, fields in enumerate(found if isinstance(found, list) else [found], 1):
+            place = f"{path}, scene {number}"
+            yield (
+                Record(place, fields)
+                if isinstance(fields, dict)
+                else Record(place, {}, "not a JSON object")
+            )
+
+    def objects(self, image_index: int | str, image_filename: str | None = None) -> LabelledScene:
+        """`ONLY_SCENE` is the scene of a file that has one."""
+        id_ = str(image_index)
+        if id_ == ONLY_SCENE and len(self) > 1:
+            raise InputError(
+                f"{self.path} has {len(self):,} scenes; name one, such as {self._some()}"
+            )
+        places = (
+            {0}
+            if id_ == ONLY_SCENE
+            else self._places.get(id_) or self._places.get(image_filename or "")
+        )
+        if not places and isinstance(image_index, int) and not any(map(str.isdigit, self._places)):
+            places = {image_index} & set(range(len(self)))  # Its place in the file.
+        if not places:
+            raise InputError(f'{self.path} has no scene "{id_}"; it has {self._some()}')
+        if len(places) > 1:
+            raise InputError(f'{self.path} has {len(places)} scenes with the id "{id_}"')
+        return self._scene(min(places))
+
+    def _some(self) -> str:
+        firsts = {min(places): id_ for id_, places in self._places.items()}
+        return ", ".join(firsts[place] for place in sorted(firsts)[:3]) + ", ..." * (
+            len(firsts) > 3
+        )
+
+    def _parse(self, place: int) -> LabelledScene:
+        record = self._records[place]
+        try:
+            if record.problem:
+                raise InputError(record.problem)
+            scene = read_scene(record.fields, self._glossary)
+        except InputError as error:
+            raise InputError(f"{record.place}: {error}") from None
+        title = label_words(f"{record.fields.get('id', '')} {self.path.name}")
+        picture = self._picture(record.fields)
+        return dataclasses.replace(scene, picture=picture, title=title, elsewhere=self.words)
+
+    def _picture(self, fields: Mapping[str, Any]) -> Path | None:
+        """Beside the file, or in `images` there, which is where GQA's are."""
+        name = fields.get("image") or f"{fields.get('id', fields.get('image_id'))}.jpg"
+        if not isinstance(name, str) or len(name) > 200 or "\0" in name:
+            return None
+        places = self.path.parent / name, self.path.parent / "images" / name
+        return next((path for path in places if path.is_file()), None)
+
+    @functools.cached_property
+    def words(self) -> frozenset[str]:
+        """The labels in its first scenes, and their words."""
+        labels = set()
+        for record in self._records[:_SURVEYED]:
+            try:
+                scene = read_scene(record.fields)
+            except InputError:
+                continue
+            labels |= {x for t in scene.things for x in (t.name, *(v for _, v in t.attributes))}
+            labels |= {relation.name for relation in scene.relations}
+        phrases = [own for x in labels for own in (label_words(x), *zip(label_words(x)))]
+        return frozenset(" ".join(form) for phrase in phrases for form in forms(phrase))
+
+
+def read_questions(path: Path, with_programs: bool = False) -> Iterator[Question]:
+    """Ours and CLEVR's, GQA's, which are keyed by id, and Visual Genome's, grouped by image."""
+    for record in read_records(path, "question", marker="question"):
+        grouped = record.fields.get("qas")
+        for number, fields in enumerate(grouped, 1) if isinstance(grouped, list) else ():
+            yield _as_question(
+                Record(f"{record.place}.{number}", fields if isinstance(fields, dict) else {})
+            )
+        if not isinstance(grouped, list):
+            yield _as_question(record)
+
+
+def _as_question(record: Record) -> Question:
+    fields = record.fields
+    read: dict[str, Any] = {"place": record.place}
+    try:
+        if record.problem:
+            raise InputError(record.problem)
+        read |= {"answer": _answer(fields.get("answer")), "kind": _kind(fields)}
+        if not isinstance(fields.get("question"), str):
+            raise InputError('no "question" text')
+        read["text"] = fields["question"]
+        require_decoded(read["text"], "the question")
+        read |= {
+            x: fields[x] for x in ("feedback", "image_filename") if isinstance(fields.get(x), str)
+        }
+        read["expected"] = fields["expected"] if fields.get("expected") in MOVES else None
+        given = next((fields[x] for x in _QUESTION_IDS if fields.get(x) is not None), ONLY_SCENE)
+        return Question(**read, image_index=given if type(given) is int else as_id(given))
+    except InputError as error:
+        return Question(**read, problem=str(error))
+
+
+def _answer(given: Any) -> str | None:
+    if isinstance(given, list):
+        return ", ".join(sorted(set(filter(None, map(normalize_answer, given))))) or None
+    return normalize_answer(given.removesuffix(".") if isinstance(given, str) else given)
+
+
+def _kind(fields: Mapping[str, Any]) -> str | None:
+    types = fields.get("types")
+    types = types if isinstance(types, dict) else {}
+    named = [fields.get(x) for x in ("type", "closure_group", "last_function")]
+    return next(
+        (
+            x
+            for x in (*named, types.get("structural"), types.get("detailed"))
+            if x and isinstance(x, str)
+        ),
+        None,
+    )

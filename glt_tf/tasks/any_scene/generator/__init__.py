@@ -1,0 +1,1 @@
+"""Invents worlds, and questions about them."""

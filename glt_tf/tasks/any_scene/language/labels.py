@@ -1,0 +1,163 @@
+"""Finds the objects and the keys that a phrase names in one scene."""
+
+import collections
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from glt_tf.tasks.any_scene.glossary import Phrase, forms
+from glt_tf.tasks.any_scene.language import lexicon
+from glt_tf.tasks.any_scene.language.words import as_number, label_words, noun_forms, verb_of
+from glt_tf.tasks.any_scene.scene import Column, LabelledScene
+
+# How well a word fits. A `LOOSE` fit counts as none, and only guides a guess.
+EXACT, CLOSE, AKIN, LOOSE = 1.0, 0.92, 0.85, 0.2
+_SYNONYMS = {word: group for group in lexicon.SYNONYMS for word in group}
+_TRUE, _FALSE = ("true", "yes"), ("false", "no")
+_NAMING_KEYS = ("name", "id", "nickname", "label", "title")
+
+
+class Found(NamedTuple):
+    role: str  # "name" or "value"
+    match: np.ndarray  # [objects]
+    label: str | None  # the scene's spelling, if the phrase is one of its labels
+    is_plural: bool
+
+
+class _Entry(NamedTuple):
+    role: str
+    objects: list[int]
+    weight: float
+    label: str | None
+
+
+class Labels:
+    """A scene's names, values and keys, by their words."""
+
+    def __init__(self, scene: LabelledScene) -> None:
+        self._scene = scene
+        self._entries: dict[Phrase, list[_Entry]] = collections.defaultdict(list)
+        self._found: dict[Phrase, Found | None] = {}
+        self._holders = _holders(scene)
+        for (role, label), objects in self._holders.items():
+            self._add(label_words(label), _Entry(role, objects, EXACT, label))
+            for kind in scene.glossary.kinds_of(label) if role == "name" else ():
+                self._add(kind, _Entry(role, objects, AKIN, None))
+        self._keys = {
+            form: column
+            for name, column in reversed(scene.columns.items())
+            for phrase in (label_words(name), *scene.glossary.synonyms_of(label_words(name)))
+            for form in forms(phrase)
+        }
+        self.longest = max(map(len, [*self._entries, *self._keys]), default=1)
+        self.openings = {p[0] for p in (*self._entries, *self._keys) if len(p) > 1}
+
+    def _add(self, phrase: Phrase, entry: _Entry) -> None:
+        for index, form in enumerate(forms(phrase)):
+            self._entries[form].append(_weakened(entry, CLOSE) if index else entry)
+        joined = [("".join(phrase),)] * (len(phrase) == 2)  # "tshirt"
+        for synonym in (*self._scene.glossary.synonyms_of(phrase), *joined):
+            for form in forms(synonym):
+                self._entries[form].append(_weakened(entry, CLOSE))
+
+    def find(self, phrase: Phrase) -> Found | None:
+        """As a label, in either number, or as a glossary's kind or synonym."""
+        if phrase not in self._found:
+            own, *singulars = forms(phrase)
+            entries = self._entries.get(own, [])
+            others = [_weakened(e, CLOSE) for f in singulars for e in self._entries.get(f, ())]
+            is_plural = bool(others) and not any(entry.weight == EXACT for entry in entries)
+            self._found[phrase] = self._merged([*entries, *others], is_plural)
+        return self._found[phrase]
+
+    def find_roughly(self, word: str) -> Found | None:
+        """As a synonym, a label's last word, or another form of a value's verb."""
+        keys = (*noun_forms(word), verb_of(word))
+        entries = [entry for key in keys for entry in self._parts.get(key or "", ())]
+        return self.find_synonym((word,)) or self._merged(entries, word not in self._parts)
+
+    def find_synonym(self, phrase: Phrase) -> Found | None:
+        for synonym in (x for form in forms(phrase) for x in _SYNONYMS.get(form, ())):
+            if found := self.find(synonym):
+                return found._replace(label=None, is_plural=phrase not in _SYNONYMS)
+        return None
+
+    @cached_property
+    def _parts(self) -> dict[str, list[_Entry]]:
+        parts = collections.defaultdict(list)
+        for (role, label), objects in self._holders.items():
+            words = label_words(label)
+            keys = {form for word in words[-1:] for form in noun_forms(word)}
+            if role == "value":
+                keys |= {*words, *filter(None, map(verb_of, words[:1]))}
+            elif len(words) > 1 and (len(words[-1]) == 1 or words[-1].isdigit()):  # "bay 3"
+                keys = {words[-2]}
+            for key in keys:
+                parts[key].append(_Entry(role, objects, AKIN, None))
+        return parts
+
+    def _merged(self, entries: Sequence[_Entry], is_plural: bool) -> Found | None:
+        if not entries:
+            return None
+        match = np.zeros(self._scene.count, np.float32)
+        for entry in sorted(entries, key=lambda entry: entry.weight):
+            match[entry.objects] = entry.weight
+        best = max(entries, key=lambda entry: (entry.weight, entry.role == "name"))
+        return Found(best.role, match, best.label, is_plural)
+
+    def key(self, phrase: Phrase) -> Column | None:
+        return next((self._keys[form] for form in forms(phrase) if form in self._keys), None)
+
+    def keys_with(self, words: Iterable[str]) -> list[Column]:
+        """Those whose names have one of the words, in the words' order."""
+        return [column for word in words for column in self._keys_by_word.get(word, ())]
+
+    @cached_property
+    def _keys_by_word(self) -> dict[str, list[Column]]:
+        table = collections.defaultdict(list)
+        for phrase, column in sorted(self._keys.items(), key=lambda item: len(item[0])):
+            for form in {form for word in phrase for form in noun_forms(word)}:
+                table[form].append(column)
+        return table
+
+    def ordered(self, scale: lexicon.Scale) -> Column | None:
+        """An order from values such as "small" and "large"."""
+        ranks = dict.fromkeys(scale.more, 1) | dict.fromkeys(scale.less, -1)
+        ranks |= {word: rank for word, rank in lexicon.SIZE_RANKS.items() if word in ranks}
+        numbers = np.full(self._scene.count, np.nan)
+        for word, rank in ranks.items():
+            for entry in self._entries.get((word,), ()):
+                numbers[entry.objects] = rank
+        if np.isnan(numbers).all():
+            return None
+        for column in self.keys_with(scale.keys):  # "medium"
+            numbers[np.isnan(numbers) & column.recorded] = 0
+        return self._scene.column(scale.keys[0], numbers)
+
+    @cached_property
+    def words(self) -> list[str]:
+        return list(dict.fromkeys(w for phrase in (*self._entries, *self._keys) for w in phrase))
+
+
+def _weakened(entry: _Entry, weight: float) -> _Entry:
+    return _Entry(entry.role, entry.objects, entry.weight * weight, entry.label)
+
+
+def _holders(scene: LabelledScene) -> dict[tuple[str, str], list[int]]:
+    """The objects of each name and value. A key that is true of an object is a value of it."""
+    holders = collections.defaultdict(list)
+    for index, thing in enumerate(scene.things):
+        is_readable = thing.id[:1].isalpha() and not thing.id.isalpha()  # "f1"
+        for name in (thing.name, *thing.aliases, *[thing.id] * is_readable):
+            holders["name", name].append(index)
+        for key, value in thing.attributes:
+            if key and value.lower() in _TRUE + _FALSE:
+                stated = key.replace("_", " ").removeprefix("is ").removeprefix("has ")
+                holders["value", stated] += [index] * (value.lower() in _TRUE)
+            elif as_number(value) is None:
+                holders["name" if key in _NAMING_KEYS else "value", value].append(index)
+    for _, value in scene.shared:
+        holders.setdefault(("value", value), list(range(scene.count)))
+    return holders

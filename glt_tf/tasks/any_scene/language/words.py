@@ -1,0 +1,117 @@
+"""Splits text into words, and knows English words' forms."""
+
+import functools
+import re
+import unicodedata
+from collections.abc import Mapping
+
+from glt_tf.core.errors import InputError
+from glt_tf.data.tokenizer import SPELLINGS
+
+MAX_CHARACTERS = 2000
+_NUMBER = r"(?:(?<![\w.])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
+_WORD = rf"{_NUMBER}(?:st|nd|rd|th)?|[^\W\d_]+\d*"
+_IN_QUESTION = re.compile(rf"{_WORD}|'s\b|[;,<>=$%\u00a3\u20ac]")
+_REWRITES = [
+    (re.compile(pattern, re.IGNORECASE), replacement)
+    for pattern, replacement in (
+        (r"'s got\b", " has"),
+        (r"\bcan'?t\b|\bcannot\b", "can not"),
+        (r"\b(is|are|was|were|do|does|did|has|have|had|could|would)n'?t\b", r"\1 not"),
+        (r"\b(what|who|where|how|that|there|which)'?s\b|\b(it|he|she|here)'s\b", r"\1\2 is"),
+        (r"\bno\. of\b|# of\b", "number of"),
+        (r"'s\b(?= (being|getting|been)\b)", " is"),
+        (r"\b(has|have)\b([^;?.]*?) got hold of\b", r"does\2 hold"),
+        (r"^how\b(?=( is| are| the)\b.*\bcalled\b)", "what"),
+        (r"\bwhat (material )?(makes up|(is|was) used to make)\b", "what is the material of"),
+        (r"\b(an?|the) (image|picture|photo|photograph) of (?=an? )", ""),
+        (r"\bor (is it|are they|is he|is she)\b", "or"),
+        (r"(^|(?<=[.;?] ))one of the\b", "there is a"),
+        (r"\b(has|have)\b( (?!we |you |got )[^;?.]*?) got\b", r"does\2 have"),
+        (r"\b(has|have|had)\b(?=( not)? been\b| (the|any|a) [^;?.]* been\b)", "is"),
+        (r"'re\b", " are"),
+        (r"'ve\b", " have"),
+        (r"'d\b", " would"),
+        (r"'m\b", " am"),
+        (r"(?<=\ws)'(?=\s+\w)", "'s"),
+        (r"[?!:\u2014]|\.(?!\d)|\s-\s", ";"),
+        (r"[,;]\s*(right|correct|true|yes|no|yeah|yes or no|true or false)[;\s]*$", ""),
+        (r",\s*(is|are|does|do|has|have) (not )?(it|they|he|she|there|we)( not)?[;\s]*$", ""),
+    )
+]
+_FORMS = {"people": "person", "police": "policeman", "cattle": "cow"}
+
+
+def question_words(text: str) -> list[str]:
+    """Lower-case words, with "," and ";" for pauses. A capital "A" stays, as it may be a label."""
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{len(text):,} characters, over the limit of {MAX_CHARACTERS:,}")
+    text = unicodedata.normalize("NFKC", text).replace("\u2019", "'").replace("\u2212", "-")
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    typed = _IN_QUESTION.findall(re.sub(r"(?<=\w)'S\b", "'s", text))
+    is_shouted = text.isupper()
+    words = [
+        word if word == "A" and index and not is_shouted else _usual(word)
+        for index, word in enumerate(typed)
+    ]
+    if not any(map(str.isalnum, "".join(words))):
+        raise InputError("the question is empty")
+    return words
+
+
+@functools.lru_cache(1 << 16)
+def label_words(label: str) -> tuple[str, ...]:
+    """ "batteryLevel" and "battery_level" are both two words."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", label))
+    return tuple(map(_usual, re.findall(rf"{_WORD}|'s\b", spaced.replace("\u2019", "'"))))
+
+
+def _usual(word: str) -> str:
+    return SPELLINGS.get(word := word.lower(), word)
+
+
+def as_number(word: str) -> float | None:
+    return float(word.replace(",", "")) if re.fullmatch(_NUMBER, word) else None
+
+
+@functools.lru_cache(1 << 16)
+def lemmas(word: str) -> Mapping[str, tuple[str, ...]]:
+    """By part of speech, such as "NOUN". Empty for a word that is not in the dictionary."""
+    import lemminflect  # Its tables take a moment to load.
+
+    found: Mapping[str, tuple[str, ...]] = lemminflect.getAllLemmas(word)
+    return found
+
+
+@functools.lru_cache(1 << 16)
+def noun_forms(word: str) -> tuple[str, ...]:
+    """The word, then what it may be the plural of."""
+    known = lemmas(word).get("NOUN", ())
+    if not known and word.endswith("s") and len(word) > 3:
+        known = (word[:-1], word.removesuffix("es"), re.sub("ies$", "y", word))
+    elif not known:
+        known = (re.sub("men$", "man", word),)
+    return tuple(dict.fromkeys([word, *known, _FORMS.get(word, word)]))
+
+
+@functools.lru_cache(1 << 16)
+def verb_of(word: str) -> str | None:
+    """The verb that the word is a form of. One outside the dictionary needs its ending."""
+    if found := lemmas(word):
+        return found.get("VERB", (None,))[0]
+    stem = re.sub("(ing|ed)$", "", word)
+    return stem if stem != word and len(stem) > 2 else None
+
+
+@functools.lru_cache(1 << 16)
+def inflect(lemma: str, tag: str) -> str:
+    """`tag` is the Penn Treebank's, such as "VBN"."""
+    import lemminflect
+
+    return str(lemminflect.getInflection(lemma, tag)[0])
+
+
+def is_participle(word: str) -> bool:
+    verb = verb_of(word)
+    return bool(verb) and word != verb and (word.endswith("ed") or word == inflect(verb, "VBN"))

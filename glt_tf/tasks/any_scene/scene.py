@@ -1,0 +1,166 @@
+"""A scene graph with its own labels."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from glt_tf.core.errors import InputError
+from glt_tf.data.objects import Objects
+from glt_tf.data.pictures import read_image
+from glt_tf.data.sheet import MAX_SCENE_OBJECTS, SIZE
+from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, Glossary
+
+MAX_RELATIONS = 200_000
+_QUANTITY = re.compile(r"[$\u00a3\u20ac]?([-+]?\d[\d,]*(?:\.\d+)?(?:[eE][-+]?\d{1,2})?) ?(\D*)")
+
+
+class Thing(NamedTuple):
+    name: str
+    attributes: tuple[tuple[str | None, str], ...] = ()  # each key, if known, and value
+    id: str = ""
+    aliases: tuple[str, ...] = ()  # further names
+    box: tuple[float, ...] | None = None  # x, y, width, height
+    ground: tuple[float, ...] | None = None  # how far right, and how far front
+
+
+class Relation(NamedTuple):
+    subject: int
+    name: str
+    object: int
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Column:
+    """One key's values. Each array has an entry for every object."""
+
+    name: str
+    values: Sequence[tuple[str, ...]]  # as written
+    numbers: np.ndarray | None = None  # NaN where there is none. None if the key has no order.
+
+    @classmethod
+    def of(cls, name: str, values: Sequence[tuple[str, ...]]) -> "Column":
+        """The key is numeric if most of its values are numbers, all with the same unit."""
+        found = {i: _QUANTITY.fullmatch(own[0]) for i, own in enumerate(values) if own}
+        parsed = {i: match for i, match in found.items() if match}
+        if 2 * len(parsed) <= len(found) or len({m[2].rstrip("s") for m in parsed.values()}) > 1:
+            return cls(name, values)
+        numbers = np.full(len(values), np.nan)
+        numbers[list(parsed)] = [float(match[1].replace(",", "")) for match in parsed.values()]
+        return cls(name, values, numbers)
+
+    @cached_property
+    def recorded(self) -> np.ndarray:
+        if self.numbers is not None:
+            return ~np.isnan(self.numbers)
+        return np.array([bool(own) for own in self.values], bool)
+
+    def ranks(self, extra: Sequence[float]) -> np.ndarray:
+        """From 1, or 0 without a value. The `extra` numbers are ranked too, after the objects."""
+        if self.numbers is None:
+            ids: dict[object, int] = {(): 0}
+            own = [ids.setdefault(tuple(map(str.lower, v[:1])), len(ids)) for v in self.values]
+            return np.array([*own, *[0] * len(extra)])
+        numbers = np.concatenate([self.numbers, extra])
+        return np.where(np.isnan(numbers), 0, np.searchsorted(np.sort(numbers), numbers) + 1)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class LabelledScene(Objects):
+    """Make one with `of`, or from JSON with `formats.read_scene`.
+
+    Attributes:
+        things: The objects.
+        relations: The stored edges.
+        glossary: The world's words.
+        shared: What is true of the whole scene, such as its weather.
+        size_of_picture: Its width and height, if known.
+        is_photo: Whether it is a graph of GQA's or Visual Genome's.
+        picture: Its file, if there is one.
+        title: The words of its id and of its file's name.
+        elsewhere: The labels, and their words, in the other scenes of its file.
+    """
+
+    limit: ClassVar[int] = MAX_SCENE_OBJECTS
+
+    things: tuple[Thing, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    glossary: Glossary = NO_GLOSSARY
+    shared: tuple[tuple[str, str], ...] = ()
+    size_of_picture: tuple[float, float] | None = None
+    is_photo: bool = False
+    picture: Path | None = None
+    title: tuple[str, ...] = ()
+    elsewhere: frozenset[str] = frozenset()
+
+    __eq__, __hash__ = object.__eq__, object.__hash__
+
+    @classmethod
+    def of(
+        cls,
+        things: Sequence[Thing],
+        relations: Sequence[Relation] = (),
+        glossary: Glossary = NO_GLOSSARY,
+        shared: Sequence[tuple[str, str]] = (),
+        size_of_picture: tuple[float, float] | None = None,
+    ) -> "LabelledScene":
+        if len(relations) > MAX_RELATIONS:
+            raise InputError(f"{len(relations):,} relations, over the limit of {MAX_RELATIONS:,}")
+        regions = _regions(things, size_of_picture) if size_of_picture else None
+        blank = np.zeros((len(things), 1))  # A question's sheet takes the features' place.
+        parts = tuple(things), tuple(dict.fromkeys(relations)), glossary, tuple(shared)
+        return cls(blank, blank[:, :0], (), regions, *parts, size_of_picture)
+
+    @property
+    def size(self) -> int:
+        return SIZE
+
+    def with_picture(self) -> tuple[np.ndarray | None, Objects]:
+        if not (self.picture and any(thing.box for thing in self.things)):
+            return None, self
+        pixels = read_image(self.picture)
+        size = self.size_of_picture or (pixels.shape[1], pixels.shape[0])
+        return pixels, dataclasses.replace(self, regions=_regions(self.things, size))
+
+    def label(self, index: int) -> str:
+        thing = self.things[index]
+        values = [
+            value if value[:1].isalpha() else f"{key} {value}" for key, value in thing.attributes
+        ]
+        return f"{thing.name} ({', '.join(values)})" if values else thing.name
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        """Every key that the scene records."""
+        table: dict[str, list[tuple[str, ...]]] = {}
+        for index, thing in enumerate(self.things):
+            for key, value in thing.attributes:
+                for name in [key] if key else self.glossary.keys_of(value):
+                    if name not in table:
+                        table[name] = [()] * self.count
+                    table[name][index] += (value,)
+        for index, thing in enumerate(self.things):  # "dark" is a colour where there is no other.
+            if (None, "dark") in thing.attributes:
+                colors = table.setdefault("color", [()] * self.count)
+                colors[index] = colors[index] or ("dark",)
+        table |= {key: [(value,)] * self.count for key, value in self.shared}
+        return {name: Column.of(name, values) for name, values in table.items()}
+
+    @cached_property
+    def names(self) -> Column:
+        return Column("name", [(thing.name,) for thing in self.things])
+
+    def column(self, name: str, numbers: np.ndarray | None = None) -> Column:
+        """A key that has no values to answer with: an order, or a key that is not recorded."""
+        return Column(name, [()] * self.count, numbers)
+
+
+def _regions(things: Sequence[Thing], size: tuple[float, float]) -> np.ndarray | None:
+    if not any(thing.box for thing in things):
+        return None
+    x, y, width, height = np.array([thing.box or (0, 0, 0, 0) for thing in things]).T
+    return np.stack([y, x, y + height, x + width], axis=1) / (size[::-1] * 2)

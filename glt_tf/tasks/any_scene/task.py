@@ -1,0 +1,77 @@
+"""Labelled scenes as a `Task`."""
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from glt_tf.core.errors import InputError
+from glt_tf.data import objects
+from glt_tf.data.task import About, Task
+from glt_tf.data.tokenizer import Vocabulary
+from glt_tf.data.training_data import TrainingData
+from glt_tf.tasks.any_scene import files
+from glt_tf.tasks.any_scene.drawing import draw_graph
+from glt_tf.tasks.any_scene.encoding import SheetVocabulary
+from glt_tf.tasks.any_scene.formats import read_scene
+from glt_tf.tasks.any_scene.requests import as_request, sample_sheets
+from glt_tf.tasks.any_scene.scene import LabelledScene
+from glt_tf.tasks.any_scene.settings import WorldSettings
+from glt_tf.training.settings import DataSettings
+
+
+class AnyScene(Task):
+    training_sets: ClassVar = {"any_scene": ("data_dir", "questions", "scenes")}
+    settings = WorldSettings
+    architectures = ("glt",)
+    vocabulary = SheetVocabulary
+    inputs = ("scenes", "images", "image", "glossary")
+    object_kinds = (objects.LABELLED,)
+    bundled_model = "any_scene"
+    answerer = "glt_tf.answering.labelled_answerer:LabelledAnswerer"
+
+    read_questions = staticmethod(files.read_questions)
+
+    def check_settings(self, settings: WorldSettings) -> None:
+        if not (0 < settings.gqa_share < 1 and 0 < settings.own_share < 1):
+            raise InputError("gqa_share and own_share must be between 0 and 1")
+        if settings.task == "any_scene" and bool(settings.questions) != bool(settings.scenes):
+            raise InputError("give both --questions and --scenes, or neither")
+
+    def training_data(
+        self, settings: DataSettings, config: Any, vocabulary: Vocabulary, seed: int
+    ) -> TrainingData:
+        from glt_tf.tasks.any_scene.training_data import world_data
+
+        if (config.grounding, config.head) == ("glt", "glt"):
+            raise InputError("the task any_scene needs the parts in configs/any_scene.flags")
+        own = WorldSettings(**dataclasses.asdict(settings))
+        return world_data(own, dataclasses.replace(vocabulary, stop_words=()), seed)
+
+    def read_scene(self, record: Mapping[str, Any]) -> LabelledScene:
+        return read_scene(record)
+
+    def open_source(
+        self, scenes: str | None, features: str | None, glossary: str | None = None
+    ) -> files.SceneFile:
+        if not scenes:
+            raise InputError(f"{features}: the model needs labels, and features have none")
+        given = [files.read_glossary(Path(glossary).expanduser())] if glossary else []
+        return files.SceneFile(Path(scenes).expanduser(), *given)
+
+    def recognises_file(self, path: Path, about: About) -> bool:
+        return self.recognises_question("", about)
+
+    def recognises_question(self, text: str, about: About) -> bool:
+        return "scenes" in about and files.is_labelled(Path(about["scenes"]).expanduser())
+
+    def draw(self, scene: objects.Objects) -> Any:
+        return draw_graph(scene) if isinstance(scene, LabelledScene) else None
+
+    def served(self, model: Any, spec: Any) -> Any:
+        from glt_tf.tasks.any_scene.served import ServedSheets
+
+        return ServedSheets(model, spec.vocabulary)
+
+    def sample_request(self, spec: Any) -> dict[str, Any]:
+        return as_request(sample_sheets())

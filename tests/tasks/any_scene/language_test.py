@@ -1,0 +1,132 @@
+"""The rules that match words to labels. No model runs here."""
+
+import contextlib
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from glt_tf import InputError
+from glt_tf.data import sheet
+from glt_tf.tasks.any_scene.encoding import write_sheet
+from glt_tf.tasks.any_scene.formats import read_scene
+from glt_tf.tasks.any_scene.language import lexicon, tokens
+from glt_tf.tasks.any_scene.language.linker import link
+from glt_tf.tasks.any_scene.language.phrases import definite_phrases
+from glt_tf.tasks.any_scene.language.words import question_words
+from glt_tf.tasks.any_scene.training_data import invent
+from tests.tasks.any_scene.scenes import MARINA
+
+SCENE = read_scene(MARINA)
+BOXED = read_scene(
+    MARINA | {"objects": [x | {"box": [9 * i, i, 5, i]} for i, x in enumerate(MARINA["objects"])]}
+)
+
+
+def linked(text, scene=SCENE):
+    return link(question_words(text), scene)
+
+
+@pytest.mark.parametrize(
+    ("text", "objects"),
+    [
+        ("geese", [7, 8]),
+        ("Tug Boats", [2]),
+        ("boat", [2]),
+        ("vessels", [0, 1, 2]),
+        ("sailers", [0, 1]),
+        ("wooden", [3]),
+        ("insured", [0]),
+        ("malta", [0, 2]),
+        ("y2", [1]),
+        ("yahct", [0, 1]),
+        ("zebra", []),
+    ],
+)
+def test_a_word_matches_labels_in_any_form(text, objects):
+    (token,) = linked(text).tokens
+    assert np.flatnonzero(token.match > 0.5).tolist() == objects
+
+
+def test_a_real_word_is_not_corrected_to_a_label():
+    assert linked("the goods").corrections == ()
+    assert linked("the gooss").corrections == (("gooss", "goose"),)
+
+
+@pytest.mark.parametrize(
+    ("text", "edges"),
+    [("it tows", {(2, 1)}), ("is towed by", {(1, 2)}), ("moors at", {(0, 3), (1, 4)})],
+)
+def test_a_verb_names_its_edges_in_either_voice(text, edges):
+    found = linked(f"{text} the thing").tokens[-2].edges
+    assert {pair for pair, fit in found.items() if fit > 0.5} == edges
+
+
+@pytest.mark.parametrize(
+    ("text", "key"), [("how old is it", "age"), ("the longest", "length"), ("over 10 m", "length")]
+)
+def test_adjectives_and_units_imply_keys(text, key):
+    assert {x.columns[0].name for x in linked(text).tokens if x.columns} == {key}
+
+
+@pytest.mark.parametrize(
+    ("text", "closed"),
+    [
+        ("How many colors are there?", {"name", "value", "choice", "exists"}),
+        ("What color is the yacht?", {"count", "exists"}),
+        ("Is the yacht white?", {"count", "name", "value"}),
+    ],
+)
+def test_the_wording_rules_out_other_kinds_of_answer(text, closed):
+    assert not write_sheet(linked(text), SCENE).allowed & closed
+
+
+@pytest.mark.parametrize(
+    ("text", "phrases"),
+    [
+        ("Is the goose on the wooden pier?", ["wooden pier", "goose"]),
+        ("How long is the yacht that the sailor is on?", ["sailor", "yacht that the sailor is on"]),
+        ("What is the sailor's age?", ["sailor"]),
+        ("Count the geese.", []),
+    ],
+)
+def test_definite_phrases(text, phrases):
+    words = question_words(text)
+    found = definite_phrases(link(words, SCENE).tokens)
+    assert [" ".join(words[x.start : x.end]) for x in found] == phrases
+
+
+def test_the_generator_uses_every_token_and_repeats_itself():
+    first, again = (list(itertools.islice(invent("test"), n)) for n in (4000, 50))
+    assert [asked for _, asked in first[:50]] == [asked for _, asked in again]
+    used = {x.word for scene, asked in first for x in linked(asked.text, scene).tokens}
+    assert used == set(tokens.WORDS)
+
+
+WORDS = [
+    *map(" ".join, [*lexicon.FUNCTION_WORDS, *lexicon.COMPARISONS, *lexicon.SAMENESS][::3]),
+    *map(" ".join, [*lexicon.PREPOSITIONS][::2]),
+    *lexicon.CONTRACTED,
+]
+CONTENT = """
+    the a , ; ? 's or and than that which what is how yacht geese white captain color age longer
+    oldest towing towed by moored 3 two between over more most left leftmost one second zebra
+    kind of name called made where same not has with on $ minus kg old as animal side number
+"""
+
+
+@settings(max_examples=1500)
+@given(
+    st.lists(st.sampled_from(CONTENT.split() * 4 + WORDS) | st.text(max_size=3), max_size=9),
+    st.sampled_from([SCENE, BOXED, read_scene({"objects": []})]),
+)
+def test_any_words_give_a_sheet_or_a_clear_error(words, scene):
+    with contextlib.suppress(InputError):
+        found = linked(" ".join(words), scene)
+        written = write_sheet(found, scene)
+        assert np.isfinite(written.array).all() and written.array.shape[1] == sheet.SIZE
+        assert {x.word for x in found.tokens} <= set(tokens.WORDS)
+        assert all(x.text for x in found.tokens)
+        assert all(x.start <= x.noun < x.end for x in definite_phrases(found.tokens))
