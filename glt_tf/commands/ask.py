@@ -15,7 +15,7 @@ import numpy as np
 from absl import flags
 
 from glt_tf.answering.answerer import Answerer
-from glt_tf.answering.loading import open_model
+from glt_tf.answering.choosing import Chooser
 from glt_tf.answering.story_answerer import StoryAnswerer
 from glt_tf.answering.story_rows import as_story
 from glt_tf.commands.conversation import Ask, Show, converse
@@ -75,7 +75,8 @@ def _about_story(task: Task) -> tuple[Ask, Show, str]:
 def _about_scene(task: Task, has_scene: bool) -> tuple[Ask, Show, str]:
     """Or about nothing, for a model without objects."""
     name = FLAGS.model or task.model_for_question([FLAGS.question or ""])
-    answerer: Answerer = open_model(name, detector=FLAGS.detector)
+    chooser = Chooser(task, FLAGS.detector)
+    answerer: Answerer = chooser.open(name)
     if answerer.spec.reads_stories:
         raise InputError(f"{name}: is a model for stories, and needs one")
     if answerer.spec.object_size and not has_scene:
@@ -86,7 +87,8 @@ def _about_scene(task: Task, has_scene: bool) -> tuple[Ask, Show, str]:
     labels = [scene.label(index) for index in range(scene.count)]
 
     def ask(question: str, replies: Sequence[str]) -> Answer:
-        return answerer.answer(question, scene, replies, ask_back=FLAGS.ask_back)
+        chosen = answerer if FLAGS.model else chooser.answerer_for(question, scene)
+        return chosen.answer(question, scene, replies, ask_back=FLAGS.ask_back)
 
     def show(question: str, answer: Answer) -> str:
         if FLAGS.html:

@@ -95,6 +95,10 @@ class Task:
         """`texts` are the question and anything that the model reads with it."""
         return self.bundled_model
 
+    def choose_model(self, text: str, guess: Callable[[str], Answer]) -> str:
+        """As `model_for_question`, but it may `guess` what each bundled model would answer."""
+        return self.model_for_question([text])
+
     def encode(self, vocabulary: Vocabulary, text: str, scene: Objects) -> tuple[Encoded, Objects]:
         """A model's input. Each of the two may depend on the other."""
         return vocabulary.encode(text), scene

@@ -69,7 +69,8 @@ def _text(written: Sheet, slot: int, probabilities: np.ndarray) -> tuple[str, fl
     labels: list[Label] = [written.labels.get(x, (str(x - sheet.FIRST_COUNT),)) for x in slots]
     items = sorted({item for label in labels for item in label}, key=_in_order)
     if written.wants_one:
-        return labels[slots.tolist().index(slot)][0], float(probabilities[slot]), items
+        own = labels[slots.tolist().index(slot)]
+        return own[-1], float(probabilities[slot]) / len(own), items
     return ", ".join(items), min(1.0, float(probabilities[slots].sum())), []
 
 

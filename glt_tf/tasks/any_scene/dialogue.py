@@ -99,8 +99,9 @@ class _LabelledDialogue(Dialogue):
         columns = [
             c for c in scene.columns.values() if c not in asked and c.recorded[objects].all()
         ]
+        unworded = ("yes", "no", scene.things[objects[0]].name)
         worded = [
-            c for c in columns if c.numbers is None and c.values[objects[0]][0] not in ("yes", "no")
+            c for c in columns if c.numbers is None and c.values[objects[0]][0] not in unworded
         ]
         for chosen in itertools.chain(*(itertools.combinations(worded[:8], n) for n in (1, 2))):
             yield {i: f"the {' '.join(c.values[i][0] for c in chosen)} one" for i in objects}
@@ -112,7 +113,7 @@ class _LabelledDialogue(Dialogue):
         if len(objects) == 2 and (places := Context.of(scene).places).are_known:
             left, right = sorted(objects, key=lambda index: -places.on("left")[index])
             yield {left: "the left one", right: "the right one"}
-        for column in columns:
+        for column in sorted(columns, key=lambda column: column.numbers is not None):
             yield {i: f"the one with {column.name} {column.values[i][0]}" for i in objects}
         yield {index: scene.things[index].id or "" for index in objects} | (
             {} if all(scene.things[i].id for i in objects) else dict.fromkeys(objects, "")

@@ -24,6 +24,7 @@ _SHARED = ("location", "weather")
 # In CLEVR's files: its camera's axes, the extent of its ground, and the least gap that has a side.
 _CAMERA = {"right": (0.6563113, 0.7544903), "front": (0.7544903, -0.6563113)}
 _EXTENT, _GAP = 3.0, 0.2
+_CLEVR = Glossary(synonyms={"yellow": ("gold", "golden"), "gray": ("silver",)})
 
 
 def read_scene(record: Record, glossary: Glossary = NO_GLOSSARY) -> LabelledScene:
@@ -48,6 +49,8 @@ def read_scene(record: Record, glossary: Glossary = NO_GLOSSARY) -> LabelledScen
     if record.get("width") and record.get("height"):
         width, height = _numbers([record["width"], record["height"]], 2, "width and height")
         size = (width, height) if min(width, height) > 0 else None
+    if any(thing.ground for thing in things):
+        glossary = glossary.extended({"synonyms": _CLEVR.synonyms})
     scene = LabelledScene.of(things, relations, glossary, shared, size)
     return dataclasses.replace(scene, is_photo=any("w" in item for item in items))
 
@@ -69,7 +72,7 @@ def as_labelled(found: Objects) -> LabelledScene:
             box = left, top, right - left, bottom - top
         attributes = (*((None, value) for value in values), ("shape", name))
         things.append(Thing(name, attributes, box=box, ground=tuple(found.boxes[index].tolist())))
-    return LabelledScene.of(things, list(_sides(things)), size_of_picture=(1, 1))
+    return LabelledScene.of(things, list(_sides(things)), _CLEVR, size_of_picture=(1, 1))
 
 
 def as_id(value: Any) -> str:

@@ -1,9 +1,10 @@
 """CLEVR as a `Task`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
+from glt_tf.core.answer import Answer
 from glt_tf.data import objects
 from glt_tf.data.objects import Objects
 from glt_tf.data.question import Question
@@ -23,6 +24,7 @@ from glt_tf.tasks.clevr.writers import AmbiguousWriter, ClevrWriter, ClosureWrit
 from glt_tf.training.settings import FILE_SETTINGS, DataSettings
 
 _STRANGE_SHARE = 0.1  # of a file's questions, above which it needs the model for everyday words
+_SURE = 0.9
 
 
 class Clevr(Task):
@@ -60,6 +62,19 @@ class Clevr(Task):
         tests_asking = any(row.expected for row in first_rows)
         plain = not tests_asking and strange <= _STRANGE_SHARE * len(first_rows)
         return "clevr" if plain else "clevr_humans"
+
+    def choose_model(self, text: str, guess: Callable[[str], Answer]) -> str:
+        """`any_scene` has the wider grammar, and `clevr_humans` knows how people see CLEVR."""
+        first = guess(self.bundled_model)
+        is_plain = word_set(text) <= known_words("clevr") and not first.unknown_words
+        if first.error or (is_plain and (first.confidence or 0) > _SURE):
+            return self.bundled_model
+        second = guess("any_scene")
+        if second.error or ", " in (second.answer or ""):  # A list: some phrase was not understood.
+            return self.bundled_model
+        is_sure = (second.confidence or 0) > _SURE and second.answer not in ("nothing", "neither")
+        is_better = first.unknown_words or (is_sure and not second.unknown_words)
+        return "any_scene" if is_better else self.bundled_model
 
     def scorer(self, source: ObjectSource | None) -> ClosureScorer:
         return ClosureScorer(source if isinstance(source, SceneFile) else None)

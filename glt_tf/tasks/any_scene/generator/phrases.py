@@ -240,7 +240,7 @@ class Grammar:
     def predicate(self, target: int, depth: int, is_simple: bool = False) -> Predicate:
         makers = [self._valued, self._related, self._measured, self._compared, self._alike]
         makers += [self._having, self._placed, self._negated, self._joined]
-        weights = [22, 40, 9, 4, 5, 5, 3, 0 if is_simple else 11, 0 if is_simple else 8]
+        weights = [22, 40, 9, 4, 5, 5, 3, 0 if is_simple else 11, 0 if is_simple else 10]
         for _ in range(5):
             try:
                 return self.rng.choices(makers, weights)[0](target, depth)
@@ -407,8 +407,9 @@ class Grammar:
 
     def _joined(self, target: int, depth: int) -> Predicate:
         kind = self.pick("and", "and", "and", "or", "or", "neither", "but")
+        valued = self.pick(0.8, 0.8, 0.1)
         first, second = (
-            self.plain_value(index) if self.chance(0.6) else self.predicate(index, 0, True)
+            self.plain_value(index) if self.chance(valued) else self.predicate(index, 0, True)
             for index in (target, target if kind == "and" else self.anyone())
         )
         if first.rest == second.rest or " or " in first.rest + second.rest:
@@ -433,7 +434,10 @@ class Grammar:
         )
         members = self.world.everything - members if kind == "neither" else members
         text = f"{opening}{first.rest} {kind.replace('neither', 'nor')} {later}"
-        return Predicate(first.auxiliary, text, members)
+        reduced = None
+        if kind == "and" and first.reduced and second.reduced:
+            reduced = f"{first.reduced} and {second.reduced}"
+        return Predicate(first.auxiliary, text, members, reduced)
 
     def plain_value(self, target: int) -> Predicate:
         text, members, _ = self.value(self.key_of(target), target)

@@ -333,7 +333,20 @@ def _verify(g: Grammar) -> Made:
     return text, bool(subject.members & said.members)
 
 
-@family(13)
+def _kinds(g: Grammar) -> Predicate:
+    """ "either cups or red plates", or one of them, or neither."""
+    one, other = g.nominal(g.anyone(), g.pick(0, 0, 1), True), g.group(g.anyone(), True)
+    either, everything = one.members | other.members, g.world.everything
+    text, members = g.pick(
+        *[(f"{g.pick('either ', '')}{one.text} or {other.text}", either)] * 2,
+        (f"{g.pick('either ', '')}{other.text} or {one.text}", either),
+        (f"neither {other.text} nor {one.text}", everything - either),
+        (f"not {other.text}", everything - other.members),
+    )
+    return Predicate("is", text, members)
+
+
+@family(14)
 def _count(g: Grammar) -> Made:
     target = g.anyone()
     if g.chance(0.45):
@@ -343,6 +356,8 @@ def _count(g: Grammar) -> Made:
         )
         if g.chance(0.12):
             head = g.nominal(target, 1, True)
+        elif g.chance(0.2):
+            said = _kinds(g)
         text = f"how many {g.pick('', '', 'of the ')}{head.text} {said.finite(True)}"
         if said.reduced and g.chance(0.15):
             text = f"how many {head.text} {g.pick('are there', 'do we have')} {said.reduced}"
@@ -551,9 +566,9 @@ def _most_related(g: Grammar) -> Made:
     return _about_key(g, key, f"the {among.text} {clause} {amount}"), _items([values[min(found)]])
 
 
-@family(3.5)
+@family(4)
 def _compare_counts(g: Grammar) -> Made:
-    one, other = (g.nominal(g.anyone(), g.pick(0, 0, 0, 1), True) for _ in range(2))
+    one, other = (g.nominal(g.anyone(), g.pick(0, 0, 1), True) for _ in range(2))
     a, b = len(one.members), len(other.members)
     if one.text == other.text:
         raise UnfitError
@@ -564,6 +579,16 @@ def _compare_counts(g: Grammar) -> Made:
             raise UnfitError
         text = g.pick("are there more {}s or {}s", "which are there more of, {}s or {}s")
         return text.format(first, second), (first if a > b else second,)
+    if g.chance(0.06):
+        noun, values = g.noun(target := g.anyone(), True), g.world.values[g.key_of(target)]
+        counts = collections.Counter(values[index] for index in noun.members if index in values)
+        first, second = g.among(sorted(counts)), g.among(sorted(values.values()))
+        if counts[first] == counts[second]:
+            raise UnfitError
+        options = g.pick(f"{first} or {second}", f"{second} or {first}")
+        return f"are there more {options} {noun.text}", (
+            max(first, second, key=counts.__getitem__),
+        )
     if g.chance(0.25):
         return _compare_related(g)
     text, truth = g.pick(
@@ -656,10 +681,12 @@ def _both_exist(g: Grammar) -> Made:
 @family(3)
 def _alike(g: Grammar) -> Made:
     key, values = _values(g, target := g.anyone(), 0.05)
-    if g.chance(0.25):
+    if g.chance(0.35):
         things = g.group(target, True)
         subject, members = (
-            g.pick("all the {}", "the {}", "the two {}", "both {}").format(things.text),
+            g.pick("all the {}", "the {}", "the {} all", "the two {}", "both {}").format(
+                things.text
+            ),
             things.members,
         )
         if (

@@ -81,7 +81,7 @@ class Labels:
     def find_synonym(self, phrase: Phrase) -> Found | None:
         for synonym in (x for form in forms(phrase) for x in _SYNONYMS.get(form, ())):
             if found := self.find(synonym):
-                return found._replace(label=None, is_plural=phrase not in _SYNONYMS)
+                return found._replace(is_plural=phrase not in _SYNONYMS)
         return None
 
     @cached_property

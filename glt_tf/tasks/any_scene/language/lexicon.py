@@ -235,6 +235,13 @@ EXTREMES = _table(
         "the camera, farthest from the camera, further from the camera, farther from the camera",
     }
 )
+_FAR = {"left": "left", "right": "right", "front": "front", "back": "back", "forward": "front"}
+EXTREMES |= {
+    tuple(form.format(word).split()): side
+    for word, side in _FAR.items()
+    for start in ("furthest", "farthest", "most", "all the way", "far")
+    for form in (f"{start} {{}}", *(f"{start} {x} the {{}}" for x in ("to", "on", "in")), "{} most")
+}
 CONVERSES = {"left": "right", "above": "below", "behind": "front", "near": "near"}
 CONVERSES |= {second: first for first, second in CONVERSES.items()}
 LOCATIVES = ("on", "in", "at")
@@ -338,14 +345,13 @@ _SYNONYMS = """
     sick ill, broken damaged, vegetable veggie, donut doughnut, remote remote-control,
     traffic-light traffic-signal stoplight, father dad, mother mom mum, trash-can trash-bin
     garbage-can garbage-bin rubbish-bin, curtain drape drapery, blond blonde, t-shirt tee-shirt
-    tee, racket racquet
-    tennis-racket, watch wristwatch wrist-watch, fries french-fries, monitor
+    tee, racket racquet tennis-racket, watch wristwatch wrist-watch, fries french-fries, monitor
     computer-monitor, mouse computer-mouse, bathtub tub bath-tub, gift present, dock pier,
     outlet electrical-outlet power-outlet, glasses eyeglasses eye-glasses spectacles,
     street-light street-lamp, place venue, device electronic-device, nightstand night-stand,
     fire-hydrant hydrant, countertop counter-top, rock stone, sweater jumper, shop store, carpet
     rug, sidewalk pavement, laptop laptop-computer, telephone-pole utility-pole, cabinet
-    cupboard
+    cupboard, cone traffic-cone, field grass-field, bat baseball-bat, cap baseball-cap
 """
 SYNONYMS = [[tuple(text.split("-")) for text in group.split()] for group in _split(_SYNONYMS)]
 # What people call a whole scene.

@@ -482,6 +482,7 @@ def _settle_options(tokens: Tokens, reader: Reader) -> None:
             del left[0]
         groups += [group for group in ([] if groups else [left]) + [right] if group]
     same_noun = len({group[-1].label or group[-1].text for group in groups}) == 1
+    same_noun |= bool(groups) and groups[0][-1].word == t.VALUE  # "red or green cubes"
     for place, group in enumerate(groups[:OPTIONS], 1):
         group[0 if same_noun else -1].option = place
 

@@ -349,7 +349,8 @@ class Reader:
         if scales and word == "as" and self._at(start + 2) == "as":
             return self._compared(scales, start, start + 3, tokens.MORE, EQUAL)
         if scales and word in ("more", "less", "most", "least"):
-            if self._labels.find((following,)) or self._labels.key((following,)):
+            is_label = self._labels.find((following,)) or self._labels.find_synonym((following,))
+            if is_label or self._labels.key((following,)):
                 return None
             token = self._compared(
                 scales, start, start + 2, tokens.MOST if "t" in word else tokens.MORE

@@ -27,6 +27,10 @@ _REWRITES = [
         (r"\b(an?|the) (image|picture|photo|photograph) of (?=an? )", ""),
         (r"\bor (is it|are they|is he|is she)\b", "or"),
         (r"(^|(?<=[.;?] ))one of the\b", "there is a"),
+        (
+            r"^(?:there is an?|find the|look at the|consider the) ([^;.?]+)[;.]([^;.?]*?)\bit\b",
+            r"\2 the \1",
+        ),
         (r"\b(has|have)\b( (?!we |you |got )[^;?.]*?) got\b", r"does\2 have"),
         (r"\b(has|have|had)\b(?=( not)? been\b| (the|any|a) [^;?.]* been\b)", "is"),
         (r"'re\b", " are"),

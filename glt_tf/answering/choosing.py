@@ -1,0 +1,35 @@
+"""Gives each question to the bundled model that its task finds best for it."""
+
+import functools
+from collections.abc import Sequence
+from pathlib import Path
+
+from glt_tf.answering.answerer import Answerer
+from glt_tf.answering.loading import open_model
+from glt_tf.core.answer import Answer
+from glt_tf.core.detection import BUNDLED_DETECTOR
+from glt_tf.core.errors import InputError
+from glt_tf.data.objects import Objects
+from glt_tf.data.task import Task
+
+
+class Chooser:
+    """What `ask` does when no model is named. `open` loads each model once, when it is needed."""
+
+    def __init__(self, task: Task, detector: str | Path = BUNDLED_DETECTOR) -> None:
+        self._task = task
+        self.open = functools.cache(lambda name: open_model(name, detector=detector))
+
+    def answerer_for(self, question: str, scene: Objects) -> Answerer:
+        """Replies play no part, so a dialogue stays with one model."""
+
+        def guess(name: str) -> Answer:
+            try:
+                return self.open(name).answer(question, scene, ask_back=False)
+            except InputError as error:
+                return Answer(error=str(error))
+
+        return self.open(self._task.choose_model(question, guess))
+
+    def answer(self, question: str, scene: Objects, feedback: Sequence[str] = ()) -> Answer:
+        return self.answerer_for(question, scene).answer(question, scene, feedback)
