@@ -42,9 +42,8 @@ class RemoteSheets:
 
     def clarify(self, question: str, scene: Objects, guess: Answer, feedback: Any) -> Answer:
         try:
-            return clarify(guess, question, as_labelled(scene), as_replies(feedback), self._whole)[
-                0
-            ]
+            replies = as_replies(feedback)
+            return clarify(guess, question, as_labelled(scene), replies, self._whole)[0]
         except InputError as error:
             return Answer(error=str(error))
 

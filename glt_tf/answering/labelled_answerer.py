@@ -83,9 +83,9 @@ class LabelledAnswerer(Answerer):
 
     @cached_property
     def _probe(self) -> Any:
+        run = functools.partial(self.model.probe, focus=None)  # This imports TensorFlow quietly.
         import tensorflow as tf
 
-        run = functools.partial(self.model.probe, focus=None)
         return tf.function(run, self.model.input_specs(), autograph=False)
 
     def _inputs(self, sheets: Sequence[Sheet]) -> tuple[np.ndarray, ...]:

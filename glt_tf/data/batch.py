@@ -29,7 +29,8 @@ class Batch(NamedTuple):
         _, sentences, words = self.tokens.shape
         sentences = 1 << (sentences - 1).bit_length()
         words = next(size for size in WORD_BUCKETS if size >= words)
-        slots = next(size for size in OBJECT_BUCKETS if size >= self.objects.shape[1])
+        count = self.objects.shape[1]
+        slots = next((n for n in OBJECT_BUCKETS if n >= count), 1 << (count - 1).bit_length())
         return Batch(
             pad_to(self.tokens, rows, sentences, words),
             pad_to(self.objects, rows, slots, self.objects.shape[2]),

@@ -19,11 +19,18 @@ MODULE_STYLES = {
     "UNION": ("or", "#18744a", "#e0f4e9", "keeps the objects on either side"),
     "VISUAL": ("visual", "#b4470f", "#fdeadd", "looks at the scene, for relations and sameness"),
 }
+_LABELLED_MEANINGS = {
+    "NEGATE": "keeps what is on the left and not on the right",
+    "RELATE": "keeps what stands in the relation to the right side",
+    "RELATE_BACK": "keeps what the left side stands in the relation to",
+    "RANK": "keeps the first in an order",
+}
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 def style_of(module: str) -> tuple[str, str, str, str]:
-    return MODULE_STYLES.get(module, (module.lower(), "#7437b5", "#f1e7fc", "is an added module"))
+    meaning = _LABELLED_MEANINGS.get(module, "is an added module")
+    return MODULE_STYLES.get(module, (module.lower(), "#7437b5", "#f1e7fc", meaning))
 
 
 def text(value: str) -> str:

@@ -57,10 +57,7 @@ def export(
         focus = {"focus": np.zeros((2, MAX_FOCUS, 2), np.int32)}
         requests |= {"explain": sample, PROBE_SIGNATURE: sample | focus}
     elif hasattr(module, "probe"):
-        signatures, requests = (
-            signatures | {PROBE_SIGNATURE: module.probe},
-            requests | {PROBE_SIGNATURE: sample},
-        )
+        signatures[PROBE_SIGNATURE], requests[PROBE_SIGNATURE] = module.probe, sample
     if detector:
         module.pictures = ServedDetector(detector, spec.object_kind, module.answer)
         signatures |= {

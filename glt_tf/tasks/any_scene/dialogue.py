@@ -15,9 +15,9 @@ from glt_tf.data.sheet import MAX_SCENE_OBJECTS
 from glt_tf.tasks.any_scene.decoding import NOT_ABOUT_SCENE, withheld
 from glt_tf.tasks.any_scene.language import lexicon
 from glt_tf.tasks.any_scene.language import tokens as t
+from glt_tf.tasks.any_scene.language.context import Context
 from glt_tf.tasks.any_scene.language.linker import Linked, link
 from glt_tf.tasks.any_scene.language.phrases import definite_phrases
-from glt_tf.tasks.any_scene.language.reader import Context
 from glt_tf.tasks.any_scene.language.words import question_words
 from glt_tf.tasks.any_scene.responding import Run, respond
 from glt_tf.tasks.any_scene.scene import LabelledScene

@@ -56,10 +56,8 @@ class SceneFile:
         for field in _SCENE_IDS:  # An id wins over another scene's picture of that name.
             own: dict[str, set[int]] = {}
             for place, record in enumerate(self._records):
-                if isinstance(value := record.fields.get(field), str | int | Decimal | float):
-                    own.setdefault(as_id(str(value) if type(value) is bool else value), set()).add(
-                        place
-                    )
+                if type(value := record.fields.get(field)) in (str, int, Decimal, float):
+                    own.setdefault(as_id(value), set()).add(place)
             self._places = own | self._places
         if not self._places:
             self._places = {str(place): {place} for place in range(len(self._records))}
@@ -112,9 +110,8 @@ class SceneFile:
 
     def _some(self) -> str:
         firsts = {min(places): id_ for id_, places in self._places.items()}
-        return ", ".join(firsts[place] for place in sorted(firsts)[:3]) + ", ..." * (
-            len(firsts) > 3
-        )
+        ids = [firsts[place] for place in sorted(firsts)]
+        return ", ".join(ids if len(ids) <= 3 else [*ids[:3], "..."])
 
     def _parse(self, place: int) -> LabelledScene:
         record = self._records[place]

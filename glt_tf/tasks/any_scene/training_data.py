@@ -22,7 +22,8 @@ from glt_tf.data.training_data import TrainingData
 from glt_tf.tasks.any_scene import files
 from glt_tf.tasks.any_scene.encoding import Sheet, write_sheet
 from glt_tf.tasks.any_scene.formats import read_scene
-from glt_tf.tasks.any_scene.generator.questions import Asked, Items, ask_about
+from glt_tf.tasks.any_scene.generator.parts import Items
+from glt_tf.tasks.any_scene.generator.questions import Asked, ask_about
 from glt_tf.tasks.any_scene.generator.worlds import World
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY
 from glt_tf.tasks.any_scene.language import tokens

@@ -32,8 +32,8 @@ _UNRECORDED_FORMS, _OFF_TOPIC_FORMS = (
 )
 
 
-def unanswerable(g: Grammar) -> str:
-    return _filled(g, g.among(_UNRECORDED_FORMS if g.chance(0.65) else _OFF_TOPIC_FORMS))
+def unanswerable(g: Grammar) -> tuple[str, None]:
+    return _filled(g, g.among(_UNRECORDED_FORMS if g.chance(0.65) else _OFF_TOPIC_FORMS)), None
 
 
 def with_chatter(g: Grammar, question: str) -> str:

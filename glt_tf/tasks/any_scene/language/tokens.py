@@ -19,6 +19,8 @@ STRANGE, STRANGE_S, STRANGE_ING = "<strange>", "<strange>s", "<strange>ing"
 
 STRANGERS = (STRANGE, STRANGE_S, STRANGE_ING)
 LABELS = (NAME, VALUE, SIDE, *STRANGERS)  # what can stand in a noun group
+NOUNS = (NAME, "thing", *STRANGERS)
+IN_GROUP = (*LABELS, "thing")
 KEYS = (KEY, MEASURE)
 RELATIONS = (PREPOSITION, VERB, PARTICIPLE, "has", "with", "of")  # The last three name no edges.
 WORDS = (

@@ -1,0 +1,66 @@
+"""A scene, indexed for reading questions about it."""
+
+import functools
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from glt_tf.data.spelling import Speller
+from glt_tf.tasks.any_scene.language import tokens
+from glt_tf.tasks.any_scene.language.labels import Found, Labels
+from glt_tf.tasks.any_scene.language.places import Places
+from glt_tf.tasks.any_scene.language.relations import Relations
+from glt_tf.tasks.any_scene.language.tokens import Token
+from glt_tf.tasks.any_scene.language.words import (
+    noun_forms,
+)
+from glt_tf.tasks.any_scene.scene import Column, LabelledScene
+
+
+class Context:
+    """One scene, indexed. `Context.of` keeps the latest ones."""
+
+    def __init__(self, scene: LabelledScene) -> None:
+        self.scene = scene
+        self.labels, self.relations = Labels(scene), Relations(scene)
+        self.nobody = np.zeros(scene.count, np.float32)
+
+    @staticmethod
+    @functools.lru_cache(128)
+    def of(scene: LabelledScene) -> "Context":
+        return Context(scene)
+
+    @cached_property
+    def places(self) -> Places:
+        return Places(self.scene)
+
+    @cached_property
+    def speller(self) -> Speller:
+        verbs = [word for _, name, _ in self.scene.relations for word in name.lower().split()]
+        return Speller(dict.fromkeys([*self.labels.words, *verbs]))
+
+
+class Sentence:
+    """A question's words, in which slips may be mended, and the scene that they are about."""
+
+    def __init__(self, words: Sequence[str], context: Context) -> None:
+        self.words, self.context = list(words), context
+        self.scene, self.labels = context.scene, context.labels
+
+    def at(self, index: int) -> str:
+        return self.words[index] if 0 <= index < len(self.words) else ""
+
+    def matching(self, found: Found, start: int, end: int) -> Token:
+        word = tokens.NAME if found.role == "name" else tokens.VALUE
+        return Token(
+            word, start, end, is_plural=found.is_plural, match=found.match, label=found.label
+        )
+
+    def key(self, columns: Sequence[Column], start: int, end: int, name: str = "") -> Token:
+        """Without `columns`, the key `name` is not recorded."""
+        token = Token(tokens.KEY, start, end, columns=(*columns,) or (self.scene.column(name),))
+        last = self.words[end - 1]
+        token.is_plural = len(noun_forms(last)) > 1 and not token.columns[0].name.endswith(last)
+        token.lacking = None if columns else name
+        return token
