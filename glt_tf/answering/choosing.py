@@ -1,7 +1,6 @@
 """Gives each question to the bundled model that its task finds best for it."""
 
 import functools
-from collections.abc import Sequence
 from pathlib import Path
 
 from glt_tf.answering.answerer import Answerer
@@ -30,6 +29,3 @@ class Chooser:
                 return Answer(error=str(error))
 
         return self.open(self._task.choose_model(question, guess))
-
-    def answer(self, question: str, scene: Objects, feedback: Sequence[str] = ()) -> Answer:
-        return self.answerer_for(question, scene).answer(question, scene, feedback)

@@ -177,12 +177,12 @@ class _Readings:
         return weights / tf.reduce_sum(weights, 1, keepdims=True)
 
     def choices(self) -> tf.Tensor:
-        """An option fits the root's objects, or relates the left child's to the right child's."""
-        operators = self._options[..., sheet.OPERATOR]
-        right = tf.tile(self._sets[:, 2:], [1, sheet.OPTIONS, 1])
-        related = tf.minimum(self._sets[:, 1:2], sets.relate(right, operators, self._graph))
-        fits = tf.where(self._options[..., sheet.IS_OPEN] > 0, related, self._in_options)
-        return self._by_slot(tf.reduce_max(fits, 2, True), self._options[..., sheet.LABEL])
+        """An option fits the root's objects. Of two relations, the first holds if it has any."""
+        exists = self.exist[:, :1, None]
+        holds = tf.where(tf.range(sheet.OPTIONS)[:, None] == 0, exists, 1 - exists)
+        fits = tf.reduce_max(self._in_options, 2, keepdims=True)
+        fits = tf.where(self._options[..., sheet.IS_OPEN] > 0, holds, fits)
+        return self._by_slot(fits, self._options[..., sheet.LABEL])
 
     def commonest(self) -> tf.Tensor:
         """The option, or else the value, that most of the root's objects have, or fewest."""

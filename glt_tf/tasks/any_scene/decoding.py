@@ -108,6 +108,8 @@ def _reason(written: Sheet, scene: LabelledScene, best: int, is_loose: bool) -> 
     if best == sheet.NOTHING and (verbs := [x for x in foreign if x.word not in t.STRANGERS[:2]]):
         return _says_nothing(verbs)
     is_verified = tokens[0].word in ("is", "does") and tokens.at(1).determiner in ("the", "this")
+    pause = next((token.start for token in tokens if token.word == ";"), np.inf)
+    foreign = [token for token in foreign if token.start < pause]
     if best == sheet.NO and is_verified and foreign and not foreign[0].determiner:
         has_subject = any(_fits(x) for x in tokens if x.start < foreign[0].start)
         return _says_nothing(foreign) if has_subject else None

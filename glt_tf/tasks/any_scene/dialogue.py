@@ -84,7 +84,7 @@ class _LabelledDialogue(Dialogue):
         return Word(self._scene.things[index].name, index)
 
     def is_comparison(self) -> bool:
-        return self._tokens.has(t.SAME, t.DIFFERENT, t.MORE)
+        return self._tokens.has(t.SAME, t.DIFFERENT, t.ALIKE, t.UNLIKE, t.MORE)
 
     def describe(self, objects: Sequence[int]) -> dict[int, str]:
         ways = self._descriptions(objects)

@@ -1,6 +1,7 @@
 """Writes a question's tokens and its scene as a sheet, and says what each answer slot holds."""
 
 import dataclasses
+import itertools
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -163,14 +164,16 @@ def _allowed(tokens: Tokens) -> set[str]:
     by_count = [x for x in tokens if x.word == t.MORE_OF and not x.is_tally]
     has_number = any(x.word == t.COUNT and not x.is_tally for x in tokens)
     has_key, is_choice = not words.isdisjoint(t.KEYS), any(token.option for token in tokens)
-    is_polar = tokens[0].word in _POLAR or "whether" in words
+    openings = [x.word for i, x in enumerate(tokens) if tokens.at(i - 1).word in ("", ";")]
+    is_polar = any(word in _POLAR for word in openings) or "whether" in words
+    is_mutual = has_key and not words.isdisjoint((t.ALIKE, t.UNLIKE))
     truths = {
-        "exists": has_number or not by_count,
-        "both": "and" in words,
-        "all": words & {"all", "both", "and"},
+        "exists": (has_number or not by_count) and not is_mutual,
+        "both": t.ALSO in words and "is there" in words,
+        "all": (words & {"all", t.ALSO} or _has_both_of(tokens)) and not is_mutual,
         "more": by_count and not has_number,
-        "reaches": has_number,
-        "alike": has_key and words & {t.SAME, t.DIFFERENT},
+        "reaches": has_number and not is_mutual,
+        "alike": is_mutual,
     }
     counts = {
         "count": True,
@@ -178,8 +181,10 @@ def _allowed(tokens: Tokens) -> set[str]:
         "value": t.MEASURE in words and t.KEY not in words,
     }
     choices = {"choice": is_choice, "commonest": t.COMMONEST in words or (is_choice and by_count)}
-    labels = choices | {"name": True, "value": has_key}
-    is_counting = "number" in words and not (is_polar or words & {t.MOST_OF, t.MORE_OF})
+    is_offered = _offers_answers(tokens)
+    labels = choices | {"name": not is_offered, "value": has_key and not is_offered}
+    is_counting = "number" in words and not words & {t.MOST_OF, t.MORE_OF}
+    is_counting &= "what" in words or not is_polar
     open_: Mapping[str, object]
     if is_counting or words & {"how many", "count"}:
         open_ = counts
@@ -194,6 +199,20 @@ def _allowed(tokens: Tokens) -> set[str]:
     else:
         open_ = truths | choices if is_polar else truths | counts | labels
     return {"decline", *(name for name, is_open in open_.items() if is_open)}
+
+
+def _has_both_of(tokens: Tokens) -> bool:
+    """As in "both cups", and not in "both red and round"."""
+    return tokens.has("both") and not tokens.has("and")
+
+
+def _offers_answers(tokens: Tokens) -> bool:
+    """Whether a pause sets the options apart, as in "What is it, a cup or a jug?"."""
+    parts = itertools.groupby(tokens, lambda token: token.word == ";")
+    offering = [list(part) for _, part in parts]
+    return len(offering) > 1 and any(
+        any(x.option for x in part) and not Tokens(part).has(*_ASKING, *_POLAR) for part in offering
+    )
 
 
 def _distinct(items: Sequence, limit: int, name: str) -> list:

@@ -13,6 +13,7 @@ _UNRECORDED = """
     when is N's x | who xed N | who x N | what does N x | what is N's x for x | will N x x
     will N be V x |  what should I x with N | how do I x N | how does N x | what xs does N x
     should we x N | whose x is N
+    what is the x for N | what is the x on N
     what is the total K of the NS | what is the average K of the NS
     how much is N x | what is N xed for | where was N xed | where does N x from
     how many xs ago was N xed | does N x its x | what x was N xed | x of N | what will N x x

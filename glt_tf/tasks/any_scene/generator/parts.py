@@ -75,7 +75,7 @@ def about_key(g: Grammar, key: str, subject: str) -> str:
     if key == "material" and g.chance(0.4):
         return f"what is {subject} made of"
     if key not in g.world.values and g.chance(0.3):
-        verb = g.pick("have", "have", "produce", "give", "hold", "get")
+        verb = g.pick("have", "have", "produce", "give", "hold")
         many = g.pick("how much", "how many")
         return g.pick(
             f"{many} {key} does {subject} {verb}",

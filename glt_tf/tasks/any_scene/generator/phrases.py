@@ -125,11 +125,11 @@ class Grammar:
         for _ in range(8):
             roll = self.rng.random()
             try:
-                if roll < 0.07:
+                if roll < 0.09:
                     phrase = self.superlative(target, depth)
-                elif roll < 0.09 and depth > 0:
+                elif roll < 0.11 and depth > 0:
                     phrase = self.possessed(target)
-                elif roll < 0.13:
+                elif roll < 0.15:
                     value = self.value(self.key_of(target), target)
                     phrase = value._replace(text=f"the {value.text}")
                 else:
@@ -163,7 +163,7 @@ class Grammar:
     def extreme(self, target: int) -> tuple[Mapping[int, float], int, str | None, str | None]:
         """An order, its sign, and how to name its end: by an adjective, or by a key."""
         world, sign = self.world, self.pick(1, -1)
-        if world.has_boxes and self.chance(0.4):
+        if world.has_boxes and self.chance(0.6):
             return (
                 dict(enumerate(world.across)),
                 sign,
@@ -184,7 +184,7 @@ class Grammar:
         if not is_before:
             text = self.pick(f"with the {keyed}", f"that has the {keyed}")
             text = f"the {among.text} {text}"
-        elif not keyed and not among.is_long and (place or self.chance(0.4)):
+        elif not keyed and not among.is_long and (place or self.chance(0.6)):
             end = f"{'from the' if place else 'furthest'} {'right' if sign > 0 else 'left'}"
             text = f"the {ordinal}{among.text} {end}"
         elif not (place or among.is_long) and self.chance(0.15):

@@ -10,7 +10,7 @@ from glt_tf.tasks.any_scene.language.words import inflect, lemmas
 Members = frozenset[int]
 _VERBS = (
     *("carry", "push", "pull", "watch", "drive", "clean", "follow", "paint", "chase", "guard"),
-    *("wash", "touch", "feed", "lift", "teach", "scan", "ride", "eat", "help", "visit", "cover"),
+    *("wash", "feed", "lift", "teach", "scan", "ride", "eat", "help", "visit", "cover"),
     *("block", "serve"),
 )
 _PHRASAL = [("lean", "against"), ("wait", "for"), ("point", "to"), ("sleep", "in"), ("sit", "on")]

@@ -18,7 +18,7 @@ from glt_tf.tasks.any_scene.scene import Column
 
 _PRICE = next(scale for scale in lexicon.SCALES if "price" in scale.keys)
 # "own" names the key "owner".
-_KEY_ENDINGS = ("age", "ing", "er", "r", "or", "s", "ion", "ment", "t")
+_KEY_ENDINGS = ("age", "ing", "er", "r", "or", "s", "ion", "ment", "t", "ity", "ness")
 
 
 def read_compound(said: Sentence, start: int) -> Token | None:
@@ -148,13 +148,15 @@ def read_key(said: Sentence, start: int) -> Token | None:
     ):
         return said.key(columns, start, end + (said.at(end) == "by"))
     scales = [
-        s for s in lexicon.SCALES if own[-1] in (*s.keys[:3], *s.units) or (verb or word) in s.verbs
+        s
+        for s in lexicon.SCALES
+        if set(own[1:] or own) & {*s.keys[:3], *s.units} or (verb or word) in s.verbs
     ]
     others = [text.split() for text in lexicon.KEY_WORDS.values()]
     others = [group for group in others if word in group or own[-1] in group or verb in group]
     keys = [key for group in (*(scale.keys for scale in scales), *others) for key in group]
     is_noun = own[-1] in lexicon.KEY_WORDS or any(own[-1] == scale.keys[0] for scale in scales)
-    is_noun |= said.at(start - 1) == "many" and any(own[-1] in x.units for x in scales)
+    is_noun |= said.at(start - 1) == "many" and any(set(own) & set(x.units) for x in scales)
     has_object = said.at(end) in lexicon.DETERMINERS and verb in lexicon.HOLDING_VERBS
     if labels.find_roughly(word) or has_object:
         return None

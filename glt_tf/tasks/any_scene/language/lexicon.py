@@ -25,7 +25,7 @@ _REQUESTS = """can you, could you, would you, will you, do you know, do you happ
     i need to know, i want to know, i would like to know, i would love to know, i need, i want,
     i would like, i wonder, i was wondering, i am wondering, i am curious, let me know, any idea,
     do we know, may i know, can i get, can i have, could i get, could i have, may i have,
-    go ahead and, quick question, just checking, i am looking for, remind me"""
+    go ahead and, quick question, just checking, i am looking for, remind me, wondering"""
 _FILLERS = """please, pls, plz, kindly, thanks, thank you, hey, hi, hello, ok, okay, so, well, um,
     oh, sorry, now, right now, at the moment, at present, today, just, here, over there, still,
     also, too, else, other, others, again, anywhere, somewhere, at all, in all, in total, overall,
@@ -62,7 +62,8 @@ FUNCTION_WORDS = _table(
         "does": "does, do, did, can, could",
         "will": "will, would, should, shall, must, might, may, going to",
         "there": "there, present, exist, exists",
-        "is there": "is there, are there, was there, were there, there is, there are, do you see,"
+        "is there": "might there be, could there be, "
+        "is there, are there, was there, were there, there is, there are, do you see,"
         " can you see, could you see, do we have, do you have, do i have, have we got, we have, "
         "have you got, can you find, can you spot, do you spot, do you notice, does the scene "
         "have, does the scene contain, does the picture show, does the image show, does the image"
@@ -299,7 +300,7 @@ _SCALES = """
     height altitude elevation level | high | low | |
     cleanliness | clean | dirty | |
     hardness | hard | soft | |
-    energy calorie | | | | calorie kcal
+    energy calorie | | | | calorie calory kcal
 """.replace("\n        ", " ")
 SCALES = [Scale(*map(str.split, line.split("|"))) for line in _SCALES.strip().splitlines()]
 # These take the key that follows, as in "the highest capacity".

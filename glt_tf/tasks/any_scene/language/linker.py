@@ -51,6 +51,7 @@ def link(
         options.settle_options(tokens, reader.said)
     links.settle_relations(tokens)
     amounts.repeat_counted(tokens)
+    sentence.settle_logic(tokens)
     if not tokens:
         tokens.append(Token(t.STRANGE, 0, len(words), " ".join(words), match=context.nobody))
     if len(tokens) > MAX_TOKENS:

@@ -46,7 +46,7 @@ class _Finder:
             self._add(start, noun, noun + 1, is_sure)
             return end
         is_sure = self._word(end) not in ("that", "whose", "except", *t.STRANGERS)
-        is_sure &= end == noun + 1 or self._word(end) not in ("and", "or")
+        is_sure &= end == noun + 1 or self._word(end) not in ("and", t.ALSO, "or")
         self._add(
             start, noun, end, is_sure or (self._is_polar and end == noun + 1 == len(tokens) - 1)
         )
@@ -94,6 +94,7 @@ class _Finder:
             or (self._word(index) == t.MOST and self._word(index + 1) in t.KEYS)
         ):
             index += 1
+        index -= self._word(index - 1) == "of" and index > first and not self._word(index)
         if self._word(index) == t.NUMBER or (
             word in ("with", "has", "whose")
             and (self._word(index) == t.VALUE or self._tokens.at(index).is_value)
@@ -116,7 +117,7 @@ class _Finder:
     def _add(self, start: int, noun: int, end: int, is_sure: bool) -> None:
         tokens, before = self._tokens, self._tokens.at(start - 1)
         is_plural = tokens[noun].is_plural or before.word in _OF_SEVERAL
-        is_plural |= before.text in ("are", "were", "do", "among") and not tokens.has("and")
+        is_plural |= before.text in ("are", "were", "do", "among") and not tokens.has("and", t.ALSO)
         is_plural |= tokens.at(end).text in ("are", "were")
         is_plural |= (
             any(x.word in t.KEYS and x.is_plural for x in tokens) and tokens[noun].label != "one"

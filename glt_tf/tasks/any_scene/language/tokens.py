@@ -14,6 +14,8 @@ PREPOSITION, VERB, PARTICIPLE = "<preposition>", "<verb>", "<participle>"
 MORE, MOST, SAME, DIFFERENT = "<more>", "<most>", "<same>", "<different>"  # under a key
 MORE_OF, MOST_OF, COMMONEST = "<more of>", "<most of>", "<commonest>"  # by count
 NUMBER, COUNT, ORDINAL = "<number>", "<count>", "<ordinal>"
+ALIKE, UNLIKE = "<alike>", "<unlike>"  # among themselves, not as something else
+ALSO = "<and>"  # between noun phrases, not between what is said of one
 OWNS = "<'s>"  # before an object, not a key
 STRANGE, STRANGE_S, STRANGE_ING = "<strange>", "<strange>s", "<strange>ing"
 
@@ -27,7 +29,8 @@ WORDS = (
     *LABELS,
     *KEYS,
     *RELATIONS,
-    *(MORE, MOST, SAME, DIFFERENT, MORE_OF, MOST_OF, COMMONEST, NUMBER, COUNT, ORDINAL, "'s", OWNS),
+    *(MORE, MOST, SAME, DIFFERENT, MORE_OF, MOST_OF, COMMONEST, NUMBER, COUNT, ORDINAL),
+    *("'s", OWNS, ALIKE, UNLIKE, ALSO),
     *filter(None, lexicon.FUNCTION_WORDS.values()),
 )
 

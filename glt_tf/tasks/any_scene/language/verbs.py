@@ -11,6 +11,7 @@ from glt_tf.tasks.any_scene.language.tokens import Token
 from glt_tf.tasks.any_scene.language.words import (
     inflect,
     is_participle,
+    lemmas,
     noun_forms,
     verb_of,
 )
@@ -23,6 +24,7 @@ def relation(said: Sentence, wording: Wording, start: int, end: int) -> Token:
     relations, word = said.context.relations, tokens.PREPOSITION
     if wording.verb:
         is_finite = not (wording.is_passive or said.words[start].endswith(("ing", "ed")))
+        is_finite &= set(lemmas(said.words[start])) != {"ADJ"}  # "responsible for"
         word = "has" if wording == HAS else tokens.VERB if is_finite else tokens.PARTICIPLE
     elif wording.rest in ("with", "of", "'s"):
         word = wording.rest

@@ -25,6 +25,7 @@ _REWRITES = [
         (r"^how\b(?=( is| are| the)\b.*\bcalled\b)", "what"),
         (r"\bwhat (material )?(makes up|(is|was) used to make)\b", "what is the material of"),
         (r"\b(an?|the) (image|picture|photo|photograph) of (?=an? )", ""),
+        (r"\bsame stuff\b", "same material"),
         (r"\bor (is it|are they|is he|is she)\b", "or"),
         (r"(^|(?<=[.;?] ))one of the\b", "there is a"),
         (

@@ -45,7 +45,8 @@ def settle_numbers(tokens: Tokens) -> None:
             del tokens[tokens.index(token) + 1]
             after = tokens.at(tokens.index(token) + 1)
         counted = after.word in t.IN_GROUP and not (after.determiner or token.columns)
-        counted |= after.word in ("of", "there") and before.word not in t.KEYS
+        is_amount_of = tokens.at(tokens.index(token) + 2).word in t.KEYS  # "16 of memory"
+        counted |= after.word in ("of", "there") and before.word not in t.KEYS and not is_amount_of
         if counted and not any(x.word in t.KEYS for x in (before, tokens.at(index - 2))):
             token.word = t.COUNT
         compared = tokens.at(index - 1) if tokens[index] is token else before
@@ -130,7 +131,9 @@ def _is_superlative(tokens: Tokens, index: int) -> bool:
 
 def _nearest(tokens: Tokens, index: int, words: Sequence[str]) -> Token | None:
     places = [place for place, token in enumerate(tokens) if token.word in words]
-    after_number = index + 2 if tokens.at(index + 1).word == t.NUMBER else index + 1
+    after_number = index + 1
+    if tokens.at(index + 1).word == t.NUMBER:
+        after_number += 1 + (tokens.at(index + 2).word == "of")
     best = min(places, key=lambda p: (p != after_number, p > index, abs(p - index)), default=None)
     return None if best is None else tokens[best]
 

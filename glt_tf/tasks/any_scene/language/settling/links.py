@@ -46,7 +46,8 @@ def _is_idle(tokens: Tokens, index: int) -> bool:
     is_plain = token.word not in (t.VERB, t.PARTICIPLE) or token.is_unknown
     if token.text == "among" or (before.word in t.KEYS and token.text in ("of", "for")):
         return True
-    if before.word in t.KEYS and before.determiner == "the" and token.text in ("in", "on", "at"):
+    is_owned = before.word in t.KEYS and (before.determiner == "the" or index == 1)
+    if is_owned and token.text in ("in", "on", "at"):
         return True  # "the water in the pool"
     if token.word == "of" and before.word not in (t.NAME, "thing"):
         return True

@@ -43,6 +43,11 @@ def settle_options(tokens: Tokens, said: Sentence) -> None:
     same_noun |= bool(groups) and groups[0][-1].word == t.VALUE  # "red or green cubes"
     for place, group in enumerate(groups[:OPTIONS], 1):
         group[0 if same_noun else -1].option = place
+    if len(groups) == 2 and all(len(x) == 1 and x[0].edges is not None for x in groups):
+        # The chart tests the first relation, and the other is the answer where that one fails.
+        (first,), (second,) = groups
+        second.edges, second.columns, second.order = first.edges, first.columns, first.order
+        second.strength = first.strength
 
 
 def _group(following: Sequence[Token]) -> list[Token]:

@@ -89,6 +89,13 @@ def settle_pronouns(tokens: Tokens) -> None:
                 token.word = "it"
         elif token.word == "'s" and (after.determiner or after.word in _AFTER_IS):
             token.word, token.edges = "is", None
+        elif token.text == "left" and token.lacking and before.word in (*t.NOUNS, "is"):
+            if not after.word and not any(x.determiner == "the" for x in tokens):
+                del tokens[index]  # "any desks left"
+        elif token.word == "total" and after.word in t.IN_GROUP and tokens[-1].word not in t.KEYS:
+            token.word = "number"
+        elif token.text == "count" and before.word == t.NAME and tokens.at(0).word == "what":
+            token.word, tokens[index - 1 : index + 1] = "number", (token, before)
         elif token.word == "how" and after.word == "is" and tokens.at(index + 2).word in t.KEYS:
             token.word = "what"  # "How is the weather?"
         elif token.text == "where" and before.word in t.NOUNS and token.edges:
@@ -158,3 +165,38 @@ def settle_nouns(tokens: Tokens, context: Context) -> None:
     is_several = subject.word == t.NAME and subject.is_plural and not context.scene.is_photo
     if is_polar and is_several and not tokens.has("all", "both", "or"):
         tokens.insert(1, Token("all", subject.start, subject.start, "all"))
+
+
+def settle_logic(tokens: Tokens) -> None:
+    """Tells the uses of "and" and of "same" apart, and reads "holding no" as "not holding"."""
+    for index, token in enumerate(tokens):
+        before, after = tokens.at(index - 1), tokens.at(index + 1)
+        if token.word == "and" and _joins_nouns(tokens, index):
+            token.word = t.ALSO
+        elif token.word == "and" and _joins_alternatives(tokens, index):
+            token.word = "or"
+        elif token.word in (t.SAME, t.DIFFERENT) and _is_mutual(tokens, index):
+            token.word = t.ALIKE if token.word == t.SAME else t.UNLIKE
+        elif token.word == "no" and before.edges is not None and after.word in t.IN_GROUP:
+            token.word, tokens[index - 1 : index + 1] = "not", (token, before)
+
+
+def _joins_nouns(tokens: Tokens, index: int) -> bool:
+    before, after = tokens.at(index - 1), tokens.at(index + 1)
+    group = list(itertools.takewhile(lambda x: x.word in t.IN_GROUP, tokens[index + 1 :]))
+    has_noun = any(x.word in (t.NAME, "thing", t.STRANGE_S) for x in group)
+    return bool(after.determiner) or (has_noun and before.word in (t.NAME, "thing", t.STRANGE_S))
+
+
+def _joins_alternatives(tokens: Tokens, index: int) -> bool:
+    """No cube is both in "the red and green cubes"."""
+    before, after, noun = (tokens.at(index + step) for step in (-1, 1, 2))
+    if not (before.word == after.word == t.VALUE and noun.word in t.NOUNS):
+        return False
+    return noun.text.endswith("s") and not np.minimum(before.match, after.match).any()
+
+
+def _is_mutual(tokens: Tokens, index: int) -> bool:
+    """Whether nothing follows to be compared with."""
+    rest = itertools.takewhile(lambda x: x.word != ";", tokens[index + 1 :])
+    return not any(x.word in (*t.NOUNS, "than", "it") or x.determiner for x in rest)
