@@ -1,0 +1,140 @@
+"""The bundled model, on worlds that it never saw."""
+
+import json
+
+import pytest
+
+import glt_tf
+from glt_tf.data import sheet
+from tests.tasks.any_scene.scenes import MARINA, crowd
+
+ANSWERS = {
+    "What color is the tug boat?": "red",
+    "What's the blue yacht's flag?": "Norway",
+    "How old is the captain?": "51",
+    "How long is the blue yacht?": "9.5",
+    "Is there a gray goose?": "yes",
+    "Is there a zebra?": "no",
+    "Is the white yacht insured?": "yes",
+    "How many geese are on the wooden pier?": "2",
+    "Count the vessels.": "3",
+    "What is the captain steering?": "tug boat",
+    "What is the blue yacht towed by?": "tug boat",
+    "What material is the pier that the blue yacht is moored at?": "stone",
+    "What rank is the sailor steering the boat that tows the blue yacht?": "captain",
+    "How many vessels aren't white?": "2",
+    "How many things are white or red?": "3",
+    "How many vessels are longer than 10?": "2",
+    "Is the tug boat longer than the white yacht?": "yes",
+    "What color is the shortest vessel?": "blue",
+    "Do the tug boat and the white yacht have the same flag?": "yes",
+    "Are there more geese than tug boats?": "yes",
+    "Is the tug boat red or blue?": "red",
+    "List the colors of the yachts.": "blue, white",
+    "What colr is the tug baot?": "red",
+}
+
+
+@pytest.fixture(scope="module")
+def model():
+    return glt_tf.load("any_scene")
+
+
+def test_every_kind_of_question(model):
+    found = model.answer(list(ANSWERS), MARINA, trees=False)
+    assert {text: x.answer for text, x in zip(ANSWERS, found, strict=True)} == ANSWERS
+
+
+def test_the_tree_holds_each_phrase_with_its_objects(model):
+    result = model.answer("What color is the yacht moored at the stone pier?", MARINA)
+    objects = {node.text: node.objects for node in result.tree.walk()}
+    assert (result.answer, result.tree.objects) == ("blue", (1,))
+    assert (objects["stone"], objects["yacht"]) == ((4,), (0, 1))
+
+
+def test_sides_come_from_boxes(model):
+    boxes = {"lamp": [0, 0, 9, 9], "vase": [50, 20, 9, 9], "clock": [90, 60, 9, 9]}
+    scene = {"objects": [{"name": name, "box": box} for name, box in boxes.items()]}
+    texts = ["What is left of the vase?", "What is below the vase?", "Is the lamp above the clock?"]
+    assert [x.answer for x in model.answer(texts, scene, trees=False)] == ["lamp", "clock", "yes"]
+
+
+def test_a_thousand_objects(model):
+    expected = {
+        "How many crates are red?": "333",
+        "How many crates are on the shelf?": "998",
+        "How many crates weigh more than 900?": "99",
+        "What is the weight of the heaviest green crate?": "998",
+    }
+    found = model.answer(list(expected), crowd(1000), trees=False)
+    assert [x.answer for x in found] == list(expected.values())
+    with pytest.raises(glt_tf.InputError, match="over the limit"):
+        model.answer("Count the crates.", crowd(sheet.MAX_SCENE_OBJECTS + 1))
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("the blue one", "Norway"),
+        ("Sorry, I was talking about the white one", "Malta"),
+        ("the one moored at the stone pier", "Norway"),
+        ("not the blue one", "Malta"),
+        ("the longer one", "Malta"),
+        ("the second", "Norway"),
+    ],
+)
+def test_it_asks_which_and_takes_the_reply(model, reply, answer):
+    text = "What flag does the yacht have?"
+    first = model.answer(text, MARINA, trees=False)
+    assert first.clarification == "Which yacht: the white one or the blue one?"
+    assert (first.answer, first.candidates) == (None, (0, 1))
+    assert model.answer(text, MARINA, reply, trees=False).answer == answer
+
+
+def test_it_does_not_ask_when_the_answer_is_the_same(model):
+    assert model.answer("What is the goose on?", MARINA, trees=False).answer == "pier"
+
+
+def test_it_says_when_nothing_fits(model):
+    result = model.answer("What is the flag of the green yacht?", MARINA, trees=False)
+    assert (result.answer, result.missing) == (None, "the green yacht")
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("What is the capital of France?", "not about anything in the scene"),
+        ("How much does the tug boat weigh?", "does not record weight"),
+        ("What is the age of the tug boat?", "does not record the age"),
+        ("What is left of the tug boat?", "does not record positions"),
+        ("What is the tug boat's name?", "name"),
+        ("Why is the tug boat red?", "why"),
+    ],
+)
+def test_it_declines_with_the_reason(model, text, reason):
+    result = model.answer(text, MARINA, trees=False)
+    assert (result.answer, result.confidence) == (None, None)
+    assert reason in result.declined
+
+
+def test_a_photographs_graph_gets_one_label_and_a_warning(model):
+    def thing(name, size, *relations):
+        return {"name": name, "x": 0, "y": 0, "w": size, "h": size, "relations": relations}
+
+    riding = {"name": "riding", "object": "3"}
+    objects = {"1": thing("boy", 90, riding), "2": thing("child", 9, riding), "3": thing("pony", 9)}
+    scene = {"width": 100, "height": 100, "objects": objects}
+    result = model.answer("Who is riding the pony?", scene, trees=False)
+    assert (result.answer, result.warnings) == ("boy", ("The scene also supports: child.",))
+    assert result.confidence < 0.99
+
+
+def test_a_bad_row_costs_no_other_its_answer(model):
+    found = model.answer(["", "Count the geese.", "Count them."], [MARINA, MARINA, {"objects": 3}])
+    assert [(x.answer, bool(x.error)) for x in found] == [(None, True), ("2", False), (None, True)]
+    json.dumps([x.to_dict() for x in found])
+
+
+def test_the_tuning_world(model, real_data):
+    files = (real_data / "worlds" / f"warehouse_{x}" for x in ("questions.jsonl", "scenes.json"))
+    assert glt_tf.evaluate_model(model, *files)["overall_accuracy"] >= 0.95
