@@ -2,9 +2,11 @@
 
 import contextlib
 import gzip
+import io
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -31,17 +33,33 @@ def refuse_existing(paths: Iterable[Path]) -> None:
             raise InputError(f"{path}: exists already; choose another --output_dir")
 
 
+class _Gzipped(gzip.GzipFile):
+    """Names the file when its data turn out to be damaged."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        return self._checked(super().read, size)
+
+    def read1(self, size: int = -1) -> bytes:
+        return self._checked(super().read1, size)
+
+    def _checked(self, read: Callable[[Any], bytes], size: int | None) -> bytes:
+        try:
+            return read(size)
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(f"{self.name}: cannot be unpacked: {error}") from None
+
+
 def open_text(path: Path, errors: str = "replace") -> TextIO:
     """Opens UTF-8, UTF-16 or UTF-32 text, which is gzipped if its name ends in .gz.
 
     `errors` is as for `open`, and applies to UTF-8.
     """
     require_file(path)
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    opener: Any = _Gzipped if path.suffix.lower() == ".gz" else open
     with opener(path, "rb") as raw:
         encoding = json.detect_encoding(raw.read(4))
     errors = errors if encoding.startswith("utf-8") else "replace"
-    return opener(path, "rt", encoding=encoding, errors=errors)
+    return io.TextIOWrapper(opener(path, "rb"), encoding, errors)
 
 
 @contextlib.contextmanager

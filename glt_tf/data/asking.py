@@ -80,9 +80,10 @@ class Dialogue(abc.ABC):
         while True:
             probes = [self._narrowed(reading) for reading in readings]
             answers = self.answers(probes[:MAX_READINGS])
-            if len({answer.answer for answer in answers}) == 1 and probes[MAX_READINGS:]:
-                answers = self.answers(probes)
-            doubt = self._in_doubt(readings, answers)
+            # `first` is about all the readings at once, but its "yes" may be about just one.
+            is_whole = not probes[MAX_READINGS:] or answers[0].answer == first.answer != "yes"
+            is_agreed = is_whole and len({answer.answer for answer in answers}) == 1
+            doubt = None if is_agreed else self._in_doubt(readings, answers)
             if doubt is None:
                 least = min(range(len(answers)), key=lambda index: answers[index].confidence or 0)
                 said = {x: getattr(answers[least], x) for x in ("answer", "confidence", "declined")}
@@ -135,9 +136,7 @@ class Dialogue(abc.ABC):
         return tuple(narrowed)
 
     def _in_doubt(self, readings: Sequence[Reading], answers: Sequence[Answer]) -> Phrase | None:
-        """The phrase whose settling leaves the fewest different answers, unless they all agree."""
-        if len({answer.answer for answer in answers}) == 1:
-            return None
+        """The phrase whose settling leaves the fewest different answers."""
 
         def spread(phrase: Phrase) -> float:
             pairs = {(r.get(phrase), a.answer) for r, a in zip(readings, answers, strict=False)}

@@ -35,6 +35,7 @@ def decode(written: Sheet, scene: LabelledScene, probabilities: np.ndarray) -> A
         text = "neither"
     unknown = linked.unknown_words
     warnings = [f'Nothing in the scene is called "{word}".' for word in unknown]
+    warnings += [token.doubt for token in linked.tokens if token.doubt]
     declined = _reason(written, scene, best, is_loose)
     if text in _names_asked_about(linked.tokens, scene):
         declined = f"The scene does not record the {text}'s name."

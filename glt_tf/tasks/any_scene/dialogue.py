@@ -18,7 +18,7 @@ from glt_tf.tasks.any_scene.language import tokens as t
 from glt_tf.tasks.any_scene.language.context import Context
 from glt_tf.tasks.any_scene.language.linker import Linked, link
 from glt_tf.tasks.any_scene.language.phrases import definite_phrases
-from glt_tf.tasks.any_scene.language.words import question_words
+from glt_tf.tasks.any_scene.language.words import label_words, question_words
 from glt_tf.tasks.any_scene.responding import Run, respond
 from glt_tf.tasks.any_scene.scene import LabelledScene
 
@@ -126,8 +126,8 @@ class _LabelledDialogue(Dialogue):
         first = dataclasses.replace(
             first, corrections=tuple(dict.fromkeys(first.corrections + heard.corrections))
         )
-        given = " ".join(word for word in words if word not in (";", ","))
-        named = [i for i in offered if given in (self._scene.things[i].id.lower(), f"number {i}")]
+        given, things = label_words(reply), self._scene.things
+        named = [i for i in offered if given in (label_words(things[i].id), ("number", str(i)))]
         corrected = dict(heard.corrections)
         return first, named or self._fitting(
             [corrected.get(word, word) for word in words], list(offered)

@@ -17,9 +17,9 @@ from glt_tf.tasks.any_scene.scene import LabelledScene, Relation, Thing
 Record = Mapping[str, Any]
 MAX_LABEL = 500  # characters
 _ID_FIELDS = ("id", "object_id")
-_STRUCTURE = frozenset(
-    (*_ID_FIELDS, "name", "names", "attributes", "relations", "box", "x", "y", "w", "h")
-) | {"synsets", "merged_object_ids", "3d_coords", "pixel_coords", "rotation"}
+_STRUCTURE = {*_ID_FIELDS, "name", "names", "attributes", "relations", "box"}
+_STRUCTURE |= {"synsets", "merged_object_ids"}
+_GEOMETRY = {"w": ("x", "y", "w", "h"), "3d_coords": ("3d_coords", "pixel_coords", "rotation")}
 _SHARED = ("location", "weather")
 # In CLEVR's files: its camera's axes, the extent of its ground, and the least gap that has a side.
 _CAMERA = {"right": (0.6563113, 0.7544903), "front": (0.7544903, -0.6563113)}
@@ -52,7 +52,13 @@ def read_scene(record: Record, glossary: Glossary = NO_GLOSSARY) -> LabelledScen
     if any(thing.ground for thing in things):
         glossary = glossary.extended({"synonyms": _CLEVR.synonyms})
     scene = LabelledScene.of(things, relations, glossary, shared, size)
-    return dataclasses.replace(scene, is_photo=any("w" in item for item in items))
+    is_published = isinstance(record["objects"], Mapping) or _is_genome(items)
+    return dataclasses.replace(scene, is_photo=is_published and any("w" in x for x in items))
+
+
+def _is_genome(items: Sequence[Record]) -> bool:
+    """Visual Genome has a few objects without a name, and edges to objects that it left out."""
+    return any("object_id" in item and "names" in item for item in items)
 
 
 def as_labelled(found: Objects) -> LabelledScene:
@@ -94,9 +100,11 @@ def _thing(item: Record, index: int, record: Record) -> Thing:
     names = item.get("name") or item.get("names") or ("3d_coords" in item and item.get("shape"))
     listed = names if isinstance(names, list | tuple) else [names] * bool(names)
     names = [text for name in listed if (text := _text(name, f"{place}'s name"))]
+    names = names or ["object"] * _is_genome([item])
     if not names:
         raise InputError(f'{place} has no "name"')
-    own = {key: value for key, value in item.items() if key not in _STRUCTURE}
+    skipped = _STRUCTURE.union(*(own for key, own in _GEOMETRY.items() if key in item))
+    own = {key: value for key, value in item.items() if key not in skipped}
     attributes = (*_attributes(item.get("attributes"), place), *_attributes(own, place))
     given = item.get("box") or ([item.get(key) for key in "xywh"] if "w" in item else None)
     box = _numbers(given, 4, f"{place}'s box") if given is not None else None
@@ -174,13 +182,14 @@ def _relations(
             raise InputError(f'two objects have the id "{thing.id}"')
         places |= dict.fromkeys(map(as_id, _list(item, "merged_object_ids")), index)
     places |= ids
+    is_genome = _is_genome(items)
 
     def find(edge: Record, role: str, place: str) -> int:
         given = edge.get(role, edge.get(f"{role}_id"))
         given = given.get("object_id", given.get("id")) if isinstance(given, Mapping) else given
         if given is None:
             raise InputError(f'{place} has no "{role}"')
-        if (index := places.get(as_id(given))) is None:
+        if (index := places.get(as_id(given), -1 if is_genome else None)) is None:
             raise InputError(f'{place}\'s {role} "{given}" is not the id of an object')
         return index
 
@@ -196,7 +205,9 @@ def _relations(
         if name is None:
             raise InputError(f'{place} has no "name"')
         subject = find(edge, "subject", place) if subject is None else subject
-        yield Relation(subject, _text(name, f"{place}'s name"), find(edge, "object", place))
+        target = find(edge, "object", place)
+        if min(subject, target) >= 0:
+            yield Relation(subject, _text(name, f"{place}'s name"), target)
 
 
 def _list(holder: Record, field: str) -> Sequence[Any]:

@@ -1,6 +1,7 @@
 """A scene graph with its own labels."""
 
 import dataclasses
+import functools
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -14,9 +15,14 @@ from glt_tf.data.objects import Objects
 from glt_tf.data.pictures import read_image
 from glt_tf.data.sheet import MAX_SCENE_OBJECTS, SIZE
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, Glossary
+from glt_tf.tasks.any_scene.language.words import as_number
 
 MAX_RELATIONS = 200_000
-_QUANTITY = re.compile(r"[$\u00a3\u20ac]?([-+]?\d[\d,]*(?:\.\d+)?(?:[eE][-+]?\d{1,2})?) ?(\D*)")
+_QUANTITY = re.compile(
+    r"(?P<sign>[-+]?)[$\u00a3\u20ac]?(?P<digits>-?[\d,.]*\d(?:[eE][-+]?\d{1,2})?)"
+    r" ?(?P<unit>\D*|\D+[23])"
+)
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 
 
 class Thing(NamedTuple):
@@ -45,12 +51,12 @@ class Column:
     @classmethod
     def of(cls, name: str, values: Sequence[tuple[str, ...]]) -> "Column":
         """The key is numeric if most of its values are numbers, all with the same unit."""
-        found = {i: _QUANTITY.fullmatch(own[0]) for i, own in enumerate(values) if own}
-        parsed = {i: match for i, match in found.items() if match}
-        if 2 * len(parsed) <= len(found) or len({m[2].rstrip("s") for m in parsed.values()}) > 1:
+        found = {i: _quantity(own[0]) for i, own in enumerate(values) if own}
+        parsed = {i: quantity for i, quantity in found.items() if quantity}
+        if 2 * len(parsed) <= len(found) or len({unit for _, unit in parsed.values()} - {""}) > 1:
             return cls(name, values)
         numbers = np.full(len(values), np.nan)
-        numbers[list(parsed)] = [float(match[1].replace(",", "")) for match in parsed.values()]
+        numbers[list(parsed)] = [number for number, _ in parsed.values()]
         return cls(name, values, numbers)
 
     @cached_property
@@ -137,26 +143,44 @@ class LabelledScene(Objects):
     def columns(self) -> dict[str, Column]:
         """Every key that the scene records."""
         table: dict[str, list[tuple[str, ...]]] = {}
+        spelt: dict[tuple[str, str], str] = {}  # The first spelling stands for every case.
         for index, thing in enumerate(self.things):
             for key, value in thing.attributes:
                 for name in [key] if key else self.glossary.keys_of(value):
+                    name = spelt.setdefault(("", name.lower()), name)
                     if name not in table:
                         table[name] = [()] * self.count
-                    table[name][index] += (value,)
+                    table[name][index] += (spelt.setdefault((name, value.lower()), value),)
         for index, thing in enumerate(self.things):  # "dark" is a colour where there is no other.
             if (None, "dark") in thing.attributes:
                 colors = table.setdefault("color", [()] * self.count)
                 colors[index] = colors[index] or ("dark",)
-        table |= {key: [(value,)] * self.count for key, value in self.shared}
+        for key, value in self.shared:
+            table[key] = [(dict(thing.attributes).get(key, value),) for thing in self.things]
         return {name: Column.of(name, values) for name, values in table.items()}
 
     @cached_property
     def names(self) -> Column:
-        return Column("name", [(thing.name,) for thing in self.things])
+        spelt = {thing.name.lower(): thing.name for thing in reversed(self.things)}
+        return Column("name", [(spelt[thing.name.lower()],) for thing in self.things])
 
     def column(self, name: str, numbers: np.ndarray | None = None) -> Column:
         """A key that has no values to answer with: an order, or a key that is not recorded."""
         return Column(name, [()] * self.count, numbers)
+
+
+@functools.lru_cache(1 << 14)
+def _quantity(text: str) -> tuple[float, str] | None:
+    """A number or a date, and its unit. A comma that does not group thousands is a point."""
+    if (number := as_number(text)) is not None:
+        return number, ""
+    if not (found := _QUANTITY.fullmatch(text)):
+        return None
+    digits = found["digits"].replace(",", "" if _THOUSANDS.fullmatch(found["digits"]) else ".")
+    try:
+        return float(found["sign"] + digits), found["unit"].lower().rstrip("s")
+    except ValueError:
+        return None
 
 
 def _regions(things: Sequence[Thing], size: tuple[float, float]) -> np.ndarray | None:

@@ -144,3 +144,12 @@ def test_any_json_is_a_scene_or_a_clear_error(field, value, in_object):
         scene = read_scene({"objects": [own]} | ({} if in_object else {field: value}))
         assert all(len(column.ranks([])) == scene.count for column in scene.columns.values())
         assert all(map(scene.label, range(scene.count)))
+
+
+@pytest.mark.parametrize(
+    "data", [b"{}", gzip.compress(b'{"objects": []}' * 99)[:-20]], ids=["plain", "cut"]
+)
+def test_a_damaged_archive_is_named(tmp_path, data):
+    (tmp_path / "scenes.json.gz").write_bytes(data)
+    with pytest.raises(InputError, match=r"scenes\.json\.gz: cannot be unpacked"):
+        SceneFile(tmp_path / "scenes.json.gz")

@@ -17,7 +17,7 @@ from glt_tf.tasks.any_scene.language.linker import link
 from glt_tf.tasks.any_scene.language.phrases import definite_phrases
 from glt_tf.tasks.any_scene.language.words import question_words
 from glt_tf.tasks.any_scene.training_data import invent
-from tests.tasks.any_scene.scenes import MARINA
+from tests.tasks.any_scene.scenes import MARINA, thing
 
 SCENE = read_scene(MARINA)
 BOXED = read_scene(
@@ -96,6 +96,71 @@ def test_definite_phrases(text, phrases):
     words = question_words(text)
     found = definite_phrases(link(words, SCENE).tokens)
     assert [" ".join(words[x.start : x.end]) for x in found] == phrases
+
+
+STORE = read_scene(
+    {
+        "location": "Oslo",
+        "objects": [
+            thing("A", "shelf", Color="Red", weight="1,5 kg", grade="A+", isLocked=True, age=3),
+            thing("B", "shelf", color="red", weight="12 KG", grade="A-", state="not sealed"),
+            thing(3, "caf\u00e9", weight=7, quantity=80, expiry="2031-06-01", location="yard"),
+            thing("alice", "clerk", balance="-$5", expiry="2030-12-31"),
+        ],
+    }
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "objects"),
+    [
+        ("shelf A", [0]),
+        ("cafe 3", [2]),
+        ("Alice", [3]),
+        ("A+", [0]),
+        ("locked", [0]),
+        ("sealed", []),
+    ],
+)
+def test_labels_as_people_write_them(text, objects):
+    (token,) = linked(f"the {text}", STORE).tokens
+    assert np.flatnonzero(token.match > 0.5).tolist() == objects
+
+
+def test_values_as_people_write_them():
+    columns = STORE.columns
+    assert columns["Color"].values[:2] == [("Red",), ("Red",)]
+    assert columns["weight"].numbers[:3].tolist() == [1.5, 12, 7]
+    assert columns["balance"].numbers[3] == -5
+    assert [own for (own,) in columns["location"].values] == ["Oslo", "Oslo", "yard", "Oslo"]
+
+
+@pytest.mark.parametrize(
+    ("text", "number", "key"),
+    [
+        ("over 12 kg", 12, "weight"),
+        ("weighing under .4", 0.4, "weight"),
+        ("with a quantity over 1.5k", 1500, "quantity"),
+        ("with a quantity over two hundred and fifty", 250, "quantity"),
+        ("weighing one kilo", 1, "weight"),
+        ("with an expiry after 2031-01-01", 20310101, "expiry"),
+    ],
+)
+def test_numbers_as_people_write_them(text, number, key):
+    found = linked(f"Count the things {text}", STORE).tokens
+    assert [x.number for x in found if x.word == tokens.NUMBER] == [number]
+    assert [x.columns[0].name for x in found if x.word == tokens.MORE] == [key]
+
+
+def test_a_rule_that_guesses_says_so():
+    def doubts(text):
+        return [x.doubt or x.lacking for x in linked(text, STORE).tokens if x.doubt or x.lacking]
+
+    assert doubts("Count the shelves over 2") == ['Took "2" to be about the key "weight".']
+    assert doubts("Count the shelves in the shop") == ['Took "shop" to mean the whole scene.']
+    assert "shop" in linked("Is the clerk in the shop?", STORE).unknown_words
+    assert [x.lacking for x in linked("sailors over 6 kg").tokens if x.lacking] == ["weight"]
+    assert linked("the quantity of the cafe", STORE).tokens[0].word == tokens.MEASURE
 
 
 def test_the_generator_uses_every_token_and_repeats_itself():

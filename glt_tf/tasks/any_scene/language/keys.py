@@ -16,6 +16,7 @@ from glt_tf.tasks.any_scene.language.words import (
 )
 from glt_tf.tasks.any_scene.scene import Column
 
+_FACTORS = {"hundred": 100, "thousand": 1000, "k": 1000, "million": 10**6, "billion": 10**9}
 _PRICE = next(scale for scale in lexicon.SCALES if "price" in scale.keys)
 # "own" names the key "owner".
 _KEY_ENDINGS = ("age", "ing", "er", "r", "or", "s", "ion", "ment", "t", "ity", "ness")
@@ -94,7 +95,9 @@ def compared(
         if token.columns:
             token.order = order or own
             return token
-    token.lacking = scales[0][0].keys[0]
+    token.lacking = key = scales[0][0].keys[0]
+    if said.labels.keys_with([key]):
+        token.lacking = f"{key} as numbers with one unit"
     return token
 
 
@@ -106,7 +109,7 @@ def read_number(said: Sentence, start: int) -> Token | None:
     number = as_number(word)
     before = said.at(start - 1)
     if word in lexicon.NUMBERS and (
-        word != "one" or before in ("than", "least", "exactly", "most")
+        word != "one" or before in ("than", "least", "exactly", "most") or _is_unit(said.at(end))
     ):
         number = lexicon.NUMBERS.index(word)
     number = lexicon.ROUND_NUMBERS.get(word, number)
@@ -116,17 +119,26 @@ def read_number(said: Sentence, start: int) -> Token | None:
         return Token("", start, end) if word in "$%\u00a3\u20ac" else None
     if word.isalpha() and number >= 20 and said.at(end) in lexicon.NUMBERS[1:10]:
         number, end = number + lexicon.NUMBERS.index(said.at(end)), end + 1
-    if said.at(end) in ("hundred", "thousand"):
-        number, end = number * lexicon.ROUND_NUMBERS[said.at(end)], end + 1
+    if factor := _FACTORS.get(said.at(end)):
+        number, end = number * factor, end + 1
+        rest = read_number(said, end) if said.at(end).isalpha() and said.at(end) != "one" else None
+        if rest and rest.word == tokens.NUMBER and rest.number < factor:  # "two hundred fifty"
+            rest.number, rest.start = number + rest.number, start
+            return rest
     hints = [before] * (before in "$\u00a3\u20ac")
     while (unit := said.at(end)) and not said.labels.key((unit,)):
-        is_unit = any(form in scale.units for form in noun_forms(unit) for scale in lexicon.SCALES)
-        if said.labels.find((unit,)) or not (is_unit or scales_of(unit)):
+        if said.labels.find((unit,)) or not (_is_unit(unit) or scales_of(unit)):
             break
         hints, end = [*noun_forms(unit), *hints], end + 1
     fitting = [s for h in hints for s in lexicon.SCALES if h in (*s.units, *s.more)]
     columns = said.labels.keys_with([*hints, *(key for scale in fitting for key in scale.keys)])
-    return Token(tokens.NUMBER, start, end, number=number, columns=(*columns,))
+    token = Token(tokens.NUMBER, start, end, number=number, columns=(*columns,))
+    token.label = fitting[0].keys[0] if fitting else None
+    return token
+
+
+def _is_unit(word: str) -> bool:
+    return any(form in scale.units for form in noun_forms(word) for scale in lexicon.SCALES)
 
 
 def read_key(said: Sentence, start: int) -> Token | None:

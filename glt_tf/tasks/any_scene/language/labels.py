@@ -10,11 +10,12 @@ import numpy as np
 from glt_tf.tasks.any_scene.glossary import Phrase, forms
 from glt_tf.tasks.any_scene.language import lexicon
 from glt_tf.tasks.any_scene.language.words import as_number, label_words, noun_forms, verb_of
-from glt_tf.tasks.any_scene.scene import Column, LabelledScene
+from glt_tf.tasks.any_scene.scene import Column, LabelledScene, Thing
 
 # How well a word fits. A `LOOSE` fit counts as none, and only guides a guess.
 EXACT, CLOSE, AKIN, LOOSE = 1.0, 0.92, 0.85, 0.2
 _SYNONYMS = {word: group for group in lexicon.SYNONYMS for word in group}
+_ENGLISH = {*lexicon.FUNCTION_WORDS, *lexicon.PREPOSITIONS, *lexicon.SIDES}
 _TRUE, _FALSE = ("true", "yes"), ("false", "no")
 _NAMING_KEYS = ("name", "id", "nickname", "label", "title")
 
@@ -89,6 +90,8 @@ class Labels:
         parts = collections.defaultdict(list)
         for (role, label), objects in self._holders.items():
             words = label_words(label)
+            if not {"not", "non", "no"}.isdisjoint(words):
+                continue
             keys = {form for word in words[-1:] for form in noun_forms(word)}
             if role == "value":
                 keys |= {*words, *filter(None, map(verb_of, words[:1]))}
@@ -145,18 +148,28 @@ def _weakened(entry: _Entry, weight: float) -> _Entry:
     return _Entry(entry.role, entry.objects, entry.weight * weight, entry.label)
 
 
+def _by_id(thing: Thing, scene: LabelledScene) -> list[str]:
+    """ "f1" and "alice" name an object alone. "A" and "3" need its name: "shelf A"."""
+    if not thing.id or scene.is_photo:
+        return []
+    word = thing.id.lower()
+    is_english = (word,) in _ENGLISH or word in lexicon.NUMBERS or word in lexicon.ORDINALS
+    is_alone = word[0].isalpha() and (not word.isalpha() or (len(word) > 2 and not is_english))
+    return [thing.id if is_alone else f"{thing.name} {thing.id}"]
+
+
 def _holders(scene: LabelledScene) -> dict[tuple[str, str], list[int]]:
     """The objects of each name and value. A key that is true of an object is a value of it."""
     holders = collections.defaultdict(list)
+    numeric = {name for name, column in scene.columns.items() if column.numbers is not None}
     for index, thing in enumerate(scene.things):
-        is_readable = thing.id[:1].isalpha() and not thing.id.isalpha()  # "f1"
-        for name in (thing.name, *thing.aliases, *[thing.id] * is_readable):
+        for name in (thing.name, *thing.aliases, *_by_id(thing, scene)):
             holders["name", name].append(index)
         for key, value in thing.attributes:
             if key and value.lower() in _TRUE + _FALSE:
-                stated = key.replace("_", " ").removeprefix("is ").removeprefix("has ")
+                stated = " ".join(label_words(key)).removeprefix("is ").removeprefix("has ")
                 holders["value", stated] += [index] * (value.lower() in _TRUE)
-            elif as_number(value) is None:
+            elif as_number(value) is None and not (key in numeric and any(map(str.isdigit, value))):
                 holders["name" if key in _NAMING_KEYS else "value", value].append(index)
     for _, value in scene.shared:
         holders.setdefault(("value", value), list(range(scene.count)))

@@ -278,9 +278,10 @@ _SCALES = """
     age | old elderly eld | young new | age | year yr month
     height altitude elevation stature | tall | short | | m meter metre cm foot ft inch
     length duration distance runtime | long | short | measure | km mile minute hour day week
-    width breadth diameter | wide broad | narrow | | mm
-    depth draft draught | deep | shallow | |
-    thickness | thick | thin | |
+        m meter metre cm mm foot ft inch
+    width breadth diameter | wide broad | narrow | | m meter metre cm mm foot ft inch
+    depth draft draught | deep | shallow | | m meter metre cm mm foot ft inch
+    thickness | thick | thin | | m meter metre cm mm foot ft inch
     size area volume capacity acreage hectare acre length weight | big large huge giant roomy
         | small little tiny | | hectare ha acre liter litre l gallon
     price cost value fee rent | expensive costly pricey dear valuable | cheap inexpensive
@@ -305,7 +306,7 @@ _SCALES = """
 SCALES = [Scale(*map(str.split, line.split("|"))) for line in _SCALES.strip().splitlines()]
 # These take the key that follows, as in "the highest capacity".
 GENERAL_ADJECTIVES = frozenset(
-    _split("high, low, large, big, small, great, good, bad, long, short")
+    _split("high, low, large, big, small, great, good, bad, long, short, late, early")
 )
 SIZE_RANKS = {"tiny": -2, "huge": 2, "giant": 2, "medium": 0, "mid": 0, "average": 0, "middle": 0}
 

@@ -87,6 +87,8 @@ class Reader:
             label = None if acts and before not in lexicon.DETERMINERS else label
         if label and fixed and fixed.word in tokens.RELATIONS and label.end == fixed.end:
             label = label if after in ("", ";", "or", "and") else None  # "Is the lamp on?"
+        if label and label.columns and fixed and fixed.word == "number":
+            fixed = None if self.said.at(fixed.end) == "the" else fixed  # the key "quantity"
         if verb and fixed and verb.end == fixed.end and not verb.edges:
             verb = None
         is_verb_first = verb and "" in self.said.context.relations.rests.get(
@@ -132,6 +134,8 @@ class Reader:
             )
         for end in range(min(start + longest, len(self.said.words)), start + shortest - 1, -1):
             phrase = tuple(map(str.lower, self.said.words[start:end]))
+            if end > start + 1 and self._opens_phrase(end - 1):
+                continue
             found, column = self.said.labels.find(phrase), self.said.labels.key(phrase)
             if found and column and not self._is_yes_or_no(column):
                 follows = self.said.at(start - 1) in ("what", "which") or self.said.at(end) == "of"
@@ -142,6 +146,14 @@ class Reader:
             if column:
                 return self.said.key([column], start, end)
         return None
+
+    def _opens_phrase(self, index: int) -> bool:
+        """Whether what could end "worker 30" or "shelf a" begins "30 years" or "a box"."""
+        word, following = self.said.at(index), self.said.at(index + 1)
+        if word == "a":
+            return bool(self.said.labels.find((following,)))
+        number = keys.read_number(self.said, index) if word.isdigit() else None
+        return bool(number and (number.end > index + 1 or self.said.labels.key((following,))))
 
     @staticmethod
     def _is_yes_or_no(column: Column) -> bool:

@@ -52,6 +52,7 @@ class Token:
         label: How to write it as an answer.
         option: Its place among the options of a choice, from 1.
         lacking: What the scene would have to record for it to mean anything.
+        doubt: A warning, where a rule had to guess.
     """
 
     word: str
@@ -69,6 +70,7 @@ class Token:
     label: str | None = None
     option: int = 0
     lacking: str | None = None
+    doubt: str | None = None
     is_unknown: bool = False
     is_value: bool = False  # whether it is a value that stands as a noun: "the supervisor"
     is_tally: bool = False  # whether it is an amount of what each object is related to

@@ -9,8 +9,9 @@ from glt_tf.core.errors import InputError
 from glt_tf.data.tokenizer import SPELLINGS
 
 MAX_CHARACTERS = 2000
-_NUMBER = r"(?:(?<![\w.])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?"
-_WORD = rf"{_NUMBER}(?:st|nd|rd|th)?|[^\W\d_]+\d*"
+_DATE = r"\d{4}-\d\d-\d\d"
+_NUMBER = r"(?:(?<![\w.])-)?(?:(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<!\w)\.\d+)"
+_WORD = rf"{_DATE}|{_NUMBER}(?:st|nd|rd|th)?|[^\W\d_]+\d*(?:[+#]+(?!\w)|-(?![\w-]))?"  # "A+"
 _IN_QUESTION = re.compile(rf"{_WORD}|'s\b|[;,<>=$%\u00a3\u20ac]")
 _REWRITES = [
     (re.compile(pattern, re.IGNORECASE), replacement)
@@ -25,6 +26,9 @@ _REWRITES = [
         (r"^how\b(?=( is| are| the)\b.*\bcalled\b)", "what"),
         (r"\bwhat (material )?(makes up|(is|was) used to make)\b", "what is the material of"),
         (r"\b(an?|the) (image|picture|photo|photograph) of (?=an? )", ""),
+        (r"(?<!whether) or not(?=[?.\s]*$)", ""),
+        (r"!=|\u2260", " not = "),
+        (r"\b(hundred|thousand) and\b(?= (?!a |the )\w+(ty|teen)\b)", r"\1"),
         (r"\bsame stuff\b", "same material"),
         (r"\bor (is it|are they|is he|is she)\b", "or"),
         (r"(^|(?<=[.;?] ))one of the\b", "there is a"),
@@ -73,10 +77,17 @@ def label_words(label: str) -> tuple[str, ...]:
 
 
 def _usual(word: str) -> str:
-    return SPELLINGS.get(word := word.lower(), word)
+    """In lower case, and without the accents of Latin letters."""
+    word = word.lower()
+    if not word.isascii():
+        word = re.sub("(?<=[a-z])[\u0300-\u036f]+", "", unicodedata.normalize("NFD", word))
+    return SPELLINGS.get(word, word)
 
 
 def as_number(word: str) -> float | None:
+    """A date counts as the number that its digits make."""
+    if re.fullmatch(_DATE, word):
+        return float(word.replace("-", ""))
     return float(word.replace(",", "")) if re.fullmatch(_NUMBER, word) else None
 
 

@@ -13,6 +13,8 @@ from glt_tf.tasks.any_scene.language.labels import LOOSE
 from glt_tf.tasks.any_scene.language.tokens import Token, Tokens
 from glt_tf.tasks.any_scene.scene import Column
 
+_SCALE_KEYS = {scale.keys[0] for scale in lexicon.SCALES}
+
 
 def settle_numbers(tokens: Tokens) -> None:
     """Tells "over 3" from "over the box", and "3 boxes" from "3 kg"."""
@@ -92,7 +94,7 @@ def settle_keys(tokens: Tokens, context: Context) -> None:
     for index, token in enumerate(tokens):
         before = tokens.at(index - 1)
         if token.word == t.NUMBER:
-            token.columns = ()
+            token.columns, token.label = (), None
         if token.word == t.COUNT and before.word == t.MORE:
             token.word = t.NUMBER
 
@@ -115,8 +117,12 @@ def _give_measure(tokens: Tokens, index: int, context: Context) -> None:
             return
         if token.order == lexicon.EQUAL:
             numeric = [c for c in numeric if after.number in np.asarray(c.numbers)] or numeric
+        if after.label:  # "6 meters" is no weight.
+            numeric = [column for column in numeric if column.name.lower() not in _SCALE_KEYS]
         token.columns = _by_use(numeric, tokens, index) if numeric else ()
-        token.lacking = None if numeric else "numbers"
+        token.lacking = None if numeric else after.label or "numbers"
+        if numeric[1:]:
+            token.doubt = f'Took "{after.text}" to be about the key "{token.columns[0].name}".'
     else:
         return
     token.word = t.MORE if token.word == t.MORE_OF else t.MOST

@@ -39,6 +39,8 @@ def settle_options(tokens: Tokens, said: Sentence) -> None:
         ):
             del left[0]
         groups += [group for group in ([] if groups else [left]) + [right] if group]
+    if groups[OPTIONS:] and not tokens.has("how many", "count", "is there"):
+        groups[OPTIONS][0].doubt = f"Only the first {OPTIONS} options can be the answer."
     same_noun = len({group[-1].label or group[-1].text for group in groups}) == 1
     same_noun |= bool(groups) and groups[0][-1].word == t.VALUE  # "red or green cubes"
     for place, group in enumerate(groups[:OPTIONS], 1):

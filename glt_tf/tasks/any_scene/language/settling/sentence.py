@@ -39,8 +39,12 @@ def drop_settings(tokens: Tokens, scene: LabelledScene) -> None:
         is_setting &= token.word == t.STRANGE or bool(token.lacking and token.word == t.NAME)
         is_setting &= bool(token.determiner) and token.text not in scene.elsewhere
         if is_setting and before.text.rpartition(" ")[2] in ("in", "on", "at", "of", "across"):
-            if tokens.at(index + 1).word not in t.IN_GROUP:
+            is_predicate = tokens[0].word == "is" and tokens[1].determiner == "the" and index < 4
+            is_predicate &= token is tokens[-1] and tokens.at(index - 2).word in t.NOUNS
+            if tokens.at(index + 1).word not in t.IN_GROUP and not is_predicate:
                 del tokens[index - 1 : index + 1]
+                if token.text not in scene.title and index > 1:
+                    tokens[0].doubt = f'Took "{token.text}" to mean the whole scene.'
         elif is_setting and before.word == "does" and tokens.at(index + 1).word == "has":
             before.word = "is there"
             del tokens[index : index + 2]
