@@ -80,7 +80,10 @@ class PointerHead(Part):
         found = _Readings(denotations, operator, asked, features)
 
         truths = found.truths()
-        negated = tf.sigmoid(scores[:, -1:] - 2)
+        # Elsewhere this gate could settle at one half, where nothing below it gets a gradient.
+        greater, _, less = tf.split(operator[:, sheet.ORDER], 3, axis=1)
+        may_negate = tf.maximum(operator[:, sheet.NEGATES], greater * less)  # "no", "different"
+        negated = tf.stop_gradient(may_negate) * tf.sigmoid(scores[:, -1:] - 2)
         truths += negated * (1 - 2 * truths)
         weights = tf.concat([shares[name] for name in TRUTHS], axis=1)
         yes, no = (tf.reduce_sum(weights * x, 1, keepdims=True) for x in (truths, 1 - truths))

@@ -64,7 +64,7 @@ def which_of_two(g: Grammar) -> Made:
     said = f"has {amount} {measure.key}"
     if measure.scale and g.chance(0.7):
         said = f"is {graded(measure, sign, 'JJR')}"
-    if measure.key == "weight" and g.chance(0.3):
+    if measure.key == "weight" and g.chance(0.5):
         said = f"weighs {'more' if sign > 0 else 'less'}"
     if g.chance(0.2):
         predicate = g.predicate(first, 0, True)

@@ -173,6 +173,8 @@ class Grammar:
         measure = self.measure_of(target)
         ends = ("highest", "most", "greatest") if sign > 0 else ("lowest", "least", "smallest")
         adjective = graded(measure, sign, "JJS") if measure.scale else None
+        if not adjective and self.chance(0.15):  # "most humid", of the key "humidity"
+            adjective = f"{'most' if sign > 0 else 'least'} {measure.key}"
         return measure.values, sign, adjective, f"{self.pick(*ends)} {measure.key}"
 
     def superlative(self, target: int, depth: int) -> Phrase:

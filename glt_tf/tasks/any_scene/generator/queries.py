@@ -39,6 +39,8 @@ def relation_subject(g: Grammar) -> Made:
     target = g.anyone()
     said = g.predicate(target, any_depth(g) - 1)
     noun = g.group(target, bare=0.85)
+    if said.reduced and g.chance(0.08):
+        return f"what do we have {said.reduced}", names_of(g, said.members)
     if g.chance(0.5):
         asked = g.pick("what", "what", "who", "tell me what")
         return f"{asked} {said.finite()}", names_of(g, said.members)

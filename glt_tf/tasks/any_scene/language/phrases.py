@@ -6,7 +6,7 @@ from glt_tf.tasks.any_scene.language.tokens import Tokens
 
 _BEFORE_NOUN = (t.VALUE, t.SIDE, t.MOST, t.ORDINAL, *t.STRANGERS)
 _NOUNS = (t.NAME, "thing")
-_LINKS = (t.PREPOSITION, t.PARTICIPLE, "with", "of", "whose")
+_LINKS = (t.PREPOSITION, t.SIDEWAYS, t.PARTICIPLE, "with", "of", "whose")
 _COMPARING = (t.MORE, t.SAME, t.DIFFERENT)
 _ON_THE_WAY = (*t.KEYS, *_COMPARING, t.MOST_OF, t.MORE_OF, t.COUNT, "than", "of", "no", "number")
 _OF_SEVERAL = ("count", "all", "number", "how many", "what", "both")

@@ -16,6 +16,7 @@ MORE_OF, MOST_OF, COMMONEST = "<more of>", "<most of>", "<commonest>"  # by coun
 NUMBER, COUNT, ORDINAL = "<number>", "<count>", "<ordinal>"
 ALIKE, UNLIKE = "<alike>", "<unlike>"  # among themselves, not as something else
 ALSO = "<and>"  # between noun phrases, not between what is said of one
+SIDEWAYS = "<sideways>"  # "left of" and "right of"
 OWNS = "<'s>"  # before an object, not a key
 STRANGE, STRANGE_S, STRANGE_ING = "<strange>", "<strange>s", "<strange>ing"
 
@@ -24,7 +25,8 @@ LABELS = (NAME, VALUE, SIDE, *STRANGERS)  # what can stand in a noun group
 NOUNS = (NAME, "thing", *STRANGERS)
 IN_GROUP = (*LABELS, "thing")
 KEYS = (KEY, MEASURE)
-RELATIONS = (PREPOSITION, VERB, PARTICIPLE, "has", "with", "of")  # The last three name no edges.
+# The last three name no edges.
+RELATIONS = (PREPOSITION, SIDEWAYS, VERB, PARTICIPLE, "has", "with", "of")
 WORDS = (
     *LABELS,
     *KEYS,

@@ -181,6 +181,8 @@ def settle_logic(tokens: Tokens) -> None:
             token.word = "or"
         elif token.word in (t.SAME, t.DIFFERENT) and _is_mutual(tokens, index):
             token.word = t.ALIKE if token.word == t.SAME else t.UNLIKE
+        elif token.word == t.PREPOSITION and token.label in ("left", "right"):
+            token.word = t.SIDEWAYS  # People attach these higher in a phrase than the others.
         elif token.word == "no" and before.edges is not None and after.word in t.IN_GROUP:
             token.word, tokens[index - 1 : index + 1] = "not", (token, before)
 
