@@ -8,7 +8,7 @@ PIP := $(PY) -m pip install --use-pep517 --constraint requirements.txt --editabl
 demo: .venv/core
 	cat examples/kitchen.json
 	$(PY) -m glt_tf.ask --scenes=examples/kitchen.json \
-	  --question="What color is the mug on the tray that the cook carries?"
+	  --question="What color is the mug on the wooden tray?"
 	printf '%s\n' \
 	  "How many things are cylinders or cubes that are the same size as the red sphere?" \
 	  "There is a small thing behind the green cylinder; what is it made of?" \

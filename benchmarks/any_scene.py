@@ -35,8 +35,8 @@ _QUESTIONS = [
 
 
 def median_seconds(run: Callable[[], object], repeats: int) -> float:
-    """The first pass, which traces the graph, is left out."""
-    return statistics.median(timeit.repeat(run, repeat=repeats + 1, number=1)[1:])
+    """The first passes, in which the graph is traced, are left out."""
+    return statistics.median(timeit.repeat(run, repeat=2 * repeats, number=1)[repeats:])
 
 
 def batch_rate(name: str, questions: Path, scenes: Path) -> float:
@@ -44,7 +44,7 @@ def batch_rate(name: str, questions: Path, scenes: Path) -> float:
     model = glt_tf.load(name, "graph")
     rows = list(model.spec.task.read_questions(questions))
     source = model.spec.task.open_source(str(scenes), None)
-    return len(rows) / median_seconds(lambda: list(model.answer_rows(rows, source)), 3)
+    return len(rows) / median_seconds(lambda: list(model.answer_rows(rows, source)), 2)
 
 
 def large_scene(count: int) -> dict[str, Any]:
@@ -70,7 +70,7 @@ def measure_size(count: int) -> str:
     texts, scene = _QUESTIONS * 16, model.objects(record)
     reading = median_seconds(lambda: model.objects(record), 5)
     batch = median_seconds(lambda: model.answer(texts, scene, trees=False, ask_back=False), 5)
-    single = median_seconds(lambda: model.answer(texts[0], record), 9)
+    single = median_seconds(lambda: model.answer(texts[0], record), 5)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     cells = (f"{1000 * seconds:.1f}" for seconds in (reading, batch / len(texts), single))
     return f"| {count:,} | {2 * count:,} | {' | '.join(cells)} | {peak:,.0f} |"

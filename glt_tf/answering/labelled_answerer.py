@@ -29,6 +29,9 @@ from glt_tf.tasks.any_scene.language.words import question_words
 from glt_tf.tasks.any_scene.responding import MAX_CELLS, Result, respond
 from glt_tf.tasks.any_scene.scene import LabelledScene
 
+_PART = 64  # sheets in one pass
+_EAGER_PROBES = 4  # Tracing takes about as long as these do without it.
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class _Question(Encoded):
@@ -37,6 +40,8 @@ class _Question(Encoded):
 
 class LabelledAnswerer(Answerer):
     """An `Answerer` whose scenes have their own labels. It always runs on the graph backend."""
+
+    _probes_made = 0
 
     @cached_property
     def detector(self) -> Detector:
@@ -67,7 +72,7 @@ class LabelledAnswerer(Answerer):
     def _answer_batch(self, rows: Sequence[Any], trees: bool) -> Iterator[Answer]:
         asked = [(row.encoded.linked, row.scene) for row in rows]
         run = self._trees if trees else self._roots
-        return (each.answer for each in respond(run, asked, MAX_CELLS // (8 if trees else 1)))
+        return (each.answer for each in respond(run, asked, MAX_CELLS // 8 if trees else MAX_CELLS))
 
     def _clarify(self, trees: bool, row: Any, guess: Answer, reply: Feedback) -> Answer:
         if isinstance(row, Answer) or guess.error:
@@ -93,8 +98,18 @@ class LabelledAnswerer(Answerer):
         return tokens, *stack([own.array for own in sheets])
 
     def _roots(self, sheets: Sequence[Sheet]) -> list[Result]:
-        logits, denotations = map(np.asarray, self._probe(*self._inputs(sheets)))
-        return list(map(Result, special.softmax(logits, axis=1), denotations))
+        self._probes_made += -(-len(sheets) // _PART)
+        eager = functools.partial(self.model.probe, focus=None)
+        probe = eager if self._probes_made <= _EAGER_PROBES else self._probe
+        # Every span is as wide as its batch's tallest sheet, so like sheets go together.
+        order = sorted(range(len(sheets)), key=lambda index: len(sheets[index].array))
+        results: dict[int, Result] = {}
+        for start in range(0, len(order), _PART):
+            part = order[start : start + _PART]
+            logits, denotations = map(np.asarray, probe(*self._inputs([sheets[i] for i in part])))
+            found = map(Result, special.softmax(logits, axis=1), denotations)
+            results.update(zip(part, found, strict=True))
+        return [results[index] for index in range(len(sheets))]
 
     def _trees(self, sheets: Sequence[Sheet]) -> list[Result]:
         inputs = self._inputs(sheets)

@@ -30,6 +30,7 @@ def test_dialogue_metrics():
     ]:
         scorer.add(*row)
     halves = ("decision_accuracy", "ask_accuracy", "accuracy_after_reply", "question_match")
+    halves += ("overall_accuracy",)
     thirds = ("answer_accuracy", "needless_questions")
     expected = dict.fromkeys(halves, 0.5) | dict.fromkeys(thirds, 1 / 3)
     assert scorer.report() == expected | {"missing_accuracy": 1, "decision_by_type": {}}

@@ -41,11 +41,13 @@ def decode(written: Sheet, scene: LabelledScene, probabilities: np.ndarray) -> A
         declined = f"The scene does not record the {text}'s name."
     if others := [label for label in fitting if label != text]:
         warnings.append(f"The scene also supports: {', '.join(others[:10])}.")
+    if best == sheet.NOTHING and scene.is_photo and not is_loose:  # Such graphs leave much out.
+        declined = declined or _says_nothing([])
     if is_loose and not declined:
         warnings.append("Nothing fits the question exactly, so this is the closest.")
     return Answer(
         text,
-        confidence,
+        None if declined and text in ("unknown", "nothing", "neither") else confidence,
         unknown_words=unknown,
         corrections=linked.corrections,
         declined=declined,
@@ -108,6 +110,14 @@ def _reason(written: Sheet, scene: LabelledScene, best: int, is_loose: bool) -> 
     # Of a word that the whole world lacks, "no" and "nothing" would be guesses.
     if best == sheet.NOTHING and (verbs := [x for x in foreign if x.word not in t.STRANGERS[:2]]):
         return _says_nothing(verbs)
+    if best == sheet.NOTHING and tokens[0].word == "what" and tokens.at(1) in foreign:
+        return _says_nothing([tokens[1]])
+    if (
+        tokens[0].word in ("who", "what")
+        and tokens.at(1) in foreign
+        and tokens[1].edges is not None
+    ):
+        return _says_nothing([tokens[1]])
     is_verified = tokens[0].word in ("is", "does") and tokens.at(1).determiner in ("the", "this")
     pause = next((token.start for token in tokens if token.word == ";"), np.inf)
     foreign = [token for token in foreign if token.start < pause]

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Iterator, Mapping
 from decimal import Decimal
 from pathlib import Path
@@ -148,9 +149,15 @@ class SceneFile:
         return frozenset(" ".join(form) for phrase in phrases for form in forms(phrase))
 
 
+def question_files(path: Path) -> list[Path]:
+    """A folder, such as CLOSURE's, stands for its JSON files."""
+    return sorted(path.glob("*.json*")) or [path]
+
+
 def read_questions(path: Path, with_programs: bool = False) -> Iterator[Question]:
     """Ours and CLEVR's, GQA's, which are keyed by id, and Visual Genome's, grouped by image."""
-    for record in read_records(path, "question", marker="question"):
+    files = (read_records(file, "question", marker="question") for file in question_files(path))
+    for record in itertools.chain.from_iterable(files):
         grouped = record.fields.get("qas")
         for number, fields in enumerate(grouped, 1) if isinstance(grouped, list) else ():
             yield _as_question(

@@ -55,7 +55,8 @@ class Glossary:
     def keys_of(self, value: str) -> list[str]:
         words = label_words(value)
         is_activity = bool(words) and words[0].endswith("ing") and verb_of(words[0])
-        return self._keys.get(words) or ["activity"] * bool(is_activity)
+        is_shade = self._keys.get(words[-1:]) == ["color"]  # "dark blue"
+        return self._keys.get(words) or ["color"] * is_shade or ["activity"] * bool(is_activity)
 
     def synonyms_of(self, phrase: Phrase) -> list[Phrase]:
         return self._synonyms.get(phrase, [])

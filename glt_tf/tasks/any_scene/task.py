@@ -31,6 +31,7 @@ class AnyScene(Task):
     answerer = "glt_tf.answering.labelled_answerer:LabelledAnswerer"
 
     read_questions = staticmethod(files.read_questions)
+    question_files = staticmethod(files.question_files)
 
     def check_settings(self, settings: WorldSettings) -> None:
         if not (0 < settings.gqa_share < 1 and 0 < settings.own_share < 1):
@@ -56,8 +57,10 @@ class AnyScene(Task):
     ) -> files.SceneFile:
         if not scenes:
             raise InputError(f"{features}: the model needs labels, and features have none")
-        given = [files.read_glossary(Path(glossary).expanduser())] if glossary else []
-        return files.SceneFile(Path(scenes).expanduser(), *given)
+        path = Path(scenes).expanduser()
+        words = Path(glossary).expanduser() if glossary else path.parent / "glossary.json"
+        given = [files.read_glossary(words)] if glossary or words.is_file() else []
+        return files.SceneFile(path, *given)
 
     def recognises_file(self, path: Path, about: About) -> bool:
         return self.recognises_question("", about)

@@ -12,7 +12,6 @@ import numpy as np
 import tqdm
 
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import user_path
 from glt_tf.data import objects, sheet
 from glt_tf.data.batch import Examples
 from glt_tf.data.mixing import mix
@@ -31,6 +30,7 @@ from glt_tf.tasks.any_scene.language.linker import link
 from glt_tf.tasks.any_scene.language.words import question_words
 from glt_tf.tasks.any_scene.scene import LabelledScene
 from glt_tf.tasks.any_scene.settings import WorldSettings
+from glt_tf.tasks.any_scene.task import AnyScene
 
 BLOCK_SIZE, PASSES = 32_768, 2
 QUESTIONS_PER_WORLD = 40
@@ -57,11 +57,7 @@ def world_data(settings: WorldSettings, vocabulary: Vocabulary, seed: int) -> Tr
     if settings.data_dir:
         pools.append((_gqa_examples(Path(settings.data_dir).expanduser()), settings.gqa_share))
     if settings.questions:
-        glossary = user_path(settings.glossary)
-        scenes = files.SceneFile(
-            Path(str(settings.scenes)).expanduser(),
-            files.read_glossary(glossary) if glossary else NO_GLOSSARY,
-        )
+        scenes = AnyScene().open_source(settings.scenes, None, settings.glossary)
         pools.append(
             (_file_examples(Path(settings.questions).expanduser(), scenes), settings.own_share)
         )
@@ -147,6 +143,8 @@ ByScene = dict[object, list[_Example]]
 
 def _gqa_examples(folder: Path) -> ByScene:
     """From the training files in GQA's folder, and CARETS's questions if they are there."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder")
     graphs = sorted(folder.rglob("train_sceneGraphs.json*"))
     patterns = "train_balanced_questions.json*", "train_questions.json*", "carets_questions.jsonl*"
     questions = [path for pattern in patterns for path in sorted(folder.rglob(pattern))]

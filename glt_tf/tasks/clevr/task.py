@@ -65,13 +65,13 @@ class Clevr(Task):
 
     def choose_model(self, text: str, guess: Callable[[str], Answer]) -> str:
         """`any_scene` has the wider grammar, and `clevr_humans` knows how people see CLEVR."""
-        first = guess(self.bundled_model)
-        is_plain = word_set(text) <= known_words("clevr") and not first.unknown_words
-        if first.error or (is_plain and (first.confidence or 0) > _SURE):
+        words = word_set(text)
+        is_choice = "or" in words and words.isdisjoint(("many", "number"))  # No template has one.
+        if words <= known_words("clevr") and not is_choice:
             return self.bundled_model
-        second = guess("any_scene")
-        if second.error or ", " in (second.answer or ""):  # A list: some phrase was not understood.
-            return self.bundled_model
+        first, second = guess(self.bundled_model), guess("any_scene")
+        if first.error or second.error or ", " in (second.answer or ""):
+            return self.bundled_model  # A list means that some phrase was not understood.
         is_sure = (second.confidence or 0) > _SURE and second.answer not in ("nothing", "neither")
         is_better = first.unknown_words or (is_sure and not second.unknown_words)
         return "any_scene" if is_better else self.bundled_model

@@ -65,6 +65,12 @@ def test_predict_writes_a_line_for_every_row_and_evaluate_scores_them(command, f
     assert (report["decline_accuracy"], report["overall_accuracy"]) == (1, 0.8)
 
 
+def test_a_glossary_beside_the_scenes_is_used(command, files, tmp_path):
+    write_json(tmp_path / "glossary.json", {"kinds": {"bird": ["goose"]}})
+    flags = {"scenes": files["scenes"], "scene": "marina", "question": "Count the birds."}
+    assert json.loads(command("ask", "--json", **flags).out)["answer"] == "2"
+
+
 def test_everyday_questions_about_a_picture_reach_the_model_that_knows_their_words(command):
     result = command("ask", "--json", image=PICTURE, question="Count the things that aren't balls.")
     assert json.loads(result.out)["answer"] == "3"
@@ -80,7 +86,7 @@ def test_fine_tuning_learns_a_users_word(command, files, tmp_path, monkeypatch):
         for noun, count in counts.items()
     ]
     write_lines(files["questions"], rows * 3)
-    flags = {"model_dir": tmp_path / "run", "max_examples": 960, "batch_size": 16}
+    flags = {"model_dir": tmp_path / "run", "max_examples": 640, "batch_size": 16}
     flags |= {"validation_size": 20, "learning_rate": 0.004, "average_decay": 0, "own_share": 0.7}
     result = command("train", "--flagfile=configs/any_scene_tune.flags", **flags, **files)
     assert result.status == 0, result.err

@@ -324,7 +324,7 @@ KEY_WORDS = {
     "gender": "gender sex",
 }
 # Who "he" and "she" are, when the question has not said.
-PRONOUNS = dict.fromkeys(("he", "him"), ("man", "boy", "guy", "gentleman"))
+PRONOUNS = dict.fromkeys(("he", "him"), ("man", "boy", "guy"))
 PRONOUNS |= dict.fromkeys(("she", "her"), ("woman", "girl", "lady"))
 KIND_WORDS = ("kind", "type", "sort", "category", "class", "species", "variety")
 # What an attribute without a key is taken to be, unless a glossary says otherwise.

@@ -78,6 +78,13 @@ class Places:
             list(zip(placed[distances.argmin(1)], placed, strict=True)) if placed[1:].size else []
         )
 
+    def hidden(self) -> list[tuple[int, int]]:
+        """Each object whose box overlaps a nearer one's, and that other."""
+        low, high = self._boxes[:, :2], self._boxes[:, :2] + self._boxes[:, 2:]
+        overlaps = ((low[:, None] < high) & (high[:, None] > low)).all(axis=2)
+        depth = self._position("back")
+        return list(zip(*np.nonzero(overlaps & (depth[:, None] > depth)), strict=True))
+
     def _position(self, side: str) -> np.ndarray:
         column, order = self.toward(side)
         return np.asarray(column.numbers) * (1 if order == GREATER else -1)

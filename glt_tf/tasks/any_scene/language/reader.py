@@ -64,6 +64,7 @@ class Reader:
                 continue
             token = token or self._word(start)
             if token is None and self._correct(start):
+                found, start, determiner = Tokens(), 0, ""  # It may end a longer label.
                 continue
             token = token or self._stranger(start)
             if token.word:

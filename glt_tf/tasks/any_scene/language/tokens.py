@@ -16,7 +16,7 @@ MORE_OF, MOST_OF, COMMONEST = "<more of>", "<most of>", "<commonest>"  # by coun
 NUMBER, COUNT, ORDINAL = "<number>", "<count>", "<ordinal>"
 ALIKE, UNLIKE = "<alike>", "<unlike>"  # among themselves, not as something else
 ALSO = "<and>"  # between noun phrases, not between what is said of one
-SIDEWAYS = "<sideways>"  # "left of" and "right of"
+SIDEWAYS = "<sideways>"  # "left of", "right of", or a relation that is one of two options
 OWNS = "<'s>"  # before an object, not a key
 STRANGE, STRANGE_S, STRANGE_ING = "<strange>", "<strange>s", "<strange>ing"
 

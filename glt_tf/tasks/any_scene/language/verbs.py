@@ -38,6 +38,9 @@ def relation(said: Sentence, wording: Wording, start: int, end: int) -> Token:
             token.columns, token.strength = (column,), LOOSE if is_stored_enough else 1.0
         elif not is_stored and wording.rest in ("left", "right"):
             token.lacking = "positions"
+    is_hidden = said.words[start] in ("hidden", "hiding") and wording.rest == "behind"
+    if is_hidden and (pairs := said.context.places.hidden()):
+        token.edges, token.columns, token.order = dict.fromkeys(pairs, 1.0), (), None
     if wording.rest == "near" and not is_stored and said.context.places.are_known:
         weight = LOOSE if relations.has_sides and not said.context.places.has_ground else 1.0
         token.edges = dict.fromkeys(said.context.places.nearest(), weight)

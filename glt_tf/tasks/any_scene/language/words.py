@@ -31,9 +31,12 @@ _REWRITES = [
         (r"\b(hundred|thousand) and\b(?= (?!a |the )\w+(ty|teen)\b)", r"\1"),
         (r"\bsame stuff\b", "same material"),
         (r"\bor (is it|are they|is he|is she)\b", "or"),
+        (r"^one (?:of the )?([^;.?]+?) (is|has|does)\b(?=[^;.?]*[;.].)", r"there is a \1 that \2"),
         (r"(^|(?<=[.;?] ))one of the\b", "there is a"),
+        (r"\b(made (?:of|from) [^;.?]*\bor) (?:of|from)\b", r"\1"),
         (
-            r"^(?:there is an?|find the|look at the|consider the) ([^;.?]+)[;.]([^;.?]*?)\bit\b",
+            r"^(?:there is an?|find the|look at the|consider the) ([^;.?]+)[;.]([^;.?]*?)"
+            r"\b(?:it|they|he|she)\b",
             r"\2 the \1",
         ),
         (r"\b(has|have)\b( (?!we |you |got )[^;?.]*?) got\b", r"does\2 have"),

@@ -96,8 +96,12 @@ def settle_pronouns(tokens: Tokens) -> None:
         elif token.text == "left" and token.lacking and before.word in (*t.NOUNS, "is"):
             if not after.word and not any(x.determiner == "the" for x in tokens):
                 del tokens[index]  # "any desks left"
-        elif token.word == "total" and after.word in t.IN_GROUP and tokens[-1].word not in t.KEYS:
+        elif token.word == "total" and after.word in t.IN_GROUP and not _has_measure(tokens):
             token.word = "number"
+        elif token.text == "number" and before.word in t.STRANGERS and not after.word:
+            del tokens[index]  # "phone number"
+        elif _leads_to_amount(tokens, index):
+            tokens[index] = Token("has", token.start, token.end, token.text)
         elif token.text == "count" and before.word == t.NAME and tokens.at(0).word == "what":
             token.word, tokens[index - 1 : index + 1] = "number", (token, before)
         elif token.word == "how" and after.word == "is" and tokens.at(index + 2).word in t.KEYS:
@@ -134,6 +138,19 @@ def settle_last_verb(tokens: Tokens) -> None:
     verb = tokens[end - 1]
     if verb.word == t.STRANGE and end > start + 3 and verb_of(verb.text) == verb.text:
         tokens[end - 1] = Token("has", verb.start, verb.end, verb.text)
+
+
+def _has_measure(tokens: Tokens) -> bool:
+    keys = (token for token in tokens if token.word in t.KEYS)
+    return any(token.lacking or token.columns[0].numbers is not None for token in keys)
+
+
+def _leads_to_amount(tokens: Tokens, index: int) -> bool:
+    """Any verb is "have" in "pumps that deliver more than 20 litres"."""
+    token, rest = tokens[index], Tokens(tokens[index + 1 : index + 5])
+    is_verb = token.word in (*t.STRANGERS[:2], "list") and verb_of(token.text)
+    is_amount = rest.has(t.NUMBER) and not rest.has(*t.NOUNS)
+    return bool(is_verb) and is_amount and tokens.at(index - 1).word in (t.NAME, "thing", "that")
 
 
 def _asks_key(token: Token) -> bool:
@@ -183,6 +200,8 @@ def settle_logic(tokens: Tokens) -> None:
             token.word = t.ALIKE if token.word == t.SAME else t.UNLIKE
         elif token.word == t.PREPOSITION and token.label in ("left", "right"):
             token.word = t.SIDEWAYS  # People attach these higher in a phrase than the others.
+        elif token.word in (t.PREPOSITION, t.PARTICIPLE) and token.option:
+            token.word = t.SIDEWAYS  # Training offers no other choice of relations.
         elif token.word == "no" and before.edges is not None and after.word in t.IN_GROUP:
             token.word, tokens[index - 1 : index + 1] = "not", (token, before)
 
@@ -199,7 +218,8 @@ def _joins_alternatives(tokens: Tokens, index: int) -> bool:
     before, after, noun = (tokens.at(index + step) for step in (-1, 1, 2))
     if not (before.word == after.word == t.VALUE and noun.word in t.NOUNS):
         return False
-    return noun.text.endswith("s") and not np.minimum(before.match, after.match).any()
+    both = np.asarray(before.match) * np.asarray(after.match)
+    return noun.text.endswith("s") and not both.any()
 
 
 def _is_mutual(tokens: Tokens, index: int) -> bool:
