@@ -129,3 +129,11 @@ def read_image_index(fields: dict[str, Any]) -> int:
     if not digits.isdecimal() or len(digits) > 18:
         raise InputError(f"image_index is {value!r}, not a whole number")
     return int(digits)
+
+
+def holds_questions(path: Path) -> bool:
+    """False for scenes, reports and `predict`'s output."""
+    try:
+        return "confidence" not in next(read_records(path, "question", marker="question")).fields
+    except NoRecordsError:
+        return False

@@ -30,7 +30,7 @@ def test_ask_prints_an_answer_and_a_tree_and_nothing_else():
 
 
 def test_ask_json(command):
-    result = command("ask", "--json", question=f"Please, {CUBE}", **SCENE)
+    result = command("ask", "--json", question=f"Please, {CUBE}", model="clevr_humans", **SCENE)
     record = json.loads(result.out)
     assert (record["answer"], record["unknown_words"]) == ("blue", ["please"])
     assert (record["clarification"], record["missing"]) == (None, None)

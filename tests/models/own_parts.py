@@ -19,7 +19,7 @@ class Blend(glt_tf.DenotationModule):
         return self.gate(span + self.frozen) * (1 - left * right)
 
 
-@glt_tf.register_module("RELATE")
+@glt_tf.register_module("FOLLOW")
 class Relate(glt_tf.DenotationModule):
     """Follows edges from the right child's objects, in the direction that the left child names."""
 
@@ -71,7 +71,7 @@ class Linear(glt_tf.Part):
 
 
 ALL = {
-    "modules": (*glt_tf.MODULES, "BLEND", "RELATE"),
+    "modules": (*glt_tf.MODULES, "BLEND", "FOLLOW"),
     "composition": "summed",
     "grounding": "directed",
     "head": "linear",

@@ -193,7 +193,7 @@ def test_own_parts_learn_alike_packed_and_padded_and_survive_keras(tmp_path):
 
 
 def test_a_module_gets_the_scenes_edges_and_the_words_traits_and_padding_is_masked():
-    model = random_model(dataclasses.replace(OWN, modules=("RELATE",)))
+    model = random_model(dataclasses.replace(OWN, modules=("FOLLOW",)))
     objects = np.zeros((2, 4, support.OBJECT_SIZE), np.float32)
     objects[..., -1] = 2, 1, 3, -9  # The last is padding.
     tokens, focus = np.array([[[1, 4]], [[2, 4]]]), np.array([[[-1, 0]]] * 2)

@@ -12,7 +12,7 @@ from glt_tf.core.errors import InputError
 from glt_tf.core.files import open_text, parse_json
 from glt_tf.data import objects, sheet
 from glt_tf.data.question import MOVES, Question, normalize_answer
-from glt_tf.data.records import Record, read_records, require_decoded
+from glt_tf.data.records import Record, holds_questions, read_records, require_decoded
 from glt_tf.tasks.any_scene.formats import as_id, read_scene
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, PARTS, Glossary, forms
 from glt_tf.tasks.any_scene.language.words import label_words
@@ -150,8 +150,8 @@ class SceneFile:
 
 
 def question_files(path: Path) -> list[Path]:
-    """A folder, such as CLOSURE's, stands for its JSON files."""
-    return sorted(path.glob("*.json*")) or [path]
+    """A folder, such as CLOSURE's, stands for its JSON files of questions."""
+    return list(filter(holds_questions, sorted(path.glob("[!.]*.json*")))) or [path]
 
 
 def read_questions(path: Path, with_programs: bool = False) -> Iterator[Question]:

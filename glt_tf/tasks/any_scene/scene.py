@@ -12,7 +12,6 @@ import numpy as np
 
 from glt_tf.core.errors import InputError
 from glt_tf.data.objects import Objects
-from glt_tf.data.pictures import read_image
 from glt_tf.data.sheet import MAX_SCENE_OBJECTS, SIZE
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, Glossary
 from glt_tf.tasks.any_scene.language.words import as_number
@@ -128,6 +127,8 @@ class LabelledScene(Objects):
     def with_picture(self) -> tuple[np.ndarray | None, Objects]:
         if not (self.picture and any(thing.box for thing in self.things)):
             return None, self
+        from glt_tf.data.pictures import read_image  # A client has no Pillow.
+
         pixels = read_image(self.picture)
         size = self.size_of_picture or (pixels.shape[1], pixels.shape[0])
         return pixels, dataclasses.replace(self, regions=_regions(self.things, size))

@@ -11,8 +11,8 @@ from typing import Any
 from glt_tf.core.errors import InputError
 from glt_tf.data.question import ANSWER, ASK, MISSING, Question, normalize_answer
 from glt_tf.data.records import (
-    NoRecordsError,
     Record,
+    holds_questions,
     read_image_index,
     read_records,
     require_decoded,
@@ -61,16 +61,8 @@ def list_question_files(path: Path) -> tuple[list[Path], list[Path]]:
         return [path], []
     folder = path / "questions" if (path / "questions").is_dir() else path
     found = [file for file in sorted(folder.glob("[!.]*")) if file.suffix in (".json", ".jsonl")]
-    files = [f for f in found if _TEMPLATE_FILE.fullmatch(f.stem.lower()) or _holds_questions(f)]
+    files = [f for f in found if _TEMPLATE_FILE.fullmatch(f.stem.lower()) or holds_questions(f)]
     return files, [file for file in found if file not in files]
-
-
-def _holds_questions(path: Path) -> bool:
-    """False for scenes, reports and `predict`'s output."""
-    try:
-        return "confidence" not in next(read_records(path, "question", marker="question")).fields
-    except NoRecordsError:
-        return False
 
 
 def _read_file(path: Path, with_programs: bool) -> Iterator[ClevrQuestion]:
