@@ -41,9 +41,10 @@ def make_examples(
     return examples, vocabulary
 
 
-def make_model(vocabulary: Vocabulary, hidden_size: int) -> Any:
-    """Untrained, which is the kernel's worst case: no split is negligible."""
+def make_model(vocabulary: Vocabulary, config: GLTConfig | int) -> Any:
+    """Untrained, which is the kernel's worst case. An int stands for that hidden size."""
     import keras
 
     keras.utils.set_random_seed(0)
-    return ModelSpec(GLTConfig(hidden_size), vocabulary, SceneFile.kind, SceneFile.size).build()
+    config = GLTConfig(config) if isinstance(config, int) else config
+    return ModelSpec(config, vocabulary, SceneFile.kind, SceneFile.size).build()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from glt_tf.chart import noise
+from glt_tf.chart.plans import Plan
 from glt_tf.chart.recurrence import Recurrence, Root, Scene, Trace
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.chart.spans import each
@@ -38,6 +39,8 @@ class Chart:
         seed: The noise's seed. [2]
         focus: For each token, the one object that it denotes, or -1 to leave it to the model.
         training: Passed on to the layers.
+        plan: Room for a static chart's spans. Without one, every sentence is padded alike.
+        boundaries: The split prior's chance for each row of `words`, if a loss on trees is on.
     """
 
     parts: Parts
@@ -49,6 +52,8 @@ class Chart:
     seed: tf.Tensor = (0, 0)
     focus: tf.Tensor | None = None
     training: bool | None = None
+    plan: Plan | None = None
+    boundaries: tf.Tensor | None = None
 
     def question(self, tokens: tf.Tensor) -> Root:
         """The last sentence's root. `tokens` is [batch, sentences, words], and 0 pads."""
@@ -85,7 +90,9 @@ class Chart:
             has_previous = tf.reduce_any(tokens[:, :index] != 0, axis=[1, 2])
             focus = None if self.focus is None else self.focus[:, index]
             chart = dataclasses.replace(self, seed=noise.fork(self.seed, index), focus=focus)
-            root, trace = Recurrence(chart, tokens[:, index], bool(arrays)).run(root, has_previous)
+            room = self.plan.spans[index] if self.plan else ()
+            recurrence = Recurrence(chart, tokens[:, index], bool(arrays), room)
+            root, trace = recurrence.run(root, has_previous)
             return index + 1, root, each(lambda array, x: array.write(index, x), arrays, trace)
 
         state = 0, self.start(tokens), arrays

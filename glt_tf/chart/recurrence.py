@@ -1,11 +1,13 @@
 """GLT's recurrence over one sentence: a `tf.while_loop` over widths that calls the layers."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import tensorflow as tf
 
-from glt_tf.chart import noise
+from glt_tf.chart import costs, noise
 from glt_tf.chart.spans import PackedSpans, PaddedSpans, State, choose, each
+from glt_tf.chart.staged_spans import StagedSpans
 from glt_tf.core.errors import InputError
 from glt_tf.layers import MODULES
 from glt_tf.layers.base import Part, accepted_by, call_part, named_by
@@ -32,7 +34,7 @@ class Root(NamedTuple):
     vector: tf.Tensor  # [batch, H]
     denotations: tf.Tensor  # [batch, 3, objects]: its own, its left child's, its right child's
     traits: dict[str, tf.Tensor]  # each [batch, size]
-    penalty: tf.Tensor  # [batch]: the unweighted right-branching loss, of the sentences so far
+    penalty: tf.Tensor  # [batch]: the regularisers' losses, of the sentences so far
 
 
 class Trace(NamedTuple):
@@ -48,18 +50,28 @@ class _Child(NamedTuple):
 
     side: Any  # from the composition's `per_span`
     meaning: Meaning
+    tally: Any  # a `costs.Tally`, or () if no loss needs one
 
 
 class Recurrence:
-    """Builds every span of `tokens` [batch, words], where 0 pads."""
+    """Builds every span of `tokens` [batch, words], where 0 pads.
 
-    def __init__(self, chart: "Chart", tokens: tf.Tensor, keep_trace: bool = False) -> None:
+    `room` is this sentence's part of the chart's plan, if it has one.
+    """
+
+    def __init__(
+        self, chart: "Chart", tokens: tf.Tensor, keep_trace: bool = False, room: Sequence[int] = ()
+    ) -> None:
         self._chart, self._tokens, self._keep_trace = chart, tokens, keep_trace
         self._composition, self._grounding, self._mixture, self._modules = chart.parts
         self._takes_bias = bool(accepted_by(self._composition.call, {"split_bias": None}))
-        stages = 3 if chart.training else 4  # A gradient makes each far slower to compile.
-        stages = stages if self._takes_bias else tokens.shape[1]
-        self._spans: Any = PaddedSpans(tokens, stages) if chart.static else PackedSpans(tokens)
+        self._spans: Any
+        if room:
+            self._spans = StagedSpans(tokens, room, every_width=not self._takes_bias)
+        elif chart.static:
+            self._spans = PaddedSpans(tokens, 4 if self._takes_bias else tokens.shape[1])
+        else:
+            self._spans = PackedSpans(tokens)
         modifiers = noise.leading_modifiers(tokens, chart.regularizers.modifiers)
         self._words = self._spans.of_words((tokens, modifiers))
         seen = {part.name: _taken_by(part, chart.scene) for part in filter(None, self._modules)}
@@ -70,15 +82,20 @@ class Recurrence:
         spans = self._spans
         vectors = self._drop_out(tf.gather(self._chart.words, self._tokens), 1)
         meaning = self._ground(vectors, previous.denotations[:, 0], has_previous)
-        vectors, meaning = spans.of_words((vectors, meaning))
+        tally: Any = ()
+        if self._chart.boundaries is not None:
+            tally = costs.of_words(tf.gather(self._chart.boundaries, self._tokens))
+        vectors, meaning, tally = spans.of_words((vectors, meaning, tally))
         nothing, no_weights = each(tf.zeros_like, meaning), vectors[..., :0]
-        built = self._to_keep(vectors, meaning, nothing, nothing, no_weights, no_weights)
-        left, right = each(lambda x: tf.expand_dims(x, 2), self._as_children(vectors, meaning))
+        built = self._to_keep(vectors, meaning, nothing, nothing, no_weights, no_weights, tally)
+        children = self._as_children(vectors, meaning, tally)
+        left, right = each(lambda x: tf.expand_dims(x, 2), children)
 
         start = State(tf.constant(2), left, right, (spans.keep(None, built, 1), previous.penalty))
         (roots, trace), penalty = spans.run(self._next_width, start).results
 
-        vector, sets, traits = spans.roots(roots)
+        vector, sets, traits, cost = spans.roots(roots)
+        penalty += cost[:, 0] if tally else 0
         sets = sets if self._grounding else previous.denotations
         root = choose(self._tokens[:, 0] != 0, Root(vector, sets, traits, penalty), previous)
         return root, trace and spans.spread(trace)
@@ -94,10 +111,18 @@ class Recurrence:
         meaning, weights = self._denote(vectors, d_left, d_right, scene)
 
         # XLA cannot compile the loop's gradient if the penalty passes through it unchanged.
-        if self._chart.regularizers.right_branching or self._chart.static:
-            penalty += spans.total(noise.branching_loss(alpha, modifiers, width), width)
-        built = self._to_keep(vectors, meaning, d_left, d_right, alpha, weights)
-        left, right = spans.grow(left, right, *self._as_children(vectors, meaning), width)
+        regularizers = self._chart.regularizers
+        if regularizers.right_branching or self._chart.static:
+            loss = regularizers.right_branching * noise.branching_loss(alpha, modifiers, width)
+            penalty += spans.total(loss, width)
+        tally: Any = ()
+        if left.tally:
+            tally, loss = costs.of_spans(
+                left.tally, right.tally, alpha, weights, real, self._mixture, regularizers
+            )
+            penalty += spans.total(loss, width)
+        built = self._to_keep(vectors, meaning, d_left, d_right, alpha, weights, tally)
+        left, right = spans.grow(left, right, *self._as_children(vectors, meaning, tally), width)
         return State(width + 1, left, right, (spans.keep(kept, built, width), penalty))
 
     def _ground(self, words: tf.Tensor, previous: tf.Tensor, has_previous: tf.Tensor) -> Meaning:
@@ -174,10 +199,10 @@ class Recurrence:
         given = named_by(part.call, offered) | accepted_by(part.call, usual)
         return call_part(part, *inputs, objects, training=self._chart.training, **given)
 
-    def _as_children(self, vectors: tf.Tensor, meaning: Meaning) -> list[_Child]:
+    def _as_children(self, vectors: tf.Tensor, meaning: Meaning, tally: Any) -> list[_Child]:
         per_span = self._composition.per_span
         sides = per_span(vectors, **named_by(per_span, self._chart.arguments(self._composition)))
-        return [_Child(side, meaning) for side in sides]
+        return [_Child(side, meaning, tally) for side in sides]
 
     def _drop_out(self, vectors: tf.Tensor, width: tf.Tensor | int) -> tf.Tensor:
         rate = self._chart.regularizers.dropout
@@ -191,10 +216,12 @@ class Recurrence:
         right: Meaning,
         alpha: tf.Tensor,
         weights: tf.Tensor,
+        tally: Any,
     ) -> tuple[tuple, Any]:
         """What a `Root` needs of new spans, and what a `Trace` does."""
         sets = [side[DENOTATION] for side in (meaning, left, right) if side]
-        for_root = vectors, tf.stack(sets, axis=2) if sets else (), _traits(meaning)
+        cost = tally.cost if tally else ()
+        for_root = vectors, tf.stack(sets, axis=2) if sets else (), _traits(meaning), cost
         if not self._keep_trace:
             return for_root, ()
         modules = len(self._mixture.names) if self._mixture else len(MODULES)

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+INTERSECTION_ODDS = 11 / 3  # against each other module, in the module prior
+
 
 class Regularizers(NamedTuple):
     """What the chart does differently in training. The default is nothing.
@@ -13,9 +15,15 @@ class Regularizers(NamedTuple):
             after the span's first word. It makes phrases attach low unless answers need otherwise.
         modifiers: Tokens that join the next word. A span that begins with some is asked instead to
             split after the first other word, unless that is its last.
+        split_prior: The weight of two cross-entropies. One pulls every span's splits towards the
+            model's `SplitPrior`. The other fits that prior to the splits of the tree's spans.
+        module_prior: The weight of a cross-entropy that pulls the module weights of the tree's
+            spans towards fixed shares. INTERSECTION has the largest, and no module dies out.
     """
 
     dropout: float = 0.0
     split_noise: float = 0.0
     right_branching: float = 0.0
     modifiers: tuple[int, ...] = ()
+    split_prior: float = 0.0
+    module_prior: float = 0.0

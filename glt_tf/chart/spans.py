@@ -130,9 +130,10 @@ class PackedSpans:
 
 
 class PaddedSpans:
-    """Static shapes, as XLA needs: each sentence is a row. `PackedSpans` describes the methods.
+    """Shapes that depend on no sentence's length, as an export needs under XLA.
 
-    A few loops run in sequence, each on tables that are padded only for its own range of widths.
+    Each sentence is a row. `PackedSpans` describes the methods. A few loops run in sequence,
+    each on tables that are padded only for its own range of widths.
 
     Args:
         tokens: 0 pads. [batch, words]
@@ -140,7 +141,7 @@ class PaddedSpans:
             for each word, no split is padding.
     """
 
-    def __init__(self, tokens: tf.Tensor, stages: int = 3) -> None:
+    def __init__(self, tokens: tf.Tensor, stages: int = 4) -> None:
         self._lengths = tf.math.count_nonzero(tokens, axis=1, dtype=tf.int32)
         self._size = self._starts = tokens.shape[1]
         self._stages = stages
@@ -163,11 +164,11 @@ class PaddedSpans:
     def grow(self, left: Any, right: Any, as_left: Any, as_right: Any, width: tf.Tensor) -> tuple:
         def append(old: tf.Tensor, new: tf.Tensor) -> tf.Tensor:
             place = tf.range(self._splits + 1)[:, None] == width - 1
-            return tf.where(place, new[:, :, None], _pad(old, axis=2, size=self._splits + 1))
+            return tf.where(place, new[:, :, None], pad_axis(old, axis=2, size=self._splits + 1))
 
         right = each(lambda old, new: tf.concat([new[:, :, None], old], 2), right, as_right)
         tables = each(append, left, as_left), right
-        return each(lambda x: _pad(x, axis=1, size=self._starts + 1), tables)
+        return each(lambda x: pad_axis(x, axis=1, size=self._starts + 1), tables)
 
     def keep(self, kept: Any, table: Any, width: tf.Tensor | int) -> Any:
         firsts = each(lambda x: x[:, 0], table)
@@ -187,7 +188,7 @@ class PaddedSpans:
             self._starts, self._splits = self._size - first + 1, end - 2
             # One spare start and split hold what the next width needs.
             left, right = each(lambda x: x[:, : self._starts + 1], state[1:3])
-            left, right = each(lambda x: _pad(x, axis=2, size=self._splits + 1), (left, right))
+            left, right = each(lambda x: pad_axis(x, axis=2, size=self._splits + 1), (left, right))
             (state,) = tf.while_loop(
                 lambda state, end=end: state.width < end,
                 lambda state: [step(state)],
@@ -207,7 +208,7 @@ def choose(rows: tf.Tensor, chosen: Any, others: Any) -> Any:
     return each(one, chosen, others)
 
 
-def _pad(table: tf.Tensor, axis: int, size: int) -> tf.Tensor:
+def pad_axis(table: tf.Tensor, axis: int, size: int) -> tf.Tensor:
     """With ones, which are safe to divide by."""
     growth = [[0, size - have if at == axis else 0] for at, have in enumerate(table.shape)]
     return tf.pad(table, growth, constant_values=1)

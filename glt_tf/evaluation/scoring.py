@@ -38,6 +38,7 @@ class Scorer:
         self._templates: dict[str, _Tally] = collections.defaultdict(_Tally)
         self._types: dict[str, _Tally] = collections.defaultdict(_Tally)
         self._baseline_types: dict[str, _Tally] = collections.defaultdict(_Tally)
+        self._categories: dict[str, _Tally] = collections.defaultdict(_Tally)
         self._unlabelled = self._unanswered = 0
 
     def add(self, question: Question, predicted: str | None, responded: bool = False) -> None:
@@ -53,6 +54,8 @@ class Scorer:
         template, other_answer = self.template_of(question)
         types = self._baseline_types if template.endswith(BASELINE_SUFFIX) else self._types
         tallies = [(types[question.kind or _UNKNOWN_TYPE], right)]
+        if types is self._types and (category := self.category_of(question)):
+            tallies.append((self._categories[category], right))
         if template:
             second = predicted is not None and predicted == other_answer
             tallies.append((self._templates[template], second))
@@ -64,6 +67,10 @@ class Scorer:
     def template_of(self, question: Question) -> tuple[str, str | None]:
         """The question's template or "", and its answer under that template's second reading."""
         return "", question.answer
+
+    def category_of(self, question: Question) -> str | None:
+        """The broader group that the question's type is in, if the task has those."""
+        return None
 
     def report(self) -> dict[str, Any]:
         """docs/commands.md describes the fields."""
@@ -89,6 +96,7 @@ class Scorer:
             "by_group": by_template if all_templates else by_type | by_template,
             "by_type": by_type,
             "by_template": by_template,
+            "by_category": {name: x.summary() for name, x in sorted(self._categories.items())},
         }
 
 
@@ -104,6 +112,7 @@ def format_accuracy(report: dict[str, Any], extra_lines: Iterable[str] = ()) -> 
     lines = []
     for title, groups in (
         ("Question type", report["by_type"]),
+        ("Category", report.get("by_category", {})),
         ("Template", report["by_template"]),
     ):
         if set(groups) - {_UNKNOWN_TYPE}:

@@ -37,6 +37,7 @@ class GLTConfig:
         composition: The registered part that composes a span's vector. "glt" is the paper's.
         grounding: Likewise, the one that gives a word its denotation.
         head: Likewise, the one that scores the answers.
+        has_split_prior: Whether the model holds a split prior to learn. --split_prior turns it on.
     """
 
     hidden_size: int = 64
@@ -56,6 +57,7 @@ class GLTConfig:
     composition: str = "glt"
     grounding: str = "glt"
     head: str = "glt"
+    has_split_prior: bool = False
 
     def __post_init__(self) -> None:
         chosen = [name.strip().upper() for name in self.modules]

@@ -1,5 +1,6 @@
 """Grounded Latent Trees (Bogin, Subramanian, Gardner and Berant, TACL 2021) as a Keras model."""
 
+import dataclasses
 import inspect
 import logging
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ import tensorflow as tf
 
 from glt_tf.chart.kernel.inputs import HeadWeights, Variant
 from glt_tf.chart.loop import Chart, Parts
+from glt_tf.chart.plans import Plan
 from glt_tf.chart.recurrence import Root, Scene, Trace
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core.errors import InputError
@@ -23,6 +25,7 @@ from glt_tf.layers.object_encoder import ObjectEncoder
 from glt_tf.layers.scene_context import SceneContext
 from glt_tf.layers.self_attention import SelfAttention, positions
 from glt_tf.layers.span_lstm import GivenSpans, SpanLSTM
+from glt_tf.layers.split_prior import SplitPrior
 from glt_tf.layers.width_norm import EPSILON
 from glt_tf.models.base import BaseModel
 from glt_tf.models.config import CONTEXT_HEADS, GLTConfig
@@ -112,6 +115,8 @@ class GLT(BaseModel):
         for name in config.added_modules:  # Keras stores their weights under these attributes.
             key = f"added_{name}"
             setattr(self, key, make(module_registry, name, DenotationModule, key))
+        if config.has_split_prior:
+            self.split_prior = SplitPrior(vocabulary_size, name="split_prior")
         self.build()
 
     def build(self, input_shape: Any = None) -> None:
@@ -156,12 +161,11 @@ class GLT(BaseModel):
     def logits_and_penalty(
         self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, **options: Any
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The logits, and the weighted right-branching loss [batch]. `options` go to `chart`."""
+        """The logits, and the regularisers' losses [batch]. `options` go to `chart`."""
         chart, rows, inputs = self._prepare(tokens, objects, num_objects, **options)
         with computing_in(chart.words.dtype.name, chart.parts):
             root = chart.question(rows)
-        penalty = chart.regularizers.right_branching * root.penalty
-        return self.score_answers(root, inputs, chart.training), penalty
+        return self.score_answers(root, inputs, chart.training), root.penalty
 
     def probe(
         self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, focus: tf.Tensor | None
@@ -194,12 +198,14 @@ class GLT(BaseModel):
         seed: tf.Tensor = (0, 0),
         focus: tf.Tensor | None = None,
         training: bool | None = None,
+        plan: Plan | None = None,
     ) -> Chart:
         """A chart whose inputs are in `chart_dtype`. `Chart` describes the other options."""
         words, scene, folded = tf.nest.map_structure(
             lambda x: tf.cast(x, chart_dtype) if x.dtype.is_floating else x, weights[:3]
         )
-        return Chart(self.parts, words, scene, folded, static, regularizers, seed, focus, training)
+        options = static or plan is not None, regularizers, seed, focus, training, plan
+        return Chart(self.parts, words, scene, folded, *options)
 
     def chart_weights(
         self, objects: tf.Tensor, num_objects: tf.Tensor, words: tf.Tensor | None = None
@@ -255,6 +261,15 @@ class GLT(BaseModel):
         rows = tf.reshape(tf.where(present, rows + 1, 0), tf.shape(tokens))
         return tf.pad(table, [[1, 0], [0, 0]]), tf.ensure_shape(rows, tokens.shape)
 
+    def boundaries(self, tokens: tf.Tensor, rows: tf.Tensor, words: tf.Tensor) -> tf.Tensor:
+        """The split prior's chance for each row of `words`. It and `rows` are `word_table`'s."""
+        if not self.config.has_split_prior:
+            return tf.fill(tf.shape(words)[:1], 0.5)
+        if not self.config.encodes_text:
+            return self.split_prior(tf.range(self.vocabulary_size))
+        chances = self.split_prior(tokens) - 0.5
+        return 0.5 + tf.math.unsorted_segment_mean(chances, rows, tf.shape(words)[0])
+
     def object_vectors(
         self, objects: tf.Tensor, num_objects: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
@@ -282,7 +297,10 @@ class GLT(BaseModel):
     ) -> tuple[Chart, tf.Tensor, ChartInputs]:
         words, rows = self.word_table(tf.cast(tokens, tf.int32))
         inputs = self.chart_weights(tf.cast(objects, tf.float32), num_objects, words)
-        return self.chart(inputs, num_objects, **options), rows, inputs
+        chart = self.chart(inputs, num_objects, **options)
+        if chart.regularizers.split_prior or chart.regularizers.module_prior:
+            chart = dataclasses.replace(chart, boundaries=self.boundaries(tokens, rows, words))
+        return chart, rows, inputs
 
 
 def _builds_from_one_shape(layer: keras.layers.Layer) -> bool:

@@ -2,20 +2,21 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
+from glt_tf.chart.plans import Plan, Planner
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core import runtime
 from glt_tf.data.batch import Batch, pad_to
 from glt_tf.models.flat import flat_gradient
 from glt_tf.models.glt import GLT
 
-# A batch is sorted by length and cut into parts of this many rows, each padded only as far as it
-# needs. A GPU, or a chart without padding, is better off with few large parts.
-CPU_ROWS, GPU_ROWS = 32, 256
-# The most rows x words^2 x H in a part, which bounds its memory for long questions.
+# Without XLA, a batch is sorted by length and cut into parts of at most this many rows,
+CPU_ROWS = GPU_ROWS = 256
+# and at most this many rows x words^2 x H, which bounds a part's memory for long questions.
 MAX_CELLS = 1 << 26
 
 
@@ -24,7 +25,7 @@ class GraphBackend:
 
     Args:
         model: The model.
-        jit_compile: Whether to pad to bucketed shapes and compile with XLA.
+        jit_compile: Whether to pad to the sizes of a `Plan` and compile with XLA.
         mixed_precision: Whether the chart computes in bfloat16. Weights, softmaxes, layer norm
             statistics and the answer head stay in float32.
     """
@@ -33,14 +34,14 @@ class GraphBackend:
         self.name = "xla" if jit_compile else "graph"
         self._model = model
         self._static = jit_compile
-        self._options = {
+        self._options: dict[str, Any] = {
             "static": jit_compile,
             "chart_dtype": "bfloat16" if mixed_precision else "float32",
         }
-        is_padded_on_cpu = jit_compile and not tf.config.list_logical_devices("GPU")
-        self._rows = CPU_ROWS if is_padded_on_cpu else GPU_ROWS
+        self._rows = GPU_ROWS if tf.config.list_logical_devices("GPU") else CPU_ROWS
+        self.planner = Planner(model.config.hidden_size)
         self.predict_step = self._function(
-            lambda *inputs: model.logits_and_penalty(*inputs, **self._options)[0]
+            lambda *inputs, **plan: model.logits_and_penalty(*inputs, **self._options, **plan)[0]
         )
         self._train_steps: dict[Regularizers, tf.types.experimental.PolymorphicFunction] = {}
         if jit_compile:
@@ -48,8 +49,8 @@ class GraphBackend:
 
     def logits(self, batch: Batch) -> np.ndarray:
         logits = np.empty((len(batch.tokens), self._model.num_answers), np.float32)
-        for rows, part in self._parts(batch):
-            logits[rows] = self.predict_step(*part).numpy()[: len(rows)]
+        for rows, part, plan in self._parts(batch):
+            logits[rows] = self.predict_step(*part, **plan).numpy()[: len(rows)]
         return logits
 
     def gradients(
@@ -63,25 +64,27 @@ class GraphBackend:
         step = self.train_step(regularizers)
         logits = np.empty((len(answers), self._model.num_answers), np.float32)
         gradients = []
-        for index, (rows, part) in enumerate(self._parts(batch)):
+        for index, (rows, part, plan) in enumerate(self._parts(batch)):
             size = len(part.tokens)
             shares = pad_to(np.full(len(rows), 1 / len(answers), np.float32), size)
             part_seed = np.array([seed % 2**31, first_row + index], np.int32)
-            part_logits, gradient = step(*part, pad_to(answers[rows], size), shares, part_seed)
+            part_answers = pad_to(answers[rows], size)
+            part_logits, gradient = step(*part, part_answers, shares, part_seed, **plan)
             logits[rows] = part_logits.numpy()[: len(rows)]
             gradients.append(gradient)
         return logits, tf.add_n(gradients)
 
     def train_step(self, regularizers: Regularizers) -> tf.types.experimental.PolymorphicFunction:
         """From a batch, its answers, each row's share of the loss and a seed [2], to the logits
-        and the flat gradient."""
+        and the flat gradient. Under XLA it also takes the `plan` that the batch is padded to."""
         variables = self._model.trainable_variables
 
-        def step(*arguments: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        def step(*arguments: tf.Tensor, **plan: Plan) -> tuple[tf.Tensor, tf.Tensor]:
             *inputs, answers, shares, seed = arguments
+            options = self._options | plan
             with tf.GradientTape() as tape:
                 logits, penalty = self._model.logits_and_penalty(
-                    *inputs, regularizers=regularizers, seed=seed, training=True, **self._options
+                    *inputs, regularizers=regularizers, seed=seed, training=True, **options
                 )
                 errors = tf.nn.sparse_softmax_cross_entropy_with_logits(answers, logits)
                 penalty += sum(v.regularizer(v) for v in variables if v.regularizer)
@@ -103,8 +106,12 @@ class GraphBackend:
         signature = None if self._static else [*self._model.input_specs(), *more_arguments]
         return tf.function(body, signature, jit_compile=self._static, autograph=False)
 
-    def _parts(self, batch: Batch) -> Iterator[tuple[np.ndarray, Batch]]:
-        """Yields row numbers and those rows."""
+    def _parts(self, batch: Batch) -> Iterator[tuple[np.ndarray, Batch, dict[str, Plan]]]:
+        """Yields row numbers, those rows, and under XLA their `plan`."""
+        if self._static:
+            for rows, plan in self.planner.parts(batch):
+                yield rows, plan.pad(batch.take(rows)), {"plan": plan}
+            return
         lengths = np.count_nonzero(batch.tokens, axis=2)
         words, sentences = lengths.max(axis=1), np.count_nonzero(lengths, axis=1)
         # Single sentences from long to short, then the rest from short to long.
@@ -113,8 +120,4 @@ class GraphBackend:
             cells = words[order[: self._rows]].max(initial=1) ** 2 * self._model.config.hidden_size
             size = min(self._rows, 2 ** max(0, int(math.log2(MAX_CELLS / cells))))
             rows, order = order[:size], order[size:]
-            part = batch.take(rows)
-            if self._static:
-                size = min(size, max(CPU_ROWS, 2 ** math.ceil(math.log2(len(batch.tokens)))))
-                part = part.padded_to_buckets(size)
-            yield rows, part
+            yield rows, batch.take(rows), {}

@@ -87,12 +87,15 @@ class KernelBackend:
     ) -> list[tf.Tensor]:
         model = self._model
         words, rows = model.word_table(tokens)
+        boundaries = model.boundaries(tokens, rows, words)
         if model.variant.grounded:
             placed, unplaced = model.object_vectors(objects, num_objects)
             layers = model.grounding, model.composition, model.mixture, model.visual
-            weights = folding.fold(words, placed, unplaced, *layers)
+            weights = folding.fold(words, boundaries, placed, unplaced, *layers)
         else:
-            weights = folding.fold_text(words, model.composition, tf.shape(num_objects)[0])
+            weights = folding.fold_text(
+                words, boundaries, model.composition, tf.shape(num_objects)[0]
+            )
         return [*weights, *model.head_weights(), rows]
 
     @cached_property

@@ -1,5 +1,6 @@
 """AdamW or Muon on a flat vector, with clipping and a running average of the weights."""
 
+import collections
 import math
 from collections.abc import Sequence
 
@@ -111,22 +112,28 @@ class Optimizer:
         """Undoes Adam's step on the matrices, and takes Muon's. Both have about the same size."""
         sizes = [math.prod(variable.shape) for variable in self._variables]
         vectors = before, self._weights, self._state()["first_moment"]
-        parts = zip(self._variables, *(tf.split(x, sizes) for x in vectors), strict=True)
-        after = []
-        for variable, old, new, momentum in parts:
-            shape = variable.shape
+        old, after, momenta = (tf.split(x, sizes) for x in vectors)
+        by_shape = collections.defaultdict(list)  # Those of one shape are done together.
+        for index, variable in enumerate(self._variables):
+            shape = tuple(variable.shape)
             if variable.name.endswith("kernel") and len(shape) == 2 and min(shape) >= _THINNEST:
-                step = 0.2 * max(shape) ** 0.5 * orthogonalize(tf.reshape(momentum, shape))
-                new = old - learning_rate * tf.reshape(step, [-1])
-            after.append(new)
+                by_shape[shape].append(index)
+        for shape, indices in by_shape.items():
+            steps = orthogonalize(tf.reshape([momenta[i] for i in indices], [-1, *shape]))
+            steps = tf.reshape(steps, [len(indices), -1]) * (0.2 * max(shape) ** 0.5)
+            for index, step in zip(indices, tf.unstack(learning_rate * steps), strict=True):
+                after[index] = old[index] - step
         self._weights.assign(tf.concat(after, axis=0))
 
 
 def orthogonalize(matrix: tf.Tensor) -> tf.Tensor:
-    """Brings the singular values near 1, with the Newton-Schulz steps of Jordan et al. (2024)."""
-    if matrix.shape[0] > matrix.shape[1]:
-        return tf.transpose(orthogonalize(tf.transpose(matrix)))
-    x = matrix / (tf.norm(matrix) + 1e-12)
+    """Brings the singular values near 1, with the Newton-Schulz steps of Jordan et al. (2024).
+
+    `matrix` may be a stack of them.
+    """
+    if matrix.shape[-2] > matrix.shape[-1]:
+        return tf.linalg.matrix_transpose(orthogonalize(tf.linalg.matrix_transpose(matrix)))
+    x = matrix / (tf.sqrt(tf.reduce_sum(tf.square(matrix), (-2, -1), keepdims=True)) + 1e-12)
     for _ in range(5):
         gram = tf.matmul(x, x, transpose_b=True)
         x = 3.4445 * x + (2.0315 * gram @ gram - 4.775 * gram) @ x

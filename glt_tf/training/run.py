@@ -58,6 +58,8 @@ def train(
         start = ModelSpec.read(parent or folder)
         config = _inherited(start, config, settings)
         vocabulary = start.vocabulary
+    if settings.split_prior and isinstance(config, GLTConfig):
+        config = dataclasses.replace(config, has_split_prior=True)
     _check_architecture(architecture_of(config), task, data_settings.task)
     identity, defaults = _identity(config, settings), _identity(GLTConfig(), TrainSettings())
     identity |= {"validation_size": data_settings.validation_size}

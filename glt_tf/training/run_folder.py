@@ -21,6 +21,7 @@ SETTINGS_FILE = "settings.json"
 CHECKPOINT_FILE = "checkpoint.npz"
 LOGS = "logs"
 _LOCK_FILE = ".lock"
+_BEST_START = "best_start."
 _ADVICE = "choose another --model_dir"
 
 
@@ -98,6 +99,18 @@ def unpack(packed: Mapping[str, np.ndarray]) -> Checkpoint:
     fields["curriculum"] = Curriculum(**fields["curriculum"])
     fields["position"] = Position(**fields["position"])
     return Progress(**fields), arrays
+
+
+def with_best_start(
+    arrays: dict[str, np.ndarray], best_start: Mapping[str, np.ndarray]
+) -> dict[str, np.ndarray]:
+    """A run that has restarted also stores the best start that it gave up."""
+    return arrays | {_BEST_START + name: array for name, array in best_start.items()}
+
+
+def take_best_start(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    stored = (name for name in arrays if name.startswith(_BEST_START))
+    return {name.removeprefix(_BEST_START): arrays[name] for name in stored}
 
 
 def save_checkpoint(folder: Path, progress: Progress, arrays: dict[str, np.ndarray]) -> None:

@@ -14,8 +14,9 @@ _RANGES = {
     (1, math.inf): "max_examples batch_size curriculum_patience validate_every",
     (1e-12, math.inf): "learning_rate attach_learning_rate clip_norm",
     (0, math.inf): "warmup_steps weight_decay right_branching attach_split_noise curriculum_start "
-    "max_restarts adapt_steps",
-    (0, 1): "decay_fraction attach_fraction attach_ramp keep_best_from curriculum_accuracy",
+    "max_restarts adapt_steps split_prior module_prior split_noise",
+    (0, 1): "decay_fraction attach_fraction attach_ramp keep_best_from curriculum_accuracy "
+    "settle_fraction",
     (0, 0.999999): "beta_2 average_decay dropout attach_dropout",
     (0, 2**32 - 1): "seed",
 }
@@ -120,7 +121,7 @@ class TrainSettings:
         attach_fraction: The last part of the run, in which phrases learn to attach low.
         attach_learning_rate: That stage's peak learning rate.
         attach_split_noise: The scale of that stage's Gumbel noise on split scores.
-        right_branching: The weight of that stage's loss on splits after the first word.
+        right_branching: The weight of the loss on late splits, in that stage or while settling.
         curriculum_start: The most words, or story sentences, at first; 0 for no limit.
         curriculum_accuracy: The training accuracy at which one more word is allowed.
         curriculum_patience: The steps after which one more word is allowed anyway.
@@ -129,12 +130,16 @@ class TrainSettings:
         attach_dropout: The least dropout in the attachment stage.
         attach_ramp: The part of that stage over which its loss and noise are phased in.
         milestones: STEP:ACCURACY pairs. A run that misses one on validation starts anew.
-        max_restarts: After this many restarts a run goes on whatever its accuracy.
+        max_restarts: After this many restarts, a run that misses one goes on from its best start.
         adapt_steps: Lets init_from take other objects, whose embedding learns alone this long.
         word_vectors: A GloVe-format file or hf:OWNER/MODEL, to place init_from's new words.
         calibrate: Scale the kept weights' confidence to fit the validation questions.
         muon: Update weight matrices by Muon, in place of AdamW.
         group_modifiers: That loss lets optional words, such as adjectives, join the next.
+        split_prior: The pull on every span's splits towards a learned prior that attaches low.
+        module_prior: The pull on a tree's module weights towards fixed shares.
+        split_noise: The scale of Gumbel noise on split scores, phased in over half of the run.
+        settle_fraction: The last part of the run, in which the split prior is all or nothing.
     """
 
     seed: int = 0
@@ -167,6 +172,10 @@ class TrainSettings:
     calibrate: bool = False
     muon: bool = False
     group_modifiers: bool = False
+    split_prior: float = 0.0
+    module_prior: float = 0.0
+    split_noise: float = 0.0
+    settle_fraction: float = 0.0
 
     def __post_init__(self) -> None:
         for (least, most), names in _RANGES.items():
@@ -176,6 +185,8 @@ class TrainSettings:
             raise InputError("adapt_steps needs init_from")
         if self.word_vectors and not self.init_from:
             raise InputError("word_vectors needs init_from")
+        if self.settle_fraction and (self.attach_fraction or not self.split_prior):
+            raise InputError("settle_fraction needs a split_prior, and no attach_fraction")
         _ = self.required_accuracy
 
     @cached_property
@@ -199,15 +210,25 @@ class TrainSettings:
         """Where the attachment stage begins: `steps`, if there is none."""
         return self.steps - round(self.attach_fraction * self.steps)
 
+    @property
+    def settle_step(self) -> int:
+        """Where the split prior hardens: `steps`, if it never does."""
+        return self.steps - round(self.settle_fraction * self.steps)
+
     def regularizers_at(self, step: int) -> Regularizers:
+        noise = self.split_noise * min(2 * RAMP_STAIRS * step // self.steps / RAMP_STAIRS, 1)
+        always = Regularizers(self.dropout, noise, 0.0, (), self.split_prior, self.module_prior)
+        if step >= self.settle_step:
+            return always._replace(split_prior=0.0, right_branching=self.right_branching)
         if step < self.attach_step:
-            return Regularizers(self.dropout)
+            return always
         ramp = self.attach_ramp * (self.steps - self.attach_step)
         stair = 1 + int(RAMP_STAIRS * (step - self.attach_step) / ramp) if ramp else RAMP_STAIRS
         share = min(stair, RAMP_STAIRS) / RAMP_STAIRS
-        dropout = max(self.dropout, share * self.attach_dropout)
-        return Regularizers(
-            dropout, share * self.attach_split_noise, share**2 * self.right_branching
+        return always._replace(
+            dropout=max(self.dropout, share * self.attach_dropout),
+            split_noise=max(noise, share * self.attach_split_noise),
+            right_branching=share**2 * self.right_branching,
         )
 
     def learning_rate_at(self, step: int) -> float:

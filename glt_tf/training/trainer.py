@@ -85,6 +85,7 @@ class Trainer:
         if team.is_chief:
             self._writer = tf.summary.create_file_writer(str(folder / run_folder.LOGS))
         self._saved_step = 0
+        self._best_start: dict[str, np.ndarray] = {}  # of those given up, as a packed checkpoint
         self._modifiers: tuple[int, ...] = ()
         if settings.group_modifiers:
             self._modifiers = find_modifiers(data.make_block(0).tokens)
@@ -101,6 +102,7 @@ class Trainer:
             )
         self._optimizer.restore(state)
         assign_fixed(self._model, state)
+        self._best_start = run_folder.take_best_start(state)
         self._saved_step = progress.step
         if not checkpoint:
             self._save(progress)  # So weights without a checkpoint always mean that it was lost.
@@ -139,8 +141,9 @@ class Trainer:
         if due:
             progress, accuracy = self._validate(progress)
             if self._has_stalled(progress, accuracy):
-                progress = self._restart(progress)
+                progress = self._change_start(progress, accuracy)
                 watch.bar.reset()
+                watch.bar.update(progress.step * settings.batch_size)
         stop |= watch.interrupted() and self._team.size == 1
         watch.after_step(progress.step, lambda: self._save(progress), due, stop)
         return progress
@@ -155,6 +158,8 @@ class Trainer:
             self._optimizer.train_only(self._model.trainable_variables)
         seed = settings.seed * 1_000_000_007 + step
         regularizers = settings.regularizers_at(step)._replace(modifiers=self._modifiers)
+        if step >= settings.settle_step and hasattr(self._model, "split_prior"):
+            regularizers = regularizers._replace(modifiers=self._model.split_prior.joining_words())
         gradient, (accuracy, loss), stop = self._replicas.step(
             shards, settings.batch_size, regularizers, seed, stop
         )
@@ -216,9 +221,27 @@ class Trainer:
         return (
             progress.step < settings.attach_step
             and accuracy < settings.required_accuracy.get(progress.step, 0)
-            and progress.restarts < settings.max_restarts
+            and (progress.restarts < settings.max_restarts or bool(self._best_start))
             and not settings.init_from
         )
+
+    def _change_start(self, progress: Progress, accuracy: float) -> Progress:
+        """Restarts, or with no restart left goes on from the start that got furthest."""
+        best, reached = self._best_start, (progress.step, accuracy)
+        if not best or reached > tuple(best["reached"]):
+            best = run_folder.pack(progress, self._state()) | {"reached": np.array(reached)}
+        if progress.restarts < self._settings.max_restarts:
+            self._best_start = best
+            return self._restart(progress)
+        self._best_start = {}
+        earlier, state = run_folder.unpack(best)
+        _log.info("No restart is left. Going on from the best start, at step %d.", earlier.step)
+        self._optimizer.restore(state)
+        assign_fixed(self._model, state)
+        resumed = dataclasses.replace(
+            progress, curriculum=earlier.curriculum, step=earlier.step, best_accuracy=-1.0
+        )
+        return self._validate(resumed)[0]  # which replaces the last start's weights in the folder
 
     def _restart(self, progress: Progress) -> Progress:
         """Back to step 0 with new weights. The data goes on from where it is."""
@@ -250,7 +273,9 @@ class Trainer:
         state = self._state()
         self._require_finite(float(np.abs(state["weights"]).max()), progress.step)
         if self._team.is_chief:
-            run_folder.save_checkpoint(self._folder, progress, state)
+            run_folder.save_checkpoint(
+                self._folder, progress, run_folder.with_best_start(state, self._best_start)
+            )
         self._saved_step = progress.step
 
     def _require_finite(self, value: float, step: int) -> None:

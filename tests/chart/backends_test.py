@@ -8,6 +8,7 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from glt_tf.chart.plans import Plan, Planner
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.models.backends import make_backend
 from glt_tf.models.flat import assign_flat, flat_gradient, flatten
@@ -28,7 +29,9 @@ MIXED = ([[5], [1], [3, 4], [8, 1], [1, 6], [2], [7]], [5, 3, 0, 1, 4, 2, 10])
 ONE_SENTENCE = ([[5], [1], [4], [8], [6], [2], [7]], MIXED[1])
 PLAIN = Regularizers()
 # One set for most tests, since each is traced, and compiled by XLA, anew.
-GROUPED = Regularizers(right_branching=0.05, modifiers=(1, 3, 5, 7, 9, 11))
+GROUPED = Regularizers(
+    right_branching=0.05, modifiers=(1, 3, 5, 7, 9, 11), split_prior=0.07, module_prior=0.1
+)
 
 
 @functools.cache
@@ -93,13 +96,24 @@ def test_xla_training_step_matches_the_recursion_and_the_kernel(config):
     assert np.count_nonzero(gradient) > 0.9 * len(gradient)
 
 
-def test_xla_compiles_once_for_each_bucket():
+def test_xla_compiles_again_only_for_a_batch_that_no_plan_holds():
     model = model_for(SMALL)
     backend = make_backend(model, "xla")
-    for length, rows, count in [(1, 1, 0), (5, 7, 3), (8, 40, 10), (9, 2, 6), (12, 3, 1)]:
+    for length, rows, count in [(5, 40, 10), (1, 1, 0), (5, 7, 3), (9, 2, 6), (12, 1, 1)]:
         batch, _ = random_batch([[length]] * rows, [count] * rows)
         np.testing.assert_allclose(backend.logits(batch), recursion.logits(model, batch), atol=1e-4)
     assert backend.predict_step.experimental_get_tracing_count() == 2
+
+
+def test_a_batch_that_is_too_large_for_xla_is_split_with_the_same_gradients():
+    model, (batch, answers) = model_for(SMALL), random_batch([[3], [2], [3]] * 30, [4, 9, 0] * 30)
+    backend = make_backend(model, "xla")
+    backend.planner = Planner(SMALL.hidden_size, Plan.of(batch).numbers(SMALL.hidden_size) // 2)
+    assert len(list(backend.planner.parts(batch))) > 2
+    logits, gradient = backend.gradients(batch, answers, GROUPED, 0)
+    expected = backend_for(SMALL, "kernel").gradients(batch, answers, GROUPED, 0)
+    np.testing.assert_allclose(logits, expected[0], atol=1e-4)
+    assert_same_gradients(model, gradient, expected[1])
 
 
 @pytest.mark.parametrize("name", ["xla", "graph"])

@@ -1,6 +1,11 @@
+import collections
+import itertools
+
 import numba
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from glt_tf.chart.kernel import functions
 from glt_tf.chart.kernel.layout import NONE, lay_out
@@ -10,15 +15,43 @@ from tests.chart.recursion import activate
 
 
 def test_layout_of_the_documented_example():
-    layout = lay_out(pad_tokens([[[1, 2, 3]], [[4], [5, 6]]]), np.ones(2), np.zeros(2, np.uint64))
-    # a b c d | ab bc e f | abc ef
-    assert layout.levels.tolist() == [0, 4, 8, 10]
-    assert layout.width.tolist() == [1, 1, 1, 1, 2, 2, 1, 1, 3, 2]
-    assert layout.previous[[0, 3, 6, 7]].tolist() == [NONE, NONE, 3, 3]
-    assert list(zip(layout.left, layout.right, strict=True)) == [
+    layout = lay_out(pad_tokens([[[1, 2, 3]], [[4], [1, 2]]]), np.ones(2))
+    phrases, spans = layout.phrases, layout.spans
+    # a b c d | ab bc a b | abc ab
+    assert spans.levels.tolist() == [0, 4, 8, 10]
+    assert spans.phrase.tolist() == [0, 1, 2, 3, 4, 5, 0, 1, 6, 4]
+    assert phrases.width.tolist() == [1, 1, 1, 1, 2, 2, 3]
+    assert phrases.uses.tolist() == [2, 2, 1, 1, 2, 1, 1]
+    assert spans.previous[[0, 3, 6, 7]].tolist() == [NONE, NONE, 3, 3]
+    assert list(zip(spans.left, spans.right, strict=True)) == [
         (0, 1), (1, 2), (0, 5), (4, 2), (6, 7),
     ]  # fmt: skip
     assert layout.root.tolist() == [8, 9]
+
+
+sentences = st.lists(st.lists(st.integers(1, 3), min_size=1, max_size=6), min_size=1, max_size=3)
+
+
+@given(st.lists(sentences, min_size=1, max_size=5))
+def test_equal_runs_of_words_are_one_phrase_unless_each_needs_its_own_noise(questions):
+    runs = [
+        tuple(words[start:end])
+        for words in itertools.chain(*questions)
+        for start, end in itertools.combinations(range(len(words) + 1), 2)
+    ]
+    tokens, counts = pad_tokens(questions), np.ones(len(questions))
+    phrases = lay_out(tokens, counts).phrases
+
+    def words_of(phrase):
+        if phrases.width[phrase] == 1:
+            return (phrases.token[phrase],)
+        splits = phrases.first_split[phrase] + np.arange(phrases.width[phrase] - 1)
+        (words,) = {words_of(phrases.left[s]) + words_of(phrases.right[s]) for s in splits}
+        return words
+
+    found = [(words_of(phrase), uses) for phrase, uses in enumerate(phrases.uses)]
+    assert sorted(found) == sorted(collections.Counter(runs).items())
+    assert len(lay_out(tokens, counts, np.arange(len(tokens))).phrases.width) == len(runs)
 
 
 @numba.njit

@@ -5,13 +5,16 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from glt_tf.chart.plans import Plan
 from glt_tf.chart.spans import PackedSpans, PaddedSpans, State
-from glt_tf.data.batch import pad_to
+from glt_tf.chart.staged_spans import StagedSpans
+from glt_tf.data.batch import Batch, pad_to
 
 
 def sums(spans, tokens):
     """What is kept of each span's sum, and each sentence's number of splits."""
     words = spans.of_words(tf.cast(tokens, tf.float32)[..., None])
+    spans.of_scenes(())
 
     def step(state):
         left, right, real = spans.children(state)
@@ -32,9 +35,17 @@ def sums(spans, tokens):
 def test_every_split_has_the_two_sides_of_its_span(sentences):
     tokens = tf.constant([pad_to(np.array(words, int), 7) for words in sentences], tf.int32)
     splits = [(len(words) ** 3 - len(words)) // 6 for words in sentences]
-    for spans in (PaddedSpans(tokens), PaddedSpans(tokens, tokens.shape[1]), PackedSpans(tokens)):
+    (room,) = Plan.of(Batch(tokens.numpy()[:, None], np.zeros((1, 1, 1)), None)).spans
+    for spans in (
+        PaddedSpans(tokens),
+        PaddedSpans(tokens, tokens.shape[1]),
+        StagedSpans(tokens, room),
+        StagedSpans(tokens, [size + 3 for size in room[:3]] + [*room[3:]], every_width=True),
+        PackedSpans(tokens),
+    ):
         kept, count = sums(spans, tokens)
-        np.testing.assert_allclose(spans.roots(kept)[:, 0], list(map(sum, sentences)), rtol=1e-5)
+        roots = spans.roots(kept)[:, 0] * np.sign(list(map(len, sentences)))  # not an empty one's
+        np.testing.assert_allclose(roots, list(map(sum, sentences)), rtol=1e-5)
         assert count.numpy().tolist() == splits
     table = spans.spread(kept).numpy()[..., 0]
     for row, words in enumerate(sentences):

@@ -10,6 +10,7 @@ from glt_tf.layers.base import is_replaced, with_sublayers
 PACKAGE = Path(__file__).parents[2]
 # The files whose equations the kernel repeats.
 REPEATED = [
+    "chart/costs.py",
     "chart/recurrence.py",
     "layers/activations.py",
     "layers/answer_head.py",
@@ -25,7 +26,7 @@ REPEATED = [
     "layers/width_norm.py",
 ]
 # Their `source_digest`. After editing one, make the kernel agree with it, and then update this.
-REPEATED_DIGEST = "ba2a0a24adada7da"
+REPEATED_DIGEST = "bd336655a40fbf60"
 
 
 def source_digest() -> str:

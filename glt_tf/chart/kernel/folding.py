@@ -11,6 +11,7 @@ from glt_tf.layers.modules.visual import Visual
 
 def fold(
     words: tf.Tensor,
+    boundaries: tf.Tensor,
     objects: tf.Tensor,
     unplaced: tf.Tensor,
     grounding: Grounding,
@@ -42,11 +43,14 @@ def fold(
         key_bias=key_bias[None, :-1],
         offset_kernel=key_kernel[None, :, -1],
         offset_bias=key_bias[-1:],
+        boundaries=boundaries,
     )
     return ChartWeights(*map(tf.convert_to_tensor, weights))
 
 
-def fold_text(words: tf.Tensor, composition: Composition, batch: tf.Tensor) -> ChartWeights:
+def fold_text(
+    words: tf.Tensor, boundaries: tf.Tensor, composition: Composition, batch: tf.Tensor
+) -> ChartWeights:
     """For a model without objects: whatever concerns them is zero."""
     hidden = words.shape[-1]
     row, one = tf.zeros([1, hidden]), tf.zeros([1])
@@ -67,6 +71,7 @@ def fold_text(words: tf.Tensor, composition: Composition, batch: tf.Tensor) -> C
         key_bias=row,
         offset_kernel=row,
         offset_bias=one,
+        boundaries=boundaries,
     )
     return ChartWeights(*map(tf.convert_to_tensor, weights))
 

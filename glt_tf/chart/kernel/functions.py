@@ -22,8 +22,8 @@ from glt_tf.chart.kernel.simd import (
 Row = Any
 ZERO, ONE = np.float32(0), np.float32(1)
 EPSILON = np.float32(1e-5)  # as in layers.width_norm
-# A split with less weight than this cannot change a float32 sum, and is passed over.
-NEGLIGIBLE = np.float32(1e-9)
+# A split that is less likely than this to be in the tree is lost in rounding, and is passed over.
+NEGLIGIBLE = np.float32(1e-7)
 GELU_SCALE, GELU_CUBIC = 2 * math.sqrt(2 / math.pi), 0.044715
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "arcp", "nsz"}}
@@ -44,6 +44,13 @@ def entry_point(function: Any) -> Any:
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
     function.__qualname__ += f"_{digest[:12]}"
     return numba.njit(cache=True, **_OPTIONS)(function)
+
+
+@entry_point
+def add_rows(table: np.ndarray, places: np.ndarray, rows: np.ndarray) -> None:
+    """`np.add.at`, without holding Python's lock."""
+    for row, column in np.ndindex(rows.shape):
+        table[places[row], column] += rows[row, column]
 
 
 @inlined

@@ -10,16 +10,15 @@ LEFT = 0  # W_L h
 LEFT_HIDDEN = 1  # W_F W_L h
 RIGHT = 2  # W_R h
 RIGHT_HIDDEN = 3  # W_F W_R h
-AS_OBJECT = 4  # h's share of FF_vis's first layer
-AS_ANCHOR = 5  # h's share of FF_R's first layer
-NUM_BLOCKS = 6
 TEXT_BLOCKS = 4  # all that a chart without objects needs
+NUM_BLOCKS = 6  # with h's share of FF_vis's first layer, and of FF_R's
 
 # The rows of `ChartWeights.gates`, each of which gives one number per span.
 ATTEND_LEFT = 0
 ATTEND_RIGHT = 1
 KEEP_LEFT = 2  # SKIP's logit
 FIRST_MODULE = 3  # the four module logits
+VISUAL_GATE = 6
 NUM_GATES = 7
 
 # The blocks of `ChartWeights.objects`, after the object's vector itself.
@@ -51,6 +50,7 @@ class ChartWeights(NamedTuple):
     key_bias: Any  # [1, H]
     offset_kernel: Any  # [1, H], from FF_R's hidden layer to a logit that all objects share
     offset_bias: Any  # [1]
+    boundaries: Any  # [vocabulary], the split prior's chances
 
 
 class HeadWeights(NamedTuple):

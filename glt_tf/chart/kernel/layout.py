@@ -1,13 +1,17 @@
-"""Packs the spans of several questions into one table, without padding.
+"""Packs several questions into two tables, without padding: their phrases and their spans.
 
-Spans are ordered by level. A span's level is its width plus the number of words in the question's
-earlier sentences, so everything it depends on (its children, and the previous sentence's root) is
-on a lower level, and each level is one contiguous block for a matrix product.
+A phrase is a run of words, and has a vector. Equal runs are one phrase, in whichever questions they
+stand. Phrases are ordered by width, and then by the sides on which they are children, so that each
+matrix product covers one contiguous block.
 
-For the questions "a b c" and "d ; e f":
+A span is a phrase at a place in a question, and has a denotation. Spans are ordered by level: the
+width plus the number of words in the question's earlier sentences. So everything that a span
+depends on (its children, and the previous sentence's root) is on a lower level.
 
-    level    1          2       3
-    spans    a b c d    ab bc e f    abc ef
+For the questions "a b c" and "d ; a b":
+
+    width    1          2        3          level    1          2            3
+    phrases  a b c d    ab bc    abc        spans    a b c d    ab bc a b    abc ab
 """
 
 from typing import NamedTuple
@@ -18,19 +22,37 @@ from glt_tf.chart.kernel.functions import entry_point, scramble
 from glt_tf.chart.kernel.inputs import Variant
 
 NONE = -1
+# The sides on which a phrase is a child, in the table's order.
+LEFT_ONLY, BOTH, RIGHT_ONLY, NEITHER = range(4)
+SIDES = 4
+
+
+class Phrases(NamedTuple):
+    blocks: np.ndarray  # [widths * SIDES + 1], where each width's phrases of each kind start
+    width: np.ndarray  # [phrases]
+    token: np.ndarray  # [phrases], of the first word
+    last_token: np.ndarray  # [phrases]
+    uses: np.ndarray  # [phrases], how many spans it is
+    key: np.ndarray  # [phrases], seeds its noise
+    first_split: np.ndarray  # [phrases], where its width - 1 splits start
+    wanted_split: np.ndarray  # [phrases], the one that the right-branching loss asks for
+    left: np.ndarray  # [splits], the left child
+    right: np.ndarray  # [splits]
+
+
+class Spans(NamedTuple):
+    levels: np.ndarray  # [levels + 1], where each level's spans start
+    question: np.ndarray  # [spans]
+    phrase: np.ndarray  # [spans]
+    previous: np.ndarray  # [spans], for single words: the previous sentence's root, or NONE
+    first_split: np.ndarray  # [spans]
+    left: np.ndarray  # [splits]
+    right: np.ndarray  # [splits]
 
 
 class Layout(NamedTuple):
-    levels: np.ndarray  # [levels + 1], where each level's spans start
-    question: np.ndarray  # [spans]
-    width: np.ndarray  # [spans]
-    token: np.ndarray  # [spans], of the first word
-    previous: np.ndarray  # [spans], for single words: the previous sentence's root, or NONE
-    key: np.ndarray  # [spans], seeds the span's noise
-    first_split: np.ndarray  # [spans], where the span's width - 1 splits start
-    wanted_split: np.ndarray  # [spans], the one that the right-branching loss asks for
-    left: np.ndarray  # [splits], the left child
-    right: np.ndarray  # [splits]
+    phrases: Phrases
+    spans: Spans
     root: np.ndarray  # [questions], the last sentence's widest span
     num_objects: np.ndarray  # [questions]
     variant: Variant
@@ -39,57 +61,43 @@ class Layout(NamedTuple):
 def lay_out(
     tokens: np.ndarray,
     num_objects: np.ndarray,
-    seeds: np.ndarray,
+    seeds: np.ndarray | None = None,
     variant: Variant = Variant(),
     modifiers: tuple[int, ...] = (),
 ) -> Layout:
     """Lays out `tokens` [questions, sentences, words], where 0 pads.
 
-    A question's noise depends only on its entry in `seeds`, not on its place in the batch.
+    With `seeds` [questions], every span is a phrase of its own, so that it can have its own noise.
+    That depends only on the question's seed, not on its place in the batch.
     """
-    lengths = np.count_nonzero(tokens, axis=2)
-    words = lengths.sum(axis=1)
-    spans = int((lengths * (lengths + 1)).sum()) // 2
-    splits = int((lengths**3 - lengths).sum()) // 6
-
-    def table(size: int) -> np.ndarray:
-        return np.full(size, NONE, np.int32)
-
-    layout = Layout(
-        levels=table(words.max() + 1),
-        question=table(spans),
-        width=table(spans),
-        token=table(spans),
-        previous=table(spans),
-        key=np.empty(spans, np.uint64),
-        first_split=table(spans),
-        wanted_split=table(spans),
-        left=table(splits),
-        right=table(splits),
-        root=table(len(tokens)),
-        num_objects=np.array(num_objects, np.int32),
-        variant=variant,
-    )
-    row_starts = np.empty((len(tokens), tokens.shape[2] + 1), np.int32)
-    progress = np.zeros((len(tokens), 2), np.int32)
-    tokens, joins = np.array(tokens, np.int32), np.ascontiguousarray(np.isin(tokens, modifiers))
-    _fill(layout, tokens, joins, lengths, np.array(seeds), row_starts, progress)
-    return layout
+    share = seeds is None
+    seeds = np.zeros(len(tokens), np.uint64) if seeds is None else np.array(seeds, np.uint64)
+    tokens, lengths = np.array(tokens, np.int32), np.count_nonzero(tokens, axis=2)
+    spans, root, places = _find_spans(tokens, lengths)
+    phrases = _find_phrases(spans, places, tokens, lengths, seeds, np.array(modifiers, int), share)
+    return Layout(phrases, spans, root, np.array(num_objects, np.int32), variant)
 
 
 @entry_point
-def _fill(
-    layout: Layout,
-    tokens: np.ndarray,
-    joins: np.ndarray,  # like `tokens`: whether each is a modifier
-    lengths: np.ndarray,
-    seeds: np.ndarray,
-    row_starts: np.ndarray,  # [questions, width]: the current sentence's first span of each width
-    progress: np.ndarray,  # [questions, 2]: the current sentence, and its last finished width
-) -> None:
+def _find_spans(tokens: np.ndarray, lengths: np.ndarray) -> tuple[Spans, np.ndarray, np.ndarray]:
+    """The spans, each question's root, and each span's sentence, start and width [spans, 3]."""
+    count = (lengths * (lengths + 1)).sum() // 2
+    splits = (lengths * lengths * lengths - lengths).sum() // 6
+    spans = Spans(
+        np.empty(lengths.sum(axis=1).max() + 1, np.int32),
+        np.empty(count, np.int32),
+        np.empty(count, np.int32),
+        np.full(count, NONE, np.int32),
+        np.empty(count, np.int32),
+        np.empty(splits, np.int32),
+        np.empty(splits, np.int32),
+    )
+    root, places = np.full(len(tokens), NONE, np.int32), np.empty((count, 3), np.int32)
+    firsts = np.empty((len(tokens), tokens.shape[2] + 1), np.int32)  # a sentence's spans, by width
+    progress = np.zeros((len(tokens), 2), np.int32)  # the sentence, and its last finished width
     span = split = 0
-    for level in range(len(layout.levels) - 1):
-        layout.levels[level] = span
+    for level in range(len(spans.levels) - 1):
+        spans.levels[level] = span
         for question in range(len(tokens)):
             sentence, done = progress[question, 0], progress[question, 1]
             while sentence < lengths.shape[1] and done == lengths[question, sentence]:
@@ -98,24 +106,114 @@ def _fill(
                 continue
             width, length = done + 1, lengths[question, sentence]
             progress[question, 0], progress[question, 1] = sentence, width
-            row_starts[question, width] = span
+            firsts[question, width] = span
             for start in range(length - width + 1):
-                layout.question[span] = question
-                layout.width[span] = width
-                layout.key[span] = scramble(seeds[question], level * 4096 + start)
-                layout.first_split[span] = split
-                run = 0
-                while run < width - 1 and joins[question, sentence, start + run]:
-                    run += 1
-                layout.wanted_split[span] = split + (run if run < width - 1 else 0)
-                layout.token[span] = tokens[question, sentence, start]
+                spans.question[span], spans.first_split[span] = question, split
+                places[span, 0], places[span, 1], places[span, 2] = sentence, start, width
                 if width == 1:
-                    layout.previous[span] = layout.root[question]
+                    spans.previous[span] = root[question]
                 for cut in range(1, width):
-                    layout.left[split] = row_starts[question, cut] + start
-                    layout.right[split] = row_starts[question, width - cut] + start + cut
+                    spans.left[split] = firsts[question, cut] + start
+                    spans.right[split] = firsts[question, width - cut] + start + cut
                     split += 1
                 span += 1
             if width == length:
-                layout.root[question] = span - 1
-    layout.levels[-1] = span
+                root[question] = span - 1
+    spans.levels[-1] = span
+    return spans, root, places
+
+
+@entry_point
+def _find_phrases(
+    spans: Spans,
+    places: np.ndarray,
+    tokens: np.ndarray,
+    lengths: np.ndarray,
+    seeds: np.ndarray,
+    modifiers: np.ndarray,
+    share: bool,
+) -> Phrases:
+    """Also fills `spans.phrase`."""
+    first = _first_equal(spans, places, tokens) if share else np.arange(len(places), dtype=np.int32)
+    as_left, as_right = np.zeros(len(first), np.bool_), np.zeros(len(first), np.bool_)
+    for span in range(len(first)):
+        length = lengths[spans.question[span], places[span, 0]]
+        as_left[first[span]] |= places[span, 1] + places[span, 2] < length
+        as_right[first[span]] |= places[span, 1] > 0
+
+    block, blocks = np.empty_like(first), np.zeros(lengths.max() * SIDES + 1, np.int32)
+    splits = 0
+    for span in range(len(first)):
+        if first[span] == span:
+            kind = BOTH if as_right[span] else LEFT_ONLY
+            kind = kind if as_left[span] else RIGHT_ONLY if as_right[span] else NEITHER
+            block[span] = (places[span, 2] - 1) * SIDES + kind
+            blocks[block[span] + 1] += 1
+            splits += places[span, 2] - 1
+    for index in range(1, len(blocks)):
+        blocks[index] += blocks[index - 1]
+    count, free = blocks[-1], blocks.copy()
+    phrases = Phrases(
+        blocks,
+        np.empty(count, np.int32),
+        np.empty(count, np.int32),
+        np.empty(count, np.int32),
+        np.zeros(count, np.int32),
+        np.empty(count, np.uint64),
+        np.empty(count, np.int32),
+        np.empty(count, np.int32),
+        np.empty(splits, np.int32),
+        np.empty(splits, np.int32),
+    )
+
+    split = 0
+    for span in range(len(first)):
+        phrase = spans.phrase[span] = spans.phrase[first[span]]
+        if first[span] == span:
+            phrase = spans.phrase[span] = free[block[span]]
+            free[block[span]] += 1
+            question, sentence = spans.question[span], places[span, 0]
+            start, width = places[span, 1], places[span, 2]
+            phrases.width[phrase], phrases.token[phrase] = width, tokens[question, sentence, start]
+            phrases.last_token[phrase] = tokens[question, sentence, start + width - 1]
+            level = width - 1
+            for earlier in range(sentence):
+                level += lengths[question, earlier]
+            phrases.key[phrase] = scramble(seeds[question], level * 4096 + start)
+            run = 0
+            while run < width - 1 and tokens[question, sentence, start + run] in modifiers:
+                run += 1
+            phrases.first_split[phrase] = split
+            phrases.wanted_split[phrase] = split + (run if run < width - 1 else 0)
+            for own in range(spans.first_split[span], spans.first_split[span] + width - 1):
+                phrases.left[split] = spans.phrase[spans.left[own]]
+                phrases.right[split] = spans.phrase[spans.right[own]]
+                split += 1
+        phrases.uses[phrase] += 1
+    return phrases
+
+
+@entry_point
+def _first_equal(spans: Spans, places: np.ndarray, tokens: np.ndarray) -> np.ndarray:
+    """For each span, the first with the same words. They form a trie, kept as linked lists."""
+    first, last_word = np.empty(len(places), np.int32), np.empty(len(places), np.int32)
+    longer = np.full(len(places), NONE, np.int32)  # a span that goes on from this one by a word
+    sibling = np.empty(len(places), np.int32)  # another that goes on from the same
+    of_word = np.full(tokens.max() + 1, NONE, np.int32)
+    for span in range(len(places)):
+        width = places[span, 2]
+        word = tokens[spans.question[span], places[span, 0], places[span, 1] + width - 1]
+        if width == 1:
+            if of_word[word] == NONE:
+                of_word[word] = span
+            first[span] = of_word[word]
+            continue
+        shorter = first[spans.left[spans.first_split[span] + width - 2]]
+        found = longer[shorter]
+        while found != NONE and last_word[found] != word:
+            found = sibling[found]
+        if found == NONE:
+            last_word[span], sibling[span] = word, longer[shorter]
+            found = longer[shorter] = span
+        first[span] = found
+    return first

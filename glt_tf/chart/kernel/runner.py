@@ -3,19 +3,21 @@
 import concurrent.futures
 import math
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-import scipy.linalg  # noqa: F401  # Loads the BLAS that Numba calls, so that it can be limited.
 import threadpoolctl
 
-from glt_tf.chart.kernel.backward import backpropagate
-from glt_tf.chart.kernel.forward import fill_chart
+from glt_tf.chart.kernel.costs import add_costs
+from glt_tf.chart.kernel.denotations import backpropagate_denotations, fill_denotations
+from glt_tf.chart.kernel.functions import add_rows
 from glt_tf.chart.kernel.head import HeadPass
-from glt_tf.chart.kernel.inputs import TEXT_BLOCKS, ChartWeights, HeadWeights, Variant
+from glt_tf.chart.kernel.inputs import ChartWeights, HeadWeights, Variant
 from glt_tf.chart.kernel.layout import Layout, lay_out
+from glt_tf.chart.kernel.needs import find_needs
 from glt_tf.chart.kernel.simd import as_table
-from glt_tf.chart.kernel.tables import VISUAL, Chart, Workspace
+from glt_tf.chart.kernel.tables import VISUAL, Needs, Sets, Text, Workspace
+from glt_tf.chart.kernel.vectors import backpropagate_vectors, fill_vectors
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core.runtime import available_cores
 
@@ -23,7 +25,17 @@ Result = TypeVar("Result")
 
 # Enough spans for efficient matrix products, few enough to stay near the cache.
 SPANS_PER_PIECE = 4400
-_NOT_TABLES = {"word_gates", "word_bias", "gate_bias", "offset_bias", "projection", "key_kernel"}
+_MATRICES = ("projection", "key_kernel")
+
+
+class _Forward(NamedTuple):
+    """One piece's forward pass, kept for the backward pass."""
+
+    weights: ChartWeights  # as `simd` tables
+    text: Text
+    needs: Needs
+    sets: Sets
+    head: HeadPass
 
 
 class Kernel:
@@ -61,13 +73,11 @@ class Kernel:
     ) -> np.ndarray:
         """[questions, answers]"""
         _check(weights, tokens, num_objects, self._variant)
-        weights = self._needed(weights)
-        seeds = np.zeros(len(tokens), np.uint64)
 
         def run(rows: slice) -> np.ndarray:
-            layout = lay_out(tokens[rows], num_objects[rows], seeds[rows], self._variant)
+            layout = lay_out(tokens[rows], num_objects[rows], None, self._variant)
             piece = weights._replace(objects=weights.objects[rows])
-            return self._forward(layout, piece, head, Regularizers())[1].logits
+            return self._forward(layout, piece, head, Regularizers()).head.logits
 
         return np.concatenate(self._for_pieces(run, tokens))
 
@@ -86,39 +96,32 @@ class Kernel:
 
         A shard of a batch gets the noise of its own rows, which start at `first_row`.
         """
-        columns = weights.projection.shape[1]
         _check(weights, tokens, num_objects, self._variant)
-        weights = self._needed(weights)
         seeds = np.random.SeedSequence(seed).generate_state(first_row + len(tokens), np.uint64)
-        seeds = seeds[first_row:]
-        *rates, modifiers = regularizers
-        regularizers = Regularizers(*np.array(rates, float).tolist())  # one type, to compile once
+        is_noisy = regularizers.dropout or regularizers.split_noise
         d_objects = np.zeros_like(weights.objects)
         scale = 1 / len(tokens)
-        regularizers = regularizers._replace(right_branching=scale * regularizers.right_branching)
+        modifiers, regularizers = regularizers.modifiers, _scaled(regularizers, scale)
 
         def run(rows: slice) -> tuple[np.ndarray, list[np.ndarray]]:
-            layout = lay_out(tokens[rows], num_objects[rows], seeds[rows], self._variant, modifiers)
+            own_seeds = seeds[first_row:][rows] if is_noisy else None
+            layout = lay_out(tokens[rows], num_objects[rows], own_seeds, self._variant, modifiers)
             piece = weights._replace(objects=weights.objects[rows])
-            chart, head_pass = self._forward(layout, piece, head, regularizers)
-            d_head, d_roots, d_sets, d_pooled = head_pass.backward(answers[rows], scale)
+            done = self._forward(layout, piece, head, regularizers)
+            d_head, d_roots, d_root_sets, d_pooled = done.head.backward(answers[rows], scale)
             d_piece = ChartWeights(
                 d_objects[rows], *(np.zeros(w.shape, w.dtype) for w in piece[1:])
             )
             d_piece.objects[..., : self._hidden] = d_pooled
-            d_chart = self._workspace.gradients(layout, piece.objects.shape[1])
-            d_chart.roots.view(np.float32)[:] = d_roots
-            d_chart.denotations[layout.root, :VISUAL] = d_sets
-            backpropagate(
-                layout,
-                self._tables(piece),
-                chart,
-                self._tables(d_piece),
-                d_chart,
-                regularizers,
-                self._gelu,
-            )
-            return head_pass.logits, [*d_piece[1:], *d_head]
+            d_text, d_sets = self._workspace.gradients(done.text, done.needs, d_objects.shape[1])
+            add_rows(d_text.vectors.view(np.float32), layout.spans.phrase[layout.root], d_roots)
+            d_sets.denotations[layout.root, :VISUAL] = d_root_sets
+            given, d_weights = (layout, done.weights, done.text, done.needs), self._tables(d_piece)
+            if self._variant.grounded:
+                backpropagate_denotations(*given, done.sets, d_weights, d_text, d_sets, self._gelu)
+            add_costs(*given, d_weights, d_text, regularizers)
+            backpropagate_vectors(*given, d_weights, d_text, regularizers, self._gelu)
+            return done.head.logits, [*d_piece[1:], *d_head]
 
         logits, parts = zip(*self._for_pieces(run, tokens), strict=True)
         sums = parts[0]
@@ -127,31 +130,27 @@ class Kernel:
                 running += addition
         split = len(weights) - 1
         d_weights = ChartWeights(d_objects, *sums[:split])
-        if unused := columns - weights.projection.shape[1]:
-            padded = np.pad(d_weights.projection, [(0, 0), (0, unused)])
-            d_weights = d_weights._replace(projection=padded)
         return np.concatenate(logits), d_weights, HeadWeights(*sums[split:])
-
-    def _needed(self, weights: ChartWeights) -> ChartWeights:
-        if self._variant.grounded:
-            return weights
-        text = weights.projection[:, : TEXT_BLOCKS * self._hidden]
-        return weights._replace(projection=np.ascontiguousarray(text))
 
     def _forward(
         self, layout: Layout, weights: ChartWeights, head: HeadWeights, regularizers: Regularizers
-    ) -> tuple[Chart, HeadPass]:
-        chart = self._workspace.chart(layout, weights.objects.shape[1])
-        fill_chart(layout, self._tables(weights), chart, regularizers, self._gelu)
-        if not self._variant.grounded:  # Nothing has written them, and the workspace is reused.
-            chart.denotations[layout.root] = 0
-        return chart, HeadPass(
+    ) -> _Forward:
+        tables, text = self._tables(weights), self._workspace.text(layout)
+        fill_vectors(layout, tables, text, regularizers, self._gelu)
+        needs = find_needs(layout, text)
+        sets = self._workspace.sets(needs, weights.objects.shape[1])
+        if self._variant.grounded:
+            fill_denotations(layout, tables, text, needs, sets, self._gelu)
+        else:  # Nothing has written them, and the workspace is reused.
+            sets.denotations[layout.root] = 0
+        head_pass = HeadPass(
             head,
             self._head_activation,
-            chart.vectors.view(np.float32)[layout.root],
-            chart.denotations[layout.root, :VISUAL],
+            text.vectors.view(np.float32)[layout.spans.phrase[layout.root]],
+            sets.denotations[layout.root, :VISUAL],
             weights.objects[..., : self._hidden],
         )
+        return _Forward(tables, text, needs, sets, head_pass)
 
     def _for_pieces(self, run: Callable[[slice], Result], tokens: np.ndarray) -> list[Result]:
         """Calls `run` on slices of the batch that hold about as many spans each."""
@@ -166,10 +165,17 @@ class Kernel:
     def _tables(self, weights: ChartWeights) -> ChartWeights:
         return ChartWeights(
             *(
-                array if name in _NOT_TABLES else as_table(array, self._hidden)
+                array if array.ndim == 1 or name in _MATRICES else as_table(array, self._hidden)
                 for name, array in zip(weights._fields, weights, strict=True)
             )
         )
+
+
+def _scaled(regularizers: Regularizers, scale: float) -> Regularizers:
+    """With its losses times `scale`, and always of the same types, so that it compiles once."""
+    losses = "right_branching", "split_prior", "module_prior"
+    scaled: dict[str, Any] = {name: scale * getattr(regularizers, name) for name in losses}
+    return Regularizers(float(regularizers.dropout), float(regularizers.split_noise), **scaled)
 
 
 def _check(

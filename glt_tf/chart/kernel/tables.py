@@ -6,42 +6,59 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glt_tf.chart.kernel.inputs import NUM_BLOCKS, NUM_GATES, TEXT_BLOCKS
+from glt_tf.chart.kernel.inputs import NUM_GATES, TEXT_BLOCKS
 from glt_tf.chart.kernel.layout import Layout
 from glt_tf.chart.kernel.simd import as_table
 
-# The rows of `denotations[span]`.
+# The rows of `Sets.denotations[span]`.
 OWN, FROM_LEFT, FROM_RIGHT, VISUAL = range(4)
+# The blocks of `Sets.contexts`.
+FOR_OBJECTS, FOR_ANCHOR = range(2)
 
 
-class Chart(NamedTuple):
-    """What the forward pass computes. "Rows" are `simd` tables."""
+class Text(NamedTuple):
+    """What the forward pass computes for each phrase. "Rows" are `simd` tables."""
 
-    vectors: np.ndarray  # rows [spans, 1]: h, after dropout
-    mixed: np.ndarray  # rows [spans, 1]: the standardised splits, mixed by alpha
-    projected: np.ndarray  # rows [spans, NUM_BLOCKS]
-    anchors: np.ndarray  # rows [spans, 1]: FF_R's hidden layer
-    keys: np.ndarray  # rows [spans, 1]
-    gates: np.ndarray  # [spans * NUM_GATES]; SKIP's and the modules' are probabilities
-    denotations: np.ndarray  # [spans, 4, objects]; for a word, VISUAL holds its own grounding
+    vectors: np.ndarray  # rows [phrases, 1]: h, after dropout
+    mixed: np.ndarray  # rows [phrases, 1]: the standardised splits, mixed by alpha
+    projected: np.ndarray  # rows [phrases, TEXT_BLOCKS]; a side that no split needs holds junk
+    gates: np.ndarray  # [phrases * NUM_GATES]; SKIP's and the modules' are probabilities
     alpha: np.ndarray  # [splits]
     beta: np.ndarray  # [splits], the left child's share
     score: np.ndarray  # [splits], without noise
     mean: np.ndarray  # [splits]
     precision: np.ndarray  # [splits], one over the standard deviation
-    splits: np.ndarray  # rows [widest, 1]: the current span's standardised splits
+    splits: np.ndarray  # rows [widest, 1]: the current phrase's standardised splits
 
 
-class ChartGradients(NamedTuple):
-    """The loss's gradient with respect to the chart's entries."""
+class Needs(NamedTuple):
+    """What can affect the answer. VISUAL's tables have rows only for what needs it."""
+
+    chance: np.ndarray  # [spans], of being in the tree; 0 if that is negligible
+    phrase_chance: np.ndarray  # [phrases], the sum of its spans'
+    visual_row: np.ndarray  # [spans], in `Sets.anchors` and `Sets.keys`, or NONE
+    visual_levels: np.ndarray  # [levels + 1], where each level's rows start
+    context_row: np.ndarray  # [phrases], in `Sets.vectors` and `Sets.contexts`, or NONE
+
+
+class Sets(NamedTuple):
+    """What the forward pass computes about the objects. Their gradients have the same form."""
+
+    vectors: np.ndarray  # rows [contexts, 1]: copies of h
+    contexts: np.ndarray  # rows [contexts, 2]: h's share of VISUAL's two first layers
+    anchors: np.ndarray  # rows [visuals, 1]: FF_R's hidden layer
+    keys: np.ndarray  # rows [visuals, 1]
+    denotations: np.ndarray  # [spans, 4, objects]; for a word, VISUAL holds its own grounding
+
+
+class TextGradients(NamedTuple):
+    """The loss's gradient with respect to `Text`'s entries."""
 
     vectors: np.ndarray
     projected: np.ndarray
-    anchors: np.ndarray
-    keys: np.ndarray
     gates: np.ndarray  # with respect to the logits
-    denotations: np.ndarray
-    roots: np.ndarray  # rows [questions, 1]: from the answer head
+    alpha: np.ndarray  # only what comes through the denotations
+    score: np.ndarray  # only what comes from the losses on trees
 
 
 class Workspace(threading.local):
@@ -51,43 +68,44 @@ class Workspace(threading.local):
         self._hidden = hidden
         self._buffers: dict[str, np.ndarray] = {}
 
-    def chart(self, layout: Layout, objects: int) -> Chart:
-        spans, splits = len(layout.width), len(layout.left)
-        return Chart(
-            self._rows("vectors", spans),
-            self._rows("mixed", spans),
-            self._rows("projected", spans, _blocks(layout)),
-            self._rows("anchors", spans),
-            self._rows("keys", spans),
-            self._floats("gates", spans * NUM_GATES),
-            self._floats("denotations", spans, 4, objects),
+    def text(self, layout: Layout) -> Text:
+        phrases, splits = len(layout.phrases.width), len(layout.phrases.left)
+        return Text(
+            self._rows("vectors", phrases),
+            self._rows("mixed", phrases),
+            self._rows("projected", phrases, TEXT_BLOCKS),
+            self._floats("gates", phrases * NUM_GATES),
             self._floats("alpha", splits),
             self._floats("beta", splits),
             self._floats("score", splits),
             self._floats("mean", splits),
             self._floats("precision", splits),
-            self._rows("splits", len(layout.levels)),
+            self._rows("splits", len(layout.spans.levels)),
         )
 
-    def gradients(self, layout: Layout, objects: int) -> ChartGradients:
-        """Tables that the backward pass adds to are zeroed; it overwrites the others."""
-        spans = len(layout.width)
-        gradients = ChartGradients(
-            self._rows("d_vectors", spans),
-            self._rows("d_projected", spans, _blocks(layout)),
-            self._rows("d_anchors", spans),
-            self._rows("d_keys", spans),
-            self._floats("d_gates", spans * NUM_GATES),
-            self._floats("d_denotations", spans, 4, objects),
-            self._rows("d_roots", len(layout.root)),
+    def sets(self, needs: Needs, objects: int, name: str = "sets") -> Sets:
+        contexts, visuals = int(needs.context_row.max()) + 1, int(needs.visual_levels[-1])
+        return Sets(
+            self._rows(f"{name}.vectors", contexts),
+            self._rows(f"{name}.contexts", contexts, 2),
+            self._rows(f"{name}.anchors", visuals),
+            self._rows(f"{name}.keys", visuals),
+            self._floats(f"{name}.denotations", len(needs.chance), 4, objects),
         )
-        for table in (
-            gradients.projected,
-            gradients.gates,
-            gradients.denotations,
-        ):
+
+    def gradients(self, text: Text, needs: Needs, objects: int) -> tuple[TextGradients, Sets]:
+        """All zero."""
+        d_text = TextGradients(
+            self._rows("d_vectors", len(text.vectors)),
+            self._rows("d_projected", len(text.vectors), TEXT_BLOCKS),
+            self._floats("d_gates", len(text.gates)),
+            self._floats("d_alpha", len(text.alpha)),
+            self._floats("d_score", len(text.alpha)),
+        )
+        d_sets = self.sets(needs, objects, "d_sets")
+        for table in (*d_text, *d_sets):
             table.view(np.uint8).fill(0)
-        return gradients
+        return d_text, d_sets
 
     def _rows(self, name: str, count: int, blocks: int = 1) -> np.ndarray:
         return as_table(self._floats(name, count, blocks * self._hidden), self._hidden)
@@ -98,7 +116,3 @@ class Workspace(threading.local):
             raw = np.empty(size + size // 4 + 16, np.float32)
             self._buffers[name] = raw[-raw.ctypes.data % 64 // 4 :]  # on a cache line
         return self._buffers[name][:size].reshape(shape)
-
-
-def _blocks(layout: Layout) -> int:
-    return NUM_BLOCKS if layout.variant.grounded else TEXT_BLOCKS

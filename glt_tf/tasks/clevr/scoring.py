@@ -1,11 +1,20 @@
-"""CLOSURE's templates, one of which has two readings."""
+"""CLEVR's five categories, and CLOSURE's templates, one of which has two readings."""
 
 from glt_tf.core.errors import InputError
 from glt_tf.data.question import Question
 from glt_tf.evaluation.scoring import Scorer
-from glt_tf.tasks.clevr import programs
+from glt_tf.tasks.clevr import programs, world
 from glt_tf.tasks.clevr.questions import AMBIGUOUS_TEMPLATE
 from glt_tf.tasks.clevr.scenes import SceneFile
+
+# By the program's last function.
+CATEGORIES = {
+    "count": "count",
+    "exist": "exist",
+    **dict.fromkeys(("equal_integer", "greater_than", "less_than"), "compare_numbers"),
+    **{f"query_{name}": "query_attribute" for name in world.ATTRIBUTES},
+    **{f"equal_{name}": "compare_attribute" for name in world.ATTRIBUTES},
+}
 
 
 class ClosureScorer(Scorer):
@@ -17,6 +26,9 @@ class ClosureScorer(Scorer):
 
     def template_of(self, question: Question) -> tuple[str, str | None]:
         return question.template or "", self._second_answer(question)
+
+    def category_of(self, question: Question) -> str | None:
+        return CATEGORIES.get(question.kind or "")
 
     def _second_answer(self, question: Question) -> str | None:
         if question.template != AMBIGUOUS_TEMPLATE:

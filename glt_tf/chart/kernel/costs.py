@@ -1,0 +1,58 @@
+"""The gradients of the losses on trees, which `Regularizers` describes."""
+
+import numpy as np
+
+from glt_tf.chart.kernel.functions import ONE, ZERO, entry_point
+from glt_tf.chart.kernel.inputs import FIRST_MODULE, NUM_GATES, ChartWeights
+from glt_tf.chart.kernel.layout import Layout
+from glt_tf.chart.kernel.tables import Needs, Text, TextGradients
+from glt_tf.chart.regularizers import INTERSECTION_ODDS, Regularizers
+
+_SHUT = -5e3  # A module that is left out has a lower bias than this.
+
+
+@entry_point
+def add_costs(
+    layout: Layout,
+    weights: ChartWeights,
+    text: Text,
+    needs: Needs,
+    d_weights: ChartWeights,
+    d_text: TextGradients,
+    regularizers: Regularizers,
+) -> None:
+    """The losses' weights must already be scaled as the roots' gradients are."""
+    phrases, chances = layout.phrases, weights.boundaries
+    shares = np.array([1, INTERSECTION_ODDS, 1, 1]) * (weights.gate_bias[FIRST_MODULE:] > _SHUT)
+    shares /= shares.sum()
+    for phrase in range(len(phrases.width)):
+        first = phrases.first_split[phrase]
+        splits = range(first, first + phrases.width[phrase] - 1)
+        uses, in_trees = phrases.uses[phrase], needs.phrase_chance[phrase]
+        if phrases.width[phrase] == 1:
+            continue
+
+        if regularizers.module_prior > 0 and layout.variant.grounded:
+            base = phrase * NUM_GATES + FIRST_MODULE
+            for module in range(len(shares)):
+                gap = text.gates[base + module] - shares[module]
+                d_text.gates[base + module] += regularizers.module_prior * in_trees * gap
+
+        if regularizers.right_branching > 0:
+            for split in splits:
+                gap = text.alpha[split] - (split == phrases.wanted_split[phrase])
+                d_text.score[split] += regularizers.right_branching * uses * gap
+
+        if regularizers.split_prior > 0:
+            unsplit = ONE
+            for split in splits:
+                unsplit *= ONE - chances[phrases.last_token[phrases.left[split]]]
+            reached, later_gaps = ONE / (ONE - unsplit), ZERO
+            for split in splits:
+                word = phrases.last_token[phrases.left[split]]
+                gap = text.alpha[split] - reached * chances[word]
+                reached *= ONE - chances[word]
+                later_gaps -= gap  # The gaps sum to zero.
+                d_text.score[split] += regularizers.split_prior * uses * gap
+                d_chance = later_gaps / (ONE - chances[word]) - gap / chances[word]
+                d_weights.boundaries[word] += regularizers.split_prior * in_trees * d_chance

@@ -1,0 +1,362 @@
+"""The spans' denotations, forward and backward. docs/model.md has the equations.
+
+`d_x` is the loss's gradient with respect to x. Object vectors are recomputed, not stored.
+"""
+
+import numpy as np
+
+from glt_tf.chart.kernel import inputs
+from glt_tf.chart.kernel.blas import add_by_transpose, add_from_transpose, multiply
+from glt_tf.chart.kernel.functions import (
+    NEGLIGIBLE,
+    ONE,
+    ZERO,
+    Row,
+    accumulate,
+    activate,
+    activate_with_slope,
+    compiled,
+    entry_point,
+    inlined,
+    sigmoid,
+)
+from glt_tf.chart.kernel.inputs import NUM_GATES, TEXT_BLOCKS, ChartWeights
+from glt_tf.chart.kernel.layout import NONE, Layout
+from glt_tf.chart.kernel.simd import load, store, total, zeros_like
+from glt_tf.chart.kernel.tables import (
+    FOR_ANCHOR,
+    FOR_OBJECTS,
+    FROM_LEFT,
+    FROM_RIGHT,
+    OWN,
+    VISUAL,
+    Needs,
+    Sets,
+    Text,
+    TextGradients,
+)
+
+
+@entry_point
+def fill_denotations(
+    layout: Layout, weights: ChartWeights, text: Text, needs: Needs, sets: Sets, gelu: bool
+) -> None:
+    """Fills `sets` level by level, for the spans that are needed."""
+    for phrase in range(len(needs.context_row)):
+        if needs.context_row[phrase] != NONE:
+            store(sets.vectors, needs.context_row[phrase], 0, load(text.vectors, phrase, 0))
+    vectors, contexts = sets.vectors.view(np.float32), sets.contexts.view(np.float32)
+    multiply(vectors, weights.projection[:, TEXT_BLOCKS * vectors.shape[1] :], contexts)
+    anchors, keys = sets.anchors.view(np.float32), sets.keys.view(np.float32)
+    for level in range(len(layout.spans.levels) - 1):
+        start, stop = layout.spans.levels[level], layout.spans.levels[level + 1]
+        rows = slice(needs.visual_levels[level], needs.visual_levels[level + 1])
+        _find_anchors(layout, weights, text, needs, sets, gelu, start, stop)
+        multiply(anchors[rows], weights.key_kernel, keys[rows])
+        _denote(layout, weights, text, needs, sets, gelu, start, stop)
+
+
+@entry_point
+def backpropagate_denotations(
+    layout: Layout,
+    weights: ChartWeights,
+    text: Text,
+    needs: Needs,
+    sets: Sets,
+    d_weights: ChartWeights,
+    d_text: TextGradients,
+    d_sets: Sets,
+    gelu: bool,
+) -> None:
+    """Takes the roots' gradients in `d_sets` down to the words, adding to the other gradients."""
+    d_anchors, d_keys = d_sets.anchors.view(np.float32), d_sets.keys.view(np.float32)
+    for level in range(len(layout.spans.levels) - 2, -1, -1):
+        start, stop = layout.spans.levels[level], layout.spans.levels[level + 1]
+        rows = slice(needs.visual_levels[level], needs.visual_levels[level + 1])
+        _d_denote(layout, weights, text, needs, sets, d_weights, d_text, d_sets, gelu, start, stop)
+        add_by_transpose(d_keys[rows], weights.key_kernel, d_anchors[rows])
+        _d_anchors(layout, weights, text, needs, sets, d_weights, d_text, d_sets, gelu, start, stop)
+    add_from_transpose(sets.anchors.view(np.float32), d_keys, d_weights.key_kernel)
+
+    vectors, d_contexts = sets.vectors.view(np.float32), d_sets.contexts.view(np.float32)
+    columns = slice(TEXT_BLOCKS * vectors.shape[1], weights.projection.shape[1])
+    add_from_transpose(vectors, d_contexts, d_weights.projection[:, columns])
+    add_by_transpose(d_contexts, weights.projection[:, columns], d_sets.vectors.view(np.float32))
+    for phrase in range(len(needs.context_row)):
+        if needs.context_row[phrase] != NONE:
+            d_vector = load(d_sets.vectors, needs.context_row[phrase], 0)
+            accumulate(d_text.vectors, phrase, 0, d_vector)
+
+
+@inlined
+def _anchor_side(layout: Layout) -> int:
+    return FROM_LEFT if layout.variant.left_anchor else FROM_RIGHT
+
+
+@inlined
+def _anchor_input(
+    layout: Layout, weights: ChartWeights, needs: Needs, sets: Sets, span: int
+) -> Row:
+    """FF_R's first layer, before the activation."""
+    question, side = layout.spans.question[span], _anchor_side(layout)
+    anchor = load(sets.contexts, needs.context_row[layout.spans.phrase[span]], FOR_ANCHOR)
+    anchor += load(weights.anchor_bias, 0, 0)
+    for index in range(layout.num_objects[question]):
+        row = load(weights.objects, question * sets.denotations.shape[2] + index, inputs.ANCHOR_IN)
+        anchor += sets.denotations[span, side, index] * row
+    return anchor
+
+
+@inlined
+def _object_input(weights: ChartWeights, context: Row, row: int, left: float, right: float) -> Row:
+    """FF_vis's first layer for one object, before the activation."""
+    each = context + load(weights.objects, row, inputs.OBJECT_IN)
+    return each + left * load(weights.sides, 0, 0) + right * load(weights.sides, 1, 0)
+
+
+@compiled
+def _find_anchors(
+    layout: Layout,
+    weights: ChartWeights,
+    text: Text,
+    needs: Needs,
+    sets: Sets,
+    gelu: bool,
+    start: int,
+    stop: int,
+) -> None:
+    """Each span's expected child denotations, and FF_R's hidden layer."""
+    spans, phrases, held = layout.spans, layout.phrases, sets.denotations
+    for span in range(start, stop):
+        if needs.chance[span] == 0:
+            continue
+        phrase, first = spans.phrase[span], spans.first_split[span]
+        for kind in range(held.shape[1]):
+            for index in range(held.shape[2]):
+                held[span, kind, index] = ZERO
+        for cut in range(phrases.width[phrase] - 1):
+            alpha = text.alpha[phrases.first_split[phrase] + cut]
+            if needs.chance[span] * alpha < NEGLIGIBLE:
+                continue
+            left, right = spans.left[first + cut], spans.right[first + cut]
+            for index in range(layout.num_objects[spans.question[span]]):
+                held[span, FROM_LEFT, index] += alpha * held[left, OWN, index]
+                held[span, FROM_RIGHT, index] += alpha * held[right, OWN, index]
+        if needs.visual_row[span] != NONE:
+            anchor = _anchor_input(layout, weights, needs, sets, span)
+            store(sets.anchors, needs.visual_row[span], 0, activate(anchor, gelu))
+
+
+@compiled
+def _denote(
+    layout: Layout,
+    weights: ChartWeights,
+    text: Text,
+    needs: Needs,
+    sets: Sets,
+    gelu: bool,
+    start: int,
+    stop: int,
+) -> None:
+    """Each span's denotation: grounding for a word, else the mix of the four modules."""
+    spans, held, gates = layout.spans, sets.denotations, text.gates
+    for span in range(start, stop):
+        if needs.chance[span] == 0:
+            continue
+        question, phrase, visual = spans.question[span], spans.phrase[span], needs.visual_row[span]
+        objects, first_object = layout.num_objects[question], question * held.shape[2]
+        if layout.phrases.width[phrase] == 1:
+            token, previous = layout.phrases.token[phrase], spans.previous[span]
+            query = load(weights.word_queries, token, 0)
+            for index in range(objects):
+                match = total(query * load(weights.objects, first_object + index, inputs.VECTOR))
+                own = held[span, VISUAL, index] = sigmoid(match + weights.word_bias[0])
+                if previous != NONE:
+                    own += weights.word_gates[token] * (held[previous, OWN, index] - own)
+                held[span, OWN, index] = own
+            continue
+        if visual != NONE:
+            context = load(sets.contexts, needs.context_row[phrase], FOR_OBJECTS)
+            key = load(sets.keys, visual, 0) + load(weights.key_bias, 0, 0)
+            offset = total(load(sets.anchors, visual, 0) * load(weights.offset_kernel, 0, 0))
+            offset += weights.offset_bias[0]
+            for index in range(objects):
+                left, right = held[span, FROM_LEFT, index], held[span, FROM_RIGHT, index]
+                each = _object_input(weights, context, first_object + index, left, right)
+                held[span, VISUAL, index] = total(activate(each, gelu) * key) + offset
+            for index in range(objects):
+                held[span, VISUAL, index] = sigmoid(held[span, VISUAL, index])
+        keep_left = gates[phrase * NUM_GATES + inputs.KEEP_LEFT]
+        module = phrase * NUM_GATES + inputs.FIRST_MODULE
+        for index in range(objects):
+            left, right = held[span, FROM_LEFT, index], held[span, FROM_RIGHT, index]
+            held[span, OWN, index] = (
+                gates[module] * (right + keep_left * (left - right))
+                + gates[module + 1] * min(left, right)
+                + gates[module + 2] * max(left, right)
+                + gates[module + 3] * held[span, VISUAL, index]
+            )
+
+
+@inlined
+def _d_ground(
+    layout: Layout,
+    weights: ChartWeights,
+    held: np.ndarray,
+    d_weights: ChartWeights,
+    d_held: np.ndarray,
+    span: int,
+) -> None:
+    question, previous = layout.spans.question[span], layout.spans.previous[span]
+    token = layout.phrases.token[layout.spans.phrase[span]]
+    query = load(weights.word_queries, token, 0)
+    d_query = zeros_like(query)
+    for index in range(layout.num_objects[question]):
+        own, d_own = held[span, VISUAL, index], d_held[span, OWN, index]
+        if previous != NONE:
+            d_weights.word_gates[token] += d_own * (held[previous, OWN, index] - own)
+            d_held[previous, OWN, index] += d_own * weights.word_gates[token]
+            d_own *= ONE - weights.word_gates[token]
+        d_match = d_own * own * (ONE - own)
+        d_weights.word_bias[0] += d_match
+        row = question * held.shape[2] + index
+        d_query += d_match * load(weights.objects, row, inputs.VECTOR)
+        accumulate(d_weights.objects, row, inputs.VECTOR, d_match * query)
+    accumulate(d_weights.word_queries, token, 0, d_query)
+
+
+@inlined
+def _d_mixture(
+    gates: np.ndarray,
+    held: np.ndarray,
+    d_gates: np.ndarray,
+    d_held: np.ndarray,
+    span: int,
+    base: int,
+    objects: int,
+) -> None:
+    """Leaves the gradient of VISUAL's logits in VISUAL's row of `d_held`."""
+    keep_left, module = gates[base + inputs.KEEP_LEFT], base + inputs.FIRST_MODULE
+    skip, intersection = gates[module], gates[module + 1]
+    union, relation = gates[module + 2], gates[module + 3]
+    d_skip = d_intersection = d_union = d_relation = d_keep_left = ZERO
+    for index in range(objects):
+        left, right = held[span, FROM_LEFT, index], held[span, FROM_RIGHT, index]
+        own, visual = held[span, OWN, index], held[span, VISUAL, index]
+        d_own = d_held[span, OWN, index]
+        # Through the softmax: a module's logit gains by how far its output exceeds the mix.
+        d_skip += d_own * (right + keep_left * (left - right) - own)
+        d_intersection += d_own * (min(left, right) - own)
+        d_union += d_own * (max(left, right) - own)
+        d_relation += d_own * (visual - own)
+        d_keep_left += d_own * (left - right)
+        left_share = skip * keep_left + intersection * np.float32(left <= right)
+        left_share += union * np.float32(left >= right)
+        d_held[span, FROM_LEFT, index] += d_own * left_share
+        d_held[span, FROM_RIGHT, index] += d_own * (skip + intersection + union - left_share)
+        d_held[span, VISUAL, index] = d_own * relation * visual * (ONE - visual)
+    d_gates[module] += skip * d_skip
+    d_gates[module + 1] += intersection * d_intersection
+    d_gates[module + 2] += union * d_union
+    d_gates[module + 3] += relation * d_relation
+    d_gates[base + inputs.KEEP_LEFT] += skip * d_keep_left * keep_left * (ONE - keep_left)
+
+
+@compiled
+def _d_denote(
+    layout: Layout,
+    weights: ChartWeights,
+    text: Text,
+    needs: Needs,
+    sets: Sets,
+    d_weights: ChartWeights,
+    d_text: TextGradients,
+    d_sets: Sets,
+    gelu: bool,
+    start: int,
+    stop: int,
+) -> None:
+    spans, held, d_held = layout.spans, sets.denotations, d_sets.denotations
+    for span in range(start, stop):
+        if needs.chance[span] == 0:
+            continue
+        question, phrase, visual = spans.question[span], spans.phrase[span], needs.visual_row[span]
+        if layout.phrases.width[phrase] == 1:
+            _d_ground(layout, weights, held, d_weights, d_held, span)
+            continue
+        objects = layout.num_objects[question]
+        _d_mixture(text.gates, held, d_text.gates, d_held, span, phrase * NUM_GATES, objects)
+        if visual == NONE:
+            continue
+        context = load(sets.contexts, needs.context_row[phrase], FOR_OBJECTS)
+        key = load(sets.keys, visual, 0) + load(weights.key_bias, 0, 0)
+        d_context = d_key = d_left_side = d_right_side = zeros_like(key)
+        d_offset = ZERO
+        for index in range(objects):
+            left, right = held[span, FROM_LEFT, index], held[span, FROM_RIGHT, index]
+            d_logit, row = d_held[span, VISUAL, index], question * held.shape[2] + index
+            each, slope = activate_with_slope(
+                _object_input(weights, context, row, left, right), gelu
+            )
+            d_each = d_logit * key * slope
+            d_offset += d_logit
+            d_key += d_logit * each
+            d_context += d_each
+            d_left_side += left * d_each
+            d_right_side += right * d_each
+            d_held[span, FROM_LEFT, index] += total(d_each * load(weights.sides, 0, 0))
+            d_held[span, FROM_RIGHT, index] += total(d_each * load(weights.sides, 1, 0))
+            accumulate(d_weights.objects, row, inputs.OBJECT_IN, d_each)
+        accumulate(d_sets.contexts, needs.context_row[phrase], FOR_OBJECTS, d_context)
+        store(d_sets.keys, visual, 0, d_key)
+        store(d_sets.anchors, visual, 0, d_offset * load(weights.offset_kernel, 0, 0))
+        accumulate(d_weights.key_bias, 0, 0, d_key)
+        accumulate(d_weights.sides, 0, 0, d_left_side)
+        accumulate(d_weights.sides, 1, 0, d_right_side)
+        d_weights.offset_bias[0] += d_offset
+        accumulate(d_weights.offset_kernel, 0, 0, d_offset * load(sets.anchors, visual, 0))
+
+
+@compiled
+def _d_anchors(
+    layout: Layout,
+    weights: ChartWeights,
+    text: Text,
+    needs: Needs,
+    sets: Sets,
+    d_weights: ChartWeights,
+    d_text: TextGradients,
+    d_sets: Sets,
+    gelu: bool,
+    start: int,
+    stop: int,
+) -> None:
+    spans, phrases = layout.spans, layout.phrases
+    held, d_held, side = sets.denotations, d_sets.denotations, _anchor_side(layout)
+    for span in range(start, stop):
+        if needs.chance[span] == 0:
+            continue
+        question, phrase, visual = spans.question[span], spans.phrase[span], needs.visual_row[span]
+        objects, first = layout.num_objects[question], spans.first_split[span]
+        if visual != NONE:
+            anchor = _anchor_input(layout, weights, needs, sets, span)
+            d_anchor = load(d_sets.anchors, visual, 0) * activate_with_slope(anchor, gelu)[1]
+            accumulate(d_sets.contexts, needs.context_row[phrase], FOR_ANCHOR, d_anchor)
+            accumulate(d_weights.anchor_bias, 0, 0, d_anchor)
+            for index in range(objects):
+                row, share = question * held.shape[2] + index, held[span, side, index]
+                d_share = total(d_anchor * load(weights.objects, row, inputs.ANCHOR_IN))
+                d_held[span, side, index] += d_share
+                accumulate(d_weights.objects, row, inputs.ANCHOR_IN, share * d_anchor)
+        for cut in range(phrases.width[phrase] - 1):
+            split = phrases.first_split[phrase] + cut
+            alpha, d_alpha = text.alpha[split], ZERO
+            if needs.chance[span] * alpha < NEGLIGIBLE:
+                continue
+            left, right = spans.left[first + cut], spans.right[first + cut]
+            for index in range(objects):
+                d_left, d_right = d_held[span, FROM_LEFT, index], d_held[span, FROM_RIGHT, index]
+                d_alpha += d_left * held[left, OWN, index] + d_right * held[right, OWN, index]
+                d_held[left, OWN, index] += alpha * d_left
+                d_held[right, OWN, index] += alpha * d_right
+            d_text.alpha[split] += d_alpha

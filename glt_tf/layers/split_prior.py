@@ -1,0 +1,45 @@
+"""A simple grammar that training pulls the splits towards. It plays no part in answering."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from glt_tf.layers.base import Layer
+
+INITIAL_LOGIT = 0.85  # a chance of 0.7
+MAX_LOGIT = 5.0  # No split is ever ruled out, so one that the answers need can still be found.
+JOINING = 0.12  # Words that some answers need a split after stay at about twice this, or more.
+SPEED = 3.0  # The optimiser moves every weight about as fast, and these have further to go.
+
+
+@keras.saving.register_keras_serializable(package="glt_tf")
+class SplitPrior(Layer):
+    """Reads a span from the left, and splits it after each word with that word's own chance.
+
+    So a phrase attaches low by default. All words start alike, and their chances are fitted to the
+    trees that the model builds.
+
+    Args:
+        vocabulary_size: The number of token ids.
+
+    Call arguments:
+        tokens: Of any shape.
+
+    Returns:
+        Each token's chance.
+    """
+
+    def __init__(self, vocabulary_size: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.vocabulary_size = vocabulary_size
+        self.bias = self.add_weight((vocabulary_size,), "zeros", name="bias")
+
+    def call(self, tokens: tf.Tensor) -> tf.Tensor:
+        logits = MAX_LOGIT * tf.tanh((INITIAL_LOGIT + SPEED * self.bias) / MAX_LOGIT)
+        return tf.gather(tf.sigmoid(logits), tokens)
+
+    def joining_words(self) -> tuple[int, ...]:
+        """The tokens after which the trees have hardly any use for a split."""
+        chances = self(tf.range(self.vocabulary_size)).numpy()
+        return tuple((chances < JOINING).nonzero()[0].tolist())
