@@ -16,7 +16,7 @@ _RANGES = {
     (0, math.inf): "warmup_steps weight_decay right_branching attach_split_noise curriculum_start "
     "max_restarts adapt_steps split_prior module_prior split_noise",
     (0, 1): "decay_fraction attach_fraction attach_ramp keep_best_from curriculum_accuracy "
-    "settle_fraction",
+    "prior_from prior_accuracy settle_fraction",
     (0, 0.999999): "beta_2 average_decay dropout attach_dropout",
     (0, 2**32 - 1): "seed",
 }
@@ -138,7 +138,9 @@ class TrainSettings:
         group_modifiers: That loss lets optional words, such as adjectives, join the next.
         split_prior: The pull on every span's splits towards a learned prior that attaches low.
         module_prior: The pull on a tree's module weights towards fixed shares.
-        split_noise: The scale of Gumbel noise on split scores, phased in over half of the run.
+        split_noise: The scale of Gumbel noise on split scores. With it, dropout is phased in too.
+        prior_from: The part of the run that comes before split_prior and split_noise.
+        prior_accuracy: Below this on validation, that part goes on, up to three times as long.
         settle_fraction: The last part of the run, in which the split prior is all or nothing.
     """
 
@@ -175,6 +177,8 @@ class TrainSettings:
     split_prior: float = 0.0
     module_prior: float = 0.0
     split_noise: float = 0.0
+    prior_from: float = 0.0
+    prior_accuracy: float = 0.0
     settle_fraction: float = 0.0
 
     def __post_init__(self) -> None:
@@ -211,13 +215,21 @@ class TrainSettings:
         return self.steps - round(self.attach_fraction * self.steps)
 
     @property
+    def prior_step(self) -> int:
+        return round(self.prior_from * self.steps)
+
+    @property
     def settle_step(self) -> int:
         """Where the split prior hardens: `steps`, if it never does."""
         return self.steps - round(self.settle_fraction * self.steps)
 
     def regularizers_at(self, step: int) -> Regularizers:
-        noise = self.split_noise * min(2 * RAMP_STAIRS * step // self.steps / RAMP_STAIRS, 1)
-        always = Regularizers(self.dropout, noise, 0.0, (), self.split_prior, self.module_prior)
+        first = self.prior_step
+        stair = 1 + RAMP_STAIRS * (step - first) // max(self.settle_step - first, 1)
+        share = min(max(stair, 0), RAMP_STAIRS) / RAMP_STAIRS if self.split_noise else 1
+        noise = share * self.split_noise
+        prior = self.split_prior * (step >= first)
+        always = Regularizers(share * self.dropout, noise, 0.0, (), prior, self.module_prior)
         if step >= self.settle_step:
             return always._replace(split_prior=0.0, right_branching=self.right_branching)
         if step < self.attach_step:

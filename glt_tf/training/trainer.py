@@ -137,13 +137,14 @@ class Trainer:
         progress, stop = self._step(progress, watch.bar, watch.interrupted())
         progress = dataclasses.replace(progress, seconds=watch.seconds)
         due = progress.step % settings.validate_every == 0
-        due |= progress.step in (*settings.required_accuracy, settings.steps)
+        due |= progress.step in (*settings.required_accuracy, settings.prior_step, settings.steps)
         if due:
             progress, accuracy = self._validate(progress)
             if self._has_stalled(progress, accuracy):
                 progress = self._change_start(progress, accuracy)
-                watch.bar.reset()
-                watch.bar.update(progress.step * settings.batch_size)
+            elif progress.step == settings.prior_step and accuracy < settings.prior_accuracy:
+                progress = self._wait(progress)
+            watch.bar.update(progress.step * settings.batch_size - watch.bar.n)
         stop |= watch.interrupted() and self._team.size == 1
         watch.after_step(progress.step, lambda: self._save(progress), due, stop)
         return progress
@@ -214,6 +215,15 @@ class Trainer:
             _log.info("Confidence is scaled by a temperature of %.2f.", temperature)
             apply_temperature(self._averaged.model, temperature)
         saved.save_weights(self._averaged.model, self._folder)
+
+    def _wait(self, progress: Progress) -> Progress:
+        """Sets the schedule back, and nothing else. A prior keeps hard questions unlearned."""
+        left = 2 * progress.step - progress.extra_steps
+        back = min(self._settings.validate_every, progress.step, left)
+        if back:
+            _log.info("That is too low for the split prior, which waits %d more steps.", back)
+        extra_steps = progress.extra_steps + back
+        return dataclasses.replace(progress, step=progress.step - back, extra_steps=extra_steps)
 
     def _has_stalled(self, progress: Progress, accuracy: float) -> bool:
         """Only the first stage has milestones, and `init_from` has no other weights to try."""

@@ -11,6 +11,7 @@ from glt_tf.models.backends import make_backend
 from tests.chart import recursion
 from tests.support import SMALL, assert_same_gradients, eagerly, random_batch, random_model
 
+LOSSES = Regularizers(right_branching=0.05, split_prior=0.07, module_prior=0.1)
 VARIANTS = {
     "two_modules_left": {"modules": ("VISUAL", "SKIP"), "visual_anchor": "left"},
     "contextual_scene": {"contextual_inputs": True, "scene_context": True},
@@ -19,7 +20,7 @@ VARIANTS = {
 
 
 def check(model, batch, answers, expected):
-    arguments = batch, answers, Regularizers(right_branching=0.05), 0
+    arguments = batch, answers, LOSSES, 0
     backend = make_backend(model, "kernel")
     assert backend.name == "kernel"
     kernel = backend.gradients(*arguments)

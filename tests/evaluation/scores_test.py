@@ -4,15 +4,33 @@ from glt_tf.core.answer import Answer
 from glt_tf.core.tree import Node
 from glt_tf.data.question import Question
 from glt_tf.evaluation.dialogue import DialogueScorer
-from glt_tf.evaluation.scoring import expected_calibration_error
+from glt_tf.evaluation.scoring import expected_calibration_error, format_accuracy
 from glt_tf.tasks.clevr.constituents import ConstituentScorer
+from glt_tf.tasks.clevr.questions import ClevrQuestion
 from glt_tf.tasks.clevr.scenes import SceneFile
+from glt_tf.tasks.clevr.scoring import ClosureScorer
 from tests.support import SCENES
 
 
 def test_calibration_error_weighs_each_bin_by_its_size():
     confidences, right = [1, 1, 1, 0.25], [True, True, False, True]
     assert expected_calibration_error(confidences, right) == pytest.approx((1 + 0.75) / 4)
+
+
+def test_clevr_s_question_types_are_gathered_into_its_five_categories():
+    scorer = ClosureScorer()
+    rights = "count", "exist", "less_than", "query_size", "query_color", "equal_shape"
+    for kind in (*rights, "equal_integer", "unheard_of"):
+        scorer.add(ClevrQuestion("", answer="a", kind=kind), "a" if kind in rights else "b")
+    report = scorer.report()
+    assert {name: tuple(x.values()) for name, x in report["by_category"].items()} == {
+        "count": (1, 1),
+        "exist": (1, 1),
+        "compare_numbers": (0.5, 2),
+        "query_attribute": (1, 2),
+        "compare_attribute": (1, 1),
+    }
+    assert "compare_numbers" in format_accuracy(report)
 
 
 def test_dialogue_metrics():

@@ -13,6 +13,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import glt_tf
 from glt_tf.core.errors import DivergedError, InputError
 from glt_tf.data.tokenizer import Vocabulary
+from glt_tf.layers import split_prior
 from glt_tf.models.kernel_backend import KernelBackend
 from glt_tf.models.saved import find_model
 from glt_tf.tasks.clevr.file_data import file_data, find_training_file
@@ -22,9 +23,11 @@ from glt_tf.training import run_folder
 from glt_tf.training.curriculum import Curriculum
 from glt_tf.training.run import train
 from glt_tf.training.settings import DataSettings, TrainSettings
+from glt_tf.training.trainer import Trainer
 from tests.support import CHECKOUT, SCENES, SMALL, example_scenes, write_features, write_lines
 
 SHORT = TrainSettings(max_examples=320, batch_size=16, validate_every=5)
+SETTLING = dataclasses.replace(SHORT, split_prior=0.01, split_noise=1, settle_fraction=0.5)
 GENERATED = DataSettings(validation_size=90)
 
 
@@ -245,6 +248,69 @@ def test_a_run_that_misses_a_milestone_starts_anew(tmp_path, files):
     assert np.abs(anew["weights"] - first["weights"]).max() > 0.5
     with pytest.raises(InputError, match="STEP:ACCURACY"):
         run("faulty", "7")
+
+
+@pytest.mark.parametrize("best", [0, 1, 2])
+def test_a_run_that_uses_up_its_restarts_goes_on_from_its_best_start(
+    tmp_path, files, monkeypatch, best
+):
+    """It is stopped after each restart too, so that start must be in the checkpoint."""
+    settings = dataclasses.replace(SHORT, milestones=("7:0.9",), max_restarts=2)
+    given_up, resumed_from = [], []
+    change_start = Trainer._change_start
+
+    def rank_the_starts(trainer, progress, _):
+        given_up.append(trainer._state()["weights"])
+        progress = change_start(trainer, progress, 0.5 if progress.restarts == best else 0.1)
+        resumed_from.append((progress.step, trainer._state()["weights"]))
+        trainer._save(progress)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Trainer, "_change_start", rank_the_starts)
+    for _ in range(3):
+        with pytest.raises(KeyboardInterrupt):
+            train(tmp_path, SMALL, settings, files)
+    assert [step for step, _ in resumed_from] == [0, 0, 7]
+    np.testing.assert_array_equal(resumed_from[-1][1], given_up[best])
+    progress = train(tmp_path, SMALL, settings, files)
+    assert (progress.step, progress.restarts) == (SHORT.steps, 2)
+
+
+def test_noise_is_phased_in_and_the_split_prior_hardens_at_the_end():
+    settings = dataclasses.replace(SETTLING, max_examples=1000, batch_size=1, prior_from=0.25)
+    at = settings.regularizers_at
+    assert [at(step).split_noise for step in (249, 250, 300, 499, 999)] == [0, 0.2, 0.4, 1, 1]
+    assert [at(step).split_prior for step in (249, 250, 499, 500)] == [0, 0.01, 0.01, 0]
+    assert [at(step).right_branching for step in (499, 500)] == [0, settings.right_branching]
+    with pytest.raises(InputError, match="needs a split_prior"):
+        TrainSettings(settle_fraction=0.5)
+
+
+def test_the_prior_waits_for_its_accuracy_but_not_for_ever(tmp_path, files):
+    def run(accuracy):
+        settings = dataclasses.replace(SETTLING, prior_from=0.4, prior_accuracy=accuracy)
+        progress = train(tmp_path / str(accuracy), SMALL, settings, files)
+        iterations = run_folder.read_checkpoint(tmp_path / str(accuracy))[1]["iterations"]
+        return progress.step, progress.extra_steps, iterations
+
+    assert (run(0), run(1)) == ((20, 0, 20), (20, 16, 36))
+
+
+def test_a_model_gains_a_split_prior_whose_joining_words_reach_the_hard_loss(
+    tmp_path, files, monkeypatch
+):
+    seen, gradients = [], KernelBackend.gradients
+
+    def record(backend, batch, answers, regularizers, seed):
+        seen.append(regularizers.modifiers)
+        return gradients(backend, batch, answers, regularizers, seed)
+
+    monkeypatch.setattr(KernelBackend, "gradients", record)
+    monkeypatch.setattr(split_prior, "JOINING", 0.7)  # Any word whose chance falls at all.
+    config = dataclasses.replace(SMALL, has_split_prior=False)
+    train(tmp_path, config, dataclasses.replace(SETTLING, keep_best_from=1), files)
+    assert not any(seen[: SETTLING.settle_step]) and all(seen[SETTLING.settle_step :])
+    assert glt_tf.load(tmp_path).model.split_prior.bias.numpy().any()
 
 
 def test_adapting_to_other_objects_trains_their_embedding_first(tmp_path, data_dir):
