@@ -20,7 +20,7 @@ MAX_PADDING = 3  # A plan is not used for a batch with less than a third of its 
 SMALL = 4096  # unless it has no more splits than this.
 HEADROOM = 4  # A new plan has room for this many standard deviations more spans.
 # The most numbers in one copy of a plan's splits and of its pairs of a span and an object.
-# A training step keeps about 10 floats for each: see benchmarks/xla.py.
+# A training step keeps about 8 floats for each: see benchmarks/xla.py.
 MAX_NUMBERS = 1 << 27
 _ROWS = 32  # A plan's rows are a multiple of this.
 

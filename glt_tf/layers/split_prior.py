@@ -9,8 +9,8 @@ from glt_tf.layers.base import Layer
 
 INITIAL_LOGIT = 0.85  # a chance of 0.7
 MAX_LOGIT = 5.0  # No split is ever ruled out, so one that the answers need can still be found.
-JOINING = 0.1  # Words that some answers need a split after stay at about twice this, or more.
-SPEED = 2.0  # The optimiser moves every weight about as fast, and these have further to go.
+JOINING = 0.1  # Adjectives tend to fall well below this, and nouns and relations to stay above.
+SPEED = 4.0  # The optimiser moves every weight about as fast, and these have further to go.
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")

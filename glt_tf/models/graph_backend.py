@@ -40,9 +40,12 @@ class GraphBackend:
         }
         self._rows = GPU_ROWS if tf.config.list_logical_devices("GPU") else CPU_ROWS
         self.planner = Planner(model.config.hidden_size)
-        self.predict_step = self._function(
-            lambda *inputs, **plan: model.logits_and_penalty(*inputs, **self._options, **plan)[0]
-        )
+
+        def predict(*inputs: tf.Tensor, **plan: Plan) -> tf.Tensor:
+            options = self._options | plan
+            return model.logits_and_penalty(*inputs, **options)[0]
+
+        self.predict_step = self._function(predict)
         self._train_steps: dict[Regularizers, tf.types.experimental.PolymorphicFunction] = {}
         if jit_compile:
             runtime.start_xla()

@@ -139,7 +139,7 @@ class TrainSettings:
         split_prior: The pull on every span's splits towards a learned prior that attaches low.
         module_prior: The pull on a tree's module weights towards fixed shares.
         split_noise: The scale of Gumbel noise on split scores. With it, dropout is phased in too.
-        prior_from: The part of the run that comes before split_prior and split_noise.
+        prior_from: The part of the run that comes before those priors and that noise.
         prior_accuracy: Below this on validation, that part goes on, up to three times as long.
         settle_fraction: The last part of the run, in which the split prior is all or nothing.
     """
@@ -228,8 +228,8 @@ class TrainSettings:
         stair = 1 + RAMP_STAIRS * (step - first) // max(self.settle_step - first, 1)
         share = min(max(stair, 0), RAMP_STAIRS) / RAMP_STAIRS if self.split_noise else 1
         noise = share * self.split_noise
-        prior = self.split_prior * (step >= first)
-        always = Regularizers(share * self.dropout, noise, 0.0, (), prior, self.module_prior)
+        priors = (self.split_prior, self.module_prior) if step >= first else (0.0, 0.0)
+        always = Regularizers(share * self.dropout, noise, 0.0, (), *priors)
         if step >= self.settle_step:
             return always._replace(split_prior=0.0, right_branching=self.right_branching)
         if step < self.attach_step:
