@@ -34,6 +34,7 @@ from glt_tf.layers.object_encoder import ObjectEncoder
 from glt_tf.layers.scene_context import SceneContext
 from glt_tf.layers.self_attention import SelfAttention
 from glt_tf.layers.span_lstm import GivenSpans, SpanLSTM
+from glt_tf.layers.split_prior import SplitPrior
 from glt_tf.layers.width_norm import WidthNorm
 
 
@@ -57,6 +58,7 @@ CASES = {
     Union: ((), (SPANS, SETS, 1 - SETS, OBJECTS)),
     GivenSpans: ((), (sample(2, 3, 2, 8), 1 - sample(2, 3, 2, 8), sample(9, 8), TOKENS)),
     WidthNorm: ((3,), (SPANS,)),
+    SplitPrior: ((5,), (TOKENS,)),
     SelfAttention: ((2,), (SPANS, TOKENS != 0)),
     QueryEncoder: ((), (sample(2, 2, 3, 8), tf.stack([TOKENS != 0] * 2))),
     WordRoles: ((5, 4, 2), (SPANS, TOKENS)),

@@ -30,7 +30,8 @@ from tests.support import SMALL, eagerly, random_batch, random_model
 
 LAYERS = [glt_tf.Composition, glt_tf.Grounding, glt_tf.AnswerHead, ModuleMixture]
 LAYERS += [Skip, Intersection, Union, Visual, width_norm.WidthNorm]
-OWN = dataclasses.replace(SMALL, **own_parts.ALL)
+PLAIN = dataclasses.replace(SMALL, has_split_prior=False)
+OWN = dataclasses.replace(PLAIN, **own_parts.ALL)
 BATCH, ANSWERS = random_batch([[5], [1], [4], [3]], [5, 3, 0, 10])
 FILES = glt_tf.DataSettings(questions=str(support.QUESTIONS), scenes=str(support.SCENES))
 
@@ -102,7 +103,7 @@ def test_the_kernel_steps_aside_after_any_edit_to_the_layers_source(tmp_path, mo
 
 def with_module(**methods):
     glt_tf.register_module("TRIED")(type("Tried", (glt_tf.DenotationModule,), methods))
-    return random_model(dataclasses.replace(SMALL, modules=("TRIED",)))
+    return random_model(dataclasses.replace(PLAIN, modules=("TRIED",)))
 
 
 @pytest.mark.parametrize(
