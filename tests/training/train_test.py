@@ -70,7 +70,7 @@ def test_tensorboard_starts():
     subprocess.run([sys.executable, "-m", "tensorboard.main", "--version"], check=True)
 
 
-def test_a_run_stopped_again_and_again_ends_as_an_unbroken_one(tmp_path, data_dir, command):
+def test_a_run_stopped_again_and_again_ends_as_an_unbroken_one(tmp_path, data_dir):
     flags = [f"--data_dir={data_dir}", "--dropout=0.1", "--hidden_size=20", "--batch_size=16"]
     flags += ["--max_examples=9600", "--validate_every=20", "--curriculum_patience=30"]
     flags += ["--backend=kernel", "--attach_fraction=0.9", "--validation_size=50"]
@@ -97,9 +97,10 @@ def test_a_run_stopped_again_and_again_ends_as_an_unbroken_one(tmp_path, data_di
         assert process.returncode == status, errors
         assert "Traceback" not in errors
     assert 120 <= step() < 600
-    for name in ("broken", "whole"):
-        result = command("train", *flags, model_dir=tmp_path / name)
-        assert result.status == 0, result.err
+    for name in ("broken", "whole"):  # Not in this process, whose oneDNN setting may differ.
+        process = start(name)
+        errors = process.communicate()[1]
+        assert process.returncode == 0, errors
     assert final_state(tmp_path / "broken") == final_state(tmp_path / "whole")
 
 
