@@ -6,9 +6,11 @@ Each measurement has a process of its own, so that its peak memory is its own. L
 """
 
 import concurrent.futures
+import gzip
 import multiprocessing
 import os
 import resource
+import shutil
 import statistics
 import subprocess
 import sys
@@ -22,6 +24,8 @@ from absl import flags
 from benchmarks import cases
 from glt_tf.commands import running
 from glt_tf.core import runtime
+from glt_tf.data.spreadsheets import format_row
+from glt_tf.tasks.clevr.questions import read_questions
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_list("lengths", ["8", "16", "32", "64"], "Words in a question.", FLAGS)
@@ -60,8 +64,23 @@ def measure_count(count: int, folder: Path) -> str:
         measure_command("generate", output_dir=folder, count=count),
         measure_command("predict", questions=questions, scenes=scenes, output=folder / "out.txt"),
         measure_command("train", data_dir=folder, model_dir=folder / "run", max_examples=12800),
+        measure_formats(folder),
     ]
     return f"| {count:,} | {questions.stat().st_size / 1e6:,.0f} MB | {' | '.join(cells)} |"
+
+
+def measure_formats(folder: Path) -> str:
+    """`predict` on the questions of `measure_count`, saved in other ways."""
+    questions = folder / "questions" / "CLEVR_train_questions.json"
+    table, packed = folder / "questions.csv", folder / "questions.json.gz"
+    with table.open("w", encoding="utf-8") as file:
+        print("image_index,question", file=file)
+        for row in read_questions(questions):
+            print(format_row([row.image_index, row.text]), file=file)
+    with questions.open("rb") as plain, gzip.open(packed, "wb", compresslevel=1) as out:
+        shutil.copyfileobj(plain, out)
+    given = {"scenes": folder / "scenes" / "CLEVR_train_scenes.json", "output": folder / "out.txt"}
+    return " | ".join(measure_command("predict", questions=x, **given) for x in (table, packed))
 
 
 def main() -> None:
@@ -71,8 +90,10 @@ def main() -> None:
     with concurrent.futures.ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
         for row in pool.map(measure_length, map(int, FLAGS.lengths)):
             print(row, flush=True)
-    print("\n| Questions | File | generate | predict | train: read the files, then 100 steps |")
-    print("|---|---|---|---|---|")
+    print(
+        "\n| Questions | File | generate | predict | train: read the files, then 100 steps | CSV | gzip |"
+    )
+    print("|---|---|---|---|---|---|---|")
     for count in map(int, FLAGS.counts):
         with tempfile.TemporaryDirectory() as folder:
             print(measure_count(count, Path(folder)), flush=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from glt_tf.core.files import open_text
+from glt_tf.core.reading import open_text
 from glt_tf.data.batch import Examples
 from glt_tf.data.tokenizer import Vocabulary, pad_tokens
 from glt_tf.models.config import GLTConfig

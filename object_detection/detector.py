@@ -68,6 +68,7 @@ class Detector:
 
     def detect(self, picture: Picture) -> Found:
         """Each picture runs alone, so none affects another."""
+        runtime.require_unforked()
         pixels = read_picture(picture)
         return Found(*(x.numpy() for x in self.function(pixels)))
 

@@ -111,7 +111,8 @@ def _join(paths: list[Path], folder: ImageFolder, output: Path, attributes: dict
             span = slice(number * PART_SIZE, (number + 1) * PART_SIZE)
             order = np.argsort(folder.indices[span])
             rows = np.array(folder.indices[span])[order]
-            names[rows] = [folder.files[span][i].name.encode(errors="replace") for i in order]
+            files = (folder.files[span][i].relative_to(folder.path) for i in order)
+            names[rows] = [file.as_posix().encode(errors="replace") for file in files]
             with np.load(path, allow_pickle=False) as part:
                 for name, values in part.items():
                     shape = values.shape[1:]

@@ -15,6 +15,7 @@ from glt_tf.answering.rows import SceneLike
 from glt_tf.commands import running
 from glt_tf.commands.conversation import converse
 from glt_tf.commands.inputs import (
+    about_chosen_scene,
     chosen_scene,
     kind_without_objects,
     open_objects,
@@ -30,8 +31,8 @@ from glt_tf.commands.options import (
 )
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import require_file
 from glt_tf.core.progress import with_progress
+from glt_tf.core.reading import require_file
 from glt_tf.data.objects import LABELLED, SCENE_GRAPH, STORY
 from glt_tf.data.sources import ObjectSource
 from glt_tf.data.task import TASKS, task_of_kind
@@ -61,9 +62,11 @@ flags.DEFINE_string("tls_key", None, "Its private key.", FLAGS)
 
 def main() -> None:
     require(FLAGS, "target", "model_name")
-    one_by_one = FLAGS.question is not None or bool(given(FLAGS, "story", "image"))
+    one_by_one = FLAGS.question is not None or bool(
+        FLAGS.story or (FLAGS.image and not FLAGS.questions)
+    )
     if one_by_one and given(FLAGS, "questions", "output"):
-        raise InputError("--questions and --output do not go with --question, --story or --image")
+        raise InputError("--questions and --output do not go with --question or --story")
     if not one_by_one:
         _check_files()
     files = FLAGS.tls_ca, FLAGS.tls_cert, FLAGS.tls_key
@@ -80,24 +83,23 @@ def _check_files() -> None:
     require(FLAGS, "questions", "output")
     if not Path(FLAGS.questions).expanduser().is_dir():
         require_file(Path(FLAGS.questions).expanduser())
-    inputs = FLAGS.questions, FLAGS.scenes, FLAGS.features, FLAGS.glossary
+    inputs = FLAGS.questions, FLAGS.scenes, FLAGS.features, FLAGS.glossary, FLAGS.image
     refuse_overwriting(Path(FLAGS.output).expanduser(), *inputs)
 
 
 def _answer_file(client: Client) -> None:
     questions, output = Path(FLAGS.questions).expanduser(), Path(FLAGS.output).expanduser()
-    kind = None if given(FLAGS, *_SOURCES) else kind_without_objects(questions)
+    kind = None if given(FLAGS, "image", *_SOURCES) else kind_without_objects(questions)
     source = None if kind else _open_objects(client)
     if kind and kind != client.object_kind:
         raise InputError(f"{questions}: is not what the served model takes")
+    scene_kind = LABELLED if source and source.kind == LABELLED else SCENE_GRAPH
     write_answers(
         questions,
         output,
         lambda rows: with_progress(client.answer_rows(rows, source), FLAGS.resume),
         FLAGS.resume,
-        lambda path: read_any(
-            path, kind or (LABELLED if source and source.kind == LABELLED else SCENE_GRAPH)
-        ),
+        lambda path: about_chosen_scene(FLAGS, read_any(path, kind or scene_kind)),
     )
 
 
@@ -114,7 +116,7 @@ def _converse(client: Client) -> None:
     about: SceneLike = Path(FLAGS.story) if FLAGS.story else client.objects(FLAGS.image)
     if given(FLAGS, *_SOURCES):
         source = _open_objects(client)
-        about = source.objects(chosen_scene(FLAGS, source))
+        about = source.objects(chosen_scene(FLAGS))
 
     def ask(question: str, replies: Sequence[str]) -> Answer:
         feedback = replies[-1] if FLAGS.story and replies else replies or None

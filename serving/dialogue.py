@@ -8,6 +8,7 @@ from glt_tf.answering.rows import as_replies
 from glt_tf.answering.story_rows import StoryRow
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
+from glt_tf.data.doubts import warned
 from glt_tf.data.objects import Objects, stack
 from glt_tf.data.probes import Probe, Probed, focus_table, plain, probe_text
 from glt_tf.exporting.settings import PROBE_SIGNATURE
@@ -37,7 +38,7 @@ class RemoteDialogue:
             raise InputError("the served model cannot ask back; export a GLT with objects again")
         try:
             prober = functools.partial(self._probe, scene)
-            return clarify(guess, question, as_replies(feedback), prober)[0]
+            return warned(clarify(guess, question, as_replies(feedback), prober)[0], guess.warnings)
         except InputError as error:
             return Answer(error=str(error))
 

@@ -1,13 +1,13 @@
 """Writes a client's answers so that none is lost when the server, or the user, stops the work."""
 
+import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from glt_tf.commands.answer_file import format_line, parse_line
+from glt_tf.commands.answer_file import answer_lines, format_line, parse_line, writing_answers
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import atomic_text, open_text
 from glt_tf.data.question import Question
 from glt_tf.tasks.clevr.questions import read_questions
 from serving.errors import ServingError
@@ -40,7 +40,7 @@ def write_answers(
     answers = ask(question for question, kept in to_ask if kept is None)
     stop: BaseException | None = None
     finished = total = 0
-    with atomic_text(output) as file:
+    with writing_answers(output) as file:
         try:
             for question, kept in all_rows:
                 answer = kept or next(answers)[1]
@@ -64,7 +64,7 @@ def write_answers(
 def _with_kept(
     questions: Path, output: Path, read: Reader
 ) -> Iterator[tuple[Question, Answer | None]]:
-    with open_text(output) as lines:
+    with contextlib.closing(answer_lines(output)) as lines:
         for question, line in itertools.zip_longest(read(questions), lines):
             if question is None or line is None:
                 raise InputError(f"{output}: does not have a line for each question of {questions}")

@@ -2,6 +2,7 @@
 
 import collections
 import concurrent.futures
+import json
 import math
 import os
 import types
@@ -21,17 +22,18 @@ from glt_tf.answering.rows import (
     pair_up,
     with_places,
 )
-from glt_tf.answering.story_rows import StoryRow, answer_stories, answer_story_rows
-from glt_tf.core.answer import Answer
+from glt_tf.answering.story_rows import StoryRow, answer_stories, answer_story_rows, doubted
+from glt_tf.core.answer import Answer, withheld
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import require_file
+from glt_tf.core.reading import require_file
+from glt_tf.data.doubts import warned
 from glt_tf.data.objects import LABELLED, NO_OBJECTS, SCENE_GRAPH, STORY, Objects, stack
 from glt_tf.data.picture_folder import ImageSource
 from glt_tf.data.question import Question
+from glt_tf.data.scope import Scope
 from glt_tf.data.sources import ObjectSource
 from glt_tf.data.task import TASKS, task_of_kind
-from glt_tf.exporting.settings import DEFAULT_SIGNATURE, DETECT_SIGNATURE
-from glt_tf.tasks.any_scene.decoding import withheld
+from glt_tf.exporting.settings import ABOUT_SIGNATURE, DEFAULT_SIGNATURE, DETECT_SIGNATURE
 from serving.connection import Connection, open_transport
 from serving.decoding import read_answers
 from serving.dialogue import RemoteDialogue
@@ -215,16 +217,32 @@ class Client(Connection):
             raise sender.failure
 
     def _respond(self, rows: Sequence[StoryRow]) -> list[tuple[Answer, Answer]]:
-        batches = cut(rows, self._batch_size)
-        return [pair for part in self._pool.map(self._dialogue.respond, batches) for pair in part]
+        parts = self._pool.map(self._dialogue.respond, cut(rows, self._batch_size))
+        pairs = (pair for part in parts for pair in part)
+        return [doubted(pair, row, self._scope) for pair, row in zip(pairs, rows, strict=True)]
+
+    @cached_property
+    def _scope(self) -> Scope:
+        """An export from release 0.1 does not tell its own."""
+        if ABOUT_SIGNATURE not in self.signatures:
+            return Scope(task_of_kind(self.object_kind))
+        told = self.predict({"question": [""]}, ABOUT_SIGNATURE)["about"][0]
+        return Scope.from_json(json.loads(told))
+
+    def _doubt(self, row: Row, answer: Answer) -> Answer:
+        """A plugin's task that is not registered here keeps its answers as they are."""
+        if answer.error or self._scope.task not in TASKS:
+            return answer
+        return TASKS[self._scope.task]().doubt(answer, *row, self._scope)
 
     def _clarify(self, row: Row | Answer, guess: Answer, reply: Any, wanted: bool | None) -> Answer:
-        if isinstance(row, Answer) or guess.error or wanted is False:
+        if isinstance(row, Answer) or guess.error or guess.declined or wanted is False:
             return withheld(guess)
         dialogue = self._sheets if self.object_kind == LABELLED else self._dialogue
         if not (wanted or reply or dialogue.asks_back):
             return withheld(guess)
-        return dialogue.clarify(*row, guess, reply)
+        answer = dialogue.clarify(*row, guess, reply)
+        return answer if answer.error else warned(answer, row[1].warnings)
 
     @cached_property
     def _sheets(self) -> RemoteSheets:
@@ -235,6 +253,9 @@ class Client(Connection):
         return RemoteDialogue(self.predict, self.signatures)
 
     def _request(self, rows: Sequence[Row]) -> list[Answer]:
+        return list(map(self._doubt, rows, self._guess(rows)))
+
+    def _guess(self, rows: Sequence[Row]) -> list[Answer]:
         if self.object_kind == LABELLED:
             return self._sheets.guess(rows)
         inputs: dict[str, Any] = {"question": [text for text, _ in rows]}

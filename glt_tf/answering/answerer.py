@@ -24,10 +24,12 @@ from glt_tf.answering.rows import (
     peek,
     with_places,
 )
-from glt_tf.core.answer import Answer
+from glt_tf.core import runtime
+from glt_tf.core.answer import Answer, withheld
 from glt_tf.core.detection import BUNDLED_DETECTOR, Detector, open_detector
 from glt_tf.core.errors import InputError
 from glt_tf.data.batch import Batch
+from glt_tf.data.doubts import warned
 from glt_tf.data.objects import Objects, stack
 from glt_tf.data.picture_folder import ImageSource
 from glt_tf.data.pictures import Picture, read_image, read_picture
@@ -178,6 +180,7 @@ class Answerer:
         """Answers one question, or a list of them.
 
         One faulty question raises `InputError`. In a list it gets an `Answer` with an `error`.
+        A question that is `declined` has no answer.
 
         Args:
             question: The text, or a list of texts.
@@ -199,7 +202,7 @@ class Answerer:
         answers = self._run(rows, trees)
         if (self.asks_back or any(replies)) if ask_back is None else ask_back:
             answers = list(map(functools.partial(self._clarify, trees), rows, answers, replies))
-        return answers[0] if is_single(question) else answers
+        return withheld(answers[0]) if is_single(question) else list(map(withheld, answers))
 
     def answer_rows(
         self, questions: Iterable[Question], source: ObjectSource | None = None, trees: bool = False
@@ -254,13 +257,14 @@ class Answerer:
     def _clarify(
         self, trees: bool, row: Prepared | Answer, guess: Answer, reply: Feedback
     ) -> Answer:
-        if isinstance(row, Answer) or guess.error:
+        if isinstance(row, Answer) or guess.error or guess.declined:
             return guess
         prober = functools.partial(self._prober, row.scene)
         try:
             answer, narrowed = self.spec.task.clarify(guess, row.text, as_replies(reply), prober)
         except InputError as error:
             return Answer(error=str(error))
+        answer = warned(answer, guess.warnings)
         if not (trees and narrowed):
             return answer
         encoded, focus = encode_probe(self.spec.vocabulary, narrowed)
@@ -283,7 +287,13 @@ class Answerer:
     def _run(self, rows: Sequence[Prepared | Answer], trees: bool) -> list[Answer]:
         """Replaces each prepared row by its answer."""
         good, trees = [row for row in rows if not isinstance(row, Answer)], trees and self.has_trees
-        answers = (a for batch in _batches(good, trees) for a in self._answer_batch(batch, trees))
+        runtime.require_unforked()
+        guesses = (a for batch in _batches(good, trees) for a in self._answer_batch(batch, trees))
+        task, scope = self.spec.task, self.spec.scope
+        answers = (
+            guess if guess.error else task.doubt(guess, row.text, row.scene, scope)
+            for row, guess in zip(good, guesses, strict=True)
+        )
         return [row if isinstance(row, Answer) else next(answers) for row in rows]
 
     def _trace(self, *inputs: np.ndarray) -> Any:

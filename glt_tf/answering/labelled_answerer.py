@@ -16,11 +16,11 @@ from glt_tf.core.answer import Answer
 from glt_tf.core.detection import Detector, open_detector
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects, sheet
+from glt_tf.data.doubts import warned
 from glt_tf.data.picture_folder import ImageSource
 from glt_tf.data.pictures import Picture
 from glt_tf.data.tokenizer import Encoded, pad_tokens
 from glt_tf.explain.tree import best_tree
-from glt_tf.tasks.any_scene.decoding import withheld
 from glt_tf.tasks.any_scene.dialogue import clarify
 from glt_tf.tasks.any_scene.encoding import Sheet, stack
 from glt_tf.tasks.any_scene.formats import as_labelled
@@ -50,7 +50,9 @@ class LabelledAnswerer(Answerer):
     def objects(self, scene: SceneOrPicture) -> LabelledScene:
         if isinstance(scene, Picture):
             return as_labelled(self.detector.detect(scene).objects(objects.SCENE_GRAPH))
-        return as_labelled(as_objects(scene, self.spec.task))
+        given = as_objects(scene, self.spec.task)
+        found = as_labelled(given)
+        return found if found is given else found.doubted(given.warnings)
 
     def check_question(self, text: str) -> None:
         question_words(text)
@@ -59,11 +61,11 @@ class LabelledAnswerer(Answerer):
         return ImageSource(Path(folder), self.objects, objects.LABELLED, sheet.SIZE)
 
     def answer(self, question: Any, *args: Any, **options: Any) -> Any:
-        """As `Answerer.answer`. A question that is `declined` has no answer."""
+        """As `Answerer.answer`. Some faults show only when the question meets its scene."""
         found = super().answer(question, *args, **options)
         if is_single(question) and found.error:
             raise InputError(found.error)
-        return withheld(found) if is_single(question) else list(map(withheld, found))
+        return found
 
     def _prepare(self, text: object, scene: Any) -> Prepared:
         words, found = question_words(as_text(text)), self.objects(scene)
@@ -81,6 +83,7 @@ class LabelledAnswerer(Answerer):
             answer, narrowed = clarify(guess, row.text, row.scene, as_replies(reply), self._roots)
         except InputError as error:
             return Answer(error=str(error))
+        answer = warned(answer, row.scene.warnings)
         if not (trees and narrowed):
             return answer
         (again,) = respond(self._trees, [(narrowed, row.scene)])

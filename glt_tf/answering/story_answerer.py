@@ -14,8 +14,10 @@ from glt_tf.answering.story_rows import (
     answer_stories,
     answer_story_rows,
     as_story,
+    doubted,
     story_dialogues,
 )
+from glt_tf.core import runtime
 from glt_tf.core.answer import Answer, SentenceWeight
 from glt_tf.core.errors import InputError
 from glt_tf.data.batch import Batch
@@ -116,6 +118,7 @@ class StoryAnswerer:
         self, rows: Sequence[StoryRow], attention: bool = True
     ) -> list[tuple[Answer, Answer]]:
         """For each row, what the model says, and what it says if it has to answer."""
+        runtime.require_unforked()
         results, encoded = {}, {}
         for index, row in enumerate(rows):
             try:
@@ -128,7 +131,8 @@ class StoryAnswerer:
             chosen, order = order[:size], order[size:]
             said = self._run([encoded[index] for index in chosen])
             for index, outputs in zip(chosen, said, strict=True):
-                results[index] = self._answers(encoded[index], outputs, attention)
+                pair = self._answers(encoded[index], outputs, attention)
+                results[index] = doubted(pair, rows[index], self.spec.scope)
         return [results[index] for index in range(len(rows))]
 
     def _run(self, rows: Sequence[EncodedStory]) -> Iterator[dict[str, np.ndarray]]:

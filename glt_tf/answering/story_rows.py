@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from glt_tf.answering.rows import as_text, cut, is_single, one_each, with_places
-from glt_tf.core.answer import Answer
+from glt_tf.core.answer import Answer, withheld
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import open_text
+from glt_tf.core.reading import open_text
+from glt_tf.data.doubts import warned
 from glt_tf.data.question import Question
-from glt_tf.tasks.stories.text import split_story
+from glt_tf.data.scope import Scope
+from glt_tf.data.task import TASKS
+from glt_tf.tasks.stories.text import MAX_STORY_CHARACTERS, split_story
 
 StoryLike = str | os.PathLike
 
@@ -32,13 +35,24 @@ class StoryRow(NamedTuple):
 Respond = Callable[[Sequence[StoryRow]], list[tuple[Answer, Answer]]]
 
 
+def doubted(pair: tuple[Answer, Answer], row: StoryRow, scope: Scope) -> tuple[Answer, Answer]:
+    """A pair from `Respond` with its doubts. One that is declined asks nothing back."""
+    free, forced = pair
+    if forced.error:
+        return pair
+    forced = TASKS[scope.task]().doubt(forced, row.question, row.story, scope)
+    if forced.declined or not free.clarification:
+        return forced, forced
+    return warned(free, forced.warnings), forced
+
+
 def as_story(story: object) -> tuple[str, ...]:
     """The sentences of a text or a file."""
     if isinstance(story, str):
         return split_story(story)
     if not isinstance(story, os.PathLike):
         raise InputError(f"a story must be text or a Path, not {type(story).__name__}")
-    with open_text(Path(story).expanduser()) as file:
+    with open_text(Path(story).expanduser(), limit=MAX_STORY_CHARACTERS) as file:
         try:
             return split_story(file.read())
         except InputError as error:
@@ -55,10 +69,10 @@ def answer_stories(
         (answer,) = converse(respond, [_row(question, story, feedback)], ask_back)[1]
         if answer.error:
             raise InputError(answer.error)
-        return answer
+        return withheld(answer)
     texts = list(question)
     others = one_each(story, len(texts), "stories"), one_each(feedback, len(texts), "replies")
-    return converse(respond, list(map(_row, texts, *others)), ask_back)[1]
+    return list(map(withheld, converse(respond, list(map(_row, texts, *others)), ask_back)[1]))
 
 
 def story_dialogues(

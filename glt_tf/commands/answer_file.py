@@ -1,19 +1,54 @@
-"""The output of batch answering: one line for each question, as plain text or JSON Lines."""
+"""The output of batch answering: a line for each question, as text, JSON Lines, CSV or TSV."""
 
+import contextlib
+import csv
 import json
+from collections.abc import Generator, Iterator
 from pathlib import Path
+from typing import TextIO
 
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
+from glt_tf.core.files import atomic_text
+from glt_tf.core.reading import format_of, lines_of, open_text
 from glt_tf.data.question import Question
+from glt_tf.data.records import JSON_LINES
+from glt_tf.data.spreadsheets import format_row
 
 _FIELDS = ("answer", "confidence", "unknown_words", "error", "declined", "warnings")
+_COLUMNS = ("question", "image_index", "image_filename", *_FIELDS, "corrections")
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_BETWEEN = " | "  # the items of a list in one cell
+
+
+@contextlib.contextmanager
+def writing_answers(path: Path) -> Iterator[TextIO]:
+    """A table begins with its header, and with the mark that tells Excel of UTF-8."""
+    with atomic_text(path) as file:
+        if separator := _SEPARATORS.get(format_of(path)):
+            print("\ufeff" + format_row(_COLUMNS, separator), file=file)
+        yield file
+
+
+def answer_lines(path: Path) -> Generator[str, None, None]:
+    """Those that `format_line` wrote."""
+    with open_text(path) as text:
+        if format_of(path) in _SEPARATORS:
+            text.readline()
+        yield from lines_of(text, path)
 
 
 def format_line(path: Path, question: Question, answer: Answer) -> str:
-    if not _holds_records(path):
-        return answer.answer or ""
+    kind = format_of(path)
+    if kind in _SEPARATORS:
+        corrections = tuple(f"{typed} as {meant}" for typed, meant in answer.corrections)
+        values = (*(getattr(answer, name) for name in _FIELDS), corrections)
+        cells = [_BETWEEN.join(x) if isinstance(x, tuple) else x for x in values]
+        return format_row([*_asked(question), *cells], _SEPARATORS[kind])
+    if kind not in JSON_LINES:
+        return " ".join((answer.answer or "").splitlines())
     record: dict[str, object] = {"question": question.text, "image_index": question.image_index}
+    record |= {"image_filename": question.image_filename} if question.image_filename else {}
     record |= {name: getattr(answer, name) for name in _FIELDS}
     return json.dumps(
         record | ({"corrections": dict(answer.corrections)} if answer.corrections else {})
@@ -22,26 +57,50 @@ def format_line(path: Path, question: Question, answer: Answer) -> str:
 
 def parse_line(path: Path, question: Question, line: str) -> Answer | None:
     """The answer that `format_line` wrote for this question, if it has one."""
-    if not _holds_records(path):
+    kind = format_of(path)
+    if kind not in (*JSON_LINES, *_SEPARATORS):
         return Answer(line.strip()) if line.strip() else None
     try:
-        record = json.loads(line)
-        same = (record["question"], record["image_index"]) == (question.text, question.image_index)
-        answer = Answer(
-            record["answer"],
-            record["confidence"],
-            None,
-            tuple(record["unknown_words"]),
-            corrections=tuple(record.get("corrections", {}).items()),
-            declined=record.get("declined"),
-            warnings=tuple(record.get("warnings", ())),
-        )
-    except (AttributeError, KeyError, TypeError, ValueError):
-        same = False
-    if not same:
+        if kind in JSON_LINES:
+            answer = _from_json(question, line)
+        else:
+            answer = _from_row(question, line, _SEPARATORS[kind])
+    except (AttributeError, KeyError, TypeError, ValueError, csv.Error):
+        answer = None
+    if answer is None:
         raise InputError(f"{path}: its line for {question.place} is not about that question")
     return answer if answer.answer is not None else None
 
 
-def _holds_records(path: Path) -> bool:
-    return path.suffix.lower() == ".jsonl"
+def _asked(question: Question) -> list[object]:
+    text = question.text.encode(errors="replace").decode()
+    return [text, question.image_index, question.image_filename]
+
+
+def _from_json(question: Question, line: str) -> Answer | None:
+    record = json.loads(line)
+    if (record["question"], record["image_index"]) != (question.text, question.image_index):
+        return None
+    return Answer(
+        record["answer"],
+        record["confidence"],
+        unknown_words=tuple(record["unknown_words"]),
+        corrections=tuple(record.get("corrections", {}).items()),
+        declined=record.get("declined"),
+        warnings=tuple(record.get("warnings", ())),
+    )
+
+
+def _from_row(question: Question, line: str, separator: str) -> Answer | None:
+    if not line.startswith(format_row([*_asked(question), ""], separator)):
+        return None
+    cells = dict(zip(_COLUMNS, next(csv.reader([line], delimiter=separator)), strict=True))
+    lists = {name: tuple(filter(None, cell.split(_BETWEEN))) for name, cell in cells.items()}
+    return Answer(
+        cells["answer"] or None,
+        float(cells["confidence"]) if cells["confidence"] else None,
+        unknown_words=lists["unknown_words"],
+        corrections=tuple(dict(pair.split(" as ") for pair in lists["corrections"]).items()),
+        declined=cells["declined"] or None,
+        warnings=lists["warnings"],
+    )

@@ -100,16 +100,18 @@ def _about_scene(task: Task, has_scene: bool) -> tuple[Ask, Show, str]:
 
 def _read_scene(answerer: Answerer) -> tuple[Objects, np.ndarray | None]:
     """The objects, and the picture if they come from one."""
+    warnings: tuple[str, ...] = ()
     if FLAGS.image:
         path = Path(FLAGS.image).expanduser()
     else:
         source = open_objects(FLAGS, answerer.open_images, answerer.spec.task)
-        chosen = chosen_scene(FLAGS, source)
+        chosen = chosen_scene(FLAGS)
         answerer.spec.check_objects(source.size, source.path)
         if not isinstance(source, ImageSource):
             return source.objects(chosen), None
-        path = source.folder.find(chosen)
+        place, warnings = source.folder.catalog.find(chosen)
+        path = source.folder.files[place]
     picture = read_image(path)
     scene = answerer.objects(picture)
     warn_if_empty(path, scene)
-    return scene, picture
+    return scene.doubted(warnings), picture

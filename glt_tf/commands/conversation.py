@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 
@@ -12,14 +13,23 @@ from glt_tf.core.progress import warn_of
 Ask = Callable[[str, Sequence[str]], Answer]  # from a question and the replies so far
 Show = Callable[[str, Answer], str]  # the reasoning as text; it may write files too
 
+_OPENERS = (
+    "which|who|whose|where|when|why|is|are|was|were|do|does|did|can|could|has|have|will|would"
+    "|count|tell|name|list|find|give|describe|(the )?(number|colou?r|shape|size|material) of"
+)
+_QUESTION = re.compile(
+    rf"\?\W*$|\b(what|how)\b|^\W*((and|so|now|please)\W+)*({_OPENERS})\b(?!\W*$)", re.IGNORECASE
+)
+
 
 def converse(
     ask: Ask, show: Show, question: str | None, feedback: Sequence[str], as_json: bool, intro: str
 ) -> None:
     """Answers `question`, or else each one typed or piped in.
 
-    When the model asks back and `feedback` is used up, the next line is the reply, unless it ends
-    in "?". One question with `as_json` reads no line, as a script's input may be anything.
+    When the model asks back and `feedback` is used up, the next line is the reply, unless it reads
+    as a question, or is piped in and settles nothing. One question with `as_json` reads no
+    line, as a script's input may be anything.
     """
     lines = _lines(intro if question is None else "")
 
@@ -37,11 +47,12 @@ def converse(
             reasoning = show(text, answer)
             print(json.dumps(answer.to_dict()) if as_json else _said(answer, told), flush=True)
             reply = next(lines, None) if answer.clarification and may_read else None
-            if not reply or reply.endswith("?"):
+            after = ask(text, [*replies, reply]) if reply and not _QUESTION.search(reply) else None
+            if not (reply and after) or (_is_unmoved(answer, after) and not sys.stdin.isatty()):
                 waiting.extend([reply] if reply else [])
                 break
             replies.append(reply)
-            answer, told = ask(text, replies), len(replies)
+            answer, told = after, len(replies)
         if not as_json:
             print(f"\n{reasoning}\n" if reasoning else "", flush=True)
 
@@ -55,6 +66,10 @@ def converse(
             print(f"error: {error}", file=sys.stderr)
             if as_json:  # Piped questions keep their lines.
                 print(json.dumps(Answer(error=str(error)).to_dict()), flush=True)
+
+
+def _is_unmoved(before: Answer, after: Answer) -> bool:
+    return (before.clarification, before.candidates) == (after.clarification, after.candidates)
 
 
 def _said(answer: Answer, told: int) -> str:

@@ -32,7 +32,9 @@ def main() -> None:
     require(FLAGS, "questions")
     report_path, page = user_path(FLAGS.report), user_path(FLAGS.html)
     for output in filter(None, (report_path, page)):
-        refuse_overwriting(output, FLAGS.questions, FLAGS.scenes, FLAGS.features, FLAGS.glossary)
+        refuse_overwriting(
+            output, FLAGS.questions, FLAGS.scenes, FLAGS.features, FLAGS.glossary, FLAGS.image
+        )
     if page and page == report_path:
         raise InputError(f"{page}: --report and --html need different files")
     gallery = Gallery(FLAGS.gallery_size)

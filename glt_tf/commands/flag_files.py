@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import open_text
+from glt_tf.core.reading import MEGABYTE, open_text
 
 _PACKAGE = Path(__file__).parent.parent
 # An installed package holds the flag files; a checkout has them beside it.
@@ -21,7 +21,7 @@ def expand_flag_files(arguments: Sequence[str], inside: tuple[Path, ...] = ()) -
         path = _find_flag_file(Path(value if equals else next(remaining, "")).expanduser())
         if path.resolve() in inside:
             raise InputError(f"{path}: the flag file includes itself")
-        with open_text(path) as text:
+        with open_text(path, limit=MEGABYTE) as text:
             lines = [line.strip() for line in text]
         for number, line in enumerate(lines, 1):
             if line and not line.startswith(("-", "#", "//")):

@@ -1,5 +1,6 @@
 """Opens what a command's flags name: the model, the questions and their objects."""
 
+import dataclasses
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -7,12 +8,11 @@ from typing import Any
 from absl import flags
 
 from glt_tf.answering.rows import peek
-from glt_tf.commands.options import given, require
+from glt_tf.commands.options import given
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import user_path
-from glt_tf.data.objects import LABELLED
+from glt_tf.data.identity import UNNAMED, Key
 from glt_tf.data.question import Question
-from glt_tf.data.records import read_image_index
 from glt_tf.data.sources import ObjectSource
 from glt_tf.data.task import DEFAULT_TASK, TASKS, About, Task, all_tasks, find_task, task_of_kind
 from glt_tf.models.saved import ModelSpec, find_model
@@ -41,7 +41,8 @@ def open_inputs(
         name = task.model_for_file(head)
     answerer = open_model(name, values.backend, values.detector)
     if answerer.spec.object_size:
-        return answerer, questions, open_objects(values, answerer.open_images, task)
+        source = open_objects(values, answerer.open_images, task)
+        return answerer, about_chosen_scene(values, questions), source
     if about:
         raise InputError(f"{name}: is not a model for scenes; leave --{next(iter(about))} out")
     return answerer, questions, None
@@ -62,27 +63,36 @@ def open_objects(
     values: flags.FlagValues, open_images: Callable[[Path], ObjectSource], task: Task | None = None
 ) -> ObjectSource:
     """Opens whichever of the flags from `define_source_flags` is given."""
-    if len(given(values, "scenes", "features", "images")) != 1:
-        raise InputError("give exactly one of --scenes, --features and --images")
+    if len(given(values, "scenes", "features", "images", "image")) != 1:
+        raise InputError("give exactly one of --scenes, --features, --images and --image")
     task = task or TASKS[DEFAULT_TASK]()
     more = {name: values[name].value for name in given(values, "glossary")}
     if more and not (values.scenes and "glossary" in task.inputs):
         raise InputError("--glossary is for --scenes, and a model such as any_scene")
-    if values.images:
-        return open_images(Path(values.images).expanduser())
+    if pictures := given(values, "images", "image"):
+        return open_images(Path(values[pictures[0]].value).expanduser())
     return task.open_source(values.scenes, values.features, **more)
 
 
-def chosen_scene(values: flags.FlagValues, source: ObjectSource) -> Any:
-    """The id from --scene or --image_index. A file of one labelled scene needs neither."""
+def chosen_scene(values: flags.FlagValues) -> Key:
+    """From --scene or --image_index. A source with one scene needs neither."""
     if values.scene is not None and values.image_index is not None:
         raise InputError("give only one of --scene and --image_index")
-    if source.kind == LABELLED and not values.images:
-        return values.image_index if values.image_index is not None else values.scene or ""
-    if values.scene is not None:
-        return read_image_index({"image_index": values.scene})
-    require(values, "image_index")
-    return values.image_index
+    key: Key = values.image_index if values.image_index is not None else values.scene or UNNAMED
+    return key
+
+
+def about_chosen_scene(values: flags.FlagValues, rows: Iterator[Question]) -> Iterator[Question]:
+    """Rows that name no scene are about the chosen one. No row may name another."""
+    key = chosen_scene(values)
+    for row in rows:
+        if key == UNNAMED or row.problem or str(row.image_index) == str(key):
+            yield row
+        elif row.image_index == UNNAMED:
+            yield dataclasses.replace(row, image_index=key)
+        else:
+            problem = f"it is about scene {row.image_index}, but the command names {key}"
+            yield dataclasses.replace(row, problem=problem)
 
 
 def refuse_overwriting(output: Path, *inputs: str | None) -> None:

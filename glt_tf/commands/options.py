@@ -34,6 +34,11 @@ def define_source_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("glossary", None, "Kinds, keys and synonyms for --scenes.", values)
     flags.DEFINE_string("features", None, "An HDF5 feature file, in place of --scenes.", values)
     flags.DEFINE_string("images", None, "A folder of pictures, in place of --scenes.", values)
+    flags.DEFINE_string("image", None, "A PNG or JPEG picture, in place of --scenes.", values)
+    flags.DEFINE_integer(
+        "image_index", None, "Which of --scenes, --features or --images.", 0, None, values
+    )
+    flags.DEFINE_string("scene", None, "Which of --scenes, by its id.", values)
 
 
 def define_detector_flag(values: flags.FlagValues) -> None:
@@ -46,21 +51,19 @@ def define_batch_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "questions",
         None,
-        "CLEVR JSON, JSON Lines, bAbI text, or an expression on each line.",
+        "JSON, JSON Lines, CSV, TSV, bAbI text, or a question on each line; .gz or .zip too.",
         values,
     )
     flags.DEFINE_string(
-        "output", None, "Where to write. A .jsonl file gets confidence and unknown words.", values
+        "output",
+        None,
+        "Where to write. A .jsonl, .csv or .tsv file gets confidence and doubts.",
+        values,
     )
 
 
 def define_dialogue_flags(values: flags.FlagValues) -> None:
     """The flags of the commands that take one question at a time."""
-    flags.DEFINE_string("image", None, "A PNG or JPEG picture, in place of --scenes.", values)
-    flags.DEFINE_integer(
-        "image_index", None, "Which of --scenes, --features or --images.", 0, None, values
-    )
-    flags.DEFINE_string("scene", None, "Which of --scenes, by its id.", values)
     flags.DEFINE_string("story", None, "A text file, in place of a scene.", values)
     flags.DEFINE_string("question", None, "The question.", values)
     flags.DEFINE_multi_string("feedback", [], "The reply, if the model asks back.", values)

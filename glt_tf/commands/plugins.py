@@ -10,7 +10,7 @@ from absl import flags
 
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import require_file
+from glt_tf.core.reading import require_file
 
 
 def define_plugins_flag(values: flags.FlagValues) -> None:

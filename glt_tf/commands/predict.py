@@ -7,7 +7,7 @@ from pathlib import Path
 
 from absl import flags
 
-from glt_tf.commands.answer_file import format_line
+from glt_tf.commands.answer_file import format_line, writing_answers
 from glt_tf.commands.inputs import open_inputs, refuse_overwriting
 from glt_tf.commands.options import (
     define_backend_flag,
@@ -15,7 +15,6 @@ from glt_tf.commands.options import (
     define_model_flags,
     require,
 )
-from glt_tf.core.files import atomic_text
 from glt_tf.core.progress import with_progress
 
 FLAGS = flags.FlagValues()
@@ -27,9 +26,11 @@ define_batch_flags(FLAGS)
 def main() -> None:
     require(FLAGS, "questions", "output")
     output = Path(FLAGS.output).expanduser()
-    refuse_overwriting(output, FLAGS.questions, FLAGS.scenes, FLAGS.features, FLAGS.glossary)
+    refuse_overwriting(
+        output, FLAGS.questions, FLAGS.scenes, FLAGS.features, FLAGS.glossary, FLAGS.image
+    )
     answerer, questions, source = open_inputs(FLAGS)
     rows = answerer.answer_rows(questions, source)
-    with atomic_text(output) as file:
+    with writing_answers(output) as file:
         for question, answer in with_progress(rows):
             print(format_line(output, question, answer), file=file)

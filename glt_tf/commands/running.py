@@ -56,6 +56,8 @@ def run(
         _fail(str(error), 2)
     except OSError as error:
         _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 2)
+    except MemoryError:
+        _fail("out of memory", 1)
     except FailedError as error:
         _fail(str(error), 1)
     except KeyboardInterrupt:

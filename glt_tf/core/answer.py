@@ -51,8 +51,9 @@ class Answer:
 
     @property
     def left_out(self) -> tuple[str, ...]:
-        """The unknown words that no warning speaks of."""
-        return tuple(x for x in self.unknown_words if f'"{x}"' not in " ".join(self.warnings))
+        """The unknown words that neither `declined` nor a warning speaks of."""
+        said = " ".join((self.declined or "", *self.warnings))
+        return tuple(word for word in self.unknown_words if f'"{word}"' not in said)
 
     def _repr_html_(self) -> str:
         """For a notebook. A model's `explain` shows the scene too."""
@@ -84,3 +85,8 @@ def headline(answer: Answer) -> str:
     if answer.missing:
         return f'Nothing fits "{answer.missing}".'
     return answer.clarification or answer.answer or answer.declined or ""
+
+
+def withheld(answer: Answer) -> Answer:
+    """Without its guess, if it is declined."""
+    return dataclasses.replace(answer, answer=None, confidence=None) if answer.declined else answer

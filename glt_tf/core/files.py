@@ -1,30 +1,23 @@
-"""Opening users' text files, and writing files so that a crash never leaves half of one."""
+"""Writes files so that a crash never leaves half of one."""
 
 import contextlib
+import errno
 import gzip
-import io
 import json
 import os
-import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TextIO
 
 from glt_tf.core.errors import InputError
 
 PARTIAL_PREFIX = ".partial-"
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def user_path(given: str | Path | None) -> Path | None:
     """An optional path as a user wrote it."""
     return Path(given).expanduser() if given else None
-
-
-def require_file(path: Path) -> None:
-    if not path.is_file():
-        raise InputError(
-            f"{path}: {'is a folder, not a file' if path.is_dir() else 'no such file'}"
-        )
 
 
 def refuse_existing(paths: Iterable[Path]) -> None:
@@ -33,33 +26,16 @@ def refuse_existing(paths: Iterable[Path]) -> None:
             raise InputError(f"{path}: exists already; choose another --output_dir")
 
 
-class _Gzipped(gzip.GzipFile):
-    """Names the file when its data turn out to be damaged."""
-
-    def read(self, size: int | None = -1) -> bytes:
-        return self._checked(super().read, size)
-
-    def read1(self, size: int = -1) -> bytes:
-        return self._checked(super().read1, size)
-
-    def _checked(self, read: Callable[[Any], bytes], size: int | None) -> bytes:
-        try:
-            return read(size)
-        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise InputError(f"{self.name}: cannot be unpacked: {error}") from None
-
-
-def open_text(path: Path, errors: str = "replace") -> TextIO:
-    """Opens UTF-8, UTF-16 or UTF-32 text, which is gzipped if its name ends in .gz.
-
-    `errors` is as for `open`, and applies to UTF-8.
-    """
-    require_file(path)
-    opener: Any = _Gzipped if path.suffix.lower() == ".gz" else open
-    with opener(path, "rb") as raw:
-        encoding = json.detect_encoding(raw.read(4))
-    errors = errors if encoding.startswith("utf-8") else "replace"
-    return io.TextIOWrapper(opener(path, "rb"), encoding, errors)
+@contextlib.contextmanager
+def naming_a_full_disk(path: Path) -> Iterator[None]:
+    """Makes it an `OSError`. TensorFlow and HDF5 have their own, with the cause in their text."""
+    try:
+        yield
+    except Exception as error:
+        code = next((x for x in _NO_ROOM if os.strerror(x) in f"{error} {error.__context__}"), None)
+        if code is None or isinstance(error, InputError):
+            raise
+        raise OSError(code, os.strerror(code), str(path)) from None
 
 
 @contextlib.contextmanager
@@ -76,18 +52,23 @@ def atomic_path(path: Path) -> Iterator[Path]:
     partial = path.with_name(PARTIAL_PREFIX + path.name)
     partial.unlink(missing_ok=True)  # left by a killed process
     try:
-        yield partial
-        with partial.open("rb+") as written:
-            os.fsync(written.fileno())
-        partial.replace(path)
+        with naming_a_full_disk(path):
+            yield partial
+            with partial.open("rb+") as written:
+                os.fsync(written.fileno())
+            partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
 def atomic_text(path: Path, newline: str | None = None) -> Iterator[TextIO]:
-    """As `atomic_path`, opened for UTF-8. It appends, so that /dev/stdout is not cut short."""
-    with atomic_path(path) as partial, partial.open("a", encoding="utf-8", newline=newline) as file:
+    """As `atomic_path`, opened for UTF-8, and gzipped if its name ends in .gz."""
+    if path.suffix.lower() == ".zip":
+        raise InputError(f"{path}: cannot be written as a zip; end the name in .gz")
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    # It appends, so that /dev/stdout is not cut short.
+    with atomic_path(path) as out, opener(out, "at", encoding="utf-8", newline=newline) as file:
         yield file
 
 
@@ -124,13 +105,3 @@ def json_list(path: Path, key: str, info: dict[str, Any]) -> Iterator[JsonList]:
         file.write(f'{{"info": {json.dumps(info)}, "{key}": [')
         yield JsonList(file)
         file.write("\n]}\n")
-
-
-def parse_json(path: Path, errors: str = "replace", **options: Any) -> Any:
-    """Reads a whole JSON file. `errors` is as for `open_text`, and `options` as for `json`."""
-    with open_text(path, errors) as text:
-        try:
-            return json.load(text, **options)
-        except json.JSONDecodeError as error:
-            place = f"line {error.lineno}, column {error.colno}"
-            raise InputError(f"{path}, {place}: invalid JSON: {error.msg}") from None

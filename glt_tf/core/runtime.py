@@ -6,6 +6,10 @@ import os
 import sys
 from collections.abc import Iterator
 
+from glt_tf.core.errors import FailedError
+
+_started_in: list[int] = []  # the process that started TensorFlow
+
 
 @functools.cache
 def start_tensorflow() -> None:
@@ -15,6 +19,16 @@ def start_tensorflow() -> None:
 
     with hide_native_logs():
         tf.config.list_logical_devices()
+    _started_in.append(os.getpid())
+
+
+def require_unforked() -> None:
+    """A forked process has none of TensorFlow's threads, and would wait for them for ever."""
+    if _started_in and _started_in[0] != os.getpid():
+        raise FailedError(
+            "a model cannot run in a process that was forked after one was loaded; load it after "
+            'the fork, or start processes with multiprocessing.get_context("spawn")'
+        )
 
 
 def import_tensorflow() -> None:

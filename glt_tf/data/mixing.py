@@ -29,6 +29,7 @@ def mix(main: TrainingData, extra: TrainingData, share: float) -> TrainingData:
         make_block=make_block,
         validation=join(main.validation, extra.validation),
         calibration=extra.validation,
+        ranges=main.ranges | extra.ranges,
         longest=max(main.longest, extra.longest),
         fingerprint=f"{main.fingerprint} + {share} of {extra.fingerprint}",
     )

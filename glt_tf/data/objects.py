@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -26,6 +26,7 @@ class Objects:
         labels: A description of each object for display. Never reaches the model.
         regions: For objects found in a picture, their top, left, bottom and right as fractions of
             it. Likewise for display. [count, 4]
+        warnings: Reasons to doubt any answer about them, such as a guess in finding the scene.
     """
 
     limit: ClassVar[int] = MAX_OBJECTS
@@ -34,6 +35,7 @@ class Objects:
     boxes: np.ndarray
     labels: tuple[str, ...] = ()
     regions: np.ndarray | None = None
+    warnings: tuple[str, ...] = dataclasses.field(default=(), kw_only=True)
 
     def __post_init__(self) -> None:
         for name in ("features", "boxes"):
@@ -60,6 +62,12 @@ class Objects:
     def matrix(self) -> np.ndarray:
         """The model's input: features, then boxes. [count, size]"""
         return np.concatenate([self.features, self.boxes], axis=1, dtype=np.float32)
+
+    def doubted(self, warnings: Sequence[str]) -> Self:
+        """With more `warnings`."""
+        if not warnings:
+            return self
+        return dataclasses.replace(self, warnings=(*self.warnings, *warnings))
 
     def with_picture(self) -> tuple[np.ndarray | None, "Objects"]:
         """The picture that the scene names, if any, and the scene with its `regions` in it."""

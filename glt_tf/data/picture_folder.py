@@ -1,18 +1,17 @@
 """Finds pictures in a folder, and makes it a source of objects for questions."""
 
 import logging
-import re
 from collections.abc import Callable, Collection
 from functools import cached_property
 from pathlib import Path
 
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import open_text
+from glt_tf.core.reading import lines_of, open_text
+from glt_tf.data.identity import Catalog, Entry, Key, number_in
+from glt_tf.data.identity import stem_of as stem_of
 from glt_tf.data.objects import Objects
 
 SUFFIXES = (".png", ".jpg", ".jpeg")
-_MAX_INDEX = 10_000_000  # A larger number in a name is more likely a date.
-_NUMBER = re.compile(r"[0-9]+$")
 _log = logging.getLogger("glt_tf.detection")
 
 
@@ -20,26 +19,26 @@ def read_names(path: str | Path | None) -> frozenset[str]:
     """The stems of the file names in a list with one on each line."""
     if not path:
         return frozenset()
-    with open_text(Path(path).expanduser()) as lines:
-        names = frozenset(stem_of(line) for line in lines if line.strip())
+    with open_text(Path(path).expanduser()) as text:
+        names = frozenset(stem_of(line) for line in lines_of(text, Path(path)) if line.strip())
     if not names:
         raise InputError(f"{path}: lists no images")
     return names
 
 
-def stem_of(name: str) -> str:
-    """Without folders or suffix, so that a JPEG copy is found under its PNG's name."""
-    return Path(name.strip().strip('"').replace("\\", "/")).stem
-
-
 class ImageFolder:
-    """The pictures in and under a folder, in the order of their paths. `exclude` holds stems."""
+    """The pictures in and under a folder, in the order of their paths. `exclude` holds stems.
+
+    One picture stands for a folder with it alone.
+    """
 
     def __init__(self, path: Path, exclude: Collection[str] = ()) -> None:
-        if not path.is_dir():
+        is_picture = path.is_file() and path.suffix.lower() in SUFFIXES
+        if not (path.is_dir() or is_picture):
             raise InputError(f"{path}: {'is a file, not a' if path.exists() else 'no such'} folder")
-        self.path = path
-        found = [f for f in path.rglob("[!.]*") if f.suffix.lower() in SUFFIXES and not f.is_dir()]
+        self.path = path.parent if is_picture else path
+        found = [path] if is_picture else path.rglob("[!.]*")
+        found = [file for file in found if file.suffix.lower() in SUFFIXES and not file.is_dir()]
         self.files = sorted(file for file in found if file.stem not in exclude)
         if exclude:  # A list that matches nothing should not pass unnoticed.
             _log.info(
@@ -47,38 +46,17 @@ class ImageFolder:
             )
         if not self.files:
             raise InputError(f"{path}: the folder holds no PNG or JPEG images")
+        entries = [Entry(name=file.relative_to(self.path).as_posix()) for file in self.files]
+        self.catalog = Catalog(path, entries, "image", by_name=True)
 
     @cached_property
     def indices(self) -> list[int]:
-        """Each file's `image_index`: the number that ends its name, or else its place in order."""
-        numbers = [_number(file) for file in self.files]
-        usable = len(set(numbers)) == len(numbers) and min(numbers) >= 0
-        return numbers if usable else list(range(len(self.files)))
+        """Each file's row in a feature file: the number that ends its name, or else its place."""
+        numbers = [n for file in self.files if (n := number_in(file.name)) is not None]
+        return numbers if len(set(numbers)) == len(self.files) else list(range(len(self.files)))
 
-    def find(self, image_index: int, image_filename: str | None = None) -> Path:
-        """By name if there is one, and else by the number that ends the name."""
-        key = stem_of(image_filename) if image_filename else image_index
-        found = self._by_key.get(key, [])
-        if len(found) > 1 and image_filename:
-            found = [file for file in found if file.name == Path(image_filename).name] or found
-        wanted = image_filename or f"image_index {image_index}"
-        if len(found) != 1:
-            raise InputError(f"{self.path} has {len(found) or 'no'} images for {wanted}")
-        return found[0]
-
-    @cached_property
-    def _by_key(self) -> dict[str | int, list[Path]]:
-        by_key: dict[str | int, list[Path]] = {}
-        numbered = all(_number(file) >= 0 for file in self.files)
-        for file, index in zip(self.files, self.indices, strict=True):
-            for key in (file.stem, _number(file) if numbered else index):
-                by_key.setdefault(key, []).append(file)
-        return by_key
-
-
-def _number(file: Path) -> int:
-    found = _NUMBER.search(file.stem)
-    return int(found[0]) if found and int(found[0]) < _MAX_INDEX else -1
+    def find(self, image_index: Key, image_filename: str | None = None) -> Path:
+        return self.files[self.catalog.find(image_index, image_filename).place]
 
 
 class ImageSource:
@@ -97,8 +75,9 @@ class ImageSource:
         self._detect = detect
         self._found: dict[Path, Objects | str] = {}  # or why the file cannot be read
 
-    def objects(self, image_index: int, image_filename: str | None = None) -> Objects:
-        file = self.folder.find(image_index, image_filename)
+    def objects(self, image_index: Key, image_filename: str | None = None) -> Objects:
+        match = self.folder.catalog.find(image_index, image_filename)
+        file = self.folder.files[match.place]
         if file not in self._found:
             try:
                 self._found[file] = detected = self._detect(file)
@@ -108,7 +87,7 @@ class ImageSource:
         found = self._found[file]
         if isinstance(found, str):
             raise InputError(found)
-        return found
+        return found.doubted(match.warnings)
 
 
 def warn_if_empty(file: Path, found: Objects) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import require_file
+from glt_tf.core.reading import require_file
 
 MAX_PIXELS = 50_000_000
 FLOOR = 120  # the grey that shows through transparency and fills margins

@@ -1,12 +1,20 @@
 """A row of a question file, whatever its task."""
 
+import contextlib
 import dataclasses
+import functools
 import logging
+import re
+from collections.abc import Sequence
 from typing import Any
+
+from text_to_num import text2num
 
 # What a model can do with a question.
 MOVES = ANSWER, ASK, MISSING, DECLINE = "answer", "ask", "missing", "decline"
 _ANSWER_SPELLINGS = {"true": "yes", "false": "no", "grey": "gray", "nan": ""}
+_SYNONYMS = {"tiny": "small", "big": "large", "matte": "rubber", "metallic": "metal"}
+_SYNONYMS |= {"shiny": "metal", "block": "cube", "ball": "sphere", "none": "0"}
 _TASK_FIELDS = {"alternative_answer": None, "program": (), "template": None, "story": ()}
 _log = logging.getLogger(__name__)
 
@@ -43,10 +51,22 @@ def normalize_answer(value: Any) -> str | None:
     return _ANSWER_SPELLINGS.get(text, text) or None
 
 
+@functools.lru_cache(1 << 14)
+def canonical_answer(text: str) -> frozenset[str]:
+    """Its items, whatever their order, case, full stop, number words and CLEVR's synonyms."""
+    items = re.split(r",\s+|(?<!\d),", text.strip().rstrip(".!"))
+    return frozenset(map(_canonical_item, items))
+
+
+def _canonical_item(item: str) -> str:
+    plain = normalize_answer(" ".join(item.split())) or ""
+    with contextlib.suppress(ValueError):
+        return str(text2num(plain, "en"))
+    return _SYNONYMS.get(plain, plain)
+
+
 def is_same_answer(given: str | None, stored: str | None) -> bool:
-    """Whatever their case, and the order of a list's items."""
-    one, other = ({*map(normalize_answer, (x or "").split(", "))} for x in (given, stored))
-    return given is not None and one == other
+    return given is not None and canonical_answer(given) == canonical_answer(stored or "")
 
 
 @dataclasses.dataclass
@@ -55,11 +75,22 @@ class Skipped:
 
     count: int = 0
     first: str = ""
+    doubted: int = 0  # rows that are kept, though their scene may be another's
+    first_doubt: str = ""
 
     def add(self, question: Question, problem: object) -> None:
         self.count += 1
         self.first = self.first or f"{question.place}: {problem}"
 
+    def doubt(self, question: Question, warnings: Sequence[str]) -> None:
+        if warnings:
+            self.doubted += 1
+            self.first_doubt = self.first_doubt or f"{question.place}: {warnings[0]}"
+
     def warn(self) -> None:
+        if self.doubted:
+            _log.warning(
+                "%d questions may have the wrong scene. %s", self.doubted, self.first_doubt
+            )
         if self.count:
             _log.warning("Left out %d unusable questions. The first: %s", self.count, self.first)

@@ -1,20 +1,21 @@
-"""Reads the records of a JSON file or a JSON Lines file, in bounded memory."""
+"""Reads the records of a file in bounded memory. Its name chooses the reader."""
 
 import contextlib
 import itertools
-import json
 import types
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 import ijson
 
+from glt_tf.core import reading
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import open_text, parse_json
+from glt_tf.data.spreadsheets import TITLE_LINES, Header, find_header, read_rows
 
-_LONGEST_LINE = 1 << 20  # characters. A longer first line is a whole data set, not one record.
-_SMALL_FILE = 1 << 26  # bytes that are safe to parse at once
+JSON_LINES, TABLES = (".jsonl", ".ndjson"), (".csv", ".tsv")
+FORMATS = (".json", *JSON_LINES, *TABLES)  # of the files that a folder stands for
+_SMALL_FILE = 64 * reading.MEGABYTE  # characters that are safe to parse at once
 
 
 class NoRecordsError(InputError):
@@ -28,36 +29,168 @@ class Record(NamedTuple):
 
 
 def read_records(path: Path, name: str, marker: str) -> Iterator[Record]:
-    """Reads `{"<name>s": [...]}`, a bare list, records by id, one record, or one on each line.
+    """Reads a table, JSON Lines, a JSON document, or text with a question on each line.
 
-    Bytes that are not UTF-8 are kept, so that they cost only the row that needs them. See
-    `require_decoded`. In a document too large to parse at once they become U+FFFD.
+    A document is `{"<name>s": [...]}`, a bare list, records by id, or one record. Bytes that are
+    not UTF-8 cost only the row that needs them; see `require_decoded`.
 
     Args:
         path: The file.
         name: What a record is: "question" or "scene".
         marker: A key that every such record has.
     """
-    count = 0
-    with open_text(path, errors="surrogateescape") as text:
-        if _has_record_lines(text, name, marker):
-            lines = enumerate(text, 1)
-            records = (_parse_line(f"{path}, line {n}", line) for n, line in lines if line.strip())
-        else:
-            small = path.stat().st_size <= _SMALL_FILE
-            values = (_parsed if small else _streamed)(path, f"{name}s", marker)
-            records = (_as_record(f"{path}, {name} {n}", x) for n, x in enumerate(values, 1))
+    path = reading.only_file(path)
+    with reading.open_text(path, errors="surrogateescape") as text:
+        records = _Reader(path, text, name, marker).records()
+        first = next(records, None)
+        if first is None:
+            raise NoRecordsError(
+                f'{path}: holds no {name}s; expected {{"{name}s": [...]}} or JSON Lines'
+            )
+        yield first
+        yield from records
+
+
+def record_files(path: Path) -> list[Path]:
+    """The files that a folder or a zip stands for, or else the path itself."""
+    files = reading.files_in(path)
+    if len(files) == 1 and not path.is_dir():
+        return files
+    return [file for file in files if reading.format_of(file) in FORMATS]
+
+
+def first_fields(path: Path, name: str = "question", marker: str = "question") -> dict[str, Any]:
+    """Of the file's first sound record, if one comes early."""
+    try:
+        head = itertools.islice(read_records(path, name, marker), TITLE_LINES)
+        return next((record.fields for record in head if not record.problem), {})
+    except NoRecordsError:
+        return {}
+
+
+def holds_questions(path: Path) -> bool:
+    """False for scenes, reports and `predict`'s output."""
+    fields = first_fields(path)
+    return ("question" in fields or "qas" in fields) and "confidence" not in fields
+
+
+class _Reader:
+    def __init__(self, path: Path, text: TextIO, name: str, marker: str) -> None:
+        self._path, self._text, self._name, self._marker = path, text, name, marker
+        self._lines = reading.lines_of(text, path)
+        self._key = f"{name}s"
+
+    def records(self) -> Iterator[Record]:
+        kind, first, number = reading.format_of(self._path), "\n", 0
+        while first.isspace():
+            first, number = self._text.readline(reading.MAX_LINE), number + 1
+        begins = first.lstrip()[:1]
+        if not first:
+            return iter(())
+        if kind == ".json" or kind in JSON_LINES or (kind not in TABLES and begins in "{["):
+            return self._json(first, number, by_name=kind in JSON_LINES)
+        if len(first) == reading.MAX_LINE:
+            raise InputError(f"{self._path}: a line is over the limit of {len(first) >> 20} MB")
+        head = [first, *itertools.islice(self._lines, TITLE_LINES)]
+        if header := find_header(head, self._marker, ",;\t|" if kind in TABLES else "\t"):
+            return self._table(header, itertools.chain(head, self._lines), number)
+        if kind in TABLES or self._name != "question":
+            raise NoRecordsError(f'{self._path}: is not JSON, and has no column "{self._marker}"')
+        lines = enumerate(itertools.chain(head, self._lines), number)
+        return (Record(self._line(n), {self._marker: x.strip()}) for n, x in lines if x.strip())
+
+    def _line(self, number: int) -> str:
+        return f"{self._path}, line {number}"
+
+    def _table(self, header: Header, lines: Iterable[str], start: int) -> Iterator[Record]:
+        if twice := [x for x in header.columns if x and header.columns.count(x) > 1]:
+            raise InputError(f'{self._path}: has two columns named "{twice[0]}"')
+        for offset, fields, problem in read_rows(header, lines):
+            yield Record(self._line(start + offset), fields, problem)
+
+    def _json(self, first: str, number: int, by_name: bool) -> Iterator[Record]:
+        """A file whose first line is whole has a value on each line, whatever its name."""
         try:
-            for record in records:
-                count += 1
-                yield record
-        except (ijson.JSONError, UnicodeError) as error:
-            cause = str(error).splitlines()[0].strip()
-            raise InputError(f"{path}, after {count} {name}s: invalid JSON: {cause}") from None
-    if not count:
-        raise NoRecordsError(
-            f'{path}: holds no {name}s; expected {{"{name}s": [...]}} or JSON Lines'
+            value = reading.loads(first) if len(first) < reading.MAX_LINE else None
+        except ValueError:
+            value = None
+        goes_on = first.rstrip().endswith(("{", "[")) or len(first) == reading.MAX_LINE
+        if value is None and (goes_on or not by_name):
+            yield from self._numbered(self._document("\n" * (number - 1) + first))
+            return
+        if isinstance(value, dict | list) and not self._is_record(value):
+            yield from self._numbered(self._unpacked(value))
+        else:
+            yield self._parse_line(number, first)
+        later = enumerate(self._lines, number + 1)
+        yield from (self._parse_line(n, line) for n, line in later if not line.isspace())
+
+    def _is_record(self, value: Any) -> bool:
+        """A line with no marker is a faulty row, unless it holds rows or the file has no others."""
+        if not isinstance(value, dict) or self._key in value:
+            return False
+        is_flat = not any(isinstance(x, dict) for x in value.values())
+        return self._marker in value or (is_flat and reading.format_of(self._path) in JSON_LINES)
+
+    def _parse_line(self, number: int, line: str) -> Record:
+        try:
+            return _as_record(self._line(number), reading.loads(line))
+        except ValueError as error:
+            return Record(self._line(number), {}, f"invalid JSON: {getattr(error, 'msg', error)}")
+
+    def _numbered(self, values: Iterable[Any]) -> Iterator[Record]:
+        return (_as_record(f"{self._path}, {self._name} {n}", x) for n, x in enumerate(values, 1))
+
+    def _document(self, head: str) -> Iterable[Any]:
+        """Python's own parser names a faulty line, and accepts the NaN that it writes itself."""
+        head += self._text.read(max(_SMALL_FILE - len(head), 0))
+        if len(head) >= _SMALL_FILE:
+            return self._streamed(head)
+        return self._unpacked(reading.parse_document(head, self._path))
+
+    def _unpacked(self, found: Any) -> list[Any]:
+        if isinstance(found, dict):
+            by_id = [x for x in found.values() if isinstance(x, dict) and self._marker in x]
+            found = found.get(self._key, [found] if self._marker in found else by_id)
+        return found if isinstance(found, list) else []
+
+    def _streamed(self, head: str) -> Iterator[Any]:
+        """Here a byte that is not UTF-8 becomes a question mark."""
+        size, nesting = 1 << 16, reading.Nesting()
+        pieces = itertools.chain(
+            (head[start : start + size] for start in range(0, len(head), size)),
+            iter(lambda: self._text.read(size), ""),
         )
+        count = unused = 0
+
+        def read(wanted: int) -> bytes:
+            nonlocal unused
+            piece = next(pieces, "").encode(errors="replace") if wanted else b""
+            nesting.check(piece)
+            if (unused := unused + len(piece)) > reading.MAX_LINE:
+                raise InputError(f"a {self._name} is over the limit of {reading.MAX_LINE >> 20} MB")
+            return piece
+
+        source, is_list = types.SimpleNamespace(read=read), head.lstrip().startswith("[")
+        if is_list or f'"{self._key}"' in head:
+            values = ijson.items(source, "item" if is_list else f"{self._key}.item", use_float=True)
+        else:
+            pairs = ijson.kvitems(source, "", use_float=True)
+            values = (x for key, value in pairs for x in self._unpacked({key: value}))
+        try:
+            for value in values:
+                count, unused = count + 1, 0
+                yield value
+        except (ijson.JSONError, InputError, UnicodeError) as error:
+            cause = str(error).splitlines()[0].strip().removeprefix(f"{self._path}: ")
+            cause = cause if isinstance(error, InputError) else f"invalid JSON: {cause}"
+            raise InputError(f"{self._path}, after {count} {self._key}: {cause}") from None
+
+
+def _as_record(place: str, value: Any) -> Record:
+    return (
+        Record(place, value) if isinstance(value, dict) else Record(place, {}, "not a JSON object")
+    )
 
 
 def require_decoded(text: str, what: str) -> None:
@@ -69,55 +202,12 @@ def require_decoded(text: str, what: str) -> None:
         raise InputError(f"{what} is not valid UTF-8; save the file as UTF-8") from None
 
 
-def _has_record_lines(text: TextIO, name: str, marker: str) -> bool:
-    """Decides the layout by the first five lines, and rewinds."""
-    lines = filter(None, map(str.strip, iter(lambda: text.readline(_LONGEST_LINE), "")))
-    head = list(itertools.islice(lines, 5))
-    text.seek(0)
-    if not head:
-        return True
-    # A list may have a record on each line too, but it opens with a bracket that stays open.
-    opens_list = head[0].endswith("[") or (head[0].startswith("[") and head[0].endswith(","))
-    if opens_list or head[0] == "{" or f'"{name}s":' in head[0]:
-        return False
-    whole = [fields for line in head if (fields := _parse_line("", line).fields)]
-    return len(whole) > 1 or any(marker in fields for fields in whole)
-
-
-def _parsed(path: Path, key: str, marker: str) -> Iterator[Any]:
-    """Python's own parser names a faulty line, and accepts the NaN that it writes itself."""
-    found = parse_json(path, errors="surrogateescape")
-    if isinstance(found, dict):
-        by_id = [x for x in found.values() if isinstance(x, dict) and marker in x]
-        found = found.get(key, [found] if marker in found else by_id)
-    yield from found if isinstance(found, list) else ()
-
-
-def _streamed(path: Path, key: str, marker: str) -> Iterator[Any]:
-    with open_text(path) as text:
-        head = text.read(_LONGEST_LINE).lstrip()
-        text.seek(0)
-        as_utf8 = types.SimpleNamespace(read=lambda size: text.read(size).encode())
-        if head.startswith("[") or f'"{key}"' in head:
-            place = "item" if head.startswith("[") else f"{key}.item"
-            yield from ijson.items(as_utf8, place, use_float=True)
-            return
-        for name, value in ijson.kvitems(as_utf8, "", use_float=True):
-            is_record = isinstance(value, dict) and marker in value
-            yield from value if name == key and isinstance(value, list) else [value] * is_record
-
-
-def _parse_line(place: str, line: str) -> Record:
-    try:
-        return _as_record(place, json.loads(line))
-    except (ValueError, RecursionError) as error:
-        return Record(place, {}, f"invalid JSON: {getattr(error, 'msg', error)}")
-
-
-def _as_record(place: str, value: Any) -> Record:
-    return (
-        Record(place, value) if isinstance(value, dict) else Record(place, {}, "not a JSON object")
-    )
+def question_text(record: Record) -> str:
+    text = record.fields.get("question")
+    if not isinstance(text, str):
+        raise InputError(record.problem or 'no "question" text')
+    require_decoded(text, "the question")
+    return text
 
 
 def read_image_index(fields: dict[str, Any]) -> int:
@@ -129,11 +219,3 @@ def read_image_index(fields: dict[str, Any]) -> int:
     if not digits.isdecimal() or len(digits) > 18:
         raise InputError(f"image_index is {value!r}, not a whole number")
     return int(digits)
-
-
-def holds_questions(path: Path) -> bool:
-    """False for scenes, reports and `predict`'s output."""
-    try:
-        return "confidence" not in next(read_records(path, "question", marker="question")).fields
-    except NoRecordsError:
-        return False

@@ -9,9 +9,11 @@ import numpy as np
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.core.registry import Registry
+from glt_tf.data.doubts import NO_TOPIC, Topic, doubt_words, warned, words_as_read
 from glt_tf.data.objects import Objects
 from glt_tf.data.probes import Probe, Prober
-from glt_tf.data.question import Question
+from glt_tf.data.question import Question, canonical_answer
+from glt_tf.data.scope import Scope
 from glt_tf.data.sources import ObjectSource
 from glt_tf.data.tokenizer import Encoded, Vocabulary
 from glt_tf.data.training_data import TrainingData
@@ -102,6 +104,23 @@ class Task:
     def encode(self, vocabulary: Vocabulary, text: str, scene: Objects) -> tuple[Encoded, Objects]:
         """A model's input. Each of the two may depend on the other."""
         return vocabulary.encode(text), scene
+
+    def doubt(self, answer: Answer, text: str, about: Any, scope: Scope) -> Answer:
+        """`answer` with any `declined` and `warnings`. `about` is its `Objects`, or its story."""
+        words = words_as_read(text, answer)
+        length = sum(x not in scope.stop_words and x not in answer.unknown_words for x in words)
+        warnings = scope.warnings_on_length(length, "words that count")
+        if about.size:
+            warnings += (*about.warnings, *scope.warnings_on_scene(about, answer.answer))
+        return warned(doubt_words(answer, words, self.topic(scope)), warnings)
+
+    def topic(self, scope: Scope) -> Topic:
+        """What people say about its world, beyond the words that a model knows."""
+        return NO_TOPIC
+
+    def can_answer(self, stored: str, scope: Scope) -> bool:
+        """Whether a model could ever give this answer."""
+        return canonical_answer(stored) in map(canonical_answer, scope.answers)
 
     def clarify(
         self, first: Answer, question: str, feedback: Sequence[str], prober: Prober

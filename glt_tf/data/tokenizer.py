@@ -14,6 +14,7 @@ from glt_tf.data.spelling import Speller
 
 MAX_WORDS = 64  # in one sentence, stop words included
 MAX_SENTENCES = 64
+MAX_CHARACTERS = 1 << 20
 # Words that denote nothing. Dropping them takes CLEVR's longest question from 43 words to 25.
 STOP_WORDS = ("the", "there", "is", "a", "as", "of", "are", "other", "on", "that")
 PADDING, UNKNOWN = "<pad>", "<unknown>"
@@ -30,6 +31,8 @@ _WORD = re.compile(r"\d+\.\d+|[^\W_]+")
 
 def split_question(text: str) -> list[list[str]]:
     """The lower-case words of each sentence, without punctuation."""
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{len(text):,} characters, over the limit of {MAX_CHARACTERS:,}")
     plain = _CONTRACTED_IS.sub(" is", unicodedata.normalize("NFKC", text).lower())
     sentences = [words for part in _SENTENCE_END.split(plain) if (words := _WORD.findall(part))]
     if not sentences:

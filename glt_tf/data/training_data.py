@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable
 
 from glt_tf.data.batch import Examples
+from glt_tf.data.scope import Ranges
 from glt_tf.data.tokenizer import Vocabulary
 
 BLOCK_SIZE = 65536
@@ -23,3 +24,4 @@ class TrainingData:
     calibration: Examples | None = None  # what confidence is fitted on, if not all of `validation`
     task_name: str = ""  # filled in by `load_data`
     by_length: bool = False  # see `stream.Stream`
+    ranges: Ranges = Ranges()  # of its scenes

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import open_text
+from glt_tf.core.reading import open_text
 
 _HUB_NAME = re.compile(r"hf:([\w.-]+/[\w.-]+)")
 

@@ -1,11 +1,14 @@
 """Runs a model over questions with answers, and gathers the scores that apply."""
 
+import collections
+import logging
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.core.progress import with_progress
+from glt_tf.data.doubts import quoted
 from glt_tf.data.question import Question, is_same_answer
 from glt_tf.data.sources import ObjectSource
 from glt_tf.evaluation.dialogue import DialogueScorer
@@ -13,6 +16,7 @@ from glt_tf.evaluation.scoring import Scorer, expected_calibration_error, format
 from glt_tf.models.saved import ModelSpec
 
 _SURE = 0.9
+_log = logging.getLogger(__name__)
 _LABELS = {
     "calibration_error": "Expected calibration error",
     "confident_errors": "Wrong among answers over 90% confident",
@@ -65,6 +69,7 @@ def evaluate(
     if interpretability and not (trees and answerer.spec.has_trees):
         raise InputError("--interpretability is for a GLT with objects")
     confidences, right, tested = [], [], bool(ask_back)
+    declined, stored = 0, collections.Counter[str]()
     rows = answerer.responses(questions, source, ask_back, interpretability)
     for question, first, final in with_progress(rows):
         scorer.add(question, final.answer, responded=not final.error)
@@ -75,12 +80,21 @@ def evaluate(
         if final.confidence is not None and final.answer and (question.answer or question.expected):
             confidences.append(final.confidence)
             right.append(is_same_answer(final.answer, question.answer))
+        declined += bool(first.declined)
+        stored.update([question.answer] if question.answer else [])
         if on_answer:
             on_answer(question, final.answer)
     try:
         report: dict[str, Any] = scorer.report()
     except InputError as error:
         raise InputError(f"{origin}: {error}") from None
+    beyond = [x for x, _ in stored.most_common() if not task.can_answer(x, answerer.spec.scope)]
+    if beyond:
+        count = sum(stored[answer] for answer in beyond)
+        _log.warning(
+            "%d stored answers are none that the model can give: %s", count, quoted(beyond)
+        )
+    report["declined"] = declined
     report["calibration_error"] = expected_calibration_error(confidences, right)
     sure = [ok for ok, confidence in zip(right, confidences, strict=True) if confidence > _SURE]
     report["confident_errors"] = 1 - sum(sure) / len(sure) if sure else None

@@ -11,7 +11,7 @@ from typing import Any
 
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import parse_json
+from glt_tf.core.reading import parse_json
 from glt_tf.models.config import ARCHITECTURES, GLTConfig
 from glt_tf.models.saved import read_versioned
 from glt_tf.training import run_folder

@@ -39,6 +39,7 @@ class Scorer:
         self._types: dict[str, _Tally] = collections.defaultdict(_Tally)
         self._baseline_types: dict[str, _Tally] = collections.defaultdict(_Tally)
         self._categories: dict[str, _Tally] = collections.defaultdict(_Tally)
+        self._splits: dict[str, set[str]] = collections.defaultdict(set)  # their templates
         self._unlabelled = self._unanswered = 0
 
     def add(self, question: Question, predicted: str | None, responded: bool = False) -> None:
@@ -57,7 +58,11 @@ class Scorer:
         if types is self._types and (category := self.category_of(question)):
             tallies.append((self._categories[category], right))
         if template:
-            second = predicted is not None and predicted == other_answer
+            second = is_same_answer(predicted, other_answer)
+            if split := self.split_of(question):
+                name = template.removesuffix(BASELINE_SUFFIX)
+                template = f"{name}_{split}{template.removeprefix(name)}"
+                self._splits[split].add(template)
             tallies.append((self._templates[template], second))
         for tally, second in tallies:
             tally.count += 1
@@ -67,6 +72,10 @@ class Scorer:
     def template_of(self, question: Question) -> tuple[str, str | None]:
         """The question's template or "", and its answer under that template's second reading."""
         return "", question.answer
+
+    def split_of(self, question: Question) -> str | None:
+        """The part of a benchmark that the question is in, if several are scored together."""
+        return None
 
     def category_of(self, question: Question) -> str | None:
         """The broader group that the question's type is in, if the task has those."""
@@ -97,7 +106,14 @@ class Scorer:
             "by_type": by_type,
             "by_template": by_template,
             "by_category": {name: x.summary() for name, x in sorted(self._categories.items())},
+            "by_split": {name: self._mean_of(own) for name, own in self._splits.items()},
         }
+
+    def _mean_of(self, templates: set[str]) -> dict[str, Any]:
+        scored = {name for name in templates if not name.endswith(BASELINE_SUFFIX)} or templates
+        tallies = [self._templates[name] for name in scored]
+        accuracy = statistics.fmean(tally.summary()["accuracy"] for tally in tallies)
+        return {"accuracy": accuracy, "count": sum(tally.count for tally in tallies)}
 
 
 def _natural(item: tuple[str, Any]) -> list[int | str]:
@@ -114,6 +130,7 @@ def format_accuracy(report: dict[str, Any], extra_lines: Iterable[str] = ()) -> 
         ("Question type", report["by_type"]),
         ("Category", report.get("by_category", {})),
         ("Template", report["by_template"]),
+        ("Mean over templates", report.get("by_split", {})),
     ):
         if set(groups) - {_UNKNOWN_TYPE}:
             lines.append(f"{title:<26}{'Questions':>10}{'Accuracy':>10}")

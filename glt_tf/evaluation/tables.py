@@ -1,12 +1,12 @@
 """The results table: a row for each experiment, with the mean and standard deviation over seeds."""
 
-import csv
 import re
 import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from glt_tf.core.files import atomic_text
+from glt_tf.data.spreadsheets import format_row
 from glt_tf.evaluation.runs import Run
 
 Groups = Mapping[str, Sequence[Run]]
@@ -28,17 +28,14 @@ def write(groups: Groups, folder: Path) -> list[Path]:
     markdown, table = folder / "results.md", folder / "results.csv"
     with atomic_text(markdown) as file:
         print(as_markdown(groups), file=file)
-    with atomic_text(table, newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(["experiment", "measure", "runs", "mean", "standard_deviation"])
+    with atomic_text(table, newline="\r\n") as file:
+        print("experiment,measure,runs,mean,standard_deviation", file=file)
         for name, runs in groups.items():
             for column in _columns(groups):
                 if values := _values(runs, column):
                     spread = f"{statistics.stdev(values):.4f}" if len(values) > 1 else ""
                     mean = f"{statistics.fmean(values):.4f}"
-                    writer.writerow(
-                        [_no_formula(name), _no_formula(column), len(values), mean, spread]
-                    )
+                    print(format_row([name, column, len(values), mean, spread]), file=file)
     return [markdown, table]
 
 
@@ -60,8 +57,3 @@ def _cell(values: Sequence[float], runs: int) -> str:
         return ""
     spread = f" ± {statistics.stdev(values):.1f}" if len(values) > 1 else ""
     return f"{statistics.fmean(values):.1f}{spread}" + f" ({len(values)})" * (len(values) < runs)
-
-
-def _no_formula(cell: str) -> str:
-    """A spreadsheet would take these beginnings for a formula."""
-    return "'" * cell.startswith(("=", "+", "-", "@", "\t", "\r")) + cell

@@ -6,7 +6,7 @@ from glt_tf.core.errors import InputError
 from glt_tf.data.objects import MAX_OBJECTS
 
 DEFAULT_SIGNATURE, DETECT_SIGNATURE = "serving_default", "detect"
-PROBE_SIGNATURE = "probe"
+PROBE_SIGNATURE, ABOUT_SIGNATURE = "probe", "about"
 MAX_EXPLAINED_WORDS = 128
 
 

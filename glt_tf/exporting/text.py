@@ -123,7 +123,7 @@ class GraphSpeller(tf.Module):
         super().__init__()
         self._words, self._none = tf.constant([*speller.words, ""]), len(speller.words)
         self._index = _table(speller.index, self._none)
-        self._real = _table(dict.fromkeys(spelling.REAL_WORDS, 1), 0)
+        self._real = _table(dict.fromkeys(["", *speller.spared_words()], 1), 0)
 
     def __call__(self, words: tf.Tensor, unknown: tf.Tensor) -> tf.Tensor:
         """`words`, with those of the `unknown` ones corrected that can be."""

@@ -1,8 +1,9 @@
 """Writes the next numbered version of a SavedModel, complete or not at all."""
 
+import dataclasses
+import json
 import os
 import shutil
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,9 +13,10 @@ import numpy as np
 
 from glt_tf.core.detection import BUNDLED_DETECTOR, Detector, open_detector
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import PARTIAL_PREFIX
+from glt_tf.core.files import PARTIAL_PREFIX, naming_a_full_disk
 from glt_tf.data.probes import MAX_FOCUS
 from glt_tf.exporting.settings import (
+    ABOUT_SIGNATURE,
     DEFAULT_SIGNATURE,
     DETECT_SIGNATURE,
     PROBE_SIGNATURE,
@@ -67,15 +69,41 @@ def export(
         pictures = {"image_bytes": [tf.io.encode_png(tf.zeros([2, 3, 3], tf.uint8)).numpy()] * 2}
         questions = {"question": sample["question"]}
         requests |= {DETECT_SIGNATURE: pictures, "from_image": pictures | questions}
-    # A server ignores names that are not numbers, and would load a half-written one that is.
-    partial = Path(tempfile.mkdtemp(prefix=PARTIAL_PREFIX, dir=base)) / "version"
-    try:
-        options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
-        tf.saved_model.save(module, str(partial), signatures, options)
-        _write_warmup(partial / WARMUP_FILE, requests)
-        return _publish(partial, base)
-    finally:
-        shutil.rmtree(partial.parent, ignore_errors=True)
+    module.about = _describing(spec)
+    signatures[ABOUT_SIGNATURE] = module.about
+    return _write_version(base, module, signatures, requests)
+
+
+def _describing(spec: saved.ModelSpec) -> Any:
+    """A signature that gives the model's `Scope` as JSON, once for each row of any text."""
+    import tensorflow as tf
+
+    scope = json.dumps(dataclasses.asdict(spec.scope))
+    inputs = [tf.TensorSpec([None], tf.string, "question")]
+    return tf.function(
+        lambda question: {"about": tf.fill(tf.shape(question), scope)}, inputs, autograph=False
+    )
+
+
+def _write_version(
+    base: Path, module: Any, signatures: Mapping[str, Any], requests: Mapping[str, Any]
+) -> Path:
+    """Exports to one folder take turns, so whatever is half written was left by a killed one."""
+    import tensorflow as tf
+
+    with filelock.FileLock(base / ".lock"):
+        for left in base.glob(f"{PARTIAL_PREFIX}*"):
+            shutil.rmtree(left, ignore_errors=True)
+        # A server ignores names that are not numbers, and would load a half-written one that is.
+        partial = base / f"{PARTIAL_PREFIX}version"
+        try:
+            with naming_a_full_disk(base):
+                options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
+                tf.saved_model.save(module, str(partial), signatures, options)
+                _write_warmup(partial / WARMUP_FILE, requests)
+                return _publish(partial, base)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
 
 
 def _choose_detector(spec: saved.ModelSpec, settings: ExportSettings) -> Detector | None:
@@ -105,5 +133,4 @@ def _publish(partial: Path, base: Path) -> Path:
     for path in filter(Path.is_file, partial.rglob("*")):
         with path.open("rb+") as written:
             os.fsync(written.fileno())
-    with filelock.FileLock(base / ".lock"):  # Two exports may finish together.
-        return partial.rename(base / str(max(list_versions(base), default=0) + 1))
+    return partial.rename(base / str(max(list_versions(base), default=0) + 1))

@@ -14,6 +14,19 @@ from glt_tf.core.errors import InputError
 _PACKAGE = Path(__file__).parent.parent
 
 
+@contextlib.contextmanager
+def in_float32() -> Iterator[None]:
+    """Layers that are made within the block ignore Keras's global dtype policy."""
+    policy, floatx = keras.config.dtype_policy(), keras.config.floatx()
+    keras.config.set_dtype_policy("float32")
+    keras.config.set_floatx("float32")
+    try:
+        yield
+    finally:
+        keras.config.set_floatx(floatx)
+        keras.config.set_dtype_policy(policy)
+
+
 class Layer(keras.layers.Layer):
     """Keeps each argument of `__init__` as an attribute of that name, and so has its config."""
 

@@ -6,6 +6,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from glt_tf.layers.base import in_float32
 from glt_tf.models.config import ARCHITECTURES, Config, architecture_of
 
 
@@ -24,6 +25,12 @@ class BaseModel(keras.Model):
     """
 
     object_size: int  # of a model for scenes: an object's features and box together
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """A model is made in float32. Training asks for mixed precision where that is safe."""
+        super().__init_subclass__(**kwargs)
+        for name in vars(cls).keys() & {"__init__", "build"}:
+            setattr(cls, name, in_float32()(vars(cls)[name]))
 
     def __init__(self, config: Config, vocabulary_size: int, num_answers: int, **kwargs: Any):
         super().__init__(**kwargs)

@@ -5,12 +5,15 @@ Loading runs no code from the folder. Reading the description does not import Te
 
 import dataclasses
 import pkgutil
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError, UnregisteredError
-from glt_tf.core.files import atomic_path, parse_json, write_json
+from glt_tf.core.files import atomic_path, write_json
+from glt_tf.core.reading import parse_json
+from glt_tf.data.scope import Ranges, Scope
 from glt_tf.data.task import TASKS, Task, task_of_kind
 from glt_tf.data.tokenizer import UNKNOWN, Vocabulary
 from glt_tf.data.training_data import TrainingData
@@ -48,13 +51,21 @@ class ModelSpec:
     object_kind: str  # one of those in `data.objects`
     object_size: int
     task_name: str = ""  # in `data.task.TASKS`. By default the one that has this kind of objects.
+    ranges: Ranges = dataclasses.field(default=Ranges(), compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "task_name", self.task_name or task_of_kind(self.object_kind))
 
     @classmethod
     def of(cls, config: Config, data: TrainingData) -> "ModelSpec":
-        return cls(config, data.vocabulary, data.object_kind, data.object_size, data.task_name)
+        ranges = dataclasses.replace(data.ranges, longest=data.longest)
+        objects = data.object_kind, data.object_size
+        return cls(config, data.vocabulary, *objects, data.task_name, ranges)
+
+    @cached_property
+    def scope(self) -> Scope:
+        words, reads = self.vocabulary, getattr(self.config, "max_sentences", 0)
+        return Scope(self.task_name, words.answers, words.stop_words, self.ranges, reads)
 
     @property
     def task(self) -> Task:
@@ -74,6 +85,7 @@ class ModelSpec:
 
     def build(self) -> "keras.Model":
         """A model with fresh weights."""
+        runtime.require_unforked()
         runtime.start_tensorflow()
         name, vocabulary = self.architecture, self.vocabulary
         kind = pkgutil.resolve_name(f"glt_tf.models.{_MODELS[name].model}")
@@ -108,7 +120,8 @@ class ModelSpec:
             if stored["model"] not in ARCHITECTURES or UNKNOWN not in vocabulary.words:
                 raise ValueError("not a model of this library")
             config = ARCHITECTURES[stored["model"]](**stored["config"])
-            return cls(config, vocabulary, kind, int(stored["object_size"]), task)
+            ranges = Ranges.from_json(stored.get("ranges", {}))
+            return cls(config, vocabulary, kind, int(stored["object_size"]), task, ranges)
         except UnregisteredError as error:
             raise UnregisteredError(f"{path}: {error}") from None
         except (AttributeError, KeyError, TypeError, ValueError) as error:

@@ -11,6 +11,7 @@ import numpy as np
 
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
+from glt_tf.core.files import naming_a_full_disk
 from glt_tf.data.task import TASKS, Task, all_tasks
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
@@ -64,6 +65,12 @@ def train(
     identity, defaults = _identity(config, settings), _identity(GLTConfig(), TrainSettings())
     identity |= {"validation_size": data_settings.validation_size}
     identity |= {"stop_words": vocabulary.stop_words}
+    if run_folder.predates(folder, "own_words"):
+        data_settings = dataclasses.replace(data_settings, own_words=False)
+    identity, defaults = (
+        identity | {"own_words": data_settings.own_words},
+        defaults | {"own_words": False},
+    )
     if cluster.is_chief:
         run_folder.check_free_or_same(folder, identity, defaults)  # before a large file is read
 
@@ -73,6 +80,8 @@ def train(
             raise InputError(f"{settings.init_from}: was not trained for {data_settings.task}")
         start.check_objects(data.object_size, "the training data")
     spec = ModelSpec.of(config, data)
+    if start and not settings.adapt_steps:
+        spec = dataclasses.replace(spec, ranges=spec.ranges | start.ranges)
     vectors = {}
     if parent and settings.word_vectors:
         vectors = read_word_vectors(settings.word_vectors, data.vocabulary.words)
@@ -94,7 +103,8 @@ def train(
         from glt_tf.training.trainer import Trainer
 
         options = backend, mixed_precision, parent, vectors, team
-        return Trainer(folder, spec, settings, data, *options).run(checkpoint)
+        with naming_a_full_disk(folder):
+            return Trainer(folder, spec, settings, data, *options).run(checkpoint)
 
 
 def load_data(

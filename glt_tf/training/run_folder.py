@@ -68,6 +68,12 @@ def check_free_or_same(
             )
 
 
+def predates(folder: Path, setting: str) -> bool:
+    """Whether the folder holds a run that was begun before this setting existed."""
+    path = folder / SETTINGS_FILE
+    return path.is_file() and setting not in read_versioned(path)
+
+
 @contextlib.contextmanager
 def claim(
     folder: Path, settings: dict[str, Any], defaults: dict[str, Any] | None = None

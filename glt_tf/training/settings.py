@@ -45,6 +45,7 @@ class DataSettings:
         generated_stories: How many generated questions bAbI's task 3 gets beside its own.
         ibabi_problems: How many training problems each ibAbI task has.
         ratio: The share of them that is ambiguous.
+        own_words: Keep a question file's "on" and rare words, and merge spellings of an answer.
     """
 
     data_dir: str | None = None
@@ -64,6 +65,7 @@ class DataSettings:
     generated_stories: int = 0
     ibabi_problems: int = 10_000
     ratio: float = 0.5
+    own_words: bool = True
 
     @property
     def task_name(self) -> str:

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from glt_tf.core.errors import InputError
+from glt_tf.data.identity import read_identity, read_scene_records
 from glt_tf.data.picture_folder import ImageFolder
-from glt_tf.data.records import read_image_index, read_records
+from glt_tf.data.records import read_records
 from glt_tf.tasks.clevr.scenes import Scene
 from object_detection.clevr import geometry
 
@@ -28,12 +29,15 @@ def read_labelled(
 ) -> list[Labelled]:
     """The scenes whose pictures are in the folder. `exclude` and `only` hold file stems."""
     folder, found, faults = ImageFolder(images, exclude), [], []
-    for place, fields, _ in read_records(scenes, "scene", marker="objects"):
+    doubts: list[str] = []
+    records = read_scene_records(scenes, lambda file: read_records(file, "scene", "objects"))
+    for place, fields, _ in records:
         try:
-            name = fields.get("image_filename")
-            path = folder.find(0, str(name)) if name else folder.find(read_image_index(fields))
+            match = folder.catalog.find(*read_identity(fields).values())
         except InputError:
             continue
+        path = folder.files[match.place]
+        doubts += match.warnings
         try:
             if not only or path.stem in only:
                 found.append(
@@ -43,6 +47,8 @@ def read_labelled(
             faults.append(f"{place}: {error}")
     if not found:
         raise InputError(faults[0] if faults else f"{scenes}: no scene has its picture in {images}")
+    if doubts:
+        _log.warning("%d scenes may have the wrong picture. %s", len(doubts), doubts[0])
     if faults:
         _log.warning("Left out %d unusable scenes. The first: %s", len(faults), faults[0])
     return found

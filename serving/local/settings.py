@@ -8,7 +8,7 @@ from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, te
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
 
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import open_text
+from glt_tf.core.reading import open_text
 from glt_tf.core.runtime import available_cores
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Protocol
 
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import require_file
+from glt_tf.core.reading import require_file
 from serving.json_tensors import Tensors
 
 # For each signature, each input's shape. An unknown size is -1.

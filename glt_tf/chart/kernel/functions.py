@@ -1,5 +1,6 @@
 """Small functions on rows and numbers that the forward and backward passes share."""
 
+import contextlib
 import hashlib
 import math
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 
 from glt_tf.chart.kernel.simd import (
     greater,
@@ -33,6 +35,22 @@ compiled: Any = numba.njit(**_INNER)
 inlined: Any = numba.njit(forceinline=True, **_INNER)
 
 
+class _ForgivingCache(FunctionCache):
+    """A damaged file or a full disk costs only the time to compile."""
+
+    def load_overload(self, *args: Any) -> Any:
+        try:
+            return super().load_overload(*args)
+        except Exception:  # Unpickling damaged bytes can raise anything.
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *args: Any) -> None:
+        with contextlib.suppress(Exception):
+            super().save_overload(*args)
+
+
 def entry_point(function: Any) -> Any:
     """Compiles a function that Python calls, and caches the result on disk.
 
@@ -43,7 +61,10 @@ def entry_point(function: Any) -> Any:
     sources = [folder.parent / "regularizers.py", *sorted(folder.glob("*.py"))]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
     function.__qualname__ += f"_{digest[:12]}"
-    return numba.njit(cache=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with contextlib.suppress(RuntimeError):  # No folder can be written, so each process compiles.
+        dispatcher._cache = _ForgivingCache(function)
+    return dispatcher
 
 
 @entry_point

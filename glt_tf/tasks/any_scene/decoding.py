@@ -1,7 +1,5 @@
 """From the probabilities of a sheet's slots to an answer, or to the reason for giving none."""
 
-import dataclasses
-
 import numpy as np
 
 from glt_tf.core.answer import Answer
@@ -53,11 +51,6 @@ def decode(written: Sheet, scene: LabelledScene, probabilities: np.ndarray) -> A
         declined=declined,
         warnings=tuple(warnings),
     )
-
-
-def withheld(answer: Answer) -> Answer:
-    """Without its guess, if it is declined."""
-    return dataclasses.replace(answer, answer=None, confidence=None) if answer.declined else answer
 
 
 def _text(written: Sheet, slot: int, probabilities: np.ndarray) -> tuple[str, float, list[str]]:

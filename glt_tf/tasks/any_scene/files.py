@@ -9,19 +9,24 @@ from pathlib import Path
 from typing import Any
 
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import open_text, parse_json
+from glt_tf.core.reading import format_of, open_text, parse_json
 from glt_tf.data import objects, sheet
+from glt_tf.data.identity import Catalog, Entry, Key, read_identity, read_scene_records
 from glt_tf.data.question import MOVES, Question, normalize_answer
-from glt_tf.data.records import Record, holds_questions, read_records, require_decoded
-from glt_tf.tasks.any_scene.formats import as_id, read_scene
+from glt_tf.data.records import (
+    JSON_LINES,
+    Record,
+    holds_questions,
+    question_text,
+    read_records,
+    record_files,
+)
+from glt_tf.tasks.any_scene.formats import read_scene
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, PARTS, Glossary, forms
 from glt_tf.tasks.any_scene.language.words import label_words
 from glt_tf.tasks.any_scene.scene import LabelledScene
 
-_SCENE_IDS = ("id", "image_index", "imageId", "image_id", "image", "image_filename")
-_QUESTION_IDS = ("scene", "image_index", "imageId", "image_id", "image_filename")
 _SURVEYED = 500  # scenes, whose words count as their world's
-ONLY_SCENE = ""  # the id of a question that names none
 
 
 def read_glossary(path: Path) -> Glossary:
@@ -36,8 +41,10 @@ def read_glossary(path: Path) -> Glossary:
 
 def is_labelled(path: Path) -> bool:
     """Whether a scene file names its objects, which CLEVR's do not."""
-    with open_text(path) as text:
-        head = text.read(1 << 20)
+    head = ""
+    for file in record_files(path)[:3]:
+        with open_text(file) as text:
+            head += text.read(1 << 20)
     return ('"name"' in head or '"names"' in head) and '"3d_coords"' not in head
 
 
@@ -50,26 +57,17 @@ class SceneFile:
     def __init__(self, path: Path, glossary: Glossary = NO_GLOSSARY) -> None:
         self.path = path
         self._glossary = glossary
-        self._records = list(self._read())
+        self._records = list(read_scene_records(path, self._read))
         if not self._records:
             raise InputError(f'{path}: holds no scenes; expected {{"scenes": [...]}} or one scene')
-        self._places: dict[str, set[int]] = {}
-        for field in _SCENE_IDS:  # An id wins over another scene's picture of that name.
-            own: dict[str, set[int]] = {}
-            for place, record in enumerate(self._records):
-                if type(value := record.fields.get(field)) in (str, int, Decimal, float):
-                    own.setdefault(as_id(value), set()).add(place)
-            self._places = own | self._places
-        if not self._places:
-            self._places = {str(place): {place} for place in range(len(self._records))}
+        self._catalog = Catalog(path, list(map(_entry, self._records)), "scene")
         self._scene = functools.lru_cache(256)(self._parse)
 
     def __len__(self) -> int:
         return len(self._records)
 
-    def _read(self) -> Iterator[Record]:
-        path = self.path
-        if ".jsonl" in map(str.lower, path.suffixes):
+    def _read(self, path: Path) -> Iterator[Record]:
+        if format_of(path) in JSON_LINES:
             yield from read_records(path, "scene", marker="objects")
             return
         found = parse_json(path, errors="strict", parse_float=Decimal)  # It keeps "1.50".
@@ -89,30 +87,9 @@ class SceneFile:
                 else Record(place, {}, "not a JSON object")
             )
 
-    def objects(self, image_index: int | str, image_filename: str | None = None) -> LabelledScene:
-        """`ONLY_SCENE` is the scene of a file that has one."""
-        id_ = str(image_index)
-        if id_ == ONLY_SCENE and len(self) > 1:
-            raise InputError(
-                f"{self.path} has {len(self):,} scenes; name one, such as {self._some()}"
-            )
-        places = (
-            {0}
-            if id_ == ONLY_SCENE
-            else self._places.get(id_) or self._places.get(image_filename or "")
-        )
-        if not places and isinstance(image_index, int) and not any(map(str.isdigit, self._places)):
-            places = {image_index} & set(range(len(self)))  # Its place in the file.
-        if not places:
-            raise InputError(f'{self.path} has no scene "{id_}"; it has {self._some()}')
-        if len(places) > 1:
-            raise InputError(f'{self.path} has {len(places)} scenes with the id "{id_}"')
-        return self._scene(min(places))
-
-    def _some(self) -> str:
-        firsts = {min(places): id_ for id_, places in self._places.items()}
-        ids = [firsts[place] for place in sorted(firsts)]
-        return ", ".join(ids if len(ids) <= 3 else [*ids[:3], "..."])
+    def objects(self, image_index: Key, image_filename: str | None = None) -> LabelledScene:
+        match = self._catalog.find(image_index, image_filename)
+        return self._scene(match.place).doubted(match.warnings)
 
     def _parse(self, place: int) -> LabelledScene:
         record = self._records[place]
@@ -131,7 +108,8 @@ class SceneFile:
         name = fields.get("image") or f"{fields.get('id', fields.get('image_id'))}.jpg"
         if not isinstance(name, str) or len(name) > 200 or "\0" in name:
             return None
-        places = self.path.parent / name, self.path.parent / "images" / name
+        folder = self.path if self.path.is_dir() else self.path.parent
+        places = folder / name, folder / "images" / name
         return next((path for path in places if path.is_file()), None)
 
     @functools.cached_property
@@ -149,9 +127,20 @@ class SceneFile:
         return frozenset(" ".join(form) for phrase in phrases for form in forms(phrase))
 
 
+def _entry(record: Record) -> Entry:
+    """Here an `image_index` may be text, and is then an id."""
+    try:
+        return Entry.of(record.fields)
+    except InputError:
+        return Entry.of(
+            record.fields | {"image_index": None, "scene_id": record.fields["image_index"]}
+        )
+
+
 def question_files(path: Path) -> list[Path]:
-    """A folder, such as CLOSURE's, stands for its JSON files of questions."""
-    return list(filter(holds_questions, sorted(path.glob("[!.]*.json*")))) or [path]
+    """A folder, such as CLOSURE's, stands for its files of questions."""
+    files = record_files(path)
+    return list(filter(holds_questions, files)) or [path] if len(files) != 1 else files
 
 
 def read_questions(path: Path, with_programs: bool = False) -> Iterator[Question]:
@@ -174,16 +163,10 @@ def _as_question(record: Record) -> Question:
         if record.problem:
             raise InputError(record.problem)
         read |= {"answer": _answer(fields.get("answer")), "kind": _kind(fields)}
-        if not isinstance(fields.get("question"), str):
-            raise InputError('no "question" text')
-        read["text"] = fields["question"]
-        require_decoded(read["text"], "the question")
-        read |= {
-            x: fields[x] for x in ("feedback", "image_filename") if isinstance(fields.get(x), str)
-        }
+        read["text"] = question_text(record)
+        read["feedback"] = fields["feedback"] if isinstance(fields.get("feedback"), str) else None
         read["expected"] = fields["expected"] if fields.get("expected") in MOVES else None
-        given = next((fields[x] for x in _QUESTION_IDS if fields.get(x) is not None), ONLY_SCENE)
-        return Question(**read, image_index=given if type(given) is int else as_id(given))
+        return Question(**read, **read_identity(fields))
     except InputError as error:
         return Question(**read, problem=str(error))
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from glt_tf.core.errors import InputError
+from glt_tf.data import identity
 from glt_tf.data.objects import Objects
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, Glossary
 from glt_tf.tasks.any_scene.scene import LabelledScene, Relation, Thing
@@ -85,7 +86,7 @@ def as_id(value: Any) -> str:
     """7, 7.0 and "7" are one id."""
     if isinstance(value, bool) or not isinstance(value, str | Real | Decimal):
         raise InputError(f"an id is text or a number, not {value!r}")
-    return value.strip() if isinstance(value, str) else str(value).removesuffix(".0")
+    return identity.as_id(value)
 
 
 def _mapping(item: Any, place: str) -> Record:

@@ -5,8 +5,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
+from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
+from glt_tf.data.doubts import warned
+from glt_tf.data.scope import Scope
 from glt_tf.data.task import About, Task
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
@@ -67,6 +70,13 @@ class AnyScene(Task):
 
     def recognises_question(self, text: str, about: About) -> bool:
         return "scenes" in about and files.is_labelled(Path(about["scenes"]).expanduser())
+
+    def doubt(self, answer: Answer, text: str, about: Any, scope: Scope) -> Answer:
+        """The model declines by itself; see `decoding`."""
+        return warned(answer, about.warnings)
+
+    def can_answer(self, stored: str, scope: Scope) -> bool:
+        return True  # Its answers come from the scene.
 
     def draw(self, scene: objects.Objects) -> Any:
         return draw_graph(scene) if isinstance(scene, LabelledScene) else None

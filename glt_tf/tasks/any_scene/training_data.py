@@ -173,7 +173,9 @@ def _file_examples(path: Path, scenes: files.SceneFile) -> ByScene:
                 if question.problem
                 else scenes.objects(question.image_index, question.image_filename)
             )
-            found[scene and question.image_index].append(_stored(question, scene))
+            skipped.doubt(question, scene.warnings if scene else ())
+            key = question.image_filename if question.image_index == "" else question.image_index
+            found[scene and key].append(_stored(question, scene))
         except InputError as error:
             skipped.add(question, error)
     if not any(found.values()):

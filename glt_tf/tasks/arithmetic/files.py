@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import open_text, write_files
+from glt_tf.core.files import write_files
 from glt_tf.data.question import Question, normalize_answer
-from glt_tf.data.records import read_records
+from glt_tf.data.records import question_text, read_records
 from glt_tf.tasks.arithmetic import generator
 from glt_tf.tasks.arithmetic.expressions import MAX_NUMBERS, SYMBOLS, split_expression
 
@@ -18,26 +18,18 @@ _MOST_NUMBERS = min(24, MAX_NUMBERS)  # Longer expressions are rarely worth 100 
 
 
 def read_expressions(path: Path) -> Iterator[Question]:
-    """One on each line, perhaps with "=" or a tab and its value; or JSON records."""
-    with open_text(path) as text:
-        is_json = text.read(2000).lstrip().startswith(("{", "["))
-    if is_json:
-        for place, fields, problem in read_records(path, "question", marker="question"):
-            asked = fields.get("question")
-            if problem or not isinstance(asked, str):
-                yield Question(place, problem=problem or 'no "question" text')
-            else:
-                yield _expression(place, asked, fields.get("answer"))
-        return
-    found = False
-    with open_text(path) as lines:
-        for number, line in enumerate(lines, 1):
-            if line.strip():
-                found = True
-                asked, _, value = line.strip().partition("=" if "=" in line else "\t")
-                yield _expression(f"{path}, line {number}", asked.strip(), value.strip(" \t?"))
-    if not found:
-        raise InputError(f"{path}: holds no expressions")
+    """Records, or one on each line. An expression may be followed by "=" or a tab and its value."""
+    for record in read_records(path, "question", marker="question"):
+        try:
+            text = question_text(record)
+        except InputError as error:
+            yield Question(record.place, problem=str(error))
+            continue
+        asked, _, value = text.partition("=" if "=" in text else "\t")
+        if "answer" in record.fields:
+            yield _expression(record.place, text, record.fields["answer"])
+        else:
+            yield _expression(record.place, asked.strip(), value.strip(" \t?"))
 
 
 def _expression(place: str, text: str, value: object) -> Question:

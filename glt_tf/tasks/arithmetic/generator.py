@@ -40,7 +40,7 @@ def sample_expressions(
         for place, operator in FIXED_OPERATORS.items():
             if split == "operation" and place < numbers - 1:
                 symbols[:, 2 * place + 1] = PLUS + TIMES - operator if part == "test" else operator
-        value = _evaluate(symbols)
+        value = evaluate(symbols)
         kept = value <= MAX_VALUE
         if part == "train" and numbers > FEWEST_HELD_OUT:
             kept &= rng.uniform(-MAX_VALUE / 5, MAX_VALUE, len(value)) < value
@@ -65,7 +65,8 @@ def sample_mixed(
     return symbols, values
 
 
-def _evaluate(symbols: np.ndarray) -> np.ndarray:
+def evaluate(symbols: np.ndarray) -> np.ndarray:
+    """The values [count] of indices into `SYMBOLS` [count, 2 * numbers - 1]."""
     total, product = np.zeros(len(symbols)), symbols[:, 0].astype(float)
     for operator, digit in zip(symbols.T[1::2], symbols.T[2::2], strict=True):
         total += product * (operator == PLUS)

@@ -1,18 +1,33 @@
 """Arithmetic as a `Task`."""
 
+import dataclasses
+import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
-from glt_tf.core.files import open_text
+import numpy as np
+
+from glt_tf.core.answer import Answer
+from glt_tf.core.reading import files_in
 from glt_tf.data import objects
+from glt_tf.data.doubts import warned
 from glt_tf.data.question import Question
+from glt_tf.data.records import read_records
+from glt_tf.data.scope import Scope
+from glt_tf.data.spreadsheets import TITLE_LINES
 from glt_tf.data.task import About, Task
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
-from glt_tf.tasks.arithmetic.expressions import ExpressionVocabulary, is_expression
+from glt_tf.tasks.arithmetic.expressions import (
+    MAX_VALUE,
+    SYMBOLS,
+    ExpressionVocabulary,
+    is_expression,
+    split_expression,
+)
 from glt_tf.tasks.arithmetic.files import ArithmeticWriter, read_expressions
-from glt_tf.tasks.arithmetic.generator import check_split
+from glt_tf.tasks.arithmetic.generator import check_split, evaluate
 from glt_tf.tasks.arithmetic.training_data import arithmetic_data
 from glt_tf.training.settings import DataSettings
 
@@ -37,14 +52,21 @@ class Arithmetic(Task):
         return read_expressions(path)
 
     def recognises_file(self, path: Path, about: About) -> bool:
-        if about or path.is_dir():
+        if about or len(files_in(path)) != 1 or path.is_dir() or ".tar" in path.suffixes:
             return False
-        with open_text(path) as text:
-            head = text.read(2000)
-        return "image_" not in head and any(map(str.isdigit, head))
+        rows = itertools.islice(read_records(path, "question", marker="question"), TITLE_LINES)
+        return any(is_expression(str(row.fields.get("question", ""))) for row in rows)
 
     def recognises_question(self, text: str, about: About) -> bool:
         return not about and is_expression(text)
+
+    def doubt(self, answer: Answer, text: str, about: Any, scope: Scope) -> Answer:
+        """The expression is worked out only to see whether it is within the model's range."""
+        symbols = split_expression(text)
+        if evaluate(np.array([list(map(SYMBOLS.index, symbols))]))[0] > MAX_VALUE:
+            reason = f"The value is over {MAX_VALUE}, the largest that the model can give."
+            return dataclasses.replace(answer, declined=reason)
+        return warned(answer, scope.warnings_on_length(len(symbols), "digits and signs"))
 
     def sample_request(self, spec: Any) -> dict[str, Any]:
         return {"question": ["2 + 3 * 4", "5"]}

@@ -37,7 +37,8 @@ class ConstituentScorer:
             self._recalls.append(statistics.fmean(node is not None for node in found))
         for node in filter(None, found if self._scenes else ()):
             assert self._scenes is not None
-            true = _execute(node.text.split(), self._scenes.scene(question.image_index))
+            scene = self._scenes.scene(question.image_index, question.image_filename)
+            true = _execute(node.text.split(), scene)
             sizes = len(true) + len(node.objects)
             self._f1s.append(2 * len(true.intersection(node.objects)) / sizes if sizes else 1.0)
 

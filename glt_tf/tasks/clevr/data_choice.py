@@ -26,7 +26,13 @@ def choose_data(settings: DataSettings, vocabulary: Vocabulary, seed: int) -> Tr
     source = open_source(settings.mix_scenes, None)
     questions = Path(settings.mix_questions).expanduser()
     extra = file_data(
-        data.vocabulary, settings.validation_size, questions, source, one_in=5, correct=True
+        data.vocabulary,
+        settings.validation_size,
+        questions,
+        source,
+        one_in=5,
+        correct=True,
+        own_words=settings.own_words,
     )
     return mix(data, extra, settings.mix_share)
 
@@ -73,4 +79,6 @@ def _scene_data(settings: DataSettings, vocabulary: Vocabulary, seed: int) -> Tr
     questions = locate(settings.questions, "questions")
     assert questions is not None
     source = open_source(locate(settings.scenes, "scenes"), settings.features)
-    return file_data(vocabulary, settings.validation_size, questions, source)
+    return file_data(
+        vocabulary, settings.validation_size, questions, source, own_words=settings.own_words
+    )

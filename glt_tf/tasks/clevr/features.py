@@ -10,8 +10,9 @@ import h5py
 import numpy as np
 
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import require_file
+from glt_tf.core.reading import require_file
 from glt_tf.data import objects
+from glt_tf.data.identity import Catalog, Entry, Key
 from glt_tf.data.objects import Objects
 from glt_tf.tasks.clevr.scenes import describe
 
@@ -20,7 +21,7 @@ ABSENT, PRESENT, UNREADABLE = range(3)
 
 
 class FeatureFile:
-    """Region features, read one image at a time. Row i belongs to `image_index` i."""
+    """Region features, read one image at a time. Without names, row i has `image_index` i."""
 
     kind = objects.REGION_FEATURES
 
@@ -44,13 +45,20 @@ class FeatureFile:
             self.kind = objects.SCENE_GRAPH
 
     @cached_property
-    def _rows(self) -> dict[str, int]:
-        """By the picture's stem. Empty unless every picture has a name of its own."""
+    def _rows(self) -> np.ndarray:
+        """Those of the catalog's entries."""
         if self._status is None:
-            return {}
-        names = self._file[NAMES].asstr(errors="replace")[:]
-        rows = {Path(name).stem: row for row, name in enumerate(names) if name}
-        return rows if len(rows) == np.count_nonzero(self._status) else {}
+            return np.arange(len(self._features))
+        return np.flatnonzero(self._status)
+
+    @cached_property
+    def _catalog(self) -> Catalog:
+        if self._status is not None:
+            names = self._file[NAMES].asstr(errors="replace")[:][self._rows]
+            return Catalog(self.path, [Entry(name=name) for name in names], "image", by_name=True)
+        split = self._file.attrs.get("split")
+        split = split.decode(errors="replace") if isinstance(split, bytes) else split and str(split)
+        return Catalog(self.path, [Entry(row, split=split) for row in self._rows.tolist()], "image")
 
     def _dataset(self, name: str) -> h5py.Dataset:
         found = self._file.get(name)
@@ -58,23 +66,16 @@ class FeatureFile:
             raise InputError(f'{self.path}: needs numbers "{name}" shaped [images, objects, size]')
         return found
 
-    def objects(self, image_index: int, image_filename: str | None = None) -> Objects:
-        """`image_filename` finds the row, if the file names its pictures."""
-        images = len(self._features)
-        if image_filename and self._rows:
-            if Path(image_filename).stem not in self._rows:
-                raise InputError(f"{self.path} has no image {image_filename}")
-            image_index = self._rows[Path(image_filename).stem]
-        if not 0 <= image_index < images:
-            raise InputError(f"{self.path} has {images} images, so no image_index {image_index}")
-        if self._status is not None and self._status[image_index] != PRESENT:
-            cause = "was unreadable" if self._status[image_index] else "was not extracted"
-            raise InputError(f"{self.path}: image {image_index} {cause}")
+    def objects(self, image_index: Key, image_filename: str | None = None) -> Objects:
+        match = self._catalog.find(image_index, image_filename)
+        row = int(self._rows[match.place])
+        if self._status is not None and self._status[row] != PRESENT:
+            raise InputError(f"{self.path}: image {image_filename or image_index} was unreadable")
         try:
-            features = self._features[image_index].astype(np.float32)
-            boxes = self._boxes[image_index].astype(np.float32)
+            features = self._features[row].astype(np.float32)
+            boxes = self._boxes[row].astype(np.float32)
             present = features.any(axis=1) | boxes.any(axis=1)
             labels = describe(features[present]) if self.kind == objects.SCENE_GRAPH else ()
-            return Objects(features[present], boxes[present], labels)
+            return Objects(features[present], boxes[present], labels, warnings=match.warnings)
         except (InputError, OSError) as error:
-            raise InputError(f"{self.path}, image {image_index}: {error}") from None
+            raise InputError(f"{self.path}, image {row}: {error}") from None

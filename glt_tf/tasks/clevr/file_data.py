@@ -1,8 +1,10 @@
 """A file of questions as training data."""
 
 import array
+import dataclasses
 import hashlib
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +13,22 @@ import tqdm
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
 from glt_tf.data.batch import Examples
-from glt_tf.data.question import Skipped
+from glt_tf.data.doubts import quoted
+from glt_tf.data.identity import Key
+from glt_tf.data.question import Skipped, canonical_answer
+from glt_tf.data.scope import Ranges
 from glt_tf.data.sources import ObjectSource
+from glt_tf.data.spelling import REAL_WORDS
 from glt_tf.data.tokenizer import UNKNOWN, Vocabulary, split_question
 from glt_tf.data.training_data import TrainingData
+from glt_tf.tasks.clevr.generator.examples import spoken_words
+from glt_tf.tasks.clevr.generator.families import CLEVR_FAMILIES
+from glt_tf.tasks.clevr.generator.questions import QuestionGenerator
 from glt_tf.tasks.clevr.questions import read_questions
 
 _MAX_SENTENCES = 8  # Every row is padded to the most that any has.
+_MEANINGFUL = frozenset(("a", "as", "of", "on", "other", "that"))
+_log = logging.getLogger(__name__)
 
 
 def find_training_file(data_dir: Path, kind: str) -> Path:
@@ -46,13 +57,17 @@ def file_data(
     source: ObjectSource,
     one_in: int = 10,
     correct: bool = False,
+    own_words: bool = True,
 ) -> TrainingData:
     """The questions of a file. Some, up to about `one_in` of them, are held out for validation.
 
     With `correct`, near misses of `vocabulary`'s words do not become words of their own.
+    `DataSettings` describes `own_words`.
     """
-    rows = _Rows(vocabulary.stop_words, source, vocabulary if correct else None)
+    rows = _Rows(vocabulary, source, correct, own_words)
     rows.read(questions)
+    if own_words:
+        vocabulary = _sparing_own_words(vocabulary, rows.words, questions)
     images = np.array(rows.images)
     vocabulary = vocabulary.extended(rows.words, rows.answers)
     answer_ids = np.array([vocabulary.answers.index(answer) for answer in rows.answers])
@@ -77,7 +92,22 @@ def file_data(
         validation=everything.subset(held_out),
         longest=int(training.lengths.max()),
         fingerprint=digest.hexdigest()[:16],
+        ranges=rows.ranges,
     )
+
+
+def _sparing_own_words(vocabulary: Vocabulary, used: Collection[str], path: Path) -> Vocabulary:
+    """A new model keeps the stop words that may mean something in a world that is not CLEVR's."""
+    clevr = spoken_words(QuestionGenerator(CLEVR_FAMILIES).wording)
+    is_new = not vocabulary.answers
+    if is_new and not set(used) <= {*clevr, *vocabulary.stop_words}:
+        kept = tuple(word for word in vocabulary.stop_words if word not in _MEANINGFUL)
+        vocabulary = dataclasses.replace(vocabulary, stop_words=kept)
+    if dropped := [word for word in vocabulary.stop_words if word in used]:
+        level = logging.WARNING if _MEANINGFUL.intersection(dropped) else logging.INFO
+        cause = "see --stop_words" if is_new else "they are the model's stop words"
+        _log.log(level, "%s: dropped the words %s; %s", path, quoted(dropped, 20), cause)
+    return vocabulary
 
 
 def _hold_out(images: np.ndarray, count: int) -> np.ndarray:
@@ -94,14 +124,18 @@ class _Rows:
     """A question file's usable rows, packed tightly enough for CLEVR's 700,000."""
 
     def __init__(
-        self, stop_words: Sequence[str], source: ObjectSource, known: Vocabulary | None
+        self, known: Vocabulary, source: ObjectSource, correct: bool, own_words: bool
     ) -> None:
-        self._known = known
-        self._stop_words = set(stop_words)
-        self._source = source
-        self._checked: set[tuple[int, str | None]] = set()
+        self._known, self._source = known, source
+        self._correct, self._own_words = correct, own_words
+        self._numbers: dict[tuple[Key, str | None], int] = {}  # for each way of naming a scene
+        self._identities: dict[int, tuple[Key, str | None]] = {}
+        self._digests: dict[int, bytes] = {}
+        self._doubts: dict[tuple[Key, str | None], tuple[str, ...]] = {}
+        self._spellings = {canonical_answer(x): x for x in reversed(known.answers)}
+        self.ranges = Ranges()
         self._word_indices = array.array("i")
-        self._sentences = array.array("i")  # row, index and length of each
+        self._sentences = array.array("i")  # the row and length of each
         self.words: dict[str, int] = {}
         self.answers: dict[str, int] = {}
         self.answer_indices = array.array("i")
@@ -118,53 +152,73 @@ class _Rows:
                 sentences = split_question(question.text)
                 if len(sentences) > _MAX_SENTENCES:
                     raise InputError(f"training takes at most {_MAX_SENTENCES} sentences")
-                self._check_scene(question.image_index, question.image_filename)
+                image = question.image_index, question.image_filename
+                if image not in self._numbers:
+                    self._add_scene(image)
             except InputError as error:
                 skipped.add(question, error)
                 continue
-            self._add(sentences, question.image_index, question.answer)
+            skipped.doubt(question, self._doubts.get(image, ()))
+            self._add(sentences, self._numbers[image], question.answer)
         if not self.images:
             raise InputError(f"{skipped.first}; no question in the file can be trained on")
         skipped.warn()
 
-    def _check_scene(self, image_index: int, image_filename: str | None) -> None:
-        if (image_index, image_filename) not in self._checked:
-            scene = self._source.objects(image_index, image_filename)
-            self._checked.add((image_index, image_filename))
-            self.scene_digest.update(scene.matrix().round(3).tobytes())
+    def _add_scene(self, image: tuple[Key, str | None]) -> None:
+        """A scene's number is its `image_index`, unless it has none or another scene has that."""
+        scene = self._source.objects(*image)
+        values, number = scene.matrix(), image[0]
+        content = values.round(3).tobytes()
+        digest = hashlib.sha256(content).digest()
+        if not isinstance(number, int) or self._digests.setdefault(number, digest) != digest:
+            number = -1 - len(self._numbers)
+        self._numbers[image], self._identities[number] = number, image
+        self.scene_digest.update(content)
+        if scene.warnings:
+            self._doubts[image] = scene.warnings
+        ranges = Ranges(most_objects=scene.count)
+        if scene.count and self._source.kind == objects.SCENE_GRAPH:
+            ends = (tuple(x.tolist()) for x in (values.min(axis=0), values.max(axis=0)))
+            ranges = Ranges(0, scene.count, *ends)
+        self.ranges = ranges | self.ranges if ranges.lowest else self.ranges | ranges
 
-    def _add(self, sentences: list[list[str]], image_index: int, answer: str) -> None:
-        if known := self._known:
-            sentences = [
-                [
-                    word if word in known.ids else known.speller.correct(word) or word
-                    for word in words
-                ]
-                for words in sentences
-            ]
-        kept = ([word for word in words if word not in self._stop_words] for words in sentences)
-        for index, words in enumerate([words for words in kept if words] or [[UNKNOWN]]):
+    def _add(self, sentences: list[list[str]], scene: int, answer: str) -> None:
+        for words in sentences:
+            words = list(map(self._corrected, words)) if self._correct else words
             self._word_indices.extend(self.words.setdefault(w, len(self.words)) for w in words)
-            self._sentences.extend((len(self.images), index, len(words)))
+            self._sentences.extend((len(self.images), len(words)))
+        if self._own_words and answer not in self._known.answers:
+            answer = self._spellings.setdefault(canonical_answer(answer), answer.rstrip("."))
         self.answer_indices.append(self.answers.setdefault(answer, len(self.answers)))
-        self.images.append(image_index)
+        self.images.append(scene)
+
+    def _corrected(self, word: str) -> str:
+        speller = self._known.speller
+        if word in self._known.ids or word in REAL_WORDS:
+            return word
+        return (speller.correct if self._own_words else speller.nearest)(word) or word
 
     def tokens(self, vocabulary: Vocabulary) -> np.ndarray:
-        """[rows, sentences, words]"""
-        row, index, length = np.array(self._sentences).reshape(-1, 3).T
-        lengths = np.zeros((len(self.images), index.max() + 1), np.int8)
+        """Without stop words, or sentences that have nothing else. [rows, sentences, words]"""
+        kind = np.min_scalar_type(len(vocabulary.words))
+        ids = np.array([vocabulary.ids[word] for word in self.words], kind)[self._word_indices]
+        row, spoken = np.array(self._sentences).reshape(-1, 2).T
+        length = np.add.reduceat(ids != 0, np.cumsum(spoken) - spoken, dtype=np.int8)
+        row, length = row[length > 0], length[length > 0]
+        index = np.arange(len(row)) - np.searchsorted(row, row)
+        lengths = np.zeros((len(self.images), index.max(initial=0) + 1), np.int8)
         lengths[row, index] = length
-        ids = np.array([vocabulary.ids[word] for word in self.words])
-        tokens = np.zeros((*lengths.shape, length.max()), np.min_scalar_type(len(vocabulary.words)))
-        tokens[np.arange(length.max()) < lengths[..., None]] = ids[self._word_indices]
+        tokens = np.zeros((*lengths.shape, length.max(initial=1)), kind)
+        tokens[np.arange(tokens.shape[2]) < lengths[..., None]] = ids[ids != 0]
+        tokens[lengths[:, 0] == 0, 0, 0] = vocabulary.ids[UNKNOWN]
         return tokens
 
     def scene_reader(self) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
         """Scene graphs are small enough to keep in memory. Features are read for each batch."""
-        source = self._source
+        source, identities = self._source, self._identities
 
         def read(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            return objects.stack([source.objects(image) for image in images.tolist()])
+            return objects.stack([source.objects(*identities[x]) for x in images.tolist()])
 
         if source.kind != objects.SCENE_GRAPH:
             return read

@@ -6,6 +6,8 @@ import numpy as np
 
 from glt_tf.data import training_data
 from glt_tf.data.batch import Examples
+from glt_tf.data.objects import SCENE_GRAPH
+from glt_tf.data.scope import Ranges
 from glt_tf.data.sources import ObjectSource
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import VALIDATION_SEED, TrainingData
@@ -19,6 +21,12 @@ from glt_tf.tasks.clevr.scenes import SceneFile
 # Generating a question costs a quarter as much as training on it, so each is used three times.
 BLOCK_PASSES = 3
 _LONGEST_GENERATED = 26
+_VALUES, _CORNER = SceneFile.size - 2, 1.42  # One-hot attributes, and a place within a square.
+_GRAPHS = Ranges(
+    most_objects=world.MAX_SCENE_OBJECTS,
+    lowest=(*[0.0] * _VALUES, -_CORNER, -_CORNER),
+    highest=(*[1.0] * _VALUES, _CORNER, _CORNER),
+)
 
 
 def generated_data(
@@ -61,4 +69,5 @@ def endless_data(
         validation,
         longest,
         fingerprint,
+        ranges=_GRAPHS if source.kind == SCENE_GRAPH else Ranges(0, world.MAX_SCENE_OBJECTS),
     )

@@ -6,6 +6,7 @@ The scene graphs serve to write questions and their answers. They never reach th
 import dataclasses
 import functools
 import hashlib
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import numpy as np
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects, training_data
 from glt_tf.data.batch import Examples
+from glt_tf.data.identity import Key
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
 from glt_tf.tasks.clevr import world
@@ -27,13 +29,14 @@ from glt_tf.tasks.clevr.scenes import Scene, SceneFile
 
 HELD_OUT = 0.1  # of each set's scenes
 _CACHED_NUMBERS = 1 << 28
+_log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass(frozen=True)
 class _Pictured:
     scene: Scene
     features: FeatureFile
-    image: tuple[int, str | None]
+    image: tuple[Key, str | None]
     weight: float
 
 
@@ -85,14 +88,18 @@ def pictured_data(
 
 def _read_set(scenes_path: Path, features_path: Path, digest: "hashlib._Hash") -> list[_Pictured]:
     scenes, features, found = SceneFile(scenes_path), FeatureFile(features_path), []
+    warnings: list[str] = []
     for image in scenes.images():
         try:
-            scene, seen = scenes.scene(image[0]), features.objects(*image)
+            scene, seen = scenes.scene(*image), features.objects(*image)
         except InputError:
             continue
+        warnings += seen.warnings
         if len(scene) <= SLOTS:
             digest.update(scene.values.tobytes() + seen.matrix().round(3).tobytes())
             found.append((scene, image))
     if not found:
         raise InputError(f"{scenes_path}: no scene has its features in {features_path}")
+    if warnings:
+        _log.warning("%d scenes may have the wrong features. %s", len(warnings), warnings[0])
     return [_Pictured(scene, features, image, len(found) ** -0.5) for scene, image in found]

@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,8 +10,9 @@ import numpy as np
 
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
+from glt_tf.data.identity import Catalog, Entry, Key, read_scene_records
 from glt_tf.data.objects import Objects
-from glt_tf.data.records import read_image_index, read_records
+from glt_tf.data.records import read_records
 from glt_tf.tasks.clevr import world
 
 _VALUE_INDEX = {
@@ -24,7 +24,6 @@ _VALUE_INDEX = {
     for attribute, names in world.ATTRIBUTES.items()
 }
 _VALUE_INDEX["color"]["grey"] = _VALUE_INDEX["color"]["gray"]
-_CLEVR_IMAGE = re.compile(r"CLEVR_(\w+)_\d+\.png")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,58 +69,65 @@ class Scene:
 
 
 class SceneFile:
-    """A file's scenes by `image_index`. A faulty scene fails only when it is asked for."""
+    """The scenes of a file, a folder or a zip. A faulty scene fails only when it is asked for."""
 
     kind = objects.SCENE_GRAPH
     size = sum(map(len, world.ATTRIBUTES.values())) + 2
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._scenes: dict[int, Scene] = {}
-        self._problems: dict[int, str] = {}
-        self._filenames: dict[int, Any] = {}
+        self._scenes: list[Scene | str] = []  # or why the record cannot be read
+        self._entries: list[Entry] = []
         self._unplaced = ""  # the first record whose image is unknown
-        for record in read_records(path, "scene", marker="objects"):
+        seen = set()
+        for record in read_scene_records(path, lambda file: read_records(file, "scene", "objects")):
             try:
-                index = read_image_index(record.fields)
+                if "objects" not in record.fields:
+                    raise InputError(record.problem or 'no "objects" list')
+                entry = Entry.of(record.fields)
             except InputError as error:
-                self._unplaced = self._unplaced or f"{record.place}: {record.problem or error}"
+                self._unplaced = self._unplaced or f"{record.place}: {error}"
                 continue
             try:
-                self._add(index, Scene.from_record(record.fields))
-                self._filenames[index] = record.fields.get("image_filename")
+                scene = Scene.from_record(record.fields)
             except InputError as error:
-                self._problems[index] = f"{record.place}: {error}"
-        if not self._scenes and not self._problems:
+                self._add(entry, f"{record.place}: {error}")
+                continue
+            whole = entry, scene.values.tobytes(), scene.ground.tobytes()
+            if whole not in seen or entry == Entry():  # A scene that is repeated is no conflict.
+                seen.add(whole)
+                self._add(entry, scene)
+        if not self._scenes:
             raise InputError(self._unplaced)
+        if self._unplaced and all(entry == Entry() for entry in self._entries):
+            raise InputError(f"{self._unplaced}; without it, no scene's place in order is sure")
+        self._catalog = Catalog(path, self._entries, "scene")
 
-    def _add(self, index: int, scene: Scene) -> None:
-        first = self._scenes.setdefault(index, scene)
-        if not all(map(np.array_equal, (first.values, first.ground), (scene.values, scene.ground))):
-            raise InputError(f"a different scene also has image_index {index}")
+    def _add(self, entry: Entry, scene: Scene | str) -> None:
+        self._entries.append(entry)
+        self._scenes.append(scene)
 
-    def images(self) -> list[tuple[int, str | None]]:
-        """The `image_index` and `image_filename` of each usable scene."""
-        return [(index, name and str(name)) for index, name in self._filenames.items()]
+    def images(self) -> list[tuple[Key, str | None]]:
+        """The `image_index` or id, and the `image_filename`, of each usable scene."""
+        usable = [place for place, x in enumerate(self._scenes) if isinstance(x, Scene)]
+        return [self._catalog.identity(place) for place in usable]
 
-    def scene(self, image_index: int) -> Scene:
-        if image_index in self._problems:
-            raise InputError(self._problems[image_index])
-        if image_index not in self._scenes:
-            hint = f" ({self._unplaced})" if self._unplaced else ""
-            raise InputError(f"{self.path} has no scene with image_index {image_index}{hint}")
-        return self._scenes[image_index]
+    def scene(self, image_index: Key, image_filename: str | None = None) -> Scene:
+        return self._find(image_index, image_filename)[0]
 
-    def objects(self, image_index: int, image_filename: str | None = None) -> Objects:
-        """Given the question's `image_filename`, refuses a scene from another CLEVR split."""
-        scene = self.scene(image_index)
-        own_name = self._filenames[image_index]
-        asked, own = (_CLEVR_IMAGE.fullmatch(str(name)) for name in (image_filename, own_name))
-        if asked and own and asked[1] != own[1]:
-            raise InputError(
-                f"the question is about {image_filename}, but {self.path} has {own_name}"
-            )
-        return scene.objects()
+    def objects(self, image_index: Key, image_filename: str | None = None) -> Objects:
+        scene, warnings = self._find(image_index, image_filename)
+        return scene.objects().doubted(warnings)
+
+    def _find(self, key: Key, name: str | None) -> tuple[Scene, tuple[str, ...]]:
+        try:
+            match = self._catalog.find(key, name)
+        except InputError as error:
+            raise InputError(f"{error} ({self._unplaced})" if self._unplaced else error) from None
+        scene = self._scenes[match.place]
+        if isinstance(scene, str):
+            raise InputError(scene)
+        return scene, match.warnings
 
 
 def _point(holder: Any, key: str, place: str) -> tuple[float, float]:

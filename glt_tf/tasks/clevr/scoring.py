@@ -27,6 +27,9 @@ class ClosureScorer(Scorer):
     def template_of(self, question: Question) -> tuple[str, str | None]:
         return question.template or "", self._second_answer(question)
 
+    def split_of(self, question: Question) -> str | None:
+        return getattr(question, "split", None)
+
     def category_of(self, question: Question) -> str | None:
         return CATEGORIES.get(question.kind or "")
 
@@ -36,7 +39,7 @@ class ClosureScorer(Scorer):
         if question.alternative_answer or not (self._scenes and question.program):
             return question.alternative_answer or question.answer
         try:
-            scene = self._scenes.scene(question.image_index)
+            scene = self._scenes.scene(question.image_index, question.image_filename)
             return programs.execute(programs.second_reading(question.program), scene)
         except InputError:
             return question.answer

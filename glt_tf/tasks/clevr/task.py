@@ -6,8 +6,10 @@ from typing import Any, ClassVar
 
 from glt_tf.core.answer import Answer
 from glt_tf.data import objects
+from glt_tf.data.doubts import NO_TOPIC, Topic
 from glt_tf.data.objects import Objects
 from glt_tf.data.question import Question
+from glt_tf.data.scope import Scope
 from glt_tf.data.sources import ObjectSource
 from glt_tf.data.task import Task
 from glt_tf.data.tokenizer import Vocabulary, word_set
@@ -20,6 +22,7 @@ from glt_tf.tasks.clevr.questions import list_question_files, read_questions
 from glt_tf.tasks.clevr.scenes import Scene, SceneFile
 from glt_tf.tasks.clevr.scoring import ClosureScorer
 from glt_tf.tasks.clevr.sources import open_source
+from glt_tf.tasks.clevr.topic import TOPIC
 from glt_tf.tasks.clevr.writers import AmbiguousWriter, ClevrWriter, ClosureWriter
 from glt_tf.training.settings import FILE_SETTINGS, DataSettings
 
@@ -75,6 +78,11 @@ class Clevr(Task):
         is_sure = (second.confidence or 0) > _SURE and second.answer not in ("nothing", "neither")
         is_better = first.unknown_words or (is_sure and not second.unknown_words)
         return "any_scene" if is_better else self.bundled_model
+
+    def topic(self, scope: Scope) -> Topic:
+        """A model that was trained on another world's questions has that world's words."""
+        is_clevr = not scope.answers or {"cube", "sphere", "cylinder"}.issubset(scope.answers)
+        return TOPIC if is_clevr else NO_TOPIC
 
     def scorer(self, source: ObjectSource | None) -> ClosureScorer:
         return ClosureScorer(source if isinstance(source, SceneFile) else None)

@@ -8,6 +8,7 @@ import numpy as np
 
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import json_list, refuse_existing, user_path
+from glt_tf.data.identity import Key
 from glt_tf.tasks.clevr.generator.ambiguous import ambiguous_questions
 from glt_tf.tasks.clevr.generator.scenes import SLOTS, sample_scenes
 from glt_tf.tasks.clevr.generator.writer import write_data_set
@@ -62,8 +63,8 @@ def write_ambiguous(folder: Path, scenes: Path | None, count: int, seed: int) ->
     return paths
 
 
-def _usable_scenes(file: SceneFile) -> list[tuple[int, str | None, Scene]]:
-    scenes = [(index, name, file.scene(index)) for index, name in file.images()]
+def _usable_scenes(file: SceneFile) -> list[tuple[Key, str | None, Scene]]:
+    scenes = [(index, name, file.scene(index, name)) for index, name in file.images()]
     usable = [entry for entry in scenes if 2 <= len(entry[2]) <= SLOTS]
     if not usable:
         raise InputError(f"{file.path}: has no scene of 2 to {SLOTS} objects")

@@ -12,15 +12,39 @@ import tarfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
-from typing import TextIO
+from typing import Any, TextIO
 
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import open_text
-from glt_tf.data.question import ANSWER, ASK
-from glt_tf.tasks.stories.text import StoryQuestion, check_story, sentences_of
+from glt_tf.core.reading import (
+    MAX_RATIO,
+    MEGABYTE,
+    files_in,
+    format_of,
+    lines_of,
+    only_file,
+    open_text,
+)
+from glt_tf.data.question import ANSWER, ASK, normalize_answer
+from glt_tf.data.records import (
+    FORMATS,
+    Record,
+    first_fields,
+    question_text,
+    read_records,
+    require_decoded,
+)
+from glt_tf.tasks.stories.text import (
+    MAX_STORY_SENTENCES,
+    StoryQuestion,
+    check_story,
+    sentences_of,
+    split_story,
+)
 
 _LINE = re.compile(r"(\d{1,9})[.):]?\s+(.*)", re.DOTALL)
 _TASK_FILE = re.compile(r"(i?qa)(\d+)_.*?(train|valid|test)\.txt")
+_STORY_FIELDS = ("story", "passage", "context")
+_MAX_ARCHIVE = 1024 * MEGABYTE  # unpacked. bAbI's is about a fifth of that.
 _SETS = ("en-10k", "en-valid-10k", "en", "en-valid")  # in order of preference
 _log = logging.getLogger(__name__)
 
@@ -28,35 +52,63 @@ _Opener = Callable[[], TextIO]
 
 
 def holds_stories(path: Path) -> bool:
-    """Whether a path looks like bAbI data."""
-    if path.is_dir():
+    """Whether a path looks like bAbI data, or like records with a story each."""
+    if path.is_dir() or len(files_in(path)) > 1:
         return bool(story_files(path))
-    if not path.is_file():
-        return False
+    if not path.is_file() or _is_archive(path):
+        return path.is_file()
+    if format_of(only_file(path)) in FORMATS:
+        return not first_fields(path).keys().isdisjoint(_STORY_FIELDS)
     with open_text(path) as text:
-        return _is_archive(path) or bool(re.match(r"\s*\d+[.):]?\s+[^\W\d]{2}", text.read(200)))
+        return bool(re.search(r"(?m)^\s*\d+[.):]?\s+[^\W\d]{2}", text.read(200)))
 
 
 def read_stories(
     path: Path, part: str = "test", tasks: Sequence[int] = ()
 ) -> Iterator[StoryQuestion]:
     """Every question of a file, or of the `part` files of a folder or archive, task by task."""
-    if path.is_dir():
+    if path.is_dir() or len(files_in(path)) > 1:
         files = story_files(path)
         chosen = _choose(path, {f: functools.partial(open_text, f) for f in files}, part, tasks)
     elif _is_archive(path):
         chosen = _choose(path, _archive_files(path), part, tasks)
+    elif format_of(only_file(path)) in FORMATS:
+        rows = map(_as_question, read_records(path, "question", marker="question"))
+        yield from (row for row in rows if not tasks or row.kind in [f"qa{n}" for n in tasks])
+        return
     else:
         chosen = {path: lambda: open_text(path)}
     for name, opener in chosen.items():
         named = _TASK_FILE.fullmatch(name.name)
-        with opener() as lines:
+        with opener() as text:
+            lines = lines_of(text, Path(name))
             questions = parse_stories(lines, str(name), named and f"{named[1]}{named[2]}")
             first = next(questions, None)
             if first is None:
                 raise InputError(f"{name}: holds no questions; expected bAbI's numbered lines")
             yield first
             yield from questions
+
+
+def _as_question(record: Record) -> StoryQuestion:
+    fields, task = record.fields, str(record.fields.get("task") or "")
+    read: dict[str, Any] = {"kind": f"qa{task}" if task.isdecimal() else task or None}
+    answer = fields.get("answer")
+    answer = ",".join(map(str, answer)) if isinstance(answer, list) else answer
+    read["answer"] = answer.strip() or None if isinstance(answer, str) else normalize_answer(answer)
+    read |= {x: fields[x] for x in ("clarification", "feedback") if isinstance(fields.get(x), str)}
+    try:
+        read["text"] = question_text(record)
+        story = next((fields[x] for x in _STORY_FIELDS if x in fields), None)
+        if isinstance(story, list) and all(isinstance(line, str) for line in story):
+            story = "\n".join(story)
+        if not isinstance(story, str):
+            raise InputError('no "story", "passage" or "context" text')
+        require_decoded(story, "the story")
+        expected = ASK if read.get("clarification") else None
+        return StoryQuestion(record.place, story=split_story(story), expected=expected, **read)
+    except InputError as error:
+        return StoryQuestion(record.place, problem=str(error), **read)
 
 
 def parse_stories(lines: Iterable[str], name: str, task: str | None) -> Iterator[StoryQuestion]:
@@ -72,7 +124,7 @@ def parse_stories(lines: Iterable[str], name: str, task: str | None) -> Iterator
         previous = number
         text, *columns = (column.strip() for column in rest.split("\t"))
         if "?" not in text and not any(columns):
-            story += sentences_of(text)
+            story += sentences_of(text) if len(story) <= MAX_STORY_SENTENCES else []
             continue
         text, mark, after = text.partition("?")
         if after.strip():  # An editor turned the tabs into spaces.
@@ -120,8 +172,9 @@ def _choose(
 
 
 def story_files(folder: Path) -> list[Path]:
-    """The files named as bAbI's, up to two folders down."""
-    paths = (path for depth in range(3) for path in folder.glob("*/" * depth + "*qa*.txt"))
+    """The files named as bAbI's, in a zip or up to two folders down."""
+    paths = [path for depth in range(3) for path in folder.glob("*/" * depth + "*qa*.txt")]
+    paths += files_in(folder) if folder.suffix.lower() == ".zip" else []
     return [path for path in paths if _TASK_FILE.fullmatch(path.name)]
 
 
@@ -132,9 +185,14 @@ def _is_archive(path: Path) -> bool:
 def _archive_files(path: Path) -> dict[PurePath, _Opener]:
     """Nothing is unpacked to disk."""
     files: dict[PurePath, _Opener] = {}
+    limit = MAX_RATIO * path.stat().st_size
     try:
         with tarfile.open(path, "r|*") as archive:
             for member in archive:
+                if member.offset_data + member.size > min(_MAX_ARCHIVE, limit):
+                    raise InputError(
+                        f"{path}: unpacks to over 1,024 MB, or {MAX_RATIO} times its size"
+                    )
                 name = PurePath(path, member.name.lstrip("/"))
                 wanted = _TASK_FILE.fullmatch(name.name) and member.isfile()
                 if wanted and (file := archive.extractfile(member)):

@@ -7,11 +7,13 @@ from typing import Any, ClassVar
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import user_path
 from glt_tf.data import objects
-from glt_tf.data.question import Question
+from glt_tf.data.question import Question, canonical_answer
+from glt_tf.data.scope import Scope
 from glt_tf.data.task import About, Task
 from glt_tf.data.tokenizer import Vocabulary, word_set
 from glt_tf.data.training_data import TrainingData
 from glt_tf.models.saved import known_words
+from glt_tf.tasks.stories.doubts import doubt_story
 from glt_tf.tasks.stories.files import holds_stories, read_stories, story_files
 from glt_tf.tasks.stories.ibabi import IbabiWriter
 from glt_tf.tasks.stories.story_data import babi_split, ibabi_split, story_data
@@ -27,6 +29,8 @@ class Stories(Task):
     reads = "stories"
     length_unit = "sentences"
     answerer = "glt_tf.answering.story_answerer:StoryAnswerer"
+
+    doubt = staticmethod(doubt_story)
 
     def check_settings(self, settings: DataSettings) -> None:
         if not all(str(number).isdecimal() for number in settings.story_tasks):
@@ -64,6 +68,10 @@ class Stories(Task):
         """`ibabi`, which can ask back, unless `babi` knows more of the words."""
         words = word_set(" ".join(texts))
         return min(("ibabi", "babi"), key=lambda name: len(words - known_words(name)))
+
+    def can_answer(self, stored: str, scope: Scope) -> bool:
+        outputs = set(map(canonical_answer, scope.answers))
+        return all(canonical_answer(word) in outputs for word in word_set(stored))
 
     def served(self, model: Any, spec: Any) -> Any:
         from glt_tf.tasks.stories.served import ServedStories

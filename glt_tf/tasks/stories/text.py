@@ -9,6 +9,7 @@ from glt_tf.data.question import Question
 from glt_tf.data.tokenizer import ASKS, ENDINGS, FULL_STOP, UNKNOWN, Vocabulary, split_question
 
 MAX_STORY_SENTENCES = 1000
+MAX_STORY_CHARACTERS = 1 << 21
 MAX_OUTPUT_WORDS = 15
 # The exported graph uses these patterns as well, so they keep to RE2's syntax.
 LINE_NUMBER = r"(?m)^[ \t]*[0-9]+[.):]?[ \t]+"
@@ -19,6 +20,8 @@ _SENTENCE = re.compile(r"(?:[^;?!.\n]|\.\d)+[;?!.]*")
 
 def split_story(text: str) -> tuple[str, ...]:
     """The sentences of plain text, numbered or not. Lines that are questions are left out."""
+    if len(text) > MAX_STORY_CHARACTERS:
+        raise InputError(f"the story is over the limit of {MAX_STORY_CHARACTERS:,} characters")
     plain = re.sub(QUESTION_LINE, "", re.sub(LINE_NUMBER, "", text))
     return check_story(sentences_of(re.sub(WRAPPED, r" \1", plain) if "." in plain else plain))
 

@@ -96,7 +96,7 @@ def test_a_bad_scene_names_its_place_and_costs_no_other(tmp_path, change, cause)
     with pytest.raises(InputError, match=f"s.json, scene 2: .*{cause}"):
         file.objects("bad")
     assert file.objects("good").count == 9
-    with pytest.raises(InputError, match="has 2 scenes; name one, such as good, bad"):
+    with pytest.raises(InputError, match=r"has 2 scenes; name one .*, such as good, bad"):
         file.objects("")
 
 

@@ -63,7 +63,7 @@ def test_a_bad_row_keeps_its_place(tmp_path):
         [],
         ROWS[1],
     ]
-    path = write_lines(tmp_path / "q.json", rows)
+    path = write_lines(tmp_path / "q.jsonl", rows)
     with path.open("ab") as file:
         file.write(b'{"question": "caf\xe9", "image_index": 0}\n')
     questions = list(read_questions(path))
@@ -110,7 +110,12 @@ def test_scenes_join_by_index_and_fail_one_by_one(tmp_path):
     scenes = SceneFile(write_json(tmp_path / "s.json", {"scenes": listed + twins}))
     assert [scenes.objects(index).count for index in (1, 2, 70)] == [3, 0, 5]
     assert scenes.objects(70).labels[0] == "large blue rubber cube"
-    for index, message in {0: "no scene", 3: "scene 4.*'pink'", 4: "65 objects", 5: "also"}.items():
+    for index, message in {
+        0: "no scene",
+        3: "scene 4.*'pink'",
+        4: "65 objects",
+        5: "2 scenes",
+    }.items():
         with pytest.raises(InputError, match=message):
             scenes.objects(index)
 
@@ -134,7 +139,7 @@ def test_feature_files(tmp_path):
         (0, 2054),
         (10, 2054),
     ]
-    for index, message in {3: "image 3.*NaN", 4: "has 4 images"}.items():
+    for index, message in {3: "image 3.*NaN", 4: "no images for image_index 4"}.items():
         with pytest.raises(InputError, match=message):
             features.objects(index)
     with pytest.raises(InputError, match="not a readable HDF5"):

@@ -1,0 +1,102 @@
+"""What a model was trained on, and the warnings for input that lies outside it."""
+
+import dataclasses
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from glt_tf.data.objects import Objects
+
+_SLACK = 0.25  # of a value's range in training, by which it may lie outside
+
+
+@dataclasses.dataclass(frozen=True)
+class Ranges:
+    """Zero or empty stands for unknown.
+
+    Attributes:
+        longest: The most tokens in a question, or sentences in a story.
+        most_objects: In a scene.
+        lowest, highest: For each number of an object's vector, if those have a meaning each.
+    """
+
+    longest: int = 0
+    most_objects: int = 0
+    lowest: tuple[float, ...] = ()
+    highest: tuple[float, ...] = ()
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Ranges":
+        lowest, highest = (tuple(map(float, stored.get(x, ()))) for x in ("lowest", "highest"))
+        return cls(
+            int(stored.get("longest", 0)), int(stored.get("most_objects", 0)), lowest, highest
+        )
+
+    def __or__(self, other: "Ranges") -> "Ranges":
+        """What a model has seen after training on both."""
+        lowest, highest = self.lowest, self.highest
+        if len(other.lowest) == len(lowest):
+            lowest = tuple(map(min, lowest, other.lowest))
+            highest = tuple(map(max, highest, other.highest))
+        sizes = max(self.longest, other.longest), max(self.most_objects, other.most_objects)
+        return Ranges(*sizes, lowest, highest)
+
+    @cached_property
+    def _bounds(self) -> tuple[np.ndarray, np.ndarray]:
+        lowest, highest = np.array(self.lowest), np.array(self.highest)
+        slack = _SLACK * (highest - lowest) + 1e-3
+        return lowest - slack, highest + slack
+
+    def strangers(self, scene: Objects) -> np.ndarray:
+        """Where an object has a value unlike any in training. [objects, size]"""
+        values = scene.matrix()
+        if scene.size != len(self.lowest):
+            return np.zeros(values.shape, bool)
+        outside: np.ndarray = (values < self._bounds[0]) | (values > self._bounds[1])
+        return outside
+
+
+@dataclasses.dataclass(frozen=True)
+class Scope:
+    """What doubting an answer needs to know of its model. An export tells it to its clients."""
+
+    task: str
+    answers: tuple[str, ...] = ()
+    stop_words: tuple[str, ...] = ()
+    ranges: Ranges = Ranges()
+    max_sentences: int = 0  # that a model for stories reads
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Scope":
+        lists = tuple(stored["answers"]), tuple(stored["stop_words"])
+        return cls(
+            stored["task"], *lists, Ranges.from_json(stored["ranges"]), stored["max_sentences"]
+        )
+
+    @cached_property
+    def largest_count(self) -> int:
+        return max((int(answer) for answer in self.answers if answer.isdecimal()), default=0)
+
+    def warnings_on_scene(self, scene: Objects, answer: str | None) -> list[str]:
+        most, top = self.ranges.most_objects, self.largest_count
+        warnings = []
+        if most and scene.count > most:
+            warnings.append(
+                f"The scene has {scene.count} objects, and the model was trained on at most {most}."
+            )
+        # A folder from release 0.1 stores no ranges, so only its answers tell.
+        elif 0 < top < scene.count and (answer == str(top) or not most):
+            warnings.append(f"The scene has {scene.count} objects, and the model counts to {top}.")
+        if (outside := self.ranges.strangers(scene)).any():
+            index = int(outside.any(axis=1).argmax())
+            what = "an attribute" if outside[index, : scene.features.shape[1]].any() else "a place"
+            warnings.append(f"The {scene.label(index)} has {what} unlike any in training.")
+        return warnings
+
+    def warnings_on_length(self, length: int, unit: str) -> list[str]:
+        most = self.ranges.longest
+        if not most or length <= most:
+            return []
+        return [f"The model was trained on at most {most} {unit}, and this has {length}."]

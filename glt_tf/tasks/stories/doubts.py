@@ -1,0 +1,41 @@
+"""Rules that decline a question which a story cannot answer, and warn of what was not read."""
+
+import dataclasses
+import re
+from collections.abc import Sequence
+
+from glt_tf.core.answer import Answer
+from glt_tf.data.doubts import FUNCTION_WORDS, HARMLESS, quoted, warned
+from glt_tf.data.scope import Scope
+from glt_tf.data.tokenizer import word_set
+
+_SUBJECT = re.compile(r"(?<=\s)(?:[Tt]he )?([A-Z][a-z]+)|\b[Tt]he (\w+)")
+_ABOUT_SOMEONE = {"he", "she", "they"}
+
+
+def doubt_story(answer: Answer, text: str, about: Sequence[str], scope: Scope) -> Answer:
+    question, story = text, about
+    asked, told = word_set(question), word_set(" ".join(story))
+    unknown = [word for word in answer.unknown_words if word not in HARMLESS]
+    if vital := [word for word in unknown if word in asked]:
+        reason = f"The question rests on {quoted(vital)}, which the model does not know."
+        return dataclasses.replace(answer, declined=reason)
+    subject = _SUBJECT.search(question) if not question.istitle() else None
+    if subject and not _is_told(name := subject[1] or subject[2], told):
+        return dataclasses.replace(answer, declined=f'The story does not mention "{name}".')
+    if asked.isdisjoint(_ABOUT_SOMEONE) and not any(
+        _is_told(x, told) for x in asked - FUNCTION_WORDS
+    ):
+        return dataclasses.replace(
+            answer, declined="The question is not about anything in the story."
+        )
+    warnings = [f"The model does not know {quoted(unknown)}, and left that out."] * bool(unknown)
+    if len(story) > scope.max_sentences > 0:
+        warnings.append(f"The model reads only the last {scope.max_sentences} sentences.")
+    else:
+        warnings += scope.warnings_on_length(len(story), "sentences")
+    return warned(answer, warnings)
+
+
+def _is_told(word: str, told: set[str]) -> bool:
+    return word.lower() in told or f"{word.lower()}s" in told
