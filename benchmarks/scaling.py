@@ -90,9 +90,7 @@ def main() -> None:
     with concurrent.futures.ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
         for row in pool.map(measure_length, map(int, FLAGS.lengths)):
             print(row, flush=True)
-    print(
-        "\n| Questions | File | generate | predict | train: read the files, then 100 steps | CSV | gzip |"
-    )
+    print("\n| Questions | File | generate | predict | train, 100 steps | CSV | gzip |")
     print("|---|---|---|---|---|---|---|")
     for count in map(int, FLAGS.counts):
         with tempfile.TemporaryDirectory() as folder:

@@ -6,7 +6,7 @@ from typing import Any
 
 from glt_tf.answering.rows import as_replies
 from glt_tf.answering.story_rows import StoryRow
-from glt_tf.core.answer import Answer
+from glt_tf.core.answer import Answer, withheld
 from glt_tf.core.errors import InputError
 from glt_tf.data.doubts import warned
 from glt_tf.data.objects import Objects, stack
@@ -34,6 +34,8 @@ class RemoteDialogue:
         return bool(self._request(empty, [plain("thing")])["asks_back"][0])
 
     def clarify(self, question: str, scene: Objects, guess: Answer, feedback: Any) -> Answer:
+        if guess.declined:
+            return withheld(guess)
         if not self._probe_inputs:
             raise InputError("the served model cannot ask back; export a GLT with objects again")
         try:

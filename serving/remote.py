@@ -236,7 +236,7 @@ class Client(Connection):
         return TASKS[self._scope.task]().doubt(answer, *row, self._scope)
 
     def _clarify(self, row: Row | Answer, guess: Answer, reply: Any, wanted: bool | None) -> Answer:
-        if isinstance(row, Answer) or guess.error or guess.declined or wanted is False:
+        if isinstance(row, Answer) or guess.error or wanted is False:
             return withheld(guess)
         dialogue = self._sheets if self.object_kind == LABELLED else self._dialogue
         if not (wanted or reply or dialogue.asks_back):

@@ -14,9 +14,10 @@ from glt_tf.data.task import About, Task
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
 from glt_tf.tasks.any_scene import files
+from glt_tf.tasks.any_scene.doubts import doubt_labelled
 from glt_tf.tasks.any_scene.drawing import draw_graph
 from glt_tf.tasks.any_scene.encoding import SheetVocabulary
-from glt_tf.tasks.any_scene.formats import read_scene
+from glt_tf.tasks.any_scene.formats import as_labelled, read_scene
 from glt_tf.tasks.any_scene.requests import as_request, sample_sheets
 from glt_tf.tasks.any_scene.scene import LabelledScene
 from glt_tf.tasks.any_scene.settings import WorldSettings
@@ -72,8 +73,8 @@ class AnyScene(Task):
         return "scenes" in about and files.is_labelled(Path(about["scenes"]).expanduser())
 
     def doubt(self, answer: Answer, text: str, about: Any, scope: Scope) -> Answer:
-        """The model declines by itself; see `decoding`."""
-        return warned(answer, about.warnings)
+        """Mostly the model declines by itself; see `decoding`."""
+        return warned(doubt_labelled(answer, text, as_labelled(about)), about.warnings)
 
     def can_answer(self, stored: str, scope: Scope) -> bool:
         return True  # Its answers come from the scene.

@@ -76,6 +76,10 @@ class Clevr(Task):
         if first.error or second.error or ", " in (second.answer or ""):
             return self.bundled_model  # A list means that some phrase was not understood.
         is_sure = (second.confidence or 0) > _SURE and second.answer not in ("nothing", "neither")
+        is_absent = second.answer in ("no", "0") and len(second.unknown_words) == 1
+        is_empty = second.answer in ("nothing", "neither")
+        if first.declined and (is_empty or (second.unknown_words and not is_absent)):
+            return self.bundled_model
         is_better = first.unknown_words or (is_sure and not second.unknown_words)
         return "any_scene" if is_better else self.bundled_model
 
