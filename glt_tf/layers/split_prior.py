@@ -3,13 +3,14 @@
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from glt_tf.layers.base import Layer
 
 INITIAL_LOGIT = 0.85  # a chance of 0.7
 MAX_LOGIT = 5.0  # No split is ever ruled out, so one that the answers need can still be found.
-JOINING = 0.1  # Adjectives tend to fall well below this, and nouns and relations to stay above.
+JOINING = 0.5  # of the median chance. Adjectives fall below it, and nouns and relations stay above.
 SPEED = 4.0  # The optimiser moves every weight about as fast, and these have further to go.
 
 
@@ -42,4 +43,4 @@ class SplitPrior(Layer):
     def joining_words(self) -> tuple[int, ...]:
         """The tokens after which the trees have hardly any use for a split."""
         chances = self(tf.range(self.vocabulary_size)).numpy()
-        return tuple((chances < JOINING).nonzero()[0].tolist())
+        return tuple((chances < JOINING * np.median(chances)).nonzero()[0].tolist())

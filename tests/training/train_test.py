@@ -307,7 +307,7 @@ def test_a_model_gains_a_split_prior_whose_joining_words_reach_the_hard_loss(
         return gradients(backend, batch, answers, regularizers, seed)
 
     monkeypatch.setattr(KernelBackend, "gradients", record)
-    monkeypatch.setattr(split_prior, "JOINING", 0.7)  # Any word whose chance falls at all.
+    monkeypatch.setattr(split_prior, "JOINING", 1.0)  # Any word below the median.
     config = dataclasses.replace(SMALL, has_split_prior=False)
     train(tmp_path, config, dataclasses.replace(SETTLING, keep_best_from=1), files)
     assert not any(seen[: SETTLING.settle_step]) and all(seen[SETTLING.settle_step :])

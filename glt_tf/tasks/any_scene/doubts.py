@@ -13,7 +13,7 @@ from glt_tf.tasks.any_scene.decoding import NOT_ABOUT_SCENE
 from glt_tf.tasks.any_scene.language.words import lemmas, noun_forms
 from glt_tf.tasks.any_scene.scene import LabelledScene
 
-# In these patterns X is a run of foreign words, and W a known word that names something.
+# In these patterns X is a run of foreign words, W a known word that names something, N a number.
 _ABSENT_THING = re.compile(
     r"\b(there|any|see|many|count|number of)( (a|an|any|the|no|some|either))*( X)"
     r"( (or|and|in|on|at)( (a|an|any|the))?( X)?)*( (are|is|do|can|you|see|there|here|in|the))*$"
@@ -23,6 +23,9 @@ _GUESSES = re.compile(
     r"^(can|could|would|will|should|did|do you|does it)\b(?!.*\b(see|tell|find|count)\b).*X"
     r"|^(what|which) (is|are) the X of\b|\b(your|if)\b.*X|X.*\bif\b|^how X"
 )
+_DENIALS = re.compile(r"X (?!or |and )(\w+ )+X|^(was|were)\b|^(is|are|which).* X or( an?)? X$")
+_ASKING = re.compile(r"\b(what|which|who|how|is|are|any|all|everything)\b")
+_GUESS, _LOOSE_GUESS = 0.1, 0.5  # Below these confidences an answer is no more than a guess.
 _GENERAL = word_list("color colors shape shapes size sizes material thing things object objects")
 _GENERAL |= word_list("largest biggest smallest best name kind number count round")
 _SUPERLATIVE = re.compile(r"\bthe (\w{3,}est|most \w+)$")
@@ -35,24 +38,34 @@ def doubt_labelled(answer: Answer, text: str, scene: LabelledScene) -> Answer:
     words = [corrected.get(word, word) for word in re.findall(r"[^\W_]+", text.lower())]
     unknown = {word for phrase in answer.unknown_words for word in phrase.lower().split()}
     foreign = [x for x in words if x in unknown and scene.elsewhere.isdisjoint(noun_forms(x))]
-    marks = (
-        "X" if x in foreign else x if x in FUNCTION_WORDS or x in _GENERAL else "W" for x in words
-    )
-    form = re.sub(r"X( X)+", "X", " ".join(marks))
-    if not foreign:
-        is_empty = answer.answer == "nothing" and all(
-            x.isdecimal() or x in FUNCTION_WORDS for x in words
-        )
-        return dataclasses.replace(answer, declined=NOT_ABOUT_SCENE) if is_empty else answer
-    if "W" not in form and not _ABSENT_THING.search(form):
+    form = re.sub(r"X( X)+", "X", " ".join(_mark(word, foreign) for word in words))
+    if _is_off_topic(answer, form, has_foreign=bool(foreign)):
         return dataclasses.replace(answer, declined=NOT_ABOUT_SCENE)
-    is_denied = answer.answer in ("no", "nothing", "neither") and not scene.is_photo
-    quality = next((x for x in foreign if _is_predicate(x, words)), None) if is_denied else None
-    is_ranked = words[-1] in foreign and _SUPERLATIVE.search(" ".join(words))
-    if quality or is_ranked or _GUESSES.search(form):
-        word = quality or foreign[-1 if is_ranked else 0]
-        return dataclasses.replace(answer, declined=f'The scene says nothing about "{word}".')
+    is_denied = answer.answer in ("no", "0", "nothing", "neither") and not scene.is_photo
+    guessed = [word for word in foreign if is_denied and _is_predicate(word, words)]
+    if foreign and (_GUESSES.search(form) or (is_denied and _DENIALS.search(form))):
+        guessed += foreign
+    if words[-1] in foreign and _SUPERLATIVE.search(" ".join(words)):
+        guessed += words[-1:]
+    if guessed:
+        return dataclasses.replace(answer, declined=f'The scene says nothing about "{guessed[0]}".')
+    is_loose = bool(foreign) or (answer.answer or "").count(", ") >= 2
+    if not scene.is_photo and (answer.confidence or 0) < (_LOOSE_GUESS if is_loose else _GUESS):
+        return dataclasses.replace(answer, declined="The scene does not settle that.")
     return answer
+
+
+def _is_off_topic(answer: Answer, form: str, has_foreign: bool) -> bool:
+    if has_foreign:
+        return form.startswith("X") or ("W" not in form and not _ABSENT_THING.search(form))
+    names_nothing = all(mark in FUNCTION_WORDS or mark == "N" for mark in form.split())
+    return names_nothing and (answer.answer == "nothing" or not _ASKING.search(form))
+
+
+def _mark(word: str, foreign: list[str]) -> str:
+    if word in foreign:
+        return "X"
+    return "N" if word.isdecimal() else word if word in FUNCTION_WORDS | _GENERAL else "W"
 
 
 def _is_predicate(word: str, words: list[str]) -> bool:

@@ -27,7 +27,7 @@ from glt_tf.tasks.clevr.writers import AmbiguousWriter, ClevrWriter, ClosureWrit
 from glt_tf.training.settings import FILE_SETTINGS, DataSettings
 
 _STRANGE_SHARE = 0.1  # of a file's questions, above which it needs the model for everyday words
-_SURE = 0.9
+_LIKELY, _SURE = 0.5, 0.9
 
 
 class Clevr(Task):
@@ -76,10 +76,11 @@ class Clevr(Task):
         if first.error or second.error or ", " in (second.answer or ""):
             return self.bundled_model  # A list means that some phrase was not understood.
         is_sure = (second.confidence or 0) > _SURE and second.answer not in ("nothing", "neither")
-        is_absent = second.answer in ("no", "0") and len(second.unknown_words) == 1
-        is_empty = second.answer in ("nothing", "neither")
-        if first.declined and (is_empty or (second.unknown_words and not is_absent)):
-            return self.bundled_model
+        if first.declined:  # `any_scene` may know that "Is there a dog?" is simply false.
+            is_absent = second.answer in ("no", "0") and not words.isdisjoint(("there", "many"))
+            is_sound = is_absent if second.unknown_words else (second.confidence or 0) > _LIKELY
+            is_sound &= second.answer not in ("nothing", "neither") and not second.declined
+            return "any_scene" if is_sound else self.bundled_model
         is_better = first.unknown_words or (is_sure and not second.unknown_words)
         return "any_scene" if is_better else self.bundled_model
 
