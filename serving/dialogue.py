@@ -16,6 +16,7 @@ from glt_tf.tasks.clevr.dialogue.clarify import clarify
 from serving.decoding import read_answers, read_responses
 from serving.json_tensors import Tensors
 from serving.transports.base import Signatures
+from serving.windows import halving
 
 
 class RemoteDialogue:
@@ -54,6 +55,9 @@ class RemoteDialogue:
         return read_responses(self._predict(inputs))
 
     def _probe(self, scene: Objects, probes: Sequence[Probe]) -> list[Probed]:
+        return halving(functools.partial(self._probe_at_once, scene), probes)
+
+    def _probe_at_once(self, scene: Objects, probes: Sequence[Probe]) -> list[Probed]:
         outputs = self._request(scene, probes)
         return list(map(Probed, read_answers(outputs), outputs["denotation"][:, : scene.count]))
 

@@ -31,6 +31,9 @@ class ServingError(FailedError):
         super().__init__(message)
         self.code = code
 
+    def __reduce__(self) -> tuple:
+        return ServingError, (self.code, str(self))
+
 
 def invalid(message: str) -> ServingError:
     return ServingError(Code.INVALID_ARGUMENT, message)

@@ -13,6 +13,7 @@ from tensorflow.core.framework.tensor_pb2 import TensorProto  # noqa: E402
 
 from serving.errors import Code, ServingError, invalid  # noqa: E402
 
+_CHUNK = 1 << 14  # numbers. Other threads get their turn in between.
 _FIELDS = {"float32": "float_val", "int32": "int_val", "int64": "int64_val", "bool": "bool_val"}
 
 
@@ -26,7 +27,8 @@ def fill_proto(proto: TensorProto, array: np.ndarray, packed: bool) -> None:
     elif packed or array.dtype.name not in _FIELDS:
         proto.tensor_content = array.tobytes()
     else:
-        getattr(proto, _FIELDS[array.dtype.name]).extend(array.ravel().tolist())
+        for part in np.array_split(array.ravel(), array.size // _CHUNK + 1):
+            getattr(proto, _FIELDS[array.dtype.name]).extend(part.tolist())
 
 
 def from_proto(name: str, proto: TensorProto, max_bytes: int) -> np.ndarray:

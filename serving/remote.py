@@ -2,6 +2,7 @@
 
 import collections
 import concurrent.futures
+import functools
 import json
 import math
 import os
@@ -39,8 +40,8 @@ from serving.decoding import read_answers
 from serving.dialogue import RemoteDialogue
 from serving.errors import Code, ServingError
 from serving.labelled import RemoteSheets
-from serving.transports.base import Tls
-from serving.windows import BATCHES_PER_WINDOW, UNFINISHED, Sender
+from serving.transports.base import Tls, Transport
+from serving.windows import BATCHES_PER_WINDOW, UNFINISHED, Sender, halving
 
 
 class UnfinishedError(ServingError):
@@ -64,6 +65,7 @@ class Client(Connection):
         retries: How often a request is repeated while the server is unavailable. Other faults
             would only recur, and repeating after a deadline would add to an overload.
         tls: Turns TLS on for gRPC, and configures it for https://.
+        transport: In place of the one that `target` calls for.
     """
 
     def __init__(
@@ -77,12 +79,14 @@ class Client(Connection):
         timeout: float = 30.0,
         retries: int = 5,
         tls: Tls | None = None,
+        transport: Transport | None = None,
     ) -> None:
         if min(batch_size, in_flight) < 1 or retries < 0 or not 0 < timeout < math.inf:
             raise InputError(
                 "batch_size, in_flight and timeout must be positive, retries 0 or more"
             )
-        super().__init__(target, open_transport(target, model_name, version, tls), timeout, retries)
+        transport = transport or open_transport(target, model_name, version, tls)
+        super().__init__(target, transport, timeout, retries)
         self._batch_size = batch_size
         self._window = batch_size * max(BATCHES_PER_WINDOW, in_flight)
         self._pool = concurrent.futures.ThreadPoolExecutor(in_flight, "glt-client")
@@ -99,8 +103,13 @@ class Client(Connection):
         self._require_detector()
         path = Path(scene).expanduser()
         require_file(path)
+        return self.detect(path.read_bytes(), path)
+
+    def detect(self, content: bytes, path: object) -> Objects:
+        """The objects in a PNG or JPEG file's content. `path` is for messages."""
+        self._require_detector()
         try:
-            found = self.predict({"image_bytes": [path.read_bytes()]}, DETECT_SIGNATURE)
+            found = self.predict({"image_bytes": [content]}, DETECT_SIGNATURE)
         except ServingError as error:
             if error.code != Code.RESOURCE_EXHAUSTED:
                 raise
@@ -217,7 +226,9 @@ class Client(Connection):
             raise sender.failure
 
     def _respond(self, rows: Sequence[StoryRow]) -> list[tuple[Answer, Answer]]:
-        parts = self._pool.map(self._dialogue.respond, cut(rows, self._batch_size))
+        parts = self._pool.map(
+            functools.partial(halving, self._dialogue.respond), cut(rows, self._batch_size)
+        )
         pairs = (pair for part in parts for pair in part)
         return [doubted(pair, row, self._scope) for pair, row in zip(pairs, rows, strict=True)]
 
@@ -253,7 +264,7 @@ class Client(Connection):
         return RemoteDialogue(self.predict, self.signatures)
 
     def _request(self, rows: Sequence[Row]) -> list[Answer]:
-        return list(map(self._doubt, rows, self._guess(rows)))
+        return list(map(self._doubt, rows, halving(self._guess, rows)))
 
     def _guess(self, rows: Sequence[Row]) -> list[Answer]:
         if self.object_kind == LABELLED:

@@ -1,6 +1,8 @@
-"""Serves an exported model over gRPC and REST, with TF Serving's protocol and flag names.
+"""Serves exported models over gRPC and REST, with TF Serving's protocol and flag names.
 
-python -m serving.server --model_name=NAME --model_base_path=DIR
+    python -m serving.server --model_name=NAME --model_base_path=DIR
+
+With no flags it serves the bundled models, and a playground to try them in.
 """
 
 import dataclasses
@@ -11,12 +13,16 @@ from absl import flags
 from glt_tf.commands import running
 from glt_tf.commands.fields import DEFINE, field_help
 from glt_tf.commands.options import require
+from glt_tf.commands.plugins import define_plugins_flag
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
-from serving.local.settings import Batching, ServerSettings, Ssl
+from glt_tf.core.files import user_path
+from serving.local.settings import Batching, ServerSettings, Ssl, read_models
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("model_base_path", None, "The --export_dir of glt_tf.export.", FLAGS)
+flags.DEFINE_string("model_config_file", None, "Several models: ModelServerConfig as text.", FLAGS)
+define_plugins_flag(FLAGS)
 flags.DEFINE_string("batching_parameters_file", None, "BatchingParameters as text.", FLAGS)
 flags.DEFINE_string("ssl_config_file", None, "SSLConfig as text. Turns TLS on.", FLAGS)
 _FIELDS = [field for field in dataclasses.fields(ServerSettings) if type(field.default) in DEFINE]
@@ -26,12 +32,14 @@ for _field in _FIELDS:
 
 
 def main() -> None:
-    require(FLAGS, "model_base_path", "model_name", "host")
-    base = Path(FLAGS.model_base_path).expanduser()
-    if not base.is_dir():
-        raise InputError(f"{base}: no such folder; glt_tf.export makes one")
-    if (base / "saved_model.pb").exists():
-        raise InputError(f"{base}: is one version; name the folder that holds the versions")
+    require(FLAGS, "model_name", "host")
+    base, listed = user_path(FLAGS.model_base_path), user_path(FLAGS.model_config_file)
+    if base and listed:
+        raise InputError("give only one of --model_base_path and --model_config_file")
+    if not (base or listed) and (FLAGS["model_name"].present or not FLAGS.rest_api_port):
+        raise InputError("--model_base_path is required; see --help")
+    if base:
+        _check_base(base)
     values = {field.name: FLAGS[field.name].value for field in _FIELDS}
     if FLAGS.batching_parameters_file:
         values["batching"] = Batching.read(Path(FLAGS.batching_parameters_file).expanduser())
@@ -40,7 +48,17 @@ def main() -> None:
     runtime.start_tensorflow()
     from serving.local.run import serve
 
+    values["models"] = read_models(listed) if listed else ()
+    for model in values["models"]:
+        _check_base(model.base_path)
     serve(ServerSettings(base, **values))
+
+
+def _check_base(base: Path) -> None:
+    if not base.is_dir():
+        raise InputError(f"{base}: no such folder; glt_tf.export makes one")
+    if (base / "saved_model.pb").exists():
+        raise InputError(f"{base}: is one version; name the folder that holds the versions")
 
 
 if __name__ == "__main__":

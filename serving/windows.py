@@ -1,16 +1,30 @@
 """Sends many rows: a window at a time, sorted by length and cut into concurrent requests."""
 
 import concurrent.futures
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from glt_tf.answering.rows import Row, cut
 from glt_tf.core.answer import Answer
-from serving.errors import ServingError
+from serving.errors import Code, ServingError
 
 BATCHES_PER_WINDOW = 8  # The rows of this many requests are sorted by length together.
 MAX_NUMBERS = 1 << 20  # in one request, which keeps large features under the server's size limit
+_TOO_MANY = re.compile("larger than maximum (input )?batch size|rows in one request")
 UNFINISHED = Answer(error="not answered, as the server failed")
+
+
+def halving(request: Callable[[Sequence[Any]], list[Any]], rows: Sequence[Any]) -> list[Any]:
+    """`request(rows)`, in halves for as long as the server finds them too many or too heavy."""
+    try:
+        return request(rows)
+    except ServingError as error:
+        is_many = error.code == Code.INVALID_ARGUMENT and _TOO_MANY.search(str(error))
+        if len(rows) < 2 or not (is_many or error.code == Code.RESOURCE_EXHAUSTED):
+            raise
+    middle = len(rows) // 2
+    return halving(request, rows[:middle]) + halving(request, rows[middle:])
 
 
 class Sender:

@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import shutil
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -9,12 +10,15 @@ from typing import NamedTuple
 import filelock
 import hypothesis
 import pytest
+from selenium import webdriver
 
 from glt_tf.core import runtime
 from glt_tf.exporting.settings import ExportSettings
 from glt_tf.exporting.writer import export
 
 runtime.start_tensorflow()
+
+OFFLINE = ("background-networking", "component-update", "sync", "quic", "gpu")
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -77,3 +81,19 @@ def export_of(tmp_path_factory):
 @pytest.fixture(scope="session")
 def exported(export_of):
     return export_of("clevr")
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    program, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (program and driver):
+        pytest.skip("chromium and chromedriver are not on PATH")
+    options = webdriver.ChromeOptions()
+    options.binary_location = program
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    flags = ["headless", "no-first-run", "window-size=1300,800", *(f"disable-{x}" for x in OFFLINE)]
+    flags += [f"user-data-dir={tmp_path_factory.mktemp('profile')}"]
+    for flag in flags + ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
+        yield chrome

@@ -1,5 +1,6 @@
 """Gives each question to the bundled model that its task finds best for it."""
 
+import copy
 import functools
 from pathlib import Path
 
@@ -18,6 +19,12 @@ class Chooser:
     def __init__(self, task: Task, detector: str | Path = BUNDLED_DETECTOR) -> None:
         self._task = task
         self.open = functools.cache(lambda name: open_model(name, detector=detector))
+
+    def of(self, task: Task) -> "Chooser":
+        """For another task, with the same loaded models."""
+        other = copy.copy(self)
+        other._task = task
+        return other
 
     def answerer_for(self, question: str, scene: Objects) -> Answerer:
         """Replies play no part, so a dialogue stays with one model."""

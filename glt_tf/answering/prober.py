@@ -6,14 +6,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
+from glt_tf.answering.rows import cut
+from glt_tf.core import interruption
 from glt_tf.core.answer import Answer
 from glt_tf.data.batch import Batch
 from glt_tf.data.objects import Objects, stack
 from glt_tf.data.probes import Probe, Probed, probe_text
-from glt_tf.data.tokenizer import Encoded, Vocabulary, pad_tokens
+from glt_tf.data.tokenizer import MAX_WORDS, Encoded, Vocabulary, pad_tokens
 
 if TYPE_CHECKING:
     from glt_tf.models.glt import GLT
+
+_CELLS = 1 << 21  # in a batch: rows x words^2 x (words + objects)
 
 
 def encode_probe(vocabulary: Vocabulary, probe: Probe) -> tuple[Encoded, list[int]]:
@@ -40,6 +44,12 @@ class LocalProber:
         self._vocabulary = vocabulary
 
     def __call__(self, scene: Objects, probes: Sequence[Probe]) -> list[Probed]:
+        words = min(max(map(len, probes)), MAX_WORDS)
+        size = max(1, _CELLS // (words**2 * (words + scene.count) + 1))
+        return [probed for part in cut(probes, size) for probed in self._probe(scene, part)]
+
+    def _probe(self, scene: Objects, probes: Sequence[Probe]) -> list[Probed]:
+        interruption.check()
         encoded, focus = zip(*(encode_probe(self._vocabulary, p) for p in probes), strict=True)
         batch = Batch(pad_tokens([e.sentences for e in encoded]), *stack([scene] * len(probes)))
         logits, denotations = map(np.asarray, self._run(*batch, focus_like(batch.tokens, focus)))

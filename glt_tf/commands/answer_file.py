@@ -24,6 +24,8 @@ _BETWEEN = " | "  # the items of a list in one cell
 @contextlib.contextmanager
 def writing_answers(path: Path) -> Iterator[TextIO]:
     """A table begins with its header, and with the mark that tells Excel of UTF-8."""
+    if format_of(path) in (".xls", ".xlsx", ".ods"):
+        raise InputError(f"{path}: cannot be written as a workbook; end the name in .csv")
     with atomic_text(path) as file:
         if separator := _SEPARATORS.get(format_of(path)):
             print("\ufeff" + format_row(_COLUMNS, separator), file=file)

@@ -15,7 +15,8 @@ Show = Callable[[str, Answer], str]  # the reasoning as text; it may write files
 
 _OPENERS = (
     "which|who|whose|where|when|why|is|are|was|were|do|does|did|can|could|has|have|will|would"
-    "|count|tell|name|list|find|give|describe|(the )?(number|colou?r|shape|size|material) of"
+    "|any|count|describe|find|give|list|name|show|tell"
+    "|(the )?(number|colou?r|shape|size|material) of"
 )
 _QUESTION = re.compile(
     rf"\?\W*$|\b(what|how)\b|^\W*((and|so|now|please)\W+)*({_OPENERS})\b(?!\W*$)", re.IGNORECASE

@@ -14,7 +14,7 @@ COMMANDS = {
     "generate": ("glt_tf.generate", "Write generated questions."),
     "report": ("glt_tf.report", "Gather runs into a table and plots."),
     "export": ("glt_tf.export", "Write a SavedModel."),
-    "serve": ("serving.server", "Serve exported models."),
+    "serve": ("serving.server", "Serve exported models, or a playground."),
     "client": ("serving.client", "Ask a served model."),
     "detector render": ("object_detection.render", "Render pictures of scenes."),
     "detector train": ("object_detection.train", "Train a detector."),

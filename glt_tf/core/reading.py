@@ -20,6 +20,9 @@ MAX_BYTES = 64 << 30  # in a file that is streamed
 MAX_WHOLE_BYTES = 1 << 30  # in one that is held in memory
 MAX_LINE = 32 * MEGABYTE  # characters
 MAX_DEPTH = 100  # of lists and objects in JSON
+MAX_CONTAINERS = 2_000_000  # in JSON that is parsed at once, unless they hold more than the next
+_CHARACTERS_EACH = 16
+MAX_BLANK_LINES = 2_000_000  # in a row. A spreadsheet has half as many rows.
 MAX_RATIO = 600  # of unpacked to packed size. Question files stay under 50, and a bomb has 1,000.
 _ANY_RATIO = 16 * MEGABYTE
 _DOCUMENTS = (".doc", ".docx", ".odt", ".pages", ".pdf", ".rtf")
@@ -86,7 +89,10 @@ def open_text(path: Path, errors: str = "replace", limit: int = MAX_BYTES) -> Te
 
 def lines_of(text: TextIO, path: Path) -> Iterator[str]:
     """As iterating over the file, but one endless line cannot fill the memory."""
+    blank = 0
     while line := text.readline(MAX_LINE):
+        if (blank := blank + 1 if line.isspace() else 0) > MAX_BLANK_LINES:
+            raise InputError(f"{path}: over the limit of {MAX_BLANK_LINES:,} empty lines in a row")
         if len(line) == MAX_LINE:
             raise InputError(f"{path}: a line is over the limit of {MAX_LINE // MEGABYTE} MB")
         yield line
@@ -113,11 +119,20 @@ def parse_document(text: str, path: Path, **options: Any) -> Any:
 
 def loads(text: str, **options: Any) -> Any:
     """`json.loads`, within `MAX_DEPTH`."""
-    if text.count("[") + text.count("{") > MAX_DEPTH:
+    count = count_containers(text)
+    if count > MAX_CONTAINERS and count > len(text) / _CHARACTERS_EACH:
+        raise InputError(
+            f"the JSON has over the limit of {MAX_CONTAINERS:,} nearly empty lists and objects"
+        )
+    if count > MAX_DEPTH:
         nesting = Nesting()
         for start in range(0, len(text), MEGABYTE):
             nesting.check(text[start : start + MEGABYTE].encode(errors="replace"))
     return json.loads(text, **options)
+
+
+def count_containers(text: str) -> int:
+    return text.count("[") + text.count("{")
 
 
 class Nesting:

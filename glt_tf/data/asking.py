@@ -7,11 +7,13 @@ there is nothing to ask.
 
 import abc
 import dataclasses
+import re
 from collections.abc import Collection, Sequence
 
 from glt_tf.core.answer import Answer
 from glt_tf.data.probes import MAX_FOCUS, Probe, Word
 
+_POINTING = re.compile(r"\s*object #([0-9]{1,9})\s*", re.IGNORECASE)
 MAX_READINGS = 128  # that are answered before the model asks
 MAX_OPTIONS = 4
 
@@ -95,7 +97,10 @@ class Dialogue(abc.ABC):
             if not remaining:
                 return _unanswered(first, clarification=asked, candidates=(*offered,)), None
             first = dataclasses.replace(first, exchanges=(*first.exchanges, (asked, remaining[0])))
-            first, meant = self.hear(first, remaining.pop(0), offered)
+            if pointed := _POINTING.fullmatch(reply := remaining.pop(0)):
+                meant = [index for index in offered if index == int(pointed[1])]
+            else:
+                first, meant = self.hear(first, reply, offered)
             if meant:  # If not, the question comes again.
                 readings = [reading for reading in readings if reading.get(doubt) in meant]
 

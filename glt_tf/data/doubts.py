@@ -104,7 +104,7 @@ def quoted(words: Sequence[str], most: int = 5) -> str:
 
 
 def _is_vital(word: str, words: Sequence[str], topic: Topic, names_something: bool) -> bool:
-    if word in topic.things or not names_something:
+    if word in topic.things or word.startswith("every") or not names_something:
         return True
     if topic.has(word) or word in _GRAMMAR:
         return False
@@ -112,7 +112,7 @@ def _is_vital(word: str, words: Sequence[str], topic: Topic, names_something: bo
         return True
     if _SUPERLATIVE.fullmatch(word):
         return True
-    if word.endswith("ly") or (word not in english_words() and word != words[-1]):
+    if word != words[-1] and (word.endswith("ly") or word not in english_words()):
         return False  # An adverb and a slip of the finger seldom carry the question.
     asking = topic.answerable and topic.answerable.search(" ".join(words))
     if not asking or len(words) <= _SHORT:

@@ -3,30 +3,43 @@
 import collections
 import contextlib
 import dataclasses
+import functools
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path, PurePosixPath
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from glt_tf.core.errors import InputError
 from glt_tf.core.reading import format_of
 from glt_tf.data.records import TABLES, NoRecordsError, Record, read_image_index, record_files
 
 UNNAMED = ""  # the key of a question that does not say what it is about
-ID_FIELDS = ("id", "imageId", "image_id", "imageid", "scene_id")
-NAME_FIELDS = ("image_filename", "image", "file_name", "filename", "image_name", "image_path")
+ID_FIELDS = ("id", "image_id", "scene_id")
+NAME_FIELDS = ("image_filename", "image", "file_name", "image_name", "image_path")
 _QUESTION_KEYS = ("scene", "image_index", *ID_FIELDS[1:])  # A question's "id" is its own.
+_IDENTIFYING = re.compile(r"(image|img|picture|photo|scene)(_?(i[dn]\w*|no|num\w*|file\w*|name))?")
 _MAX_INDEX = 10_000_000  # A larger number in a name is more likely a date.
 _NUMBERED = re.compile(r"(.*?)([0-9]{1,18})")
 _CLEVR_NAME = re.compile(r"CLEVR_([A-Za-z]+)_[0-9]+")
-_SPLIT = re.compile(r"(?<![a-z])(train|val|test)(?:ing|id|idation)?[ab]?(?![a-z])")
+_SPLIT = re.compile(r"(?<![a-z])(train|val|test)(?:ing|id|idation)?([ab]?)(?![a-z])")
 
 Key = int | str  # a number is an `image_index`, and text is an id
 
 
 class NumericId(int):
     """An id that is written as a number, and is no `image_index`."""
+
+
+class _InSplit(int):
+    """An `image_index` whose question says which split it counts in."""
+
+    split: str
+
+    def __new__(cls, index: int, split: str = "") -> Self:
+        own = super().__new__(cls, index)
+        own.split = split
+        return own
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -41,6 +54,7 @@ class Entry:
     @classmethod
     def of(cls, fields: Mapping[str, Any]) -> "Entry":
         """Raises `InputError` for an `image_index` that is no number."""
+        fields = {_plain(name): value for name, value in fields.items()}
         index = None if fields.get("image_index") is None else read_image_index(dict(fields))
         ids = tuple(as_id(fields[x]) for x in ID_FIELDS if _is_id(fields.get(x)))
         split = fields.get("split")
@@ -54,15 +68,29 @@ def as_id(value: Any) -> str:
 
 def read_identity(fields: Mapping[str, Any]) -> dict[str, Any]:
     """A question's `image_index` and `image_filename`, from whichever fields its record has."""
-    field = next((x for x in _QUESTION_KEYS if fields.get(x) is not None), None)
+    given = {_plain(name): value for name, value in fields.items() if value is not None}
+    field = next((name for name in _QUESTION_KEYS if name in given), None)
+    name, value = _name_in(given), given.get(field or "")
+    if field is None and (others := [x for x in given if _IDENTIFYING.fullmatch(x)]) and not name:
+        raise InputError(
+            f'"{others[0]}" is not read; name the scene by image_index, image_id or image'
+        )
     key: Key = UNNAMED
-    if field == "image_index" and not re.search(r"[^\W\d]", str(fields[field]).removesuffix(".0")):
-        key = read_image_index(dict(fields))
-    elif field and not _is_id(fields[field]):
-        raise InputError(f"{field} is {fields[field]!r:.40}, but an id is text or a number")
+    if field == "image_index" and not re.search(r"[^\W\d]", str(value).removesuffix(".0")):
+        key = read_image_index(given)
+    elif field and not _is_id(value):
+        raise InputError(f"{field} is {value!r:.40}, but an id is text or a number")
     elif field:
-        key = NumericId(fields[field]) if type(fields[field]) is int else as_id(fields[field])
-    return {"image_index": key, "image_filename": _name_in(fields)}
+        key = NumericId(value) if type(value) is int else as_id(value)
+    if isinstance(split := given.get("split"), str) and not name:
+        key = _InSplit(key, split) if type(key) is int else key
+    return {"image_index": key, "image_filename": name}
+
+
+@functools.lru_cache(1024)
+def _plain(field: str) -> str:
+    """imageId and "Image ID" are image_id."""
+    return re.sub(r"^(image|scene|file)[ _-]?(?=[a-z]{2})", r"\1_", field.lower())
 
 
 def read_scene_records(path: Path, read: Callable[[Path], Iterable[Record]]) -> Iterator[Record]:
@@ -75,8 +103,12 @@ def read_scene_records(path: Path, read: Callable[[Path], Iterable[Record]]) -> 
     for file in (file for file in files if format_of(file) not in TABLES):
         with contextlib.suppress(NoRecordsError):
             records = list(read(file))
-            if len(records) == 1 and len(files) > 1 and not _name_in(records[0].fields):
-                records[0].fields["filename"] = file.name.removesuffix(".gz")
+            if (
+                len(records) == 1
+                and (path.is_dir() or len(files) > 1)
+                and not _name_in(records[0].fields)
+            ):
+                records[0].fields["file_name"] = file.name.removesuffix(".gz")
             count += len(records)
             yield from records
     if not count:
@@ -122,16 +154,27 @@ class Catalog:
         if not self._from_names:
             indices = [entry.index for entry in entries]
         self._indices = _places([] if index is None else [str(index)] for index in indices)
+        folder = path.parent.name if _SPLIT.fullmatch(path.parent.name.lower()) else ""
+        self._own_splits = _splits(path.name) or _splits(folder)
         self._series = collections.Counter(_series(x.name) for x in entries if x.name)
 
     def find(self, key: Key, name: str | None = None) -> Match:
         """Raises `InputError` unless exactly one entry fits."""
         if name and (named := self._named(name)):
-            return self._by_its_name(named, key, name)
-        if name and (self._by_name or (key == UNNAMED and self._stems)):
+            match = self._by_its_name(named, key, name)
+        elif name and (self._by_name or (key == UNNAMED and self._stems)):
             raise InputError(f"{self._path} has no {self._noun}s for {name}")
-        match = self._by_key(key)
-        return self._checked(match, name) if name else match
+        else:
+            match = self._by_key(key)
+            if name and (other := self._entries[match.place].name):
+                said = f"The question is about {name}, but {self._path} has {other} there."
+                match = Match(match.place, (*match.warnings, said))
+        split = key.split if isinstance(key, _InSplit) else ""
+        doubt = self._other_split(self._entries[match.place], name, split)
+        if doubt and name:
+            raise InputError(f"the {doubt}")
+        # A user may have split the questions, and not the scenes.
+        return Match(match.place, (*match.warnings, f"The {doubt}.")) if doubt else match
 
     def identity(self, place: int) -> tuple[Key, str | None]:
         """What finds this entry."""
@@ -143,14 +186,15 @@ class Catalog:
         keyed = self._keyed(key)
         place = self._one([x for x in named if x in keyed] or named, name)
         own = self._entries[place]
-        folders = _as_path(name).parent, self._path.name / _as_path(own.name or "").parent
-        asked, held = (_splits(str(folder)) for folder in folders)
-        if asked and held and asked.isdisjoint(held):
-            raise InputError(f"the question is about {name}, but {self._path} has {own.name}")
-        has = next(iter(own.ids), None) if _is_an_id(key) else own.index
-        if key == UNNAMED or place in keyed or has is None:
+        if not _shared_ending(name, own.name or "")[0] and "/" in name and "/" in (own.name or ""):
+            return Match(
+                place, (f"The question is about {name}, but {self._path} has {own.name}.",)
+            )
+        is_keyed = keyed or (own.ids if _is_an_id(key) else own.index is not None)
+        if key == UNNAMED or place in keyed or not is_keyed:
             return Match(place)
-        said = f"The question gives {name} {_describe(key)}, but {self._path} gives it {has}"
+        other = f"that is {self._entries[keyed[0]].name}" if keyed else "that is not its own"
+        said = f"The question gives {name} {_describe(key)}, but in {self._path} {other}"
         return Match(place, (f"{said}; the name was used.",))
 
     def _named(self, name: str) -> list[int]:
@@ -200,20 +244,20 @@ class Catalog:
             return ()
         return (f"{_describe(key)} was taken to be {entry.name}, whose name is unlike the rest.",)
 
-    def _checked(self, match: Match, name: str) -> Match:
-        """For an entry that was found by key, though the question has a name for it too."""
-        entry = self._entries[match.place]
-        asked = _CLEVR_NAME.fullmatch(stem_of(name))
-        own = _CLEVR_NAME.fullmatch(stem_of(entry.name or ""))
-        said = f"question is about {name}, but {self._path}"
-        if asked and own and asked[1] != own[1]:
-            raise InputError(f"the {said} has {entry.name}")
-        if entry.name:
-            return Match(match.place, (*match.warnings, f"The {said} has {entry.name} there."))
-        splits = _splits(entry.split or self._path.name)
-        if asked and splits and (wanted := _splits(asked[1])) and splits.isdisjoint(wanted):
-            raise InputError(f"the {said} is of the {' and '.join(sorted(splits))} split")
-        return match
+    def _other_split(self, entry: Entry, name: str | None, split: str) -> str | None:
+        """What an entry says of itself counts before what the source's path says."""
+        asked = _splits_of(name) if name else _splits(split)
+        held = _splits_of(entry.name or "") or _splits(entry.split or "")
+        held = held or (self._own_splits if not (name and entry.name) or "/" in name else set())
+        if (
+            asked
+            and held
+            and not any(a.startswith(b) or b.startswith(a) for a in asked for b in held)
+        ):
+            has = f"has {entry.name}, of" if entry.name else "is of"
+            said = f"question is about {name or f'the {split} split'}, but {self._path} {has}"
+            return f"{said} the {' and '.join(sorted(held))} split"
+        return None
 
     def _one(self, places: Sequence[int], wanted: str) -> int:
         if len(places) > 1:
@@ -269,7 +313,13 @@ def _shared_ending(one: str, other: str) -> tuple[int, bool]:
 
 
 def _splits(text: str) -> set[str]:
-    return set(_SPLIT.findall(text.lower()))
+    return {"".join(found) for found in _SPLIT.findall(text.lower())}
+
+
+def _splits_of(name: str) -> set[str]:
+    """By CLEVR's naming, or else by the picture's folders."""
+    named = _CLEVR_NAME.fullmatch(stem_of(name))
+    return {named[1].lower()} if named else _splits(str(_as_path(name).parent))
 
 
 def _places(keys: Iterable[Iterable[str]]) -> dict[str, list[int]]:

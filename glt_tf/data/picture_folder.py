@@ -37,7 +37,8 @@ class ImageFolder:
         if not (path.is_dir() or is_picture):
             raise InputError(f"{path}: {'is a file, not a' if path.exists() else 'no such'} folder")
         self.path = path.parent if is_picture else path
-        found = [path] if is_picture else path.rglob("[!.]*")
+        found = [path] if is_picture else path.rglob("*")
+        found = [x for x in found if "/." not in f"/{x.relative_to(self.path).as_posix()}"]
         found = [file for file in found if file.suffix.lower() in SUFFIXES and not file.is_dir()]
         self.files = sorted(file for file in found if file.stem not in exclude)
         if exclude:  # A list that matches nothing should not pass unnoticed.

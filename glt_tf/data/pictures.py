@@ -3,6 +3,7 @@
 import os
 import warnings
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -11,6 +12,7 @@ from glt_tf.core.errors import InputError
 from glt_tf.core.reading import require_file
 
 MAX_PIXELS = 50_000_000
+LONGEST_SIDE = 2048  # A server shrinks a larger picture as soon as it is decoded.
 FLOOR = 120  # the grey that shows through transparency and fills margins
 
 Picture = str | os.PathLike | Image.Image | np.ndarray
@@ -34,10 +36,17 @@ def read_picture(picture: Picture) -> np.ndarray:
 def read_image(path: Path) -> np.ndarray:
     """The picture upright, as RGB. uint8 [height, width, 3]"""
     require_file(path)
+    return decode_image(path, path)
+
+
+def decode_image(file: Path | BinaryIO, path: object, shrink: bool = False) -> np.ndarray:
+    """As `read_image`. `path` is for messages, and `shrink` brings it within `LONGEST_SIDE`."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            with Image.open(path, formats=("PNG", "JPEG")) as image:
+            with Image.open(file, formats=("PNG", "JPEG")) as image:
+                if shrink and image.width * image.height <= MAX_PIXELS:
+                    image.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.BOX)
                 return as_rgb(image)
     except (Image.DecompressionBombError, InputError):
         raise InputError(f"{path}: over the limit of {MAX_PIXELS // 10**6} megapixels") from None

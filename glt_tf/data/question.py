@@ -52,10 +52,14 @@ def normalize_answer(value: Any) -> str | None:
 
 
 @functools.lru_cache(1 << 14)
-def canonical_answer(text: str) -> frozenset[str]:
-    """Its items, whatever their order, case, full stop, number words and CLEVR's synonyms."""
+def canonical_answer(text: str) -> tuple[str, ...]:
+    """Its items, whatever their order, case, full stop, number words and CLEVR's synonyms.
+
+    A path such as bAbI's "n,n" keeps its order and its repeats.
+    """
     items = re.split(r",\s+|(?<!\d),", text.strip().rstrip(".!"))
-    return frozenset(map(_canonical_item, items))
+    plain = tuple(map(_canonical_item, items))
+    return plain if set(plain) <= set("nsew") else tuple(sorted(set(plain)))
 
 
 def _canonical_item(item: str) -> str:

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import re
 import types
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -16,6 +17,7 @@ from glt_tf.data.spreadsheets import TITLE_LINES, Header, find_header, read_rows
 JSON_LINES, TABLES = (".jsonl", ".ndjson"), (".csv", ".tsv")
 FORMATS = (".json", *JSON_LINES, *TABLES)  # of the files that a folder stands for
 _SMALL_FILE = 64 * reading.MEGABYTE  # characters that are safe to parse at once
+_SUM = re.compile(r"[\d +*]+[=\t\n]")  # A file of expressions needs no header.
 
 
 class NoRecordsError(InputError):
@@ -44,9 +46,8 @@ def read_records(path: Path, name: str, marker: str) -> Iterator[Record]:
         records = _Reader(path, text, name, marker).records()
         first = next(records, None)
         if first is None:
-            raise NoRecordsError(
-                f'{path}: holds no {name}s; expected {{"{name}s": [...]}} or JSON Lines'
-            )
+            hint = f'; expected {{"{name}s": [...]}}' * (reading.format_of(path) == ".json")
+            raise NoRecordsError(f"{path}: holds no {name}s{hint}")
         yield first
         yield from records
 
@@ -83,6 +84,10 @@ class _Reader:
     def records(self) -> Iterator[Record]:
         kind, first, number = reading.format_of(self._path), "\n", 0
         while first.isspace():
+            if number > reading.MAX_BLANK_LINES:
+                raise InputError(
+                    f"{self._path}: over the limit of {number - 1:,} empty lines in a row"
+                )
             first, number = self._text.readline(reading.MAX_LINE), number + 1
         begins = first.lstrip()[:1]
         if not first:
@@ -92,9 +97,10 @@ class _Reader:
         if len(first) == reading.MAX_LINE:
             raise InputError(f"{self._path}: a line is over the limit of {len(first) >> 20} MB")
         head = [first, *itertools.islice(self._lines, TITLE_LINES)]
-        if header := find_header(head, self._marker, ",;\t|" if kind in TABLES else "\t"):
+        header = find_header(head, self._marker, ",;\t|" if kind in TABLES else "\t")
+        if header and (kind in TABLES or header.line == 0 or len(header.columns) > 1):
             return self._table(header, itertools.chain(head, self._lines), number)
-        if kind in TABLES or self._name != "question":
+        if (kind in TABLES and not _SUM.match(first)) or self._name != "question":
             raise NoRecordsError(f'{self._path}: is not JSON, and has no column "{self._marker}"')
         lines = enumerate(itertools.chain(head, self._lines), number)
         return (Record(self._line(n), {self._marker: x.strip()}) for n, x in lines if x.strip())
@@ -118,19 +124,13 @@ class _Reader:
         if value is None and (goes_on or not by_name):
             yield from self._numbered(self._document("\n" * (number - 1) + first))
             return
-        if isinstance(value, dict | list) and not self._is_record(value):
+        later = ((n, x) for n, x in enumerate(self._lines, number + 1) if not x.isspace())
+        second = next(later, None)
+        if second is None and isinstance(value, dict | list) and self._marker not in value:
             yield from self._numbered(self._unpacked(value))
-        else:
-            yield self._parse_line(number, first)
-        later = enumerate(self._lines, number + 1)
-        yield from (self._parse_line(n, line) for n, line in later if not line.isspace())
-
-    def _is_record(self, value: Any) -> bool:
-        """A line with no marker is a faulty row, unless it holds rows or the file has no others."""
-        if not isinstance(value, dict) or self._key in value:
-            return False
-        is_flat = not any(isinstance(x, dict) for x in value.values())
-        return self._marker in value or (is_flat and reading.format_of(self._path) in JSON_LINES)
+            return
+        lines = itertools.chain([(number, first)], [second] if second else [], later)
+        yield from itertools.starmap(self._parse_line, lines)
 
     def _parse_line(self, number: int, line: str) -> Record:
         try:
@@ -150,7 +150,9 @@ class _Reader:
 
     def _unpacked(self, found: Any) -> list[Any]:
         if isinstance(found, dict):
-            by_id = [x for x in found.values() if isinstance(x, dict) and self._marker in x]
+            by_id = [
+                {"id": k} | x for k, x in found.items() if isinstance(x, dict) and self._marker in x
+            ]
             found = found.get(self._key, [found] if self._marker in found else by_id)
         return found if isinstance(found, list) else []
 
@@ -167,6 +169,7 @@ class _Reader:
             nonlocal unused
             piece = next(pieces, "").encode(errors="replace") if wanted else b""
             nesting.check(piece)
+            unused += 8 * (piece.count(b"[") + piece.count(b"{"))  # They take more room parsed.
             if (unused := unused + len(piece)) > reading.MAX_LINE:
                 raise InputError(f"a {self._name} is over the limit of {reading.MAX_LINE >> 20} MB")
             return piece

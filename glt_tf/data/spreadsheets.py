@@ -19,13 +19,16 @@ class Header(NamedTuple):
 
 
 def find_header(lines: Sequence[str], column: str, separators: str) -> Header | None:
-    """The first line that names `column`. What stands beside that name is the separator."""
+    """The first line that names `column` among others, or else alone, as a title might too."""
+    alone = None
     for (number, line), separator in itertools.product(enumerate(lines), separators):
         cells = next(csv.reader([line[:10_000]], delimiter=separator, skipinitialspace=True), [])
         columns = [re.sub(r"[\s-]+", "_", cell.strip().lower()) for cell in cells]
-        if column in columns:
+        if column in columns and sum(map(bool, columns)) > 1:
             return Header(number, separator, columns)
-    return None
+        if column in columns:
+            alone = alone or Header(number, separator, columns)
+    return alone
 
 
 def read_rows(

@@ -77,6 +77,10 @@ class Task:
     def read_scene(self, record: Mapping[str, Any]) -> Objects:
         raise InputError(f"the scene: the model reads {self.reads}, and takes no objects")
 
+    def write_scene(self, scene: Objects) -> dict[str, Any] | None:
+        """The reverse of `read_scene`, if it knows these objects."""
+        return None
+
     def open_source(self, scenes: str | None, features: str | None) -> ObjectSource:
         """From whichever of --scenes and --features is given."""
         raise InputError(
@@ -88,6 +92,9 @@ class Task:
         return False
 
     def recognises_question(self, text: str, about: About) -> bool:
+        return False
+
+    def recognises_scene(self, record: Mapping[str, Any]) -> bool:
         return False
 
     def model_for_file(self, first_rows: Sequence[Question]) -> str:

@@ -15,6 +15,7 @@ from glt_tf.data.spelling import Speller
 MAX_WORDS = 64  # in one sentence, stop words included
 MAX_SENTENCES = 64
 MAX_CHARACTERS = 1 << 20
+MAX_TEXT_BYTES = 1 << 20  # in an export
 # Words that denote nothing. Dropping them takes CLEVR's longest question from 43 words to 25.
 STOP_WORDS = ("the", "there", "is", "a", "as", "of", "are", "other", "on", "that")
 PADDING, UNKNOWN = "<pad>", "<unknown>"

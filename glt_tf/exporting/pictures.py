@@ -6,7 +6,7 @@ import tensorflow as tf
 
 from glt_tf.core.detection import Detector
 from glt_tf.data.objects import SCENE_GRAPH
-from glt_tf.data.pictures import FLOOR, MAX_PIXELS
+from glt_tf.data.pictures import FLOOR, LONGEST_SIDE, MAX_PIXELS
 from glt_tf.exporting.signatures import Outputs
 
 _UNREADABLE = f"not a readable PNG or JPEG image of at most {MAX_PIXELS // 10**6} megapixels"
@@ -62,7 +62,7 @@ class ServedDetector(tf.Module):
         }
         distinct, rows = tf.unique(image_bytes)
         results = tf.map_fn(
-            one, distinct, parallel_iterations=2, fn_output_signature=tuple(specs.values())
+            one, distinct, parallel_iterations=1, fn_output_signature=tuple(specs.values())
         )
         return {name: tf.gather(x, rows) for name, x in zip(specs, results, strict=True)}
 
@@ -87,7 +87,7 @@ def _decode(content: tf.Tensor) -> tuple[tf.Tensor, bool]:
 
     def png() -> tf.Tensor:
         size = tf.reduce_sum(tf.reshape(header[16:24], [2, 4]) * [1 << 24, 1 << 16, 256, 1], 1)
-        rgba = tf.io.decode_png(within_limit(size), channels=4)
+        rgba = _shrunk(tf.io.decode_png(within_limit(size), channels=4))
 
         def over_floor() -> tf.Tensor:
             color, alpha = tf.split(tf.cast(rgba, tf.float32), [3, 1], axis=2)
@@ -97,10 +97,22 @@ def _decode(content: tf.Tensor) -> tuple[tf.Tensor, bool]:
 
     def jpeg() -> tf.Tensor:
         checked = within_limit(tf.image.extract_jpeg_shape(content)[:2])
-        return tf.io.decode_jpeg(checked, channels=3, dct_method="INTEGER_ACCURATE")
+        return _shrunk(tf.io.decode_jpeg(checked, channels=3, dct_method="INTEGER_ACCURATE"))
 
     pixels = tf.cond(tf.strings.substr(content, 0, len(_PNG)) == _PNG, png, jpeg)
     return tf.ensure_shape(_upright(pixels, _orientation(header)), [None, None, 3]), True
+
+
+def _shrunk(pixels: tf.Tensor) -> tf.Tensor:
+    """By a whole factor, to within `LONGEST_SIDE`. Later steps take four bytes a value."""
+    size = tf.shape(pixels)[:2]
+    factor = (tf.reduce_max(size) - 1) // LONGEST_SIDE + 1
+
+    def shrink() -> tf.Tensor:
+        small = tf.raw_ops.ResizeArea(images=pixels[None], size=(size - 1) // factor + 1)
+        return tf.cast(tf.round(small[0]), tf.uint8)
+
+    return tf.cond(factor > 1, shrink, lambda: pixels)
 
 
 def _orientation(header: tf.Tensor) -> tf.Tensor:

@@ -4,7 +4,8 @@ Rows never affect each other, and every output has one fixed-size entry for each
 may batch and pad requests as it likes.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
@@ -13,12 +14,15 @@ from glt_tf.data.batch import OBJECT_BUCKETS
 from glt_tf.data.objects import MAX_OBJECTS
 from glt_tf.data.probes import MAX_FOCUS
 from glt_tf.data.tokenizer import Vocabulary
+from glt_tf.exporting import pieces
 from glt_tf.exporting.roots import Roots, round_up
+from glt_tf.exporting.settings import MAX_OUTPUT_NUMBERS
 from glt_tf.exporting.text import Tokenized, first_error, graph_tokenizer
 from glt_tf.layers.base import is_replaced
 from glt_tf.models.glt import GLT
 
 Outputs = dict[str, tf.Tensor]
+_OBJECT_PAIRS = 1 << 17  # in a piece
 
 
 class _Rows(NamedTuple):
@@ -73,13 +77,37 @@ class ServedGLT(tf.Module):
             tf.TensorSpec([None], tf.int32, "num_objects"),
         ]
         if not grounded:
-            self.answer = tf.function(self._calculate, inputs[:1], autograph=False)
+            self.answer = self._bounded(self._calculate, inputs[:1])
             return
-        self.answer = tf.function(self._answer, inputs, autograph=False)
+        self.answer = self._bounded(self._answer, inputs)
         if isinstance(model, GLT):
-            self.explain = tf.function(self._explain, inputs, autograph=False)
+            words, slots = explain_size
+            most = max(1, MAX_OUTPUT_NUMBERS // (words * words * (words + slots)))
+            self.explain = self._bounded(self._explain, inputs, most)
             focus = tf.TensorSpec([None, MAX_FOCUS, 2], tf.int32, "focus")
-            self.probe = tf.function(self._probe, [*inputs, focus], autograph=False)
+            self.probe = self._bounded(self._probe, [*inputs, focus])
+
+    def _bounded(self, run: Callable[..., Outputs], specs: list, most: int = 2**31 - 1) -> Any:
+        """`run` as a signature that refuses over `most` rows, and takes the others in pieces."""
+
+        def signature(question: tf.Tensor, *others: tf.Tensor) -> Outputs:
+            sizes = [tf.shape(x)[0] for x in (question, *others)]
+            checks = [
+                tf.debugging.assert_equal(
+                    sizes, sizes[0], "the inputs need the same number of rows"
+                ),
+                tf.debugging.assert_less_equal(sizes[0], most, f"send at most {most} rows"),
+            ]
+            with tf.control_dependencies(checks):
+                question = tf.identity(question)
+            rows = pieces.rows_of_text(question)
+            if others:  # `scene_context` compares the objects in pairs.
+                count = tf.minimum(tf.reduce_max(others[1]), MAX_OBJECTS)
+                rows = tf.minimum(rows, pieces.fitting(_OBJECT_PAIRS, count, count))
+            outputs: Outputs = pieces.in_pieces(run, [question, *others], rows)
+            return outputs
+
+        return tf.function(signature, specs, autograph=False)
 
     def _calculate(self, question: tf.Tensor) -> Outputs:
         batch = tf.size(question)
@@ -89,7 +117,9 @@ class ServedGLT(tf.Module):
         model, rows = self._model(), self._check(question, objects, num_objects)
         tokens, objects, counts = rows.text.tokens, rows.objects, rows.num_objects
         if not is_standard(model):
-            return self._outputs(rows, model((tokens, objects, counts)))
+            size = pieces.rows_of_chart(tokens, tf.shape(objects)[1], tf.shape(tokens)[1])
+            logits = pieces.in_pieces(lambda *batch: model(batch), [tokens, objects, counts], size)
+            return self._outputs(rows, logits)
         if self._jit_compile:
             slots = tf.shape(objects)[1]
             objects = tf.pad(
@@ -108,10 +138,17 @@ class ServedGLT(tf.Module):
         model, rows = self._model(), self._check(question, objects, num_objects)
         word, chosen = tf.unstack(focus[:, None, None], axis=-1)
         by_token = tf.reduce_max(tf.where(rows.text.places[..., None] == word, chosen, -1), axis=-1)
-        logits, denotation = model.probe(rows.text.tokens, rows.objects, rows.num_objects, by_token)
-        denotation = tf.pad(denotation, [[0, 0], [0, MAX_OBJECTS - tf.shape(denotation)[1]]])
+
+        def run(*batch: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            logits, own = model.probe(*batch)
+            own = tf.pad(own, [[0, 0], [0, MAX_OBJECTS - tf.shape(own)[1]]])
+            return logits, tf.ensure_shape(own, [None, MAX_OBJECTS])
+
+        inputs = [rows.text.tokens, rows.objects, rows.num_objects, by_token]
+        size = pieces.rows_of_chart(rows.text.tokens, tf.shape(rows.objects)[1])
+        logits, denotation = pieces.in_pieces(run, inputs, size)
         return self._outputs(rows, logits) | {
-            "denotation": tf.ensure_shape(denotation, [None, MAX_OBJECTS]),
+            "denotation": denotation,
             "asks_back": tf.fill([tf.size(question)], model.config.asks_back),
         }
 
@@ -136,17 +173,23 @@ class ServedGLT(tf.Module):
         return {name: tf.ensure_shape(value, [None]) for name, value in outputs.items()}
 
     def _explain(self, question: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor) -> Outputs:
-        """The sentences' words follow each other on one axis. Entries for no span are 0."""
         outputs = self.answer(question, objects, num_objects)
         rows, (words, slots) = self._check(question, objects, num_objects), self._explain_size
         fits = tf.math.count_nonzero(rows.text.tokens, axis=[1, 2], dtype=tf.int32) <= words
         explained = fits & (rows.num_objects <= slots) & (outputs["error"] == "")
         tokens = rows.text.tokens * tf.cast(explained, tf.int32)[:, None, None]
+        tokens = _trimmed(tokens)
+        inputs = [tokens, rows.objects[:, :slots], tf.minimum(rows.num_objects, slots)]
+        size = pieces.rows_of_chart(tokens, slots, tf.shape(tokens)[1])
+        charts: Outputs = pieces.in_pieces(self._charts, inputs, size)
+        return outputs | charts | {"explained": explained}
+
+    def _charts(self, tokens: tf.Tensor, objects: tf.Tensor, counts: tf.Tensor) -> Outputs:
+        """The sentences' words follow each other on one axis. Entries for no span are 0."""
+        tokens, (words, slots) = _trimmed(tokens), self._explain_size
         place = tf.cast(tf.where(tokens != 0), tf.int32)  # [tokens, 3]: row, sentence, word
-        extent = tf.maximum(tf.reduce_max(place, axis=0), 0) + 1
-        tokens = tokens[:, : extent[1], : extent[2]]
-        counts = tf.minimum(rows.num_objects, slots)
-        trace = self._model().explain(tokens, rows.objects[:, :slots], counts)[1]
+        batch, _, longest = tf.unstack(tf.shape(tokens))
+        trace = self._model().explain(tokens, objects, counts)[1]
 
         row, order = place[:, 0], tf.range(tf.shape(place)[0])
         target = tf.stack([row, order - tf.gather(tf.math.segment_min(order, row), row)], axis=1)
@@ -154,35 +197,28 @@ class ServedGLT(tf.Module):
         remaining = tf.gather_nd(lengths, place[:, :2]) - place[:, 2]
 
         def by_word(values: tf.Tensor, *sizes: int) -> tf.Tensor:
-            spread = tf.scatter_nd(target, values, [tf.size(question), words, *sizes])
+            spread = tf.scatter_nd(target, values, [batch, words, *sizes])
             return tf.ensure_shape(spread, [None, words, *sizes])
 
         def by_span(table: tf.Tensor, size: int) -> tf.Tensor:
             """From [batch, sentences, width - 1, start, ...] to [batch, width - 1, start, size]."""
             values = tf.gather_nd(tf.transpose(table, [0, 1, 3, 2, 4]), place)
-            values = tf.where(tf.sequence_mask(remaining, extent[2])[..., None], values, 0.0)
-            growth = [[0, 0], [0, words - extent[2]], [0, size - tf.shape(values)[2]]]
+            values = tf.where(tf.sequence_mask(remaining, longest)[..., None], values, 0.0)
+            growth = [[0, 0], [0, words - longest], [0, size - tf.shape(values)[2]]]
             return tf.transpose(by_word(tf.pad(values, growth), words, size), [0, 2, 1, 3])
 
         names, module_names = ("", *self._vocabulary().words[1:]), self._model().config.module_names
-        return outputs | {
-            "explained": explained,
+        return {
             "tokens": tf.gather(names, by_word(tf.gather_nd(tokens, place))),
             "sentences": by_word(place[:, 1] + 1) - 1,
             "split_weights": by_span(trace.splits, words),
             "module_weights": by_span(trace.modules, len(module_names)),
-            "modules": tf.tile([module_names], [tf.size(question), 1]),
+            "modules": tf.tile([module_names], [batch, 1]),
             "denotations": by_span(trace.denotations, slots),
         }
 
     def _check(self, question: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor) -> _Rows:
-        sizes = [tf.shape(x)[0] for x in (objects, num_objects)]
-        message = "question, objects and num_objects need the same number of rows"
-        with tf.control_dependencies(
-            [tf.debugging.assert_equal(sizes, tf.size(question), message)]
-        ):
-            text = self._tokenizer(tf.identity(question))
-            objects = tf.identity(objects)[:, : MAX_OBJECTS + 1]
+        text, objects = self._tokenizer(question), objects[:, : MAX_OBJECTS + 1]
         slots = tf.shape(objects)[1]
         present = tf.sequence_mask(num_objects, slots)
         finite = tf.reduce_all(tf.math.is_finite(objects), axis=2)
@@ -200,6 +236,12 @@ class ServedGLT(tf.Module):
         objects = tf.pad(objects[:, :needed], [[0, 0], [0, tf.maximum(needed - slots, 0)], [0, 0]])
         objects = tf.ensure_shape(objects, [None, None, self._model().object_size])
         return _Rows(text, objects, counts, error)
+
+
+def _trimmed(tokens: tf.Tensor) -> tf.Tensor:
+    """Without the sentences and words that are padding in every row."""
+    extent = tf.maximum(tf.reduce_max(tf.cast(tf.where(tokens != 0), tf.int32), axis=0), 0) + 1
+    return tokens[:, : extent[1], : extent[2]]
 
 
 def is_standard(model: keras.Model) -> bool:

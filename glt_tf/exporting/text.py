@@ -9,7 +9,14 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from glt_tf.data import spelling
-from glt_tf.data.tokenizer import MAX_SENTENCES, MAX_WORDS, SPELLINGS, UNKNOWN, Vocabulary
+from glt_tf.data.tokenizer import (
+    MAX_SENTENCES,
+    MAX_TEXT_BYTES,
+    MAX_WORDS,
+    SPELLINGS,
+    UNKNOWN,
+    Vocabulary,
+)
 
 EMPTY = "the question is empty"
 _NOT_KNOWN, _SENTENCE_END = -1, -2
@@ -51,7 +58,8 @@ class GraphTokenizer(tf.Module):
 
     def __call__(self, questions: tf.Tensor, max_sentences: int = MAX_SENTENCES) -> Tokenized:
         batch = tf.size(questions)
-        text, valid = self._normalize(questions)
+        is_long = tf.strings.length(questions) > MAX_TEXT_BYTES
+        text, valid = self._normalize(tf.where(is_long, "", questions))
         for pattern, replacement in _REWRITES:
             text = tf.strings.regex_replace(text, pattern, replacement)
         split = tf.raw_ops.StringSplitV2(input=text + " ;", sep="")
@@ -68,6 +76,7 @@ class GraphTokenizer(tf.Module):
         sentences = tf.math.segment_sum(tf.sign(spoken), sentence_row)
         longest = tf.math.segment_max(spoken, sentence_row)
         error = first_error(
+            (is_long, f"the text is over the limit of {MAX_TEXT_BYTES:,} bytes"),
             (~valid, "the question is not valid UTF-8"),
             (sentences == 0, EMPTY),
             (sentences > max_sentences, f"over the limit of {max_sentences} sentences"),

@@ -3,6 +3,8 @@
 from pathlib import Path
 
 WARMUP_FILE = Path("assets.extra", "tf_serving_warmup_requests")
+# Copies of the model and of any detector of its own, for the local server's `:ask`.
+MODEL_FOLDER, DETECTOR_FOLDER = Path("assets.extra", "model"), Path("assets.extra", "detector")
 
 
 def list_versions(base: Path) -> dict[int, Path]:

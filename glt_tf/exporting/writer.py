@@ -22,7 +22,7 @@ from glt_tf.exporting.settings import (
     PROBE_SIGNATURE,
     ExportSettings,
 )
-from glt_tf.exporting.versions import WARMUP_FILE, list_versions
+from glt_tf.exporting.versions import DETECTOR_FOLDER, MODEL_FOLDER, WARMUP_FILE, list_versions
 from glt_tf.models import saved
 
 
@@ -71,7 +71,10 @@ def export(
         requests |= {DETECT_SIGNATURE: pictures, "from_image": pictures | questions}
     module.about = _describing(spec)
     signatures[ABOUT_SIGNATURE] = module.about
-    return _write_version(base, module, signatures, requests)
+    copies = {MODEL_FOLDER / x: folder / x for x in (saved.DESCRIPTION_FILE, saved.WEIGHTS_FILE)}
+    if detector and settings.detector:
+        copies |= {DETECTOR_FOLDER / x.name: x for x in detector.folder.glob("detector.*")}
+    return _write_version(base, module, signatures, requests, copies)
 
 
 def _describing(spec: saved.ModelSpec) -> Any:
@@ -86,7 +89,11 @@ def _describing(spec: saved.ModelSpec) -> Any:
 
 
 def _write_version(
-    base: Path, module: Any, signatures: Mapping[str, Any], requests: Mapping[str, Any]
+    base: Path,
+    module: Any,
+    signatures: Mapping[str, Any],
+    requests: Mapping[str, Any],
+    copies: Mapping[Path, Path],
 ) -> Path:
     """Exports to one folder take turns, so whatever is half written was left by a killed one."""
     import tensorflow as tf
@@ -101,6 +108,9 @@ def _write_version(
                 options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
                 tf.saved_model.save(module, str(partial), signatures, options)
                 _write_warmup(partial / WARMUP_FILE, requests)
+                for place, source in copies.items():
+                    (partial / place).parent.mkdir(exist_ok=True)
+                    shutil.copyfile(source, partial / place)
                 return _publish(partial, base)
         finally:
             shutil.rmtree(partial, ignore_errors=True)

@@ -140,9 +140,13 @@ def read_versioned(path: Path) -> dict[str, Any]:
     return stored
 
 
+def bundled_models() -> list[str]:
+    return sorted(path.parent.name for path in BUNDLED.glob(f"*/{DESCRIPTION_FILE}"))
+
+
 def find_model(name_or_dir: str | Path) -> Path:
     """A run folder, or else the folder of the bundled model with this name."""
-    bundled = sorted(path.parent.name for path in BUNDLED.glob(f"*/{DESCRIPTION_FILE}"))
+    bundled = bundled_models()
     folder = Path(name_or_dir).expanduser()
     if not (folder / DESCRIPTION_FILE).is_file():
         if str(name_or_dir) not in bundled:

@@ -1,18 +1,28 @@
-"""Joins waiting requests into batches, from a queue of bounded length."""
+"""Joins light requests into batches, and cuts heavy ones into pieces, within a bounded queue."""
 
 import asyncio
 import concurrent.futures
+import contextlib
 import dataclasses
-from collections.abc import Sequence
+import functools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from serving.errors import Code, ServingError, invalid
 from serving.json_tensors import Tensors
+from serving.local import work
+from serving.local.scheduler import PIECE, Scheduler
 from serving.local.servable import Servable
 from serving.local.settings import Batching
 
 MAX_PADDED_NUMBERS = 1 << 24  # in a joined batch
+LIGHT = 25.0  # the most `work` in a light request, or in a batch of them
+_QUICK_TO_COST = 1 << 18  # bytes
+Result = TypeVar("Result")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -32,6 +42,26 @@ class Job:
         shapes = sorted((k, x.shape[1:]) for k, x in self.inputs.items() if x.dtype.kind != "f")
         return self.servable, self.signature, self.wanted, shapes
 
+    @cached_property
+    def size(self) -> int:
+        """The bytes of its inputs and outputs."""
+        inputs = (
+            sum(map(len, x.flat)) if x.dtype == object else x.nbytes for x in self.inputs.values()
+        )
+        return sum(inputs) + 4 * self.rows * self.servable.numbers_per_row(
+            self.signature, self.wanted
+        )
+
+    @cached_property
+    def work(self) -> tuple[np.ndarray, float]:
+        """Each row's own, and what the rows share."""
+        own, shared = work.of_rows(self.signature, self.inputs, self.rows)
+        return own, float(shared.max(initial=0))
+
+    @cached_property
+    def total(self) -> float:
+        return float(self.work[0].sum())
+
     @property
     def width(self) -> int:
         return sum(array.size for array in self.inputs.values()) // max(self.rows, 1)
@@ -40,39 +70,106 @@ class Job:
 class Batcher:
     """A lone request runs at once, and under load batches grow by themselves.
 
-    Make it inside the event loop. Without `join`, every request runs alone.
+    Light requests have threads of their own. Make it inside the event loop. Without `join`, every
+    request runs alone. One with more than `max_work` is refused.
     """
 
-    def __init__(self, settings: Batching, join: bool, max_queued_bytes: int) -> None:
+    def __init__(
+        self, settings: Batching, join: bool, max_queued_bytes: int, max_work: float = math.inf
+    ) -> None:
         self._settings, self._join, self._max_bytes = settings, join, max_queued_bytes
-        self._queue: list[Job] = []
-        self._rows = self._bytes = 0  # in the queue
+        self._max_work = max_work
+        self._queue: list[Job] = []  # of light requests
+        self._light, self._heavy = _Load(), _Load()
         self._changed = asyncio.Event()
+        self._scheduler = Scheduler(max(2, settings.num_batch_threads))
         self._pool = concurrent.futures.ThreadPoolExecutor(settings.num_batch_threads, "glt-batch")
+        self._costing = concurrent.futures.ThreadPoolExecutor(1, "glt-cost")
         self._workers = [
             asyncio.create_task(self._work()) for _ in range(settings.num_batch_threads)
         ]
+
+    @property
+    def rows(self) -> int:
+        """Those that are waiting or running."""
+        return self._light.rows + self._heavy.rows
 
     async def run(self, job: Job) -> Tensors:
         capacity = self._settings.capacity
         if job.rows > capacity:
             raise invalid(f"{job.rows:,} rows in one request, over the limit of {capacity:,}")
-        if self._rows + job.rows > capacity or self._bytes > self._max_bytes:
-            raise ServingError(Code.UNAVAILABLE, "The batch scheduling queue is full")
-        self._queue.append(job)
-        self._count(job, 1)
-        self._changed.set()
-        try:
-            return await job.result
-        finally:
-            if job.result.cancelled() and job in self._queue:  # Its deadline has passed.
-                self._remove(job)
+        is_large = job.size > _QUICK_TO_COST or job.rows > self._settings.max_batch_size
+        if is_large or job.total + job.work[1] > LIGHT:
+            with self._admitted(self._heavy, job.rows, job.size):
+                return await self._in_pieces(job)
+        with self._admitted(self._light, job.rows, job.size):
+            self._queue.append(job)
+            self._changed.set()
+            try:
+                return await job.result
+            finally:
+                if job in self._queue:  # Its deadline has passed.
+                    self._queue.remove(job)
+
+    async def call(self, function: Callable[[], Result], work: float) -> Result:
+        """For work that is no signature's. Such calls fill the queue by their work."""
+        rows = min(math.ceil(work), self._settings.max_batch_size)
+        with self._admitted(self._heavy if work > PIECE else self._light, rows, 0):
+            return await self._scheduler.run(function, work, work)
+
+    def abort(self) -> None:
+        """Fails the heavy requests that are still under way."""
+        self._scheduler.abort()
 
     async def close(self) -> None:
         for worker in self._workers:
             worker.cancel()
         await asyncio.gather(*self._workers, return_exceptions=True)
+        self._scheduler.close()
         self._pool.shutdown()
+        self._costing.shutdown(cancel_futures=True)
+
+    @contextlib.contextmanager
+    def _admitted(self, load: "_Load", rows: int, size: int) -> Iterator[None]:
+        """Heavy requests cannot use up the room of light ones."""
+        rows = max(rows, 1)
+        if load.rows + rows > self._settings.capacity or load.size > self._max_bytes:
+            raise ServingError(Code.UNAVAILABLE, "The batch scheduling queue is full")
+        load.rows, load.size = load.rows + rows, load.size + size
+        try:
+            yield
+        finally:
+            load.rows, load.size = load.rows - rows, load.size - size
+
+    async def _in_pieces(self, job: Job) -> Tensors:
+        if job.size > _QUICK_TO_COST:
+            await asyncio.get_running_loop().run_in_executor(self._costing, lambda: job.total)
+        own, shared = job.work
+        slices = work.cut(own, PIECE, self._settings.max_batch_size)
+        total = job.total + shared * len(slices)
+        if total > self._max_work:
+            message = f"the request needs about {total / 1000:,.0f} s of work, over the limit of"
+            advice = "send fewer or shorter rows"
+            raise ServingError(
+                Code.RESOURCE_EXHAUSTED, f"{message} {self._max_work / 1000:g} s; {advice}"
+            )
+
+        def run(rows: slice) -> Tensors:
+            inputs = {name: array[rows] for name, array in job.inputs.items()}
+            return job.servable.run(job.signature, inputs, job.wanted)
+
+        turns = [
+            asyncio.create_task(
+                self._scheduler.run(functools.partial(run, x), own[x].sum() + shared / 4, total)
+            )
+            for x in slices
+        ]
+        try:
+            parts = await asyncio.gather(*turns)
+        finally:
+            for turn in turns:
+                turn.cancel()
+        return parts[0] if len(parts) == 1 else await asyncio.to_thread(_joined, parts)
 
     async def _work(self) -> None:
         settings = self._settings
@@ -80,7 +177,7 @@ class Batcher:
             while not self._queue:
                 self._changed.clear()
                 await self._changed.wait()
-            if self._join and self._rows < settings.max_batch_size:
+            if self._join and self._light.rows < settings.max_batch_size:
                 await asyncio.sleep(settings.batch_timeout_micros / 1e6)
             if self._queue:
                 await self._finish(self._take())
@@ -89,14 +186,15 @@ class Batcher:
         """The oldest job, and those that can join it."""
         jobs = self._queue[:1]
         kind, rows, width = jobs[0].kind, jobs[0].rows, jobs[0].width
+        total = jobs[0].total
         for job in self._queue[1 : self._settings.max_batch_size if self._join else 1]:
             more, wider = rows + job.rows, max(width, job.width)
             fits = more <= self._settings.max_batch_size and more * wider <= MAX_PADDED_NUMBERS
-            if fits and job.kind == kind:
+            if fits and total + job.total <= LIGHT and job.kind == kind:
                 jobs.append(job)
-                rows, width = more, wider
+                rows, width, total = more, wider, total + job.total
         for job in jobs:
-            self._remove(job)
+            self._queue.remove(job)
         return jobs
 
     async def _finish(self, jobs: list[Job]) -> None:
@@ -113,16 +211,15 @@ class Batcher:
             if not job.result.done():
                 job.result.set_result(outputs)
 
-    def _remove(self, job: Job) -> None:
-        self._queue.remove(job)
-        self._count(job, -1)
 
-    def _count(self, job: Job, sign: int) -> None:
-        self._rows += sign * max(job.rows, 1)
-        for array in job.inputs.values():
-            self._bytes += sign * (
-                sum(map(len, array.flat)) if array.dtype == object else array.nbytes
-            )
+@dataclasses.dataclass
+class _Load:
+    rows: int = 0
+    size: int = 0  # in bytes
+
+
+def _joined(parts: Sequence[Tensors]) -> Tensors:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def _run(jobs: Sequence[Job]) -> list[Tensors]:

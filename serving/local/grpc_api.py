@@ -1,5 +1,6 @@
 """Predict, GetModelMetadata and GetModelStatus over gRPC."""
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from typing import Any
@@ -13,6 +14,8 @@ from serving.errors import ServingError, invalid
 from serving.local.service import METADATA_FIELD, Service
 from serving.local.settings import ServerSettings
 from serving.proto_tensors import fill_proto, from_proto
+
+_FEW_NUMBERS = 100_000
 
 
 class _Servicer(
@@ -32,10 +35,16 @@ class _Servicer(
             inputs = {name: from_proto(name, x, limit) for name, x in request.inputs.items()}
             outputs = await self._service.predict(served, signature, inputs, request.output_filter)
         response = predict_pb2.PredictResponse()
-        response.model_spec.name, response.model_spec.signature_name = self._service.name, signature
+        response.model_spec.name = request.model_spec.name
+        response.model_spec.signature_name = signature
         response.model_spec.version.value = served.version
-        for name, array in outputs.items():
-            fill_proto(response.outputs[name], array, packed=False)
+
+        def fill() -> None:
+            for name, array in outputs.items():
+                fill_proto(response.outputs[name], array, packed=False)
+
+        is_large = sum(array.size for array in outputs.values()) > _FEW_NUMBERS
+        await asyncio.to_thread(fill) if is_large else fill()
         return response
 
     async def GetModelMetadata(self, request: Any, context: grpc.aio.ServicerContext) -> Any:

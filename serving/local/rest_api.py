@@ -1,7 +1,7 @@
-"""TF Serving's REST routes: predict in row and columnar form, status and metadata."""
+"""The REST routes: TF Serving's, `:ask`, the playground, health and metrics."""
 
 import asyncio
-import json
+import contextlib
 import re
 import ssl
 import tempfile
@@ -9,35 +9,41 @@ from pathlib import Path
 from typing import Any
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from google.protobuf import json_format
 from tensorflow_serving.apis.get_model_metadata_pb2 import SignatureDefMap
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 
+from glt_tf.core import reading
 from glt_tf.core.errors import InputError
-from glt_tf.exporting.settings import DEFAULT_SIGNATURE
 from serving.errors import Code, ServingError, invalid
-from serving.json_tensors import from_json, to_json
-from serving.local.servable import dtype_of
+from serving.local import browsers
+from serving.local.offload import Codec
 from serving.local.service import METADATA_FIELD, Service
 from serving.local.settings import ServerSettings, Ssl
 
 _ROUTE = re.compile(
-    r"/v1/models/([^/:]+)(?:/versions/([0-9]{1,18})|/labels/([^/:]+))?(:predict|/metadata|)", re.I
+    r"/v1/models/([^/:]+)(?:/versions/([0-9]{1,18})|/labels/([^/:]+))?(:predict|:ask|/metadata|)",
+    re.I,
 )
+_METRICS = ("/metrics", "/monitoring/prometheus/metrics")
+_SMALL_BODY = 1 << 20  # bytes
+_LARGE_AT_ONCE = 2
+MAX_ASK_BYTES, MAX_ASK_VALUES = 24 << 20, 200_000
 
 
 async def start_rest(service: Service, settings: ServerSettings, grace: float) -> web.AppRunner:
-    async def handle(request: web.Request) -> web.Response:
+    routes = _Routes(service, settings)
+
+    async def handle(request: web.Request) -> web.StreamResponse:
         try:
             async with asyncio.timeout(settings.rest_api_timeout_in_ms / 1000):
-                return web.json_response(await _respond(service, request))
+                return await routes.respond(request)
         except TimeoutError:
             error = ServingError(Code.DEADLINE_EXCEEDED, "the request took too long")
-        except web.HTTPRequestEntityTooLarge:
-            limit = f"{settings.max_request_bytes:,} bytes"
-            error = ServingError(
-                Code.RESOURCE_EXHAUSTED, f"the request is over the limit of {limit}"
-            )
+        except (web.RequestPayloadError, HttpProcessingError):
+            encoding = request.headers.get("Content-Encoding", "it")[:40]
+            error = invalid(f"the body cannot be read as its Content-Encoding, {encoding}, says")
         except ServingError as raised:
             error = raised
         return web.json_response({"error": str(error)}, status=error.code.http)
@@ -60,59 +66,106 @@ async def start_rest(service: Service, settings: ServerSettings, grace: float) -
     return runner
 
 
-async def _respond(service: Service, request: web.Request) -> Any:
-    route = _ROUTE.fullmatch(request.path)
-    action = route[4].lower() if route else ""
-    if not route or request.method != ("POST" if action == ":predict" else "GET"):
-        raise invalid(f"Malformed request: {request.method} {request.raw_path}")
-    spec = ModelSpec(name=route[1], version_label=route[3])
-    if route[2]:
-        spec.version.value = int(route[2])
-    if action == ":predict":
-        return await _predict(service, spec, await request.read())
-    if not action:
-        return _as_json(service.status(spec))
-    metadata, signatures = service.metadata(spec), SignatureDefMap()
-    metadata.metadata[METADATA_FIELD].Unpack(signatures)
-    return {
-        "model_spec": _as_json(metadata.model_spec),
-        "metadata": {METADATA_FIELD: _as_json(signatures)},
-    }
+class _Routes:
+    def __init__(self, service: Service, settings: ServerSettings) -> None:
+        self._service, self._settings = service, settings
+        self._codec, self._large = Codec(), asyncio.Semaphore(_LARGE_AT_ONCE)
 
+    async def respond(self, request: web.Request) -> web.StreamResponse:
+        browsers.require_own_page(request, self._settings)
+        route, service = _ROUTE.fullmatch(request.path), self._service
+        if (
+            not route
+            and request.method in ("GET", "HEAD")
+            and (page := self._page(request.path)) is not None
+        ):
+            return page
+        action = route[4].lower() if route else ""
+        if not route or request.method != ("POST" if action.startswith(":") else "GET"):
+            raise invalid(f"Malformed request: {request.method} {request.raw_path}")
+        spec = ModelSpec(name=route[1], version_label=route[3])
+        if route[2]:
+            spec.version.value = int(route[2])
+        if action.startswith(":"):
+            async with contextlib.AsyncExitStack() as turn:
+                return await (self._ask if action == ":ask" else self._predict)(request, spec, turn)
+        if not action:
+            return web.json_response(_as_json(service.status(spec)))
+        metadata, signatures = service.metadata(spec), SignatureDefMap()
+        metadata.metadata[METADATA_FIELD].Unpack(signatures)
+        described = {METADATA_FIELD: _as_json(signatures)}
+        return web.json_response(
+            {"model_spec": _as_json(metadata.model_spec), "metadata": described}
+        )
 
-async def _predict(service: Service, spec: ModelSpec, content: bytes) -> Any:
-    served = service.find(spec)
-    try:
-        body = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise invalid(f"JSON Parse error: {error}") from None
-    if not isinstance(body, dict) or ("instances" in body) == ("inputs" in body):
-        raise invalid('the body must be an object with either "instances" or "inputs"')
-    signature = str(body.get("signature_name") or DEFAULT_SIGNATURE)
-    infos = served.servable.signature(signature).inputs
-    by_row = "instances" in body
-    columns = _columns(body["instances" if by_row else "inputs"], sorted(infos), by_row)
-    inputs = {name: from_json(name, columns[name], dtype_of(infos[name])) for name in infos}
-    outputs = await service.predict(served, signature, inputs)
-    lists = {name: to_json(array, name.endswith("_bytes")) for name, array in outputs.items()}
-    if len(lists) == 1:  # A sole output loses its name.
-        return {"predictions" if by_row else "outputs": next(iter(lists.values()))}
-    if not by_row:
-        return {"outputs": lists}
-    rows = zip(*lists.values(), strict=True)
-    return {"predictions": [dict(zip(lists, row, strict=True)) for row in rows]}
+    def _page(self, path: str) -> web.Response | None:
+        service = self._service
+        if path in browsers.FILES:
+            return browsers.file_response(path)
+        if path in _METRICS:
+            kind = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
+            return web.Response(body=service.metrics.text(), headers=kind)
+        if path == "/health":
+            return web.json_response(
+                {"ready": service.is_ready}, status=200 if service.is_ready else 503
+            )
+        if path == "/models":
+            return web.json_response({"models": service.describe()})
+        return None
 
+    async def _read(
+        self, request: web.Request, limit: int, turn: contextlib.AsyncExitStack
+    ) -> bytes:
+        """Only a few large requests are in memory at once. The others wait, unread."""
+        chunks, size = [], 0
+        async for chunk in request.content.iter_chunked(_SMALL_BODY):
+            if max(size + len(chunk), request.content_length or 0) > limit:
+                message = f"the request is over the limit of {limit:,} bytes"
+                raise ServingError(Code.RESOURCE_EXHAUSTED, message)
+            if size <= _SMALL_BODY < size + len(chunk):
+                await turn.enter_async_context(self._large)
+            chunks.append(chunk)
+            size += len(chunk)
+        return b"".join(chunks)
 
-def _columns(given: Any, names: list[str], by_row: bool) -> dict[str, Any]:
-    """Each input's values. A sole input need not be named."""
-    if by_row and not (isinstance(given, list) and given):
-        raise invalid('"instances" must be a list with at least one entry')
-    entries = given if by_row else [given]
-    if all(isinstance(entry, dict) and sorted(entry) == names for entry in entries):
-        return {name: [row[name] for row in given] if by_row else given[name] for name in names}
-    if len(names) == 1:
-        return {names[0]: given}
-    raise invalid(f"{'each instance' if by_row else 'inputs'} must have exactly the keys {names}")
+    async def _predict(
+        self, request: web.Request, spec: ModelSpec, turn: contextlib.AsyncExitStack
+    ) -> web.StreamResponse:
+        served = self._service.find(spec)
+        content = await self._read(request, self._settings.max_request_bytes, turn)
+        signature, inputs, by_row = await self._codec.decode(content, served.servable.dtypes)
+        rows = max(array.shape[0] if array.ndim else 0 for array in inputs.values())
+        numbers = rows * served.servable.numbers_per_row(signature, ())
+        if len(content) <= _SMALL_BODY < numbers:
+            await turn.enter_async_context(self._large)
+        del content
+        body = await self._codec.encode(
+            await self._service.predict(served, signature, inputs), by_row
+        )
+        if len(body) <= _SMALL_BODY:
+            return web.Response(body=body, content_type="application/json", charset="utf-8")
+        response = web.StreamResponse(headers={"Content-Type": "application/json; charset=utf-8"})
+        response.content_length = len(body)
+        await response.prepare(request)
+        for start in range(0, len(body), _SMALL_BODY):
+            await response.write(body[start : start + _SMALL_BODY])
+            await asyncio.sleep(0)
+        return response
+
+    async def _ask(
+        self, request: web.Request, spec: ModelSpec, turn: contextlib.AsyncExitStack
+    ) -> web.Response:
+        content = await self._read(
+            request, min(self._settings.max_request_bytes, MAX_ASK_BYTES), turn
+        )
+        if content.count(b",") + content.count(b"[") > MAX_ASK_VALUES:
+            message = f"the JSON is over the limit of {MAX_ASK_VALUES:,} values"
+            raise ServingError(Code.RESOURCE_EXHAUSTED, message)
+        try:
+            body = reading.loads(content.decode("utf-8-sig"))
+        except ValueError as error:
+            raise invalid(f"JSON Parse error: {error}") from None
+        return web.json_response(await self._service.ask(spec, body))
 
 
 def _as_json(message: Any) -> Any:

@@ -2,23 +2,31 @@
 
 import asyncio
 import contextlib
+import functools
 import logging
 import signal
-from collections.abc import AsyncIterator
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from pathlib import Path
 
+from glt_tf.answering.choosing import Chooser
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
+from glt_tf.data.task import Task
+from glt_tf.models.saved import bundled_models
+from serving.local.asking import LocalAsker
 from serving.local.batcher import Batcher
 from serving.local.grpc_api import start_grpc
 from serving.local.rest_api import start_rest
 from serving.local.servable import Servable
 from serving.local.service import Service
-from serving.local.settings import ServerSettings
+from serving.local.settings import Model, ServerSettings
 from serving.local.versions import Versions
 
 GRACE_SECONDS = 30  # for the requests under way at shutdown
-QUEUED_REQUESTS = 8  # The queue holds the bytes of this many of the largest requests.
+_LAST_PIECE_SECONDS = 8  # of that time, kept for a piece that cannot be interrupted
+AUTOMATIC = "auto"  # the bundled model that suits each request
+QUEUED_REQUESTS = 2  # The queue holds the bytes of this many of the largest requests.
 _log = logging.getLogger("glt_tf.serving")
 
 
@@ -33,12 +41,13 @@ def serve(settings: ServerSettings) -> None:
             await stop.wait()
             _log.info("Finishing the requests under way")
 
+    sys.setswitchinterval(0.001)  # A light request then soon gets Python's lock from a heavy one.
     asyncio.run(until_signalled())
 
 
 @contextlib.asynccontextmanager
 async def running(settings: ServerSettings) -> AsyncIterator[str]:
-    """Serves while the block runs. Yields the gRPC address."""
+    """Serves while the block runs. Yields the gRPC address, or else the playground's."""
 
     def load(folder: Path) -> Servable:
         threads = settings.tensorflow_intra_op_parallelism, settings.tensorflow_inter_op_parallelism
@@ -48,30 +57,61 @@ async def running(settings: ServerSettings) -> AsyncIterator[str]:
                 servable.warm_up()
         return servable
 
-    versions = Versions(settings.model_base_path, load)
+    exports = {model.name: _first_versions(model, load) for model in settings.all_models}
+    queued_bytes = QUEUED_REQUESTS * settings.max_request_bytes
+    batcher = Batcher(
+        settings.batching, settings.enable_batching, queued_bytes, settings.max_request_work
+    )
+    service = Service(settings.model_name, None, batcher)
+    service.exports = exports
+    if not exports:
+        chooser = Chooser(Task())
+        service.bundled = {
+            name or AUTOMATIC: LocalAsker(name, chooser) for name in (None, *bundled_models())
+        }
+    stops: list[Callable[[], Awaitable[object]]] = []
+    following = asyncio.create_task(_follow(exports.values(), settings))
+    try:
+        scheme = "https" if settings.ssl else "http"
+        address = url = f"{scheme}://{settings.url_host}:{settings.rest_api_port}"
+        where = []
+        if exports:
+            server, address = await start_grpc(service, settings)
+            stops.append(functools.partial(server.stop, GRACE_SECONDS - _LAST_PIECE_SECONDS + 1))
+            where.append(f"gRPC on {address}")
+        if settings.rest_api_port:
+            stops.append(
+                (
+                    await start_rest(
+                        service, settings, (GRACE_SECONDS - _LAST_PIECE_SECONDS) / 2 + 1
+                    )
+                ).cleanup
+            )
+            where.append(f"REST on {url}; the playground is at {url}/")
+        names = ", ".join(f'"{name}"' for name in exports) or "the bundled models"
+        _log.info("Serving %s: %s", names, ", ".join(where))
+        yield address
+    finally:
+        following.cancel()
+        loop = asyncio.get_running_loop()
+        late = loop.call_later(GRACE_SECONDS - _LAST_PIECE_SECONDS, batcher.abort)
+        await asyncio.gather(*(stop() for stop in stops))
+        late.cancel()
+        await batcher.close()
+
+
+def _first_versions(model: Model, load: Callable[[Path], Servable]) -> Versions:
+    versions = Versions(model.base_path, load, model.version)
     versions.refresh()
     if versions.ended and not versions.served:
-        raise InputError(f"{settings.model_base_path}: no version can be loaded")
+        raise InputError(f"{model.base_path}: no version can be loaded")
     if not versions.served:
-        _log.warning("%s: holds no version yet; waiting for one", settings.model_base_path)
-    queued_bytes = QUEUED_REQUESTS * settings.max_request_bytes
-    batcher = Batcher(settings.batching, settings.enable_batching, queued_bytes)
-    service = Service(settings.model_name, versions, batcher)
-    async with contextlib.AsyncExitStack() as stack:
-        stack.push_async_callback(batcher.close)
-        server, address = await start_grpc(service, settings)
-        stack.push_async_callback(server.stop, GRACE_SECONDS)
-        where = f"gRPC on {address}"
-        if settings.rest_api_port:
-            stack.push_async_callback((await start_rest(service, settings, GRACE_SECONDS)).cleanup)
-            scheme = "https" if settings.ssl else "http"
-            where += f", REST on {scheme}://{settings.url_host}:{settings.rest_api_port}"
-        stack.callback(asyncio.create_task(_follow(versions, settings)).cancel)
-        _log.info('Serving "%s": %s', settings.model_name, where)
-        yield address
+        _log.warning("%s: holds no version yet; waiting for one", model.base_path)
+    return versions
 
 
-async def _follow(versions: Versions, settings: ServerSettings) -> None:
+async def _follow(exports: Collection[Versions], settings: ServerSettings) -> None:
     while settings.file_system_poll_wait_seconds > 0:
         await asyncio.sleep(settings.file_system_poll_wait_seconds)
-        await asyncio.to_thread(versions.refresh)
+        for versions in exports:
+            await asyncio.to_thread(versions.refresh)

@@ -1,7 +1,9 @@
 """One loaded version. It goes through the graph-mode loader, as it does in TF Serving."""
 
 import math
+import weakref
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from glt_tf.exporting.settings import DEFAULT_SIGNATURE
 from glt_tf.exporting.versions import WARMUP_FILE
 from serving.errors import Code, ServingError, invalid
 from serving.json_tensors import Tensors
+from serving.local.asking import Asker, LocalAsker
 from serving.proto_tensors import from_proto
 
 _MAX_WARMUP_BYTES = 1 << 30
@@ -35,6 +38,20 @@ class Servable:
         with self._session.graph.as_default():
             loaded = tf.compat.v1.saved_model.load(self._session, ["serve"], str(folder))
         self.signatures: dict[str, SignatureDef] = dict(loaded.signature_def)
+        # Each caller's own thread runs its ops, so that a light request never queues behind them.
+        self._options = tf.compat.v1.RunOptions(inter_op_thread_pool=0 if threads[1] else -1)
+
+    @cached_property
+    def dtypes(self) -> dict[str, dict[str, np.dtype]]:
+        """Of each signature's inputs."""
+        public = {key: x for key, x in self.signatures.items() if not key.startswith("__")}
+        return {key: {n: dtype_of(x) for n, x in s.inputs.items()} for key, s in public.items()}
+
+    @cached_property
+    def asker(self) -> Asker:
+        from serving.local.graph_asker import GraphAsker  # It imports this module.
+
+        return LocalAsker.of_export(self.folder) or GraphAsker(weakref.proxy(self))
 
     def signature(self, name: str) -> SignatureDef:
         if name not in self.signatures or name.startswith("__"):
@@ -74,7 +91,7 @@ class Servable:
         fetches = {key: signature.outputs[key].name for key in wanted or signature.outputs}
         try:
             feeds = {signature.inputs[key].name: array for key, array in inputs.items()}
-            return dict(self._session.run(fetches, feeds))
+            return dict(self._session.run(fetches, feeds, self._options))
         except tf.errors.OpError as error:
             mistaken = isinstance(error, tf.errors.InvalidArgumentError)
             message = (error.__context__ or error).message

@@ -1,33 +1,55 @@
-"""TF Serving's three calls, apart from how they arrive."""
+"""The server's calls, apart from how they arrive: TF Serving's three, and `ask`."""
 
-from collections.abc import Sequence
+import asyncio
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from tensorflow_serving.apis import get_model_metadata_pb2, get_model_status_pb2
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 
+from glt_tf.core.errors import InputError
+from glt_tf.exporting.settings import MAX_OUTPUT_NUMBERS as MAX_OUTPUT_NUMBERS
 from serving.errors import Code, ServingError, invalid
 from serving.json_tensors import Tensors
+from serving.local.asking import Asked, Asker
 from serving.local.batcher import Batcher, Job
+from serving.local.metrics import Metrics
 from serving.local.versions import Served, Versions
 
-MAX_OUTPUT_NUMBERS = 1 << 24  # in one response
 METADATA_FIELD = "signature_def"
 
 
 class Service:
-    """One model, under one name."""
+    """Exported models under their names, or bundled ones, which have `ask` alone."""
 
-    def __init__(self, name: str, versions: Versions, batcher: Batcher) -> None:
+    def __init__(self, name: str, versions: Versions | None, batcher: Batcher) -> None:
         self.name = name
-        self._versions, self._batcher = versions, batcher
+        self.exports: dict[str, Versions] = {name: versions} if versions else {}
+        self.bundled: Mapping[str, Asker] = {}
+        self.metrics = Metrics(lambda: batcher.rows)
+        self._batcher = batcher
+
+    @property
+    def is_ready(self) -> bool:
+        return all(versions.served for versions in self.exports.values())
+
+    def describe(self) -> list[dict[str, Any]]:
+        """Each model that can be asked, with the fields that its questions may be about."""
+        askers = {name: x.served.servable.asker for name, x in self.exports.items() if x.served}
+        return [{"name": name, "takes": x.takes} for name, x in {**self.bundled, **askers}.items()]
 
     def find(self, spec: ModelSpec) -> Served:
         if not spec.name:
             raise invalid("Missing model name in request.")
-        if spec.name == self.name and spec.HasField("version_label"):
+        if spec.name in self.bundled:
+            message = f"{spec.name} has only :ask here; for the other calls, serve an export of it"
+            raise ServingError(Code.FAILED_PRECONDITION, message)
+        versions = self.exports.get(spec.name)
+        if versions and spec.HasField("version_label"):
             raise invalid(f"Unrecognized servable version label: {spec.version_label}")
-        served, asked = self._versions.served, _version(spec)
-        if spec.name != self.name or served is None or asked not in (None, served.version):
+        served, asked = versions and versions.served, _version(spec)
+        if not served or asked not in (None, served.version):
             which = f"Latest({spec.name})" if asked is None else f"Specific({spec.name}, {asked})"
             raise ServingError(Code.NOT_FOUND, f"Servable not found for request: {which}")
         return served
@@ -35,17 +57,34 @@ class Service:
     async def predict(
         self, served: Served, signature: str, inputs: Tensors, wanted: Sequence[str] = ()
     ) -> Tensors:
-        rows = served.servable.check(signature, inputs, wanted)
-        most = MAX_OUTPUT_NUMBERS // served.servable.numbers_per_row(signature, wanted)
-        if rows > most:
-            message = f"the outputs for {rows:,} rows are too large; send at most {most:,}"
-            raise ServingError(Code.RESOURCE_EXHAUSTED, message)
-        return await self._batcher.run(Job(served.servable, signature, tuple(wanted), inputs, rows))
+        name = next((x for x, own in self.exports.items() if own.holds(served)), self.name)
+        with self.metrics.counting(name, "predict"):
+            rows = served.servable.check(signature, inputs, wanted)
+            most = MAX_OUTPUT_NUMBERS // served.servable.numbers_per_row(signature, wanted)
+            if rows > most:
+                message = f"the outputs for {rows:,} rows are too large; send at most {most:,}"
+                raise ServingError(Code.RESOURCE_EXHAUSTED, message)
+            job = Job(served.servable, signature, tuple(wanted), inputs, rows)
+            outputs = await self._batcher.run(job)
+            self.metrics.rows.labels(name).inc(rows)
+            return outputs
+
+    async def ask(self, spec: ModelSpec, body: Any) -> dict[str, Any]:
+        asker = self.bundled.get(spec.name) or self.find(spec).servable.asker
+        with self.metrics.counting(spec.name, "ask"):
+            try:
+                is_large = isinstance(body, dict) and "image" in body
+                asked = await asyncio.to_thread(Asked.of, body) if is_large else Asked.of(body)
+                answer = await self._batcher.call(functools.partial(asker.ask, asked), asked.work)
+            except InputError as error:
+                raise invalid(str(error)) from None
+            self.metrics.rows.labels(spec.name).inc()
+            return answer
 
     def metadata(self, spec: ModelSpec) -> get_model_metadata_pb2.GetModelMetadataResponse:
         served = self.find(spec)
         response = get_model_metadata_pb2.GetModelMetadataResponse(
-            model_spec={"name": self.name, "version": {"value": served.version}}
+            model_spec={"name": spec.name, "version": {"value": served.version}}
         )
         response.metadata[METADATA_FIELD].Pack(
             get_model_metadata_pb2.SignatureDefMap(signature_def=served.servable.signatures)
@@ -53,12 +92,14 @@ class Service:
         return response
 
     def status(self, spec: ModelSpec) -> get_model_status_pb2.GetModelStatusResponse:
-        served = self._versions.served
-        states = {version: ("END", reason) for version, reason in self._versions.ended.items()}
-        states |= {served.version: ("AVAILABLE", "")} if served else {}
+        states = {1: ("AVAILABLE", "")} if spec.name in self.bundled else {}
+        if versions := self.exports.get(spec.name):
+            served = versions.served
+            states = {version: ("END", reason) for version, reason in versions.ended.items()}
+            states |= {served.version: ("AVAILABLE", "")} if served else {}
         response = get_model_status_pb2.GetModelStatusResponse()
         for version, (state, reason) in sorted(states.items(), reverse=True):
-            if spec.name == self.name and _version(spec) in (None, version):
+            if _version(spec) in (None, version):
                 status = {"error_code": "UNKNOWN" if reason else "OK", "error_message": reason}
                 response.model_version_status.add(version=version, state=state, status=status)
         if not response.model_version_status:

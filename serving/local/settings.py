@@ -2,13 +2,13 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
 
 from glt_tf.core.errors import InputError
-from glt_tf.core.reading import open_text
+from glt_tf.core.reading import MEGABYTE, open_text
 from glt_tf.core.runtime import available_cores
 
 
@@ -17,7 +17,7 @@ class Batching:
     """The fields of TF Serving's BatchingParameters that apply here.
 
     Attributes:
-        max_batch_size: Requests are joined up to this many rows. A larger one runs alone.
+        max_batch_size: Requests are joined up to this many rows. A larger one runs in pieces.
         batch_timeout_micros: How long a request waits for others when a thread is free.
         max_enqueued_batches: The queue holds this many times `max_batch_size` rows.
         num_batch_threads: How many batches run at once.
@@ -47,6 +47,8 @@ class Batching:
             "enable_large_batch_splitting": Field.TYPE_GROUP,
         }
         given = _parse(path, known | unused)
+        if "max_execution_batch_size" in given:  # Here every large request is split.
+            given["max_batch_size"] = given["max_execution_batch_size"]
         try:
             return cls(**{name: given[name].value for name in known if name in given})
         except InputError as error:
@@ -73,6 +75,39 @@ class Ssl:
         return ssl
 
 
+class Model(NamedTuple):
+    name: str
+    base_path: Path
+    version: int | None = None  # by default the latest
+
+
+def read_models(path: Path) -> tuple[Model, ...]:
+    """From TF Serving's ModelServerConfig. It imports TensorFlow."""
+    from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
+
+    with open_text(path, limit=MEGABYTE) as text:
+        try:
+            listed = text_format.Parse(text.read(), ModelServerConfig()).model_config_list.config
+        except text_format.ParseError as error:
+            raise InputError(f"{path}: not a ModelServerConfig: {error}") from None
+    names = [config.name for config in listed]
+    if not (listed and all(x.name and x.base_path for x in listed)) or len(set(names)) < len(names):
+        raise InputError(
+            f"{path}: needs a model_config_list, with a base_path and its own name for each"
+        )
+    models = []
+    for config in listed:
+        policy = config.model_version_policy
+        several = policy.HasField("all") or policy.latest.num_versions > 1
+        if several or len(policy.specific.versions) > 1 or config.version_labels:
+            raise InputError(
+                f"{path}: {config.name}: this server has one version at a time, and no labels"
+            )
+        base = path.parent / Path(config.base_path).expanduser()
+        models.append(Model(config.name, base, next(iter(policy.specific.versions), None)))
+    return tuple(models)
+
+
 def _number(default: float, least: int = 0, most: int = 2**31 - 1) -> Any:
     """A field, with the bounds of its flag."""
     return dataclasses.field(default=default, metadata={"bounds": (least, most)})
@@ -83,7 +118,7 @@ class ServerSettings:
     """Where the server listens, and what it serves.
 
     Attributes:
-        model_base_path: The folder that holds the versions.
+        model_base_path: The folder that holds the versions. Without any, the bundled models.
         model_name: The name that clients ask for.
         host: The address to listen on. 0.0.0.0 lets other machines in.
         port: The gRPC port; 0 for any free one.
@@ -97,9 +132,12 @@ class ServerSettings:
         tensorflow_inter_op_parallelism: Threads across ops; 0 for one on each core.
         batching: How requests are joined.
         ssl: Turns TLS on.
+        max_request_work: Requests estimated at more milliseconds of one core are refused.
+        allowed_origins: Pages that may call the server, as in https://a.example,https://b.example.
+        models: Several models, in place of `model_base_path`.
     """
 
-    model_base_path: Path
+    model_base_path: Path | None
     model_name: str = "default"
     host: str = "127.0.0.1"
     port: int = _number(8500, most=65535)
@@ -113,6 +151,14 @@ class ServerSettings:
     tensorflow_inter_op_parallelism: int = _number(0, most=4096)
     batching: Batching = dataclasses.field(default_factory=Batching)
     ssl: Ssl | None = None
+    max_request_work: int = _number(30_000, least=1)
+    allowed_origins: str = ""
+    models: tuple[Model, ...] = ()
+
+    @property
+    def all_models(self) -> tuple[Model, ...]:
+        own = Model(self.model_name, self.model_base_path) if self.model_base_path else None
+        return self.models or ((own,) if own else ())
 
     @property
     def url_host(self) -> str:
@@ -138,7 +184,7 @@ def _parse(path: Path, fields: dict[str, Any]) -> dict[str, Any]:
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
     message = message_factory.GetMessageClass(pool.FindMessageTypeByName("Config"))()
-    with open_text(path) as text:
+    with open_text(path, limit=MEGABYTE) as text:
         try:
             text_format.Parse(text.read(), message)
         except text_format.ParseError as error:

@@ -24,16 +24,24 @@ class Versions:
         ended: The versions that were served before, with "", or that failed, with the reason.
     """
 
-    def __init__(self, base: Path, load: Callable[[Path], Servable]) -> None:
-        self._base, self._load = base, load
+    def __init__(
+        self, base: Path, load: Callable[[Path], Servable], only: int | None = None
+    ) -> None:
+        """With `only`, no other version is served."""
+        self._base, self._load, self._only = base, load, only
         self._failed: dict[int, object] = {}  # each one's files when it failed
         self.served: Served | None = None
         self.ended: dict[int, str] = {}
+
+    def holds(self, served: Served) -> bool:
+        return served.servable.folder.parent == self._base
 
     def refresh(self) -> None:
         """The old version serves until a new one has loaded and warmed up."""
         try:
             for version, folder in sorted(list_versions(self._base).items(), reverse=True):
+                if self._only not in (None, version):
+                    continue
                 if (self.served and self.served.version == version) or self._try(version, folder):
                     return
         except OSError:  # The folder is being changed. The next refresh sees the result.

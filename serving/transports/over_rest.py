@@ -1,5 +1,6 @@
 """TF Serving's REST API, without TensorFlow."""
 
+import http.client
 import json
 import urllib.parse
 from typing import Any
@@ -11,8 +12,11 @@ from serving.errors import Code, ServingError, invalid
 from serving.json_tensors import Tensors, from_json, to_json
 from serving.transports.base import Signatures, Tls
 
-# A proxy in front of the server says 429 or 502 where the server would say 503.
-_CODES = {code.http: code for code in reversed(Code)} | dict.fromkeys((429, 502), Code.UNAVAILABLE)
+# TF Serving says 429 where the local server says 413. A proxy says 502 where either would say 503.
+_CODES = {code.http: code for code in reversed(Code)} | {
+    429: Code.RESOURCE_EXHAUSTED,
+    502: Code.UNAVAILABLE,
+}
 _MAX_CONNECTIONS = 256  # kept open for reuse
 
 
@@ -36,6 +40,8 @@ class RestTransport:
         # NaN is written as TF Serving reads it, which strict JSON does not allow.
         body = json.dumps({"signature_name": signature, "inputs": columns}, separators=(",", ":"))
         outputs = self._call(":predict", body, "outputs", timeout)
+        if not isinstance(outputs, dict):  # A sole output loses its name, which is its signature's.
+            outputs = {signature: outputs}
         return {name: _as_array(name, value) for name, value in outputs.items()}
 
     def signatures(self, timeout: float) -> Signatures:
@@ -61,7 +67,12 @@ class RestTransport:
             raise ServingError(Code.DEADLINE_EXCEEDED, f"no answer in {timeout:g} s") from None
         except requests.exceptions.SSLError as error:
             raise ServingError(Code.UNAUTHENTICATED, f"TLS failed: {_cause(error)}") from None
+        except requests.exceptions.ProxyError as error:
+            cause = f"the proxy in http_proxy or https_proxy failed: {_cause(error)}; see no_proxy"
+            raise ServingError(Code.UNAVAILABLE, cause) from None
         except (requests.ConnectionError, requests.exceptions.ChunkedEncodingError) as error:
+            if type(_cause(error)) is http.client.BadStatusLine:
+                raise invalid("the reply is not HTTP; is this the gRPC port?") from None
             raise ServingError(Code.UNAVAILABLE, f"no connection: {_cause(error)}") from None
         except requests.RequestException as error:
             raise invalid(str(error)) from None

@@ -120,6 +120,13 @@ def test_an_endless_line_is_refused(tmp_path, monkeypatch):
         read(tmp_path / "q.jsonl")
 
 
+def test_a_faulty_first_row_and_a_title_shift_no_row(tmp_path):
+    (tmp_path / "q.jsonl").write_text('{"meta": {"a": 1}}\n{"question": "a"}\n')
+    (tmp_path / "q.txt").write_text("a\nQuestion\n")
+    (tmp_path / "q.csv").write_text("Question\nscene;question\n0;a\n1;b\n")
+    assert [len(read(path)) for path in sorted(tmp_path.iterdir())] == [2, 2, 2]
+
+
 def test_written_text_is_no_formula():
     row = format_row(["=1+1", "@a", " +a", "-a", "-3", 0.5, None, "a\nb"])
     assert row == "'=1+1,'@a,' +a,'-a,-3,0.5,,a b"
@@ -129,4 +136,7 @@ def test_answers_score_alike_however_they_are_written():
     alike = [("yes", "Yes."), ("2", "Two"), ("21", "twenty-one"), ("sphere", "BALL"), ("0", "none")]
     alike += [("apple,milk", "Milk, apple"), ("gray", "grey."), ("1.5", "1.5.")]
     assert all(is_same_answer(*pair) for pair in alike)
-    assert not any(is_same_answer(*x) for x in [("1,200", "200,1"), ("2", "2.5"), (None, None)])
+    assert not any(
+        is_same_answer(*x)
+        for x in [("1,200", "200,1"), ("2", "2.5"), (None, None), ("n", "n,n"), ("n,w", "w,n")]
+    )

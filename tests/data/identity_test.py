@@ -93,3 +93,27 @@ def test_features_of_another_split_are_refused(tmp_path, name, split):
     assert FeatureFile(path).objects(0, "CLEVR_train_000000.png").count == 3
     with pytest.raises(InputError, match=r"CLEVR_val_000000.*train split"):
         FeatureFile(path).objects(0, "CLEVR_val_000000.png")
+
+
+@pytest.mark.parametrize(
+    ("source", "entry", "fields"),
+    [
+        ("train/f.h5", Entry(1), {"image_index": 1, "image": "CLEVR_val_000001.png"}),
+        ("data/train/img", Entry(name="0.png"), {"image": "data/val/img/0.png"}),
+        ("s.json", Entry(1, split="valA"), {"imageIndex": 1, "image": "CLEVR_valB_000001.png"}),
+    ],
+)
+def test_any_sign_of_another_split_refuses_the_row(source, entry, fields):
+    with pytest.raises(InputError, match="split"):
+        find(Catalog(Path(source), [entry], "scene"), **fields)
+
+
+def test_no_other_disagreement_passes_in_silence():
+    catalog = Catalog(Path("images"), [Entry(name=f"a/p{n}.png") for n in range(2)], "image", True)
+    assert "p1.png" in find(catalog, image_index=1, image="p0.png").warnings[0]
+    assert "a/p0.png" in find(catalog, image="b/p0.png").warnings[0]
+    trained = Catalog(Path("s.json"), [Entry(1, split="train")], "scene")
+    assert "val split" in find(trained, image_index=1, split="val").warnings[0]
+    for fields in ({"image": 3}, {"image_idx": 3}):
+        with pytest.raises(InputError, match="is not read"):
+            find(catalog, **fields)

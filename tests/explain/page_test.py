@@ -1,8 +1,6 @@
 """The explanation, as XML and in headless Chromium."""
 
 import itertools
-import os
-import shutil
 from xml.etree import ElementTree
 
 import numpy as np
@@ -21,28 +19,11 @@ from tests.support import PICTURE, example_scenes, write_lines
 
 QUESTION = "What color is the cube left of the metal sphere?"
 MARKUP = '</script><img src=x onerror="document.title=1">\'&\x01 cube'
-OFFLINE = ("background-networking", "component-update", "sync", "quic", "gpu")
 
 
 @pytest.fixture(scope="module")
 def model():
     return glt_tf.load()
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    program, driver = shutil.which("chromium"), shutil.which("chromedriver")
-    if not (program and driver):
-        pytest.skip("chromium and chromedriver are not on PATH")
-    options = webdriver.ChromeOptions()
-    options.binary_location = program
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    flags = ["headless", "no-first-run", "window-size=1300,800", *(f"disable-{x}" for x in OFFLINE)]
-    flags += [f"user-data-dir={tmp_path_factory.mktemp('profile')}"]
-    for flag in flags + ["no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        yield chrome
 
 
 def find(browser, selector):

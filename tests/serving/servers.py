@@ -47,7 +47,8 @@ class Server(contextlib.AbstractContextManager):
             "rest": f"http://127.0.0.1:{self.ports[1]}",
         }
         self.url = f"{self.targets['rest']}/v1/models/{NAME}"
-        self.command = [*PROGRAMS[kind], f"--model_name={NAME}", f"--model_base_path={base}"]
+        self.command = [*PROGRAMS[kind]]
+        self.command += [f"--model_name={NAME}", f"--model_base_path={base}"] if base else []
         self.command += [f"--port={self.ports[0]}", f"--rest_api_port={self.ports[1]}", *flags]
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
         self.start()

@@ -1,5 +1,5 @@
 // Lights the objects of the node that is hovered, or else of the one last tapped or focused.
-for (const card of document.querySelectorAll(".glt .card:has(.node):not([data-ready])")) {
+function gltWire(card) {
   card.dataset.ready = "";
   const nodes = new Map(
     [...card.querySelectorAll(".node")].map((node) => [node, JSON.parse(node.dataset.node)]),
@@ -33,3 +33,4 @@ for (const card of document.querySelectorAll(".glt .card:has(.node):not([data-re
   }
   show(pinned);
 }
+document.querySelectorAll(".glt .card:has(.node):not([data-ready])").forEach(gltWire);

@@ -17,7 +17,7 @@ from glt_tf.tasks.any_scene.scene import LabelledScene
 _ABSENT_THING = re.compile(
     r"\b(there|any|see|many|count|number of)( (a|an|any|the|no|some|either))*( X)"
     r"( (or|and|in|on|at)( (a|an|any|the))?( X)?)*( (are|is|do|can|you|see|there|here|in|the))*$"
-    r"|^(where|what|how)\b.* the X$"
+    r"|^(where|what|how)\b.* the X$|^does the X have( (a|an|any))? X$"
 )
 _GUESSES = re.compile(
     r"^(can|could|would|will|should|did|do you|does it)\b(?!.*\b(see|tell|find|count)\b).*X"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glt_tf.core import interruption
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.core.tree import Node
@@ -48,6 +49,7 @@ def respond(run: Run, rows: Sequence[Asked], max_cells: int = MAX_CELLS) -> Iter
 
 
 def _answer(run: Run, rows: Sequence[tuple[Sheet | InputError, LabelledScene]]) -> Iterator[Probed]:
+    interruption.check()
     sheets = [written for written, _ in rows if isinstance(written, Sheet)]
     results = iter(run(sheets) if sheets else ())
     for written, scene in rows:

@@ -4,9 +4,11 @@ import tensorflow as tf
 
 from glt_tf.data import sheet
 from glt_tf.data.tokenizer import UNKNOWN, Vocabulary
+from glt_tf.exporting import pieces
 from glt_tf.exporting.text import first_error
 from glt_tf.models.glt import GLT
 from glt_tf.tasks.any_scene.requests import BEST_SLOTS, MAX_ROWS
+from glt_tf.tasks.any_scene.responding import MAX_CELLS
 
 Outputs = dict[str, tf.Tensor]
 
@@ -30,12 +32,23 @@ class ServedSheets(tf.Module):
             tf.TensorSpec([None], tf.int32, "num_rows"),
         ]
         self.answer = tf.function(self._answer, inputs, autograph=False)
-        self.probe = tf.function(self._probe, inputs, autograph=False)
+        self.probe = tf.function(self._in_pieces, inputs, autograph=False)
 
     def _answer(self, words: tf.Tensor, sheet: tf.Tensor, num_rows: tf.Tensor) -> Outputs:
-        outputs = self.probe(words, sheet, num_rows)
-        probabilities, slots = tf.math.top_k(outputs["probabilities"], BEST_SLOTS)
-        return {"slots": slots, "probabilities": probabilities, "error": outputs["error"]}
+        def best(*batch: tf.Tensor) -> Outputs:
+            outputs = self.probe(*batch)
+            probabilities, slots = tf.math.top_k(outputs["probabilities"], BEST_SLOTS)
+            return {"slots": slots, "probabilities": probabilities, "error": outputs["error"]}
+
+        outputs: Outputs = pieces.in_pieces(best, [words, sheet, num_rows], pieces.MAX_ROWS)
+        return outputs
+
+    def _in_pieces(self, words: tf.Tensor, sheet: tf.Tensor, num_rows: tf.Tensor) -> Outputs:
+        length = tf.reduce_max(tf.math.count_nonzero(words, axis=1, dtype=tf.int32))
+        height = tf.minimum(tf.shape(sheet)[1], MAX_ROWS)
+        rows = pieces.fitting(MAX_CELLS, tf.maximum(length, 1) ** 2 + 32, height + 16)
+        outputs: Outputs = pieces.in_pieces(self._probe, [words, sheet, num_rows], rows)
+        return outputs
 
     def _probe(self, words: tf.Tensor, cells: tf.Tensor, num_rows: tf.Tensor) -> Outputs:
         """A word is a token, or TEXT|TOKEN if the model may have a vector for the text itself."""

@@ -72,6 +72,13 @@ class AnyScene(Task):
     def recognises_question(self, text: str, about: About) -> bool:
         return "scenes" in about and files.is_labelled(Path(about["scenes"]).expanduser())
 
+    def recognises_scene(self, record: Mapping[str, Any]) -> bool:
+        listed = record.get("objects")
+        return not (
+            isinstance(listed, list)
+            and all("3d_coords" in x for x in listed if isinstance(x, dict))
+        )
+
     def doubt(self, answer: Answer, text: str, about: Any, scope: Scope) -> Answer:
         """Mostly the model declines by itself; see `decoding`."""
         return warned(doubt_labelled(answer, text, as_labelled(about)), about.warnings)

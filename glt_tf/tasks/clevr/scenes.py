@@ -130,6 +130,18 @@ class SceneFile:
         return scene, match.warnings
 
 
+def as_record(scene: Objects) -> dict[str, Any] | None:
+    """A scene graph's objects in JSON, with the ground's axes to the right and to the front."""
+    if scene.size != SceneFile.size or not scene.labels:
+        return None
+    places = (scene.boxes.astype(float) * world.HALF_EXTENT).round(2).tolist()
+    listed = [
+        dict(zip(world.ATTRIBUTES, label.split(), strict=True)) | {"3d_coords": [*place, 0]}
+        for label, place in zip(describe(scene.features), places, strict=True)
+    ]
+    return {"directions": {"right": [1, 0, 0], "front": [0, 1, 0]}, "objects": listed}
+
+
 def _point(holder: Any, key: str, place: str) -> tuple[float, float]:
     """The ground coordinates of `holder[key]`."""
     try:

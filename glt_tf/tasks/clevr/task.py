@@ -19,7 +19,7 @@ from glt_tf.tasks.clevr.constituents import ConstituentScorer
 from glt_tf.tasks.clevr.dialogue.clarify import clarify
 from glt_tf.tasks.clevr.drawing import draw_solids
 from glt_tf.tasks.clevr.questions import list_question_files, read_questions
-from glt_tf.tasks.clevr.scenes import Scene, SceneFile
+from glt_tf.tasks.clevr.scenes import Scene, SceneFile, as_record
 from glt_tf.tasks.clevr.scoring import ClosureScorer
 from glt_tf.tasks.clevr.sources import open_source
 from glt_tf.tasks.clevr.topic import TOPIC
@@ -44,6 +44,7 @@ class Clevr(Task):
     read_questions = staticmethod(read_questions)
     open_source = staticmethod(open_source)
     clarify = staticmethod(clarify)
+    write_scene = staticmethod(as_record)
     draw = staticmethod(draw_solids)
 
     def training_data(

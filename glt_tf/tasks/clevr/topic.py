@@ -45,6 +45,8 @@ _BEYOND = [
     r"^(what|which) \w+ (will|would|was|were)\b",
     r"\b(used|good|meant) for$",
     r"\bthe sky$",
+    r"^is \w+ an? (color|shape|size|material|metal)$",
+    r"^how many (sides|edges|faces|corners)\b",
 ]
 
 TOPIC = Topic(

@@ -3,11 +3,14 @@
 import tensorflow as tf
 
 from glt_tf.data.tokenizer import ASKS, ENDINGS, Vocabulary
+from glt_tf.exporting import pieces
 from glt_tf.exporting.signatures import Outputs
 from glt_tf.exporting.text import EMPTY, GraphTokenizer, first_error
 from glt_tf.layers.can.decoder import ENDS
 from glt_tf.models.story_model import StoryModel, pad_words
 from glt_tf.tasks.stories import text as story_text
+
+_WORDS_PER_PIECE = 1 << 15
 
 
 class ServedStories(tf.Module):
@@ -21,7 +24,12 @@ class ServedStories(tf.Module):
         self._max_sentences = max_sentences
         self._tokenizer = GraphTokenizer(vocabulary, correct=False)
         inputs = [tf.TensorSpec([None], tf.string, n) for n in ("story", "question", "feedback")]
-        self.answer = tf.function(self._answer, inputs, autograph=False)
+        self.answer = tf.function(self._in_pieces, inputs, autograph=False)
+
+    def _in_pieces(self, story: tf.Tensor, question: tf.Tensor, feedback: tf.Tensor) -> Outputs:
+        rows = pieces.rows_of_text(story, question, feedback)
+        outputs: Outputs = pieces.in_pieces(self._answer, [story, question, feedback], rows)
+        return outputs
 
     def _answer(self, story: tf.Tensor, question: tf.Tensor, feedback: tf.Tensor) -> Outputs:
         told = self._tokenizer(_sentences(story), story_text.MAX_STORY_SENTENCES)
@@ -44,22 +52,30 @@ class ServedStories(tf.Module):
         counts = tf.math.count_nonzero(told.tokens[:, :, 0], axis=1, dtype=tf.int32)
         kept = tf.minimum(counts, self._max_sentences)
         rows = (counts - kept)[:, None] + tf.range(tf.reduce_max(kept))
-        said = self._model().respond(
-            query, tf.gather(told.tokens, rows, batch_dims=1), kept, self._outputs()
+        read = tf.gather(told.tokens, rows, batch_dims=1)
+        sentences, longest = tf.shape(read)[1], tf.shape(read)[2]
+        size = pieces.fitting(
+            _WORDS_PER_PIECE, (sentences + 2) * (longest + sentences // 8) + 2 * words
         )
-        text, is_question = self._text(said["text"])
+        text, is_question, answer, confidence = pieces.in_pieces(
+            self._say, [query, read, kept], size
+        )
         unknown = tf.strings.join([part.unknown_words for part in (told, asked, replied)], " ")
         outputs = {
             "text": text,
             "is_question": is_question,
-            "answer": self._text(said["answer"])[0],
-            "confidence": said["answer_confidence"],
+            "answer": answer,
+            "confidence": confidence,
             "unknown_words": tf.strings.regex_replace(tf.strings.strip(unknown), " +", " "),
         }
         outputs = {name: tf.where(error == "", x, tf.zeros_like(x)) for name, x in outputs.items()}
         return {
             name: tf.ensure_shape(x, [None]) for name, x in (outputs | {"error": error}).items()
         }
+
+    def _say(self, query: tf.Tensor, story: tf.Tensor, sizes: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        said = self._model().respond(query, story, sizes, self._outputs())
+        return *self._text(said["text"]), self._text(said["answer"])[0], said["answer_confidence"]
 
     def _text(self, indices: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         ends = tf.cast(indices < ENDS, tf.int32)

@@ -1,0 +1,85 @@
+"""Predict's bodies in JSON. Run as a program, it does one call for `offload`."""
+
+import json
+import pickle
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from glt_tf.exporting.settings import DEFAULT_SIGNATURE
+from serving.errors import Code, ServingError, invalid
+from serving.json_tensors import Tensors, from_json, to_json
+
+MAX_VALUES, MAX_CONTAINERS = 6_000_000, 1_000_000  # in a body, by its commas and brackets
+Dtypes = Mapping[str, Mapping[str, np.dtype]]  # by signature, then by input
+
+
+def parse(content: bytes) -> Any:
+    containers = content.count(b"[") + content.count(b"{")
+    if content.count(b",") > MAX_VALUES or containers > MAX_CONTAINERS:
+        message = f"over the limit of {MAX_VALUES:,} values or {MAX_CONTAINERS:,} lists; use gRPC"
+        raise ServingError(Code.RESOURCE_EXHAUSTED, f"the JSON is {message}")
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise invalid(f"JSON Parse error: {error}") from None
+
+
+def decode(content: bytes, dtypes: Dtypes) -> tuple[str, Tensors, bool]:
+    """The signature, its inputs, and whether they came by row."""
+    body = parse(content)
+    if not isinstance(body, dict) or ("instances" in body) == ("inputs" in body):
+        raise invalid('the body must be an object with either "instances" or "inputs"')
+    signature = str(body.get("signature_name") or DEFAULT_SIGNATURE)
+    if signature not in dtypes:
+        message = f'Serving signature key "{signature[:200]}" not found.'
+        raise ServingError(Code.FAILED_PRECONDITION, message)
+    by_row, own = "instances" in body, dtypes[signature]
+    columns = _columns(body["instances" if by_row else "inputs"], sorted(own), by_row)
+    return signature, {name: from_json(name, columns[name], own[name]) for name in own}, by_row
+
+
+def encode(outputs: Tensors, by_row: bool) -> bytes:
+    """A row at a time, as Python's lists take ten times the room of an array."""
+
+    def rows(name: str) -> list[str]:
+        array, binary = outputs[name], name.endswith("_bytes")
+        if array.ndim == 1:
+            return list(map(json.dumps, to_json(array, binary)))
+        return [json.dumps(to_json(row, binary)) for row in array]
+
+    columns = {json.dumps(name): rows(name) for name in outputs}
+    if len(columns) == 1:  # A sole output loses its name.
+        value = f"[{', '.join(*columns.values())}]"
+    elif by_row:
+        records = (zip(columns, row, strict=True) for row in zip(*columns.values(), strict=True))
+        value = f"[{', '.join('{' + ', '.join(map(': '.join, x)) + '}' for x in records)}]"
+    else:
+        value = "{" + ", ".join(f"{key}: [{', '.join(x)}]" for key, x in columns.items()) + "}"
+    return f'{{"{"predictions" if by_row else "outputs"}": {value}}}'.encode()
+
+
+def _columns(given: Any, names: list[str], by_row: bool) -> dict[str, Any]:
+    """Each input's values. A sole input need not be named, and other columns are ignored."""
+    if not by_row and isinstance(given, dict) and given.keys() >= set(names):
+        return given
+    if by_row and not (isinstance(given, list) and given):
+        raise invalid('"instances" must be a list with at least one entry')
+    if by_row and all(isinstance(row, dict) and sorted(row) == names for row in given):
+        return {name: [row[name] for row in given] for name in names}
+    if len(names) == 1:
+        return {names[0]: given}
+    raise invalid(
+        f"{'each instance must have exactly' if by_row else 'inputs must have'} the keys {names}"
+    )
+
+
+if __name__ == "__main__":
+    name, arguments = pickle.load(sys.stdin.buffer)
+    try:
+        result = {"decode": decode, "encode": encode}[name](*arguments)  # type: ignore[operator]
+    except ServingError as error:
+        result = error
+    pickle.dump(result, sys.stdout.buffer)

@@ -1,0 +1,85 @@
+"""Runs pieces of long work on a few threads, those of the smallest request first."""
+
+import asyncio
+import concurrent.futures
+import dataclasses
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from glt_tf.core import interruption
+from serving.errors import Code, ServingError
+
+Result = TypeVar("Result")
+
+PIECE = 120.0  # of work; see `work`. Larger pieces run one at a time.
+
+
+@dataclasses.dataclass(eq=False)
+class _Turn:
+    call: Callable[[], Any]
+    work: float
+    rank: float
+    result: asyncio.Future[Any] = dataclasses.field(default_factory=asyncio.Future)
+    stop: threading.Event = dataclasses.field(default_factory=threading.Event)
+
+
+class Scheduler:
+    """One oversized piece at a time bounds the memory, and leaves a thread for the others."""
+
+    def __init__(self, threads: int) -> None:
+        self._threads = threads
+        self._pool = concurrent.futures.ThreadPoolExecutor(threads, "glt-piece")
+        self._waiting: list[_Turn] = []
+        self._running: set[_Turn] = set()
+        self._is_closed = False
+
+    async def run(self, call: Callable[[], Result], work: float, rank: float) -> Result:
+        """Cancelling it takes `call` out of the queue, or interrupts it where it allows that."""
+        if self._is_closed:
+            raise stopping()
+        turn = _Turn(call, work, rank)
+        self._waiting.append(turn)
+        self._start()
+        try:
+            result: Result = await turn.result
+            return result
+        finally:
+            turn.stop.set()
+            if turn in self._waiting:
+                self._waiting.remove(turn)
+
+    def abort(self) -> None:
+        self._is_closed = True
+        for turn in (*self._waiting, *self._running):
+            if not turn.result.done():
+                turn.result.set_exception(stopping())
+        self._waiting.clear()
+
+    def close(self) -> None:
+        self.abort()
+        self._pool.shutdown()
+
+    def _start(self) -> None:
+        while len(self._running) < self._threads:
+            has_large = any(turn.work > PIECE for turn in self._running)
+            ready = [turn for turn in self._waiting if not (has_large and turn.work > PIECE)]
+            if not ready:
+                return
+            turn = min(ready, key=lambda turn: turn.rank)
+            self._waiting.remove(turn)
+            self._running.add(turn)
+            loop = asyncio.get_running_loop()
+            done = loop.run_in_executor(self._pool, interruption.run, turn.call, turn.stop)
+            done.add_done_callback(lambda done, turn=turn: self._finish(turn, done))  # type: ignore[misc]
+
+    def _finish(self, turn: _Turn, done: asyncio.Future[Any]) -> None:
+        self._running.remove(turn)
+        error = done.exception()
+        if not turn.result.done():
+            turn.result.set_exception(error) if error else turn.result.set_result(done.result())
+        self._start()
+
+
+def stopping() -> ServingError:
+    return ServingError(Code.UNAVAILABLE, "the server is stopping")
