@@ -6,21 +6,18 @@ The clients and the server share this machine's cores.
 """
 
 import concurrent.futures
-import contextlib
-import socket
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 import timeit
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
 from absl import flags
 
 from benchmarks import timing, workload
+from benchmarks.server_process import Server
 from glt_tf.commands import running
 from glt_tf.commands.options import require
 from glt_tf.data.objects import Objects
@@ -58,20 +55,6 @@ def latencies(client: Client, texts: Sequence[str], scenes: Sequence[Objects], c
     return f"{callers} | {p50:.1f} | {p99:.1f} | {callers / times.mean():,.0f}"
 
 
-@contextlib.contextmanager
-def start_server(base: Path) -> Iterator[dict[str, str]]:
-    with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
-        ports = a.getsockname()[1], b.getsockname()[1]
-    command = [sys.executable, "-m", "serving.server", f"--model_base_path={base}"]
-    with subprocess.Popen(
-        [*command, f"--port={ports[0]}", f"--rest_api_port={ports[1]}"]
-    ) as server:
-        try:
-            yield {"gRPC": f"127.0.0.1:{ports[0]}", "REST": f"http://127.0.0.1:{ports[1]}"}
-        finally:
-            server.terminate()
-
-
 def main() -> None:
     require(FLAGS, "texts")
     texts = workload.read_texts(Path(FLAGS.texts), FLAGS.count)
@@ -86,8 +69,8 @@ def main() -> None:
             (rates[name],) = timing.median_rates([worker], case, FLAGS.seconds)
     with tempfile.TemporaryDirectory() as base:
         export("clevr", base)
-        with start_server(Path(base)) as targets:
-            for name, target in targets.items():
+        with Server(Path(base)) as server:
+            for name, target in (("gRPC", server.grpc), ("REST", server.rest)):
                 with Client(target, "default", retries=10) as client:
                     rates[name] = repeated(lambda: client.answer(texts, scenes), len(texts))
                     for callers in (1, CONCURRENT_CLIENTS):

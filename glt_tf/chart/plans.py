@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glt_tf.data.batch import OBJECT_BUCKETS, Batch, pad_to
+from glt_tf.data.batch import Batch, pad_to
 
 STAGES = tuple(
     itertools.starmap(range, itertools.pairwise((2, 4, 6, 9, 13, 17, 21, 25, 33, 47, 65)))
@@ -36,9 +36,8 @@ class Plan(NamedTuple):
         firsts = np.array([stage.start for stage in STAGES])
         spans = np.maximum(lengths[..., None] - firsts + 1, 0).sum(axis=0)
         spans = np.ceil(spans + headroom * np.sqrt(spans)).astype(int)
-        count = batch.objects.shape[1]
-        slots = next((n for n in OBJECT_BUCKETS if n >= count), 1 << (count - 1).bit_length())
-        return cls(-(-len(lengths) // _ROWS) * _ROWS, slots, tuple(map(tuple, spans.tolist())))
+        rows = -(-len(lengths) // _ROWS) * _ROWS
+        return cls(rows, batch.object_bucket, tuple(map(tuple, spans.tolist())))
 
     @property
     def splits(self) -> int:

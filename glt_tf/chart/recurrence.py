@@ -74,7 +74,7 @@ class Recurrence:
             self._spans = PackedSpans(tokens)
         modifiers = noise.leading_modifiers(tokens, chart.regularizers.modifiers)
         self._words = self._spans.of_words((tokens, modifiers))
-        seen = {part.name: _taken_by(part, chart.scene) for part in filter(None, self._modules)}
+        seen = {part.name: taken_by(part, chart.scene) for part in filter(None, self._modules)}
         self._scenes = self._spans.of_scenes(chart.scene._replace(arguments=seen))
 
     def run(self, previous: Root, has_previous: tf.Tensor) -> tuple[Root, Any]:
@@ -232,7 +232,7 @@ class Recurrence:
         )
 
 
-def _taken_by(part: Part, scene: Scene) -> dict[str, Any]:
+def taken_by(part: Part, scene: Scene) -> dict[str, Any]:
     offered = scene.arguments[part.name]
     return {"objects": offered["objects"]} | named_by(part.call, offered)
 

@@ -162,12 +162,7 @@ class PaddedSpans:
         return left, right, tf.range(self._splits) < state.width - 1
 
     def grow(self, left: Any, right: Any, as_left: Any, as_right: Any, width: tf.Tensor) -> tuple:
-        def append(old: tf.Tensor, new: tf.Tensor) -> tf.Tensor:
-            place = tf.range(self._splits + 1)[:, None] == width - 1
-            return tf.where(place, new[:, :, None], pad_axis(old, axis=2, size=self._splits + 1))
-
-        right = each(lambda old, new: tf.concat([new[:, :, None], old], 2), right, as_right)
-        tables = each(append, left, as_left), right
+        tables = grow_padded(left, right, as_left, as_right, width, self._splits)
         return each(lambda x: pad_axis(x, axis=1, size=self._starts + 1), tables)
 
     def keep(self, kept: Any, table: Any, width: tf.Tensor | int) -> Any:
@@ -189,13 +184,31 @@ class PaddedSpans:
             # One spare start and split hold what the next width needs.
             left, right = each(lambda x: x[:, : self._starts + 1], state[1:3])
             left, right = each(lambda x: pad_axis(x, axis=2, size=self._splits + 1), (left, right))
-            (state,) = tf.while_loop(
-                lambda state, end=end: state.width < end,
-                lambda state: [step(state)],
-                [state._replace(left=left, right=right)],
-                maximum_iterations=end - first,
-            )
+            state = run_widths(step, state._replace(left=left, right=right), range(first, end))
         return state
+
+
+def grow_padded(
+    left: Any, right: Any, as_left: Any, as_right: Any, width: tf.Tensor, splits: int
+) -> tuple:
+    """As `PackedSpans.grow`, for tables with `splits` splits, to which it adds a spare one."""
+
+    def append(old: tf.Tensor, new: tf.Tensor) -> tf.Tensor:
+        place = tf.range(splits + 1)[:, None] == width - 1
+        return tf.where(place, new[:, :, None], pad_axis(old, axis=2, size=splits + 1))
+
+    right = each(lambda old, new: tf.concat([new[:, :, None], old], 2), right, as_right)
+    return each(append, left, as_left), right
+
+
+def run_widths(step: Step, state: State, widths: range) -> State:
+    """One loop, of the kind whose gradient XLA can compile."""
+    return tf.while_loop(
+        lambda state: state.width < widths.stop,
+        lambda state: [step(state)],
+        [state],
+        maximum_iterations=len(widths),
+    )[0]
 
 
 def choose(rows: tf.Tensor, chosen: Any, others: Any) -> Any:

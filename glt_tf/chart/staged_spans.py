@@ -6,7 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from glt_tf.chart.plans import STAGES
-from glt_tf.chart.spans import State, Step, choose, each, pad_axis
+from glt_tf.chart.spans import State, Step, choose, each, grow_padded, pad_axis, run_widths
 
 
 class StagedSpans:
@@ -48,12 +48,8 @@ class StagedSpans:
         return left, right, tf.range(self._splits) < state.width - 1
 
     def grow(self, left: Any, right: Any, as_left: Any, as_right: Any, width: tf.Tensor) -> tuple:
-        def append(old: tf.Tensor, new: tf.Tensor) -> tf.Tensor:
-            place = tf.range(self._splits + 1)[:, None] == width - 1
-            return tf.where(place, new[:, :, None], pad_axis(old, 2, self._splits + 1))
-
-        right = each(lambda old, new: tf.concat([new[:, :, None], old], 2), right, as_right)
-        return each(append, left, as_left), self._moved_on(right)
+        left, right = grow_padded(left, right, as_left, as_right, width, self._splits)
+        return left, self._moved_on(right)
 
     def keep(self, kept: Any, table: Any, width: tf.Tensor | int) -> Any:
         firsts = each(lambda x: _take(x[:, 0], self._firsts), table)
@@ -76,12 +72,7 @@ class StagedSpans:
             left, right = each(
                 lambda x: pad_axis(x[: self._count], 2, self._splits + 1), state[1:3]
             )
-            (state,) = tf.while_loop(
-                lambda state, end=widths.stop: state.width < end,
-                lambda state: [step(state)],
-                [state._replace(left=left, right=right)],
-                maximum_iterations=len(widths),
-            )
+            state = run_widths(step, state._replace(left=left, right=right), widths)
         return state
 
     def _loops(self) -> Iterator[tuple[range, int]]:

@@ -21,6 +21,7 @@ class ExportSettings:
         explain_objects: The most objects that it has room for.
         from_image: Add the signatures that take pictures.
         detector: Their detector's folder. By default the bundled one, if it suits the model.
+        prune: Spans this unlikely to be in the tree are passed over in answering; 0 is exact.
     """
 
     jit_compile: bool = False
@@ -28,8 +29,11 @@ class ExportSettings:
     explain_objects: int = 16
     from_image: bool = True
     detector: str | None = None
+    prune: float = 1e-4
 
     def __post_init__(self) -> None:
+        if not 0 <= self.prune <= 0.01:
+            raise InputError(f"prune is {self.prune}, but must be from 0 to 0.01")
         if not 1 <= self.explain_words <= MAX_EXPLAINED_WORDS:
             raise InputError(f"explain_words must be from 1 to {MAX_EXPLAINED_WORDS}")
         if not 1 <= self.explain_objects <= MAX_OBJECTS:

@@ -54,6 +54,7 @@ class ServedGLT(tf.Module):
         vocabulary: Its words and answers.
         jit_compile: Whether the chart is compiled with XLA.
         explain_size: The most words and objects that `explain` has room for.
+        prune: See `ExportSettings`.
     """
 
     def __init__(
@@ -62,6 +63,7 @@ class ServedGLT(tf.Module):
         vocabulary: Vocabulary,
         jit_compile: bool,
         explain_size: tuple[int, int],
+        prune: float = 0.0,
     ) -> None:
         super().__init__()
         # A tracked Keras model would export variables that TF Serving's loader cannot find.
@@ -69,6 +71,8 @@ class ServedGLT(tf.Module):
         self._variables = [variable.value for variable in model.variables]
         self._vocabulary = lambda: vocabulary
         self._explain_size = explain_size
+        can_prune = is_standard(model) and not (jit_compile or model.config.has_own_parts)
+        self._prune = prune if can_prune else None
         grounded = model.object_size > 0
         self._tokenizer, self._jit_compile = graph_tokenizer(vocabulary), jit_compile
         inputs = [
@@ -128,7 +132,7 @@ class ServedGLT(tf.Module):
             objects = tf.ensure_shape(objects, rows.objects.shape)
         with _AsConstants(model):  # TensorFlow then folds the weights once, on loading.
             inputs = model.chart_weights(objects, counts)._replace(folded={})
-            root = Roots(model.chart(inputs, counts, static=self._jit_compile))(tokens)
+            root = Roots(model.chart(inputs, counts, static=self._jit_compile), self._prune)(tokens)
         return self._outputs(rows, model.score_answers(root, inputs))
 
     def _probe(

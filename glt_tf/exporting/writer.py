@@ -51,7 +51,7 @@ def export(
     base.mkdir(parents=True, exist_ok=True)
     if module is None:
         size = settings.explain_words, settings.explain_objects
-        module = ServedGLT(keras_model, spec.vocabulary, settings.jit_compile, size)
+        module = ServedGLT(keras_model, spec.vocabulary, settings.jit_compile, size, settings.prune)
     signatures, sample = {DEFAULT_SIGNATURE: module.answer}, spec.task.sample_request(spec)
     requests = {DEFAULT_SIGNATURE: sample}
     if hasattr(module, "explain"):

@@ -38,7 +38,7 @@ class GraphBackend:
             "static": jit_compile,
             "chart_dtype": "bfloat16" if mixed_precision else "float32",
         }
-        self._rows = GPU_ROWS if tf.config.list_logical_devices("GPU") else CPU_ROWS
+        self._rows = CPU_ROWS
         self.planner = Planner(model.config.hidden_size)
 
         def predict(*inputs: tf.Tensor, **plan: Plan) -> tf.Tensor:

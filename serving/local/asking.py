@@ -94,7 +94,7 @@ class Asked:
         """Asking back answers again for each object that a phrase fits."""
         listed = (self.scene or {}).get("objects")
         count = len(listed) if isinstance(listed, list | dict) else 10
-        own, shared = work.of_question(self.question.encode(errors="replace"), count)
+        own, shared = work.of_question(self.question.encode(errors="replace"), min(count, 64))
         picture = work.of_picture(self.image) if self.image else 0
         relations = (self.scene or {}).get("relations")
         edges = len(relations) / 100 if isinstance(relations, list) else 0

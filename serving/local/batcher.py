@@ -20,7 +20,7 @@ from serving.local.servable import Servable
 from serving.local.settings import Batching
 
 MAX_PADDED_NUMBERS = 1 << 24  # in a joined batch
-LIGHT = 25.0  # the most `work` in a light request, or in a batch of them
+LIGHT = 20.0  # the most `work` in a light request, or in a batch of them
 _QUICK_TO_COST = 1 << 18  # bytes
 Result = TypeVar("Result")
 

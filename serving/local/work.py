@@ -1,6 +1,7 @@
 """Estimates a request's work before it runs, in milliseconds of one core at H = 64."""
 
 import io
+import itertools
 import re
 import unicodedata
 import warnings
@@ -9,16 +10,17 @@ import numpy as np
 from PIL import Image
 
 from glt_tf.data.pictures import MAX_PIXELS
-from glt_tf.data.tokenizer import MAX_SENTENCES, MAX_TEXT_BYTES, MAX_WORDS
+from glt_tf.data.tokenizer import MAX_SENTENCES, MAX_TEXT_BYTES, MAX_WORDS, STOP_WORDS
 from glt_tf.exporting.settings import DEFAULT_SIGNATURE
 from serving.json_tensors import Tensors
 
 _ROW, _BYTE, _WIDTH = 0.03, 3e-4, 0.3  # `_WIDTH` is one turn of the chart's loop, which rows share.
-_SPLIT, _SPAN, _SPAN_OBJECT = 2e-4, 5e-4, 1.2e-4
-_STORY_BYTE, _PICTURE, _PIXEL = 4e-3, 80.0, 2e-5
-_SHEET_CELL = 6e-5
-_WHOLE_CHART = 3.0  # how much more `explain` and `probe` do
-_SENTENCE_END, _WORD = re.compile(r"[;?!.]"), re.compile(r"[^\W_]+")
+_SPLIT, _SPAN, _SPAN_OBJECT, _OBJECT_PAIR = 9e-4, 5e-4, 1.5e-4, 4e-4
+_STORY_BYTE, _PICTURE, _PIXEL = 1.2e-3, 80.0, 2e-5
+_SHEET_ROW, _SHEET_WORD = 1.1e-4, 2e-4  # for each span
+_WHOLE_CHART = 2.5  # how much more `explain` and `probe` do
+_SENTENCE_END = re.compile(r"[;?!]|\.(?!\d)")
+_WORD = re.compile(rf"(?<![^\W_])(?!(?:{'|'.join(STOP_WORDS)})\b)[^\W_]+")
 
 
 def of_rows(signature: str, inputs: Tensors, rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -38,7 +40,7 @@ def of_rows(signature: str, inputs: Tensors, rows: int) -> tuple[np.ndarray, np.
     if "sheet" in inputs:
         words = np.count_nonzero(inputs["words"], axis=1)
         height = np.clip(inputs["num_rows"], 0, inputs["sheet"].shape[1])
-        own, shared = own + of_sheet(words, height), 4 * _WIDTH * words
+        own, shared = own + of_sheet(words, height), 2 * _WIDTH * words
     return own, shared
 
 
@@ -46,15 +48,11 @@ def of_question(text: bytes, objects: int) -> tuple[float, float]:
     """Its own work, and the work that it could share."""
     if len(text) > MAX_TEXT_BYTES:
         return _ROW, 0
-    plain = unicodedata.normalize("NFKC", text.decode(errors="replace"))
-    sentences = _SENTENCE_END.split(plain)[: 2 * MAX_SENTENCES]
-    lengths = [min(len(_WORD.findall(sentence)), MAX_WORDS) for sentence in sentences]
-    if plain.count(".") > MAX_SENTENCES:  # Not every full stop ends a sentence.
-        lengths = [MAX_WORDS] * min(MAX_SENTENCES, len(plain) // MAX_WORDS // 2 + 1)
-    work = sum(n**3 / 6 * _SPLIT + n**2 / 2 * (_SPAN + objects * _SPAN_OBJECT) for n in lengths)
-    return _ROW + _BYTE * len(plain) + work / 2, _WIDTH * sum(
-        lengths
-    ) / 2  # Stop words cost nothing.
+    plain = unicodedata.normalize("NFKC", text.decode(errors="replace")).lower()
+    counts = filter(None, (len(_WORD.findall(part)) for part in _SENTENCE_END.split(plain)))
+    lengths = [min(count, MAX_WORDS) for count in itertools.islice(counts, MAX_SENTENCES)]
+    chart = sum(n**3 / 6 * _SPLIT + n**2 / 2 * (_SPAN + objects * _SPAN_OBJECT) for n in lengths)
+    return _ROW + _BYTE * len(plain) + _OBJECT_PAIR * objects**2 + chart, _WIDTH * sum(lengths)
 
 
 def of_story(size: int) -> float:
@@ -62,7 +60,7 @@ def of_story(size: int) -> float:
 
 
 def of_sheet(words: np.ndarray | int, height: np.ndarray | int) -> np.ndarray | float:
-    return _SHEET_CELL * (words + 2.0) ** 2 * (words + 8) * (height + 32)
+    return (words + 2.0) ** 2 * (_SHEET_ROW * height + _SHEET_WORD * words)
 
 
 def of_picture(content: bytes) -> float:

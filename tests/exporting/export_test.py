@@ -65,7 +65,7 @@ def test_the_export_computes_what_the_kernel_does(tmp_path, config, jit_compile)
     texts = ["; ".join(" ".join(rng.choice(words, n)) for n in each) for each in lengths]
     scenes = [Objects(*np.hsplit(rng.normal(0, 0.4, (n % 11, 7)), [5])) for n in range(len(texts))]
     expected = glt_tf.load(tmp_path).answer(texts, scenes, trees=False)
-    version = writer.export(tmp_path, tmp_path / "export", ExportSettings(jit_compile))
+    version = writer.export(tmp_path, tmp_path / "export", ExportSettings(jit_compile, prune=0))
     outputs = Servable(version).run("serving_default", example_inputs(texts, scenes))
     np.testing.assert_allclose(outputs["confidence"], [a.confidence for a in expected], atol=1e-4)
     assert [answer.decode() for answer in outputs["answer"]] == [a.answer for a in expected]
@@ -118,6 +118,27 @@ def test_padding_and_odd_batches_change_nothing(served):
         served.run("serving_default", inputs | {"num_objects": inputs["num_objects"][:1]})
 
 
+def test_the_graph_itself_bounds_its_memory(served):
+    inputs = example_inputs(["How many things are there?"] * 1100)  # three pieces
+    assert served.run("serving_default", inputs)["answer"].tolist() == [b"5", b"3"] * 550
+    with pytest.raises(ServingError, match="at most 341 rows"):
+        served.run("explain", inputs)
+    long, short = served.run("serving_default", example_inputs(["a" * 2**21, "cube"]))["error"]
+    assert b"bytes" in long and not short
+
+
+def test_pruning_hardly_changes_a_trained_model_s_answers(served):
+    data = glt_tf.load_data(glt_tf.DataSettings(validation_size=2000, stop_words=()))
+    tokens, objects, counts = data.validation.batch(slice(None))[0]
+    texts = [
+        "; ".join(" ".join(data.vocabulary.words[t] for t in x if t) for x in row) for row in tokens
+    ]
+    scenes = [Objects(x[:n], x[:n, :0]) for x, n in zip(objects, counts, strict=True)]
+    exact = [answer.answer.encode() for answer in glt_tf.load().answer(texts, scenes, trees=False)]
+    pruned = served.run("serving_default", example_inputs(texts, scenes))["answer"]
+    assert np.count_nonzero(pruned != exact) <= 1
+
+
 def test_explain_holds_the_trees_that_ask_shows(served):
     scene = Scene.from_record(example_scenes()[0]).objects()
     outputs = served.run("explain", example_inputs([*QUESTIONS, "red cube " * 17], [scene]))
@@ -146,7 +167,7 @@ def test_versions_count_up_and_appear_only_when_complete(command, tmp_path, monk
     with monkeypatch.context() as patch:
         patch.setattr(writer, "_write_warmup", lambda *_: open("/dev/full", "w", 1).write("\n"))  # noqa: SIM115
         assert command("export", model=tmp_path, export_dir=base).status == 2
-    assert sorted(path.name for path in base.iterdir()) == ["9", "notes"]
+    assert sorted(path.name for path in base.glob("*") if path.name != ".lock") == ["9", "notes"]
     assert command("export", model=tmp_path, export_dir=base).out == f"{base / '10'}\n"
     assert "is a version itself" in command("export", export_dir=base / "10").err
     assert "explain_words" in command("export", "--explain_words=0", export_dir=base).err

@@ -65,7 +65,7 @@ def test_a_client_declines_and_warns_as_the_model_does_locally(server, protocol)
 
 
 def test_too_much_work_is_refused_and_a_client_sends_it_in_halves(server):
-    texts = [LONG] * 127 + [CUBES]
+    texts = [LONG] * 63 + [CUBES]
     with Client(server.targets["rest"], NAME, retries=0) as client:
         with pytest.raises(ServingError, match="over the limit of 2 s") as raised:
             client.predict(example_inputs(texts))

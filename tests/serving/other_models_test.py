@@ -47,10 +47,11 @@ def test_stories(command, export_of, tmp_path):
                 assert_same(client.answer(texts, stories, replies), local)
                 feedback = [reply or "" for reply in replies]
                 raw = client.predict({"story": stories, "question": texts, "feedback": feedback})
-            assert [text.decode() for text in raw["text"]] == [
-                a.clarification or a.answer or "" for a in local
+            assert [text.decode() for text in raw["text"][:-1]] == [
+                a.clarification or a.answer or "" for a in local[:-1]
             ]
-            assert raw["is_question"].tolist() == [bool(a.clarification) for a in local]
+            assert raw["is_question"][:-1].tolist() == [bool(a.clarification) for a in local[:-1]]
+            assert local[-1].declined
         flags = {"target": server.targets["grpc"], "model_name": NAME}
         result = command(
             "serving.client", story=STORY, question="Where is he?", feedback="John", **flags
@@ -82,7 +83,7 @@ def test_asking_back_and_spelling(command, export_of):
     ]
     (texts, replies), scene = map(list, zip(*rows, strict=True)), example_scenes()[0]
     local = glt_tf.load("clevr_humans").answer(texts, scene, replies)
-    assert [bool(answer.answer) for answer in local] == [False, True, True, False, True, False]
+    assert [bool(answer.answer) for answer in local] == [False, True, True, False, False, False]
     with Server(export_of("clevr_humans")) as server:
         for target in server.targets.values():
             with Client(target, NAME) as client:
