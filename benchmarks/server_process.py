@@ -34,7 +34,13 @@ class Server(contextlib.AbstractContextManager):
         own, total = Path(f"/proc/{self._process.pid}"), 0
         with contextlib.suppress(OSError, IndexError):
             children = (own / f"task/{self._process.pid}/children").read_text().split()
-            for folder in (own, *(Path("/proc", child) for child in children)):
+            # Until a child has begun its own program, it shows its parent's memory.
+            started = [
+                x
+                for x in children
+                if b"serving.server" not in Path("/proc", x, "cmdline").read_bytes()
+            ]
+            for folder in (own, *(Path("/proc", child) for child in started)):
                 total += int(re.findall(r"VmRSS:\s*(\d+)", (folder / "status").read_text())[0])
         return total >> 10
 

@@ -1,6 +1,7 @@
 """Starts TensorFlow without its log lines."""
 
 import contextlib
+import ctypes
 import functools
 import os
 import sys
@@ -59,6 +60,12 @@ def start_xla() -> None:
 
     with hide_native_logs():
         tf.function(tf.negative, jit_compile=True, autograph=False)(tf.constant(0.0))
+
+
+def release_memory() -> None:
+    """Gives freed memory back to the system, which glibc is slow to do by itself."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def available_cores() -> int:

@@ -48,7 +48,7 @@ def encode(outputs: Tensors, by_row: bool) -> bytes:
         array, binary = outputs[name], name.endswith("_bytes")
         if array.ndim == 1:
             return list(map(json.dumps, to_json(array, binary)))
-        return [json.dumps(to_json(row, binary)) for row in array]
+        return [json.dumps(to_json(row, binary), separators=(",", ":")) for row in array]
 
     columns = {json.dumps(name): rows(name) for name in outputs}
     if len(columns) == 1:  # A sole output loses its name.

@@ -55,6 +55,7 @@ async def running(settings: ServerSettings) -> AsyncIterator[str]:
             servable = Servable(folder, threads)
             if settings.enable_model_warmup:
                 servable.warm_up()
+        runtime.release_memory()
         return servable
 
     exports = {model.name: _first_versions(model, load) for model in settings.all_models}

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from glt_tf.core import interruption
+from glt_tf.core import interruption, runtime
 from serving.errors import Code, ServingError
 
 Result = TypeVar("Result")
@@ -70,7 +70,7 @@ class Scheduler:
             self._waiting.remove(turn)
             self._running.add(turn)
             loop = asyncio.get_running_loop()
-            done = loop.run_in_executor(self._pool, interruption.run, turn.call, turn.stop)
+            done = loop.run_in_executor(self._pool, _take, turn)
             done.add_done_callback(lambda done, turn=turn: self._finish(turn, done))  # type: ignore[misc]
 
     def _finish(self, turn: _Turn, done: asyncio.Future[Any]) -> None:
@@ -79,6 +79,14 @@ class Scheduler:
         if not turn.result.done():
             turn.result.set_exception(error) if error else turn.result.set_result(done.result())
         self._start()
+
+
+def _take(turn: _Turn) -> Any:
+    try:
+        return interruption.run(turn.call, turn.stop)
+    finally:
+        if turn.work > PIECE:
+            runtime.release_memory()
 
 
 def stopping() -> ServingError:
