@@ -33,7 +33,8 @@ def export_cases(texts: list[str]) -> dict[str, tuple]:
         "Export with XLA": ("export", texts, "clevr", default, 256, True),
         "Export of `arithmetic`": ("export", texts, "arithmetic", default, 256, False),
         "Export of `babi`": ("export", texts, "babi", default, 256, False),
-        "`answer` with its tree": ("tree", few[:32]),
+        "`answer` with its tree": ("answer", few[:32], True),
+        "`answer` without": ("answer", few[:32], False),
     }
 
 

@@ -78,10 +78,10 @@ def export_case(texts: Sequence[str], model: str, signature: str, rows: int, jit
     return lambda: list(pool.map(functools.partial(servable.run, signature), requests)), len(texts)
 
 
-def tree_case(texts: Sequence[str]) -> Case:
-    """One question at a time, with its tree, as `ask` answers."""
+def answer_case(texts: Sequence[str], trees: bool) -> Case:
+    """One question at a time, as `ask` answers."""
     model, scene = glt_tf.load(), json.loads(Path("examples/scenes.json").read_text())["scenes"][0]
-    return lambda: [model.answer(text, scene) for text in texts], len(texts)
+    return lambda: [model.answer(text, scene, trees=trees) for text in texts], len(texts)
 
 
 @functools.cache

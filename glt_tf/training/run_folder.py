@@ -37,7 +37,7 @@ class Progress:
     best_accuracy: float = -1.0
     best_loss: float = 0.0
     restarts: int = 0
-    extra_steps: int = 0  # taken while waiting for `prior_accuracy`, and not counted in `step`
+    extra_steps: int = 0  # taken while the schedule waited, and not counted in `step`
 
 
 Checkpoint = tuple[Progress, dict[str, np.ndarray]]

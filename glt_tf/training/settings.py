@@ -16,7 +16,7 @@ _RANGES = {
     (0, math.inf): "warmup_steps weight_decay right_branching attach_split_noise curriculum_start "
     "max_restarts adapt_steps split_prior module_prior split_noise",
     (0, 1): "decay_fraction attach_fraction attach_ramp keep_best_from curriculum_accuracy "
-    "prior_from prior_accuracy settle_fraction",
+    "prior_from prior_accuracy settle_fraction least_gain",
     (0, 0.999999): "beta_2 average_decay dropout attach_dropout",
     (0, 2**32 - 1): "seed",
 }
@@ -144,6 +144,7 @@ class TrainSettings:
         prior_from: The part of the run that comes before those priors and that noise.
         prior_accuracy: Below this on validation, that part goes on, up to three times as long.
         settle_fraction: The last part of the run, in which the split prior is all or nothing.
+        least_gain: While validation still gains this much, the learning rate's decay is put off.
     """
 
     seed: int = 0
@@ -182,6 +183,7 @@ class TrainSettings:
     prior_from: float = 0.0
     prior_accuracy: float = 0.0
     settle_fraction: float = 0.0
+    least_gain: float = 0.0
 
     def __post_init__(self) -> None:
         for (least, most), names in _RANGES.items():
@@ -217,6 +219,15 @@ class TrainSettings:
         return self.steps - round(self.attach_fraction * self.steps)
 
     @property
+    def decay_step(self) -> int:
+        return self.attach_step - round(self.decay_fraction * self.attach_step)
+
+    @property
+    def waiting_steps(self) -> tuple[int, ...]:
+        """Where validation decides whether the schedule goes on."""
+        return (self.prior_step, self.decay_step) if self.least_gain else (self.prior_step,)
+
+    @property
     def prior_step(self) -> int:
         return round(self.prior_from * self.steps)
 
@@ -227,8 +238,7 @@ class TrainSettings:
 
     def regularizers_at(self, step: int) -> Regularizers:
         first = self.prior_step
-        stair = 1 + RAMP_STAIRS * (step - first) // max(self.settle_step - first, 1)
-        share = min(max(stair, 0), RAMP_STAIRS) / RAMP_STAIRS if self.split_noise else 1
+        share = _phased_in(step - first, self.settle_step - first) if self.split_noise else 1
         noise = share * self.split_noise
         priors = (self.split_prior, self.module_prior) if step >= first else (0.0, 0.0)
         always = Regularizers(share * self.dropout, noise, 0.0, (), *priors)
@@ -237,8 +247,7 @@ class TrainSettings:
         if step < self.attach_step:
             return always
         ramp = self.attach_ramp * (self.steps - self.attach_step)
-        stair = 1 + int(RAMP_STAIRS * (step - self.attach_step) / ramp) if ramp else RAMP_STAIRS
-        share = min(stair, RAMP_STAIRS) / RAMP_STAIRS
+        share = _phased_in(step - self.attach_step, ramp)
         return always._replace(
             dropout=max(self.dropout, share * self.attach_dropout),
             split_noise=max(noise, share * self.attach_split_noise),
@@ -254,6 +263,13 @@ class TrainSettings:
         warming = (step + 1) / max(self.warmup_steps, 1)
         decaying = (1 - step / steps) / decay_fraction if decay_fraction else 1
         return peak * min(1, warming, decaying)
+
+
+def _phased_in(step: int, steps: float) -> float:
+    """From 0 before step 0, up a stair at a time, to 1 by the last of `steps`."""
+    if not 0 <= step < steps:
+        return float(step >= 0)
+    return (1 + int(RAMP_STAIRS * step / steps)) / RAMP_STAIRS
 
 
 def _check_range(settings: object, name: str, least: float, most: float = math.inf) -> None:

@@ -137,13 +137,19 @@ class Trainer:
         progress, stop = self._step(progress, watch.bar, watch.interrupted())
         progress = dataclasses.replace(progress, seconds=watch.seconds)
         due = progress.step % settings.validate_every == 0
-        due |= progress.step in (*settings.required_accuracy, settings.prior_step, settings.steps)
+        due |= progress.step in (*settings.required_accuracy, *settings.waiting_steps)
+        due |= progress.step == settings.steps
         if due:
+            best_before = progress.best_accuracy
             progress, accuracy = self._validate(progress)
             if self._has_stalled(progress, accuracy):
                 progress = self._change_start(progress, accuracy)
             elif progress.step == settings.prior_step and accuracy < settings.prior_accuracy:
-                progress = self._wait(progress)
+                progress = self._wait(progress, "That is too low for the split prior")
+            elif progress.step == settings.decay_step and (
+                0 < settings.least_gain <= accuracy - best_before
+            ):
+                progress = self._wait(progress, "That is still rising")
             watch.bar.update(progress.step * settings.batch_size - watch.bar.n)
         stop |= watch.interrupted() and self._team.size == 1
         watch.after_step(progress.step, lambda: self._save(progress), due, stop)
@@ -216,12 +222,12 @@ class Trainer:
             apply_temperature(self._averaged.model, temperature)
         saved.save_weights(self._averaged.model, self._folder)
 
-    def _wait(self, progress: Progress) -> Progress:
-        """Sets the schedule back, and nothing else. A prior keeps hard questions unlearned."""
+    def _wait(self, progress: Progress, reason: str) -> Progress:
+        """Sets the schedule back, and nothing else, until it has taken three times as long."""
         left = 2 * progress.step - progress.extra_steps
         back = min(self._settings.validate_every, progress.step, left)
         if back:
-            _log.info("That is too low for the split prior, which waits %d more steps.", back)
+            _log.info("%s, so the schedule waits %d more steps.", reason, back)
         extra_steps = progress.extra_steps + back
         return dataclasses.replace(progress, step=progress.step - back, extra_steps=extra_steps)
 

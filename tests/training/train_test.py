@@ -21,6 +21,7 @@ from glt_tf.tasks.clevr.generator.writer import write_data_set
 from glt_tf.tasks.clevr.scenes import SceneFile
 from glt_tf.training import run_folder
 from glt_tf.training.curriculum import Curriculum
+from glt_tf.training.replicas import Replicas
 from glt_tf.training.run import train
 from glt_tf.training.settings import DataSettings, TrainSettings
 from glt_tf.training.trainer import Trainer
@@ -295,6 +296,17 @@ def test_the_prior_waits_for_its_accuracy_but_not_for_ever(tmp_path, files):
         return progress.step, progress.extra_steps, iterations
 
     assert (run(0), run(1)) == ((20, 0, 20), (20, 16, 36))
+
+
+@pytest.mark.parametrize(("scores", "extra_steps"), [([1, 2, 3, 3], 5), ([1, 2, 3, 4, 5, 2], 15)])
+def test_the_decay_waits_while_validation_still_rises(
+    tmp_path, files, monkeypatch, scores, extra_steps
+):
+    tenths = iter([*scores, 1])
+    monkeypatch.setattr(Replicas, "score", lambda *_: (next(tenths) / 10, 1.0))
+    settings = dataclasses.replace(SHORT, decay_fraction=0.25, least_gain=0.05)
+    progress = train(tmp_path, SMALL, settings, files)
+    assert (progress.step, progress.extra_steps, list(tenths)) == (20, extra_steps, [])
 
 
 def test_a_model_gains_a_split_prior_whose_joining_words_reach_the_hard_loss(
