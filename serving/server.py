@@ -25,7 +25,9 @@ flags.DEFINE_string("model_config_file", None, "Several models: ModelServerConfi
 define_plugins_flag(FLAGS)
 flags.DEFINE_string("batching_parameters_file", None, "BatchingParameters as text.", FLAGS)
 flags.DEFINE_string("ssl_config_file", None, "SSLConfig as text. Turns TLS on.", FLAGS)
-_FIELDS = [field for field in dataclasses.fields(ServerSettings) if type(field.default) in DEFINE]
+_FIELDS = [
+    x for x in dataclasses.fields(ServerSettings) if isinstance(x.default, str | int | float)
+]
 for _field in _FIELDS:
     _help, _bounds = field_help(ServerSettings)[_field.name], _field.metadata.get("bounds", ())
     DEFINE[type(_field.default)](_field.name, _field.default, _help, *_bounds, flag_values=FLAGS)

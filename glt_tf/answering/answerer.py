@@ -114,7 +114,7 @@ class Answerer:
     @cached_property
     def _prober(self) -> LocalProber:
         if not (self.has_trees and self.spec.object_size):
-            raise InputError(f"{self.folder}: only a GLT with objects can ask back")
+            raise InputError(f"{self.folder.name}: only a GLT with objects can ask back")
         return LocalProber(self.model, self.spec.vocabulary)
 
     def objects(self, scene: SceneOrPicture) -> Objects:

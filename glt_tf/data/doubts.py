@@ -80,10 +80,11 @@ def doubt_words(answer: Answer, words: Sequence[str], topic: Topic = NO_TOPIC) -
     named = known & topic.things or {x for x in known - FUNCTION_WORDS if not topic.has(x)}
     vital = [word for word in unknown if _is_vital(word, words, topic, bool(named))]
     strange = [x for x in unknown if not topic.has(x) and x not in _GRAMMAR]
+    names_nothing = not named and bool(topic.things or answer.unknown_words)
     if vital := vital or strange * (len(strange) > 2):
         shown = [_as_typed(word, words) for word in vital]
         reason = f"The question rests on {quoted(shown)}, which the model does not know."
-    elif not named or _ADDRESSED.search(" ".join(words)):
+    elif names_nothing or _ADDRESSED.search(" ".join(words)):
         reason = "The question is not about anything in the scene."
     elif topic.beyond and (asked := topic.beyond.search(" ".join(words))):
         reason = f'The scene cannot answer "{asked[0].strip()}".'

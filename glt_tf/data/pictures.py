@@ -46,7 +46,8 @@ def decode_image(file: Path | BinaryIO, path: object, shrink: bool = False) -> n
             warnings.simplefilter("ignore")
             with Image.open(file, formats=("PNG", "JPEG")) as image:
                 if shrink and image.width * image.height <= MAX_PIXELS:
-                    image.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.BOX)
+                    # Any other filter first copies a picture with transparency at its full size.
+                    image.thumbnail((LONGEST_SIDE, LONGEST_SIDE), Image.Resampling.NEAREST)
                 return as_rgb(image)
     except (Image.DecompressionBombError, InputError):
         raise InputError(f"{path}: over the limit of {MAX_PIXELS // 10**6} megapixels") from None

@@ -67,13 +67,13 @@ class Scope:
     stop_words: tuple[str, ...] = ()
     ranges: Ranges = Ranges()
     max_sentences: int = 0  # that a model for stories reads
+    words: tuple[str, ...] = ()
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Scope":
         lists = tuple(stored["answers"]), tuple(stored["stop_words"])
-        return cls(
-            stored["task"], *lists, Ranges.from_json(stored["ranges"]), stored["max_sentences"]
-        )
+        ranges, words = Ranges.from_json(stored["ranges"]), tuple(stored["words"])
+        return cls(stored["task"], *lists, ranges, stored["max_sentences"], words)
 
     @cached_property
     def largest_count(self) -> int:

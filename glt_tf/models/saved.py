@@ -65,7 +65,9 @@ class ModelSpec:
     @cached_property
     def scope(self) -> Scope:
         words, reads = self.vocabulary, getattr(self.config, "max_sentences", 0)
-        return Scope(self.task_name, words.answers, words.stop_words, self.ranges, reads)
+        return Scope(
+            self.task_name, words.answers, words.stop_words, self.ranges, reads, words.words
+        )
 
     @property
     def task(self) -> Task:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import io
+import logging
 import threading
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,13 +11,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from glt_tf.answering.answerer import Answerer
 from glt_tf.answering.choosing import Chooser
 from glt_tf.answering.rows import as_replies
 from glt_tf.answering.story_rows import as_story
 from glt_tf.core.answer import Answer, headline
 from glt_tf.core.detection import BUNDLED_DETECTOR
 from glt_tf.core.errors import InputError
-from glt_tf.data import objects
+from glt_tf.data import objects, sheet
 from glt_tf.data.asking import MAX_READINGS
 from glt_tf.data.objects import NOTHING, Objects
 from glt_tf.data.pictures import decode_image
@@ -25,6 +27,7 @@ from glt_tf.explain.attention import StoryExplanation
 from glt_tf.explain.frame import header, notes_on
 from glt_tf.explain.page import Explanation
 from glt_tf.exporting.versions import DETECTOR_FOLDER, MODEL_FOLDER
+from serving.errors import Code, ServingError
 from serving.json_tensors import from_base64
 from serving.local import work
 
@@ -38,6 +41,7 @@ TAKES = {
     objects.STORY: ["story"],
 }
 _ABOUT = ("scene", "image", "story")
+_log = logging.getLogger("glt_tf.serving")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -90,16 +94,20 @@ class Asked:
         return cls(**given)
 
     @property
-    def work(self) -> float:
-        """Asking back answers again for each object that a phrase fits."""
-        listed = (self.scene or {}).get("objects")
-        count = len(listed) if isinstance(listed, list | dict) else 10
+    def work(self) -> tuple[float, float]:
+        """Of one answer, and with asking back, which answers again for each object in doubt."""
+        count, edges = self._listed("objects") if self.scene else 10, self._listed("relations")
         own, shared = work.of_question(self.question.encode(errors="replace"), min(count, 64))
+        if count + edges > 64:  # Only a labelled scene is so large.
+            words = min(len(self.question.split()), sheet.MAX_TOKENS)
+            own = float(work.of_sheet(words, count + edges))
         picture = work.of_picture(self.image) if self.image else 0
-        relations = (self.scene or {}).get("relations")
-        edges = len(relations) / 100 if isinstance(relations, list) else 0
-        more = picture + work.of_story(len(self.story or "")) + edges
-        return 2 * shared + own * min(count, MAX_READINGS) + more
+        once = 2 * shared + own + picture + work.of_story(len(self.story or "")) + edges / 100
+        return once, once + own * min(count, MAX_READINGS)
+
+    def _listed(self, name: str) -> int:
+        listed = (self.scene or {}).get(name)
+        return len(listed) if isinstance(listed, list | dict) else 0
 
 
 class Asker(Protocol):
@@ -121,6 +129,7 @@ class LocalAsker:
 
     def __init__(self, model: str | None, chooser: Chooser) -> None:
         self._model, self._chooser = model, chooser
+        self._loaded: dict[str, Answerer] = {}
         self.takes = TAKES.get(chooser.open(model).spec.object_kind if model else "", ["nothing"])
 
     @classmethod
@@ -135,9 +144,7 @@ class LocalAsker:
     def ask(self, asked: Asked) -> dict[str, Any]:
         task = TASKS[find_task(lambda task: _recognises(task, asked))]()
         name = self._model or task.model_for_question([asked.story or "", asked.question])
-        with self._loading:
-            model = self._chooser.open(name)
-            _ = model.model
+        model = self._loaded.get(name) or self._load(name)
         if model.spec.reads_stories != (asked.story is not None):
             raise InputError(
                 f'the model {"needs a" if asked.story is None else "takes no"} "story"'
@@ -169,6 +176,18 @@ class LocalAsker:
         detected = task.write_scene(scene) if picture is not None else None
         page = {"html": card(asked.question, answer, scene, picture), "detected": detected}
         return answer.to_dict() | page
+
+    def _load(self, name: str) -> Answerer:
+        try:
+            with self._loading:
+                model = self._chooser.open(name)
+                _ = model.model
+        except InputError as error:  # The fault is not the caller's.
+            _log.error("%s", error)
+            message = "the model cannot be loaded; the server's log says why"
+            raise ServingError(Code.INTERNAL, message) from None
+        self._loaded[name] = model
+        return model
 
 
 def card(

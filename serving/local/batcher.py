@@ -117,6 +117,12 @@ class Batcher:
         with self._admitted(self._heavy if work > PIECE else self._light, rows, 0):
             return await self._scheduler.run(function, work, work)
 
+    def require_within_limit(self, work: float, advice: str) -> None:
+        if work > self._max_work:
+            needs = f"the request needs about {work / 1000:,.0f} s of work"
+            limit = f"over the limit of {self._max_work / 1000:g} s"
+            raise ServingError(Code.RESOURCE_EXHAUSTED, f"{needs}, {limit}; {advice}")
+
     def abort(self) -> None:
         """Fails the heavy requests that are still under way."""
         self._scheduler.abort()
@@ -147,12 +153,7 @@ class Batcher:
         own, shared = job.work
         slices = work.cut(own, PIECE, self._settings.max_batch_size)
         total = job.total + shared * len(slices)
-        if total > self._max_work:
-            message = f"the request needs about {total / 1000:,.0f} s of work, over the limit of"
-            advice = "send fewer or shorter rows"
-            raise ServingError(
-                Code.RESOURCE_EXHAUSTED, f"{message} {self._max_work / 1000:g} s; {advice}"
-            )
+        self.require_within_limit(total, "send fewer or shorter rows")
 
         def run(rows: slice) -> Tensors:
             inputs = {name: array[rows] for name, array in job.inputs.items()}

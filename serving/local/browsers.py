@@ -38,6 +38,16 @@ def require_own_page(request: web.Request, settings: ServerSettings) -> None:
         raise ServingError(Code.PERMISSION_DENIED, message)
 
 
+async def let_allowed_read(
+    settings: ServerSettings, request: web.Request, response: web.StreamResponse
+) -> None:
+    """A browser hands a response to another origin's page only with these headers."""
+    if (origin := request.headers.get("Origin")) and origin in settings.allowed_origins.split(","):
+        response.headers["Access-Control-Allow-Origin"] = origin
+        response.headers["Access-Control-Allow-Headers"] = "Content-Type"
+        response.headers["Vary"] = "Origin"
+
+
 def _is_own_name(host: str, settings: ServerSettings) -> bool:
     """Any site can make its own name lead here. An address cannot be borrowed so."""
     try:

@@ -33,7 +33,9 @@ class _Servicer(
             signature = request.model_spec.signature_name or DEFAULT_SIGNATURE
             limit = self._max_bytes if len(request.inputs) < 16 else 0
             inputs = {name: from_proto(name, x, limit) for name, x in request.inputs.items()}
-            outputs = await self._service.predict(served, signature, inputs, request.output_filter)
+            outputs = await self._service.predict(
+                served, signature, inputs, request.output_filter, request.model_spec.name
+            )
         response = predict_pb2.PredictResponse()
         response.model_spec.name = request.model_spec.name
         response.model_spec.signature_name = signature

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import re
 import ssl
 import tempfile
@@ -28,7 +29,7 @@ _ROUTE = re.compile(
 )
 _METRICS = ("/metrics", "/monitoring/prometheus/metrics")
 _SMALL_BODY = 1 << 20  # bytes
-_LARGE_AT_ONCE = 2
+_LARGE_AT_ONCE, _STALL_SECONDS = 2, 5  # A stalled upload gives up its turn.
 MAX_ASK_BYTES, MAX_ASK_VALUES = 24 << 20, 200_000
 
 
@@ -49,6 +50,7 @@ async def start_rest(service: Service, settings: ServerSettings, grace: float) -
         return web.json_response({"error": str(error)}, status=error.code.http)
 
     application = web.Application(client_max_size=settings.max_request_bytes)
+    application.on_response_prepare.append(functools.partial(browsers.let_allowed_read, settings))
     application.router.add_route("*", "/{path:.*}", handle)
     runner = web.AppRunner(
         application, access_log=None, handler_cancellation=True, shutdown_timeout=grace
@@ -73,6 +75,8 @@ class _Routes:
 
     async def respond(self, request: web.Request) -> web.StreamResponse:
         browsers.require_own_page(request, self._settings)
+        if request.method == "OPTIONS" and "Origin" in request.headers:
+            return web.Response(status=204)
         route, service = _ROUTE.fullmatch(request.path), self._service
         if (
             not route
@@ -118,7 +122,7 @@ class _Routes:
     ) -> bytes:
         """Only a few large requests are in memory at once. The others wait, unread."""
         chunks, size = [], 0
-        async for chunk in request.content.iter_chunked(_SMALL_BODY):
+        while chunk := await _next_chunk(request, _STALL_SECONDS if size > _SMALL_BODY else None):
             if max(size + len(chunk), request.content_length or 0) > limit:
                 message = f"the request is over the limit of {limit:,} bytes"
                 raise ServingError(Code.RESOURCE_EXHAUSTED, message)
@@ -139,9 +143,9 @@ class _Routes:
         if len(content) <= _SMALL_BODY < numbers:
             await turn.enter_async_context(self._large)
         del content
-        body = await self._codec.encode(
-            await self._service.predict(served, signature, inputs), by_row
-        )
+        outputs = await self._service.predict(served, signature, inputs, name=spec.name)
+        body = await self._codec.encode(outputs, by_row)
+        del inputs, outputs
         if len(body) <= _SMALL_BODY:
             return web.Response(body=body, content_type="application/json", charset="utf-8")
         response = web.StreamResponse(headers={"Content-Type": "application/json; charset=utf-8"})
@@ -165,7 +169,16 @@ class _Routes:
             body = reading.loads(content.decode("utf-8-sig"))
         except ValueError as error:
             raise invalid(f"JSON Parse error: {error}") from None
+        del content
         return web.json_response(await self._service.ask(spec, body))
+
+
+async def _next_chunk(request: web.Request, seconds: float | None) -> bytes:
+    try:
+        async with asyncio.timeout(seconds):
+            return await request.content.read(_SMALL_BODY)
+    except TimeoutError:
+        raise ServingError(Code.DEADLINE_EXCEEDED, "the upload has stalled") from None
 
 
 def _as_json(message: Any) -> Any:

@@ -4,6 +4,7 @@ import asyncio
 import concurrent.futures
 import dataclasses
 import threading
+import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -82,10 +83,11 @@ class Scheduler:
 
 
 def _take(turn: _Turn) -> Any:
+    started = time.perf_counter()
     try:
         return interruption.run(turn.call, turn.stop)
-    finally:
-        if turn.work > PIECE:
+    finally:  # A slow light turn has loaded a model.
+        if turn.work > PIECE or time.perf_counter() > started + 1:
             runtime.release_memory()
 
 

@@ -55,9 +55,15 @@ class Service:
         return served
 
     async def predict(
-        self, served: Served, signature: str, inputs: Tensors, wanted: Sequence[str] = ()
+        self,
+        served: Served,
+        signature: str,
+        inputs: Tensors,
+        wanted: Sequence[str] = (),
+        name: str = "",
     ) -> Tensors:
-        name = next((x for x, own in self.exports.items() if own.holds(served)), self.name)
+        """`name` is the one that the caller used, for the metrics."""
+        name = name or self.name
         with self.metrics.counting(name, "predict"):
             rows = served.servable.check(signature, inputs, wanted)
             most = MAX_OUTPUT_NUMBERS // served.servable.numbers_per_row(signature, wanted)
@@ -71,11 +77,15 @@ class Service:
 
     async def ask(self, spec: ModelSpec, body: Any) -> dict[str, Any]:
         asker = self.bundled.get(spec.name) or self.find(spec).servable.asker
+        if spec.name in self.bundled and (spec.version_label or _version(spec) not in (None, 1)):
+            raise ServingError(Code.NOT_FOUND, f"{spec.name} has only version 1")
         with self.metrics.counting(spec.name, "ask"):
             try:
                 is_large = isinstance(body, dict) and "image" in body
                 asked = await asyncio.to_thread(Asked.of, body) if is_large else Asked.of(body)
-                answer = await self._batcher.call(functools.partial(asker.ask, asked), asked.work)
+                once, most = asked.work
+                self._batcher.require_within_limit(once, "ask a shorter question, or about less")
+                answer = await self._batcher.call(functools.partial(asker.ask, asked), most)
             except InputError as error:
                 raise invalid(str(error)) from None
             self.metrics.rows.labels(spec.name).inc()

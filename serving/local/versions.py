@@ -33,9 +33,6 @@ class Versions:
         self.served: Served | None = None
         self.ended: dict[int, str] = {}
 
-    def holds(self, served: Served) -> bool:
-        return served.servable.folder.parent == self._base
-
     def refresh(self) -> None:
         """The old version serves until a new one has loaded and warmed up."""
         try:

@@ -19,6 +19,7 @@ _SPLIT, _SPAN, _SPAN_OBJECT, _OBJECT_PAIR = 9e-4, 5e-4, 1.5e-4, 4e-4
 _STORY_BYTE, _PICTURE, _PIXEL = 1.2e-3, 80.0, 2e-5
 _SHEET_ROW, _SHEET_WORD = 1.1e-4, 2e-4  # for each span
 _WHOLE_CHART = 2.5  # how much more `explain` and `probe` do
+_HEADER_BYTES = 1 << 18
 _SENTENCE_END = re.compile(r"[;?!]|\.(?!\d)")
 _WORD = re.compile(rf"(?<![^\W_])(?!(?:{'|'.join(STOP_WORDS)})\b)[^\W_]+")
 
@@ -64,12 +65,12 @@ def of_sheet(words: np.ndarray | int, height: np.ndarray | int) -> np.ndarray | 
 
 
 def of_picture(content: bytes) -> float:
-    """By the size in its header."""
+    """By the size in its header. One whose header does not end soon counts as the largest."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            image = Image.open(io.BytesIO(content), formats=("PNG", "JPEG"))
+            image = Image.open(io.BytesIO(content[:_HEADER_BYTES]), formats=("PNG", "JPEG"))
     except Image.UnidentifiedImageError:
-        return _PICTURE
+        return _PICTURE + _PIXEL * MAX_PIXELS * (len(content) > _HEADER_BYTES)
     except (Image.DecompressionBombError, OSError, SyntaxError, ValueError):
         return _PICTURE + _PIXEL * MAX_PIXELS  # TensorFlow may read what Pillow does not.
     return _PICTURE + _PIXEL * min(image.width * image.height, MAX_PIXELS)

@@ -53,7 +53,8 @@ def test_an_unfinished_run_ends_as_the_unbroken_one_did(release, name, tmp_path)
         arrays["weights"] for _, arrays in (stopped, run_folder.read_checkpoint(folder), unbroken)
     )
     assert np.abs(expected - before).max() > 0.01
-    np.testing.assert_allclose(after, expected, atol=2e-4)
+    # Adam turns the rounding in a gradient of zero, as attention's key bias has, into small steps.
+    np.testing.assert_allclose(after, expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("name", [*store.RUNS, "own"])

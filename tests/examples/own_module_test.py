@@ -21,7 +21,7 @@ def nodes(tree):
 
 def test_the_commands_train_name_and_export_it(command, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(EXAMPLES)
-    run, question = tmp_path / "run", "What color is the large cube?"
+    run, question = tmp_path / "run", "What color is the small cube?"
     flags = {"plugins": "difference", "questions": QUESTIONS, "scenes": SCENES, "hidden_size": 20}
     flags |= {"modules": "SKIP,INTERSECTION,UNION,VISUAL,DIFFERENCE", "max_examples": 256}
     trained = command("train", "--flagfile=configs/closure.flags", model_dir=run, **flags)

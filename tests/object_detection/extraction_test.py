@@ -52,7 +52,7 @@ def test_shards_and_a_stopped_run_end_in_one_file(command, images, tmp_path, mon
     source, expected = FeatureFile(output), Detector().detect(PICTURE).objects(REGION_FEATURES)
     for image in ((0,), (3,), (10,), (99, "scene_10.jpg")):
         np.testing.assert_array_equal(source.objects(*image).matrix(), expected.matrix())
-    for image, cause in (((2,), "not extracted"), ((4,), "unreadable"), ((0, "x.png"), "no image")):
+    for image, cause in (((2,), "no images for"), ((4,), "unreadable"), ((0, "x.png"), "no image")):
         with pytest.raises(InputError, match=cause):
             source.objects(*image)
     assert "exists already" in extract(kind="scene_graph").err

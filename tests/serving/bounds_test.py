@@ -2,10 +2,13 @@
 
 import asyncio
 import base64
+import contextlib
 import functools
+import http.client
 import json
 import shutil
 import threading
+import zlib
 
 import pytest
 import requests
@@ -15,12 +18,14 @@ from glt_tf.core.errors import InputError
 from glt_tf.exporting.versions import MODEL_FOLDER
 from serving import Client, Code, ServingError
 from serving.json_tensors import to_json
+from serving.local import work
 from serving.local.scheduler import PIECE, Scheduler
 from serving.local.settings import read_models
 from tests.serving.servers import NAME, Server, free_ports
 from tests.support import PICTURE, example_inputs, example_scenes, write_lines
 
 LONG = "red cube " * 32
+PAGE = "https://page.example"
 CUBES = "How many cubes are there?"
 
 
@@ -34,10 +39,13 @@ def server(quick, export_of, tmp_path_factory):
     folder = tmp_path_factory.mktemp("several")
     old = shutil.copytree(quick, folder / "old")
     shutil.rmtree(old / "1" / MODEL_FOLDER)  # as release 0.1 wrote it
+    damaged = shutil.copytree(export_of("arithmetic"), folder / "damaged")
+    (damaged / "1" / MODEL_FOLDER / "model.weights.h5").write_bytes(b"no weights")
     config = write_config(
-        folder / "config", **{NAME: quick}, old="old", sums=export_of("arithmetic")
+        folder / "config", **{NAME: quick}, old="old", sums=export_of("arithmetic"), damaged=damaged
     )
-    with Server(None, f"--model_config_file={config}", "--max_request_work=2000") as running:
+    limits = "--max_request_work=2000", f"--allowed_origins={PAGE}"
+    with Server(None, f"--model_config_file={config}", *limits) as running:
         yield running
 
 
@@ -71,6 +79,43 @@ def test_too_much_work_is_refused_and_a_client_sends_it_in_halves(server):
             client.predict(example_inputs(texts))
         assert raised.value.code == Code.RESOURCE_EXHAUSTED
         assert client.answer(texts, example_scenes()[0])[-1].answer == "2"
+
+
+def test_one_question_can_be_too_much_work(server):
+    scene = {"objects": [{"name": "mug"}] * 1200, "relations": [{}] * 20_000}
+    response = requests.post(f"{server.url}:ask", json={"question": "mug " * 48, "scene": scene})
+    assert response.status_code == 413 and "over the limit of 2 s" in response.text
+
+
+def test_a_picture_with_an_endless_header_counts_as_the_largest():
+    content, empty = PICTURE.read_bytes(), b"\0\0\0\0abCd" + zlib.crc32(b"abCd").to_bytes(4)
+    padded = content[:33] + empty * 30_000 + content[33:]
+    assert work.of_picture(content) < PIECE < work.of_picture(padded)
+
+
+def test_damaged_weights_are_the_server_s_fault(server):
+    url = f"{server.targets['rest']}/v1/models/damaged:ask"
+    response = requests.post(url, json={"question": "2 * 4"})
+    assert response.status_code == 500 and "weights.h5" not in response.text
+    assert "weights.h5" in server.log()
+
+
+def test_a_page_of_an_allowed_origin_may_read_its_answers(server):
+    for send, status in ((requests.options, 204), (requests.post, 400)):
+        response = send(f"{server.url}:ask", headers={"Origin": PAGE})
+        assert (response.status_code, response.headers["Access-Control-Allow-Origin"]) == (
+            status,
+            PAGE,
+        )
+        refused = send(f"{server.url}:ask", headers={"Origin": "https://other.example"})
+        assert refused.status_code == 403 and "Access-Control-Allow-Origin" not in refused.headers
+
+
+def test_a_stalled_upload_is_given_up(server):
+    with contextlib.closing(http.client.HTTPConnection(server.targets["rest"][7:])) as connection:
+        headers = {"Content-Length": str(3 << 20)}
+        connection.request("POST", f"/v1/models/{NAME}:ask", bytes(2 << 20), headers)
+        assert b"stalled" in connection.getresponse().read()
 
 
 def test_pieces_and_large_json_keep_each_row_in_its_place(server):

@@ -113,7 +113,7 @@ def test_ctrl_c_keeps_the_finished_answers(server, tmp_path):
     assert [bool(line) for line in output.read_text().splitlines()] == [True] * 7 + [False] * 3
 
 
-@pytest.mark.parametrize(("status", "calls"), [(503, 4), (429, 4), (400, 1), (500, 1), (504, 1)])
+@pytest.mark.parametrize(("status", "calls"), [(503, 4), (429, 1), (400, 1), (500, 1), (504, 1)])
 def test_only_an_unavailable_server_is_tried_again(status, calls, monkeypatch):
     seen = []
 

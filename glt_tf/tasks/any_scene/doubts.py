@@ -6,6 +6,7 @@ dog?", and a guess for "Is the crate safe?".
 
 import dataclasses
 import re
+from collections.abc import Collection
 
 from glt_tf.core.answer import Answer
 from glt_tf.data.doubts import FUNCTION_WORDS, word_list
@@ -26,17 +27,22 @@ _GUESSES = re.compile(
 _DENIALS = re.compile(r"X (?!or |and )(\w+ )+X|^(was|were)\b|^(is|are|which).* X or( an?)? X$")
 _ASKING = re.compile(r"\b(what|which|who|how|is|are|any|all|everything)\b")
 _GUESS, _LOOSE_GUESS = 0.1, 0.5  # Below these confidences an answer is no more than a guess.
+_OVER_CHANCE = 3  # In a large scene, a guess is less likely still.
 _GENERAL = word_list("color colors shape shapes size sizes material thing things object objects")
 _GENERAL |= word_list("largest biggest smallest best name kind number count round")
 _SUPERLATIVE = re.compile(r"\bthe (\w{3,}est|most \w+)$")
 
 
-def doubt_labelled(answer: Answer, text: str, scene: LabelledScene) -> Answer:
+def doubt_labelled(
+    answer: Answer, text: str, scene: LabelledScene, taught: Collection[str]
+) -> Answer:
+    """Words that training has `taught` the model are not foreign."""
     if answer.declined:
         return answer
     corrected = dict(answer.corrections)
     words = [corrected.get(word, word) for word in re.findall(r"[^\W_]+", text.lower())]
     unknown = {word for phrase in answer.unknown_words for word in phrase.lower().split()}
+    unknown.difference_update(taught)
     foreign = [x for x in words if x in unknown and scene.elsewhere.isdisjoint(noun_forms(x))]
     form = re.sub(r"X( X)+", "X", " ".join(_mark(word, foreign) for word in words))
     if _is_off_topic(answer, form, has_foreign=bool(foreign)):
@@ -50,7 +56,8 @@ def doubt_labelled(answer: Answer, text: str, scene: LabelledScene) -> Answer:
     if guessed:
         return dataclasses.replace(answer, declined=f'The scene says nothing about "{guessed[0]}".')
     is_loose = bool(foreign) or (answer.answer or "").count(", ") >= 2
-    if not scene.is_photo and (answer.confidence or 0) < (_LOOSE_GUESS if is_loose else _GUESS):
+    least = _LOOSE_GUESS if is_loose else min(_GUESS, _OVER_CHANCE / max(scene.count, 1))
+    if not scene.is_photo and (answer.confidence or 0) < least:
         return dataclasses.replace(answer, declined="The scene does not settle that.")
     return answer
 

@@ -81,7 +81,7 @@ class AnyScene(Task):
 
     def doubt(self, answer: Answer, text: str, about: Any, scope: Scope) -> Answer:
         """Mostly the model declines by itself; see `decoding`."""
-        return warned(doubt_labelled(answer, text, as_labelled(about)), about.warnings)
+        return warned(doubt_labelled(answer, text, as_labelled(about), scope.words), about.warnings)
 
     def can_answer(self, stored: str, scope: Scope) -> bool:
         return True  # Its answers come from the scene.

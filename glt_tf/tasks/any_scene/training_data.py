@@ -4,7 +4,7 @@ import collections
 import dataclasses
 import hashlib
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -48,6 +48,7 @@ class _Example(NamedTuple):
     cells: np.ndarray
     values: np.ndarray
     slots: list[int]  # of the answer's items
+    unknown_words: tuple[str, ...]  # its strangers, and the verbs that match no relation
 
 
 def world_data(settings: WorldSettings, vocabulary: Vocabulary, seed: int) -> TrainingData:
@@ -62,7 +63,10 @@ def world_data(settings: WorldSettings, vocabulary: Vocabulary, seed: int) -> Tr
             (_file_examples(Path(settings.questions).expanduser(), scenes), settings.own_share)
         )
     for by_scene, _ in pools:
-        vocabulary = vocabulary.extended(_frequent_strangers(by_scene), ())
+        strangers = _frequent(by_scene, lambda x: {text for _, text in x.words})
+        vocabulary = vocabulary.extended(strangers, ())
+    if settings.questions:  # The user's verbs are then no reason to decline.
+        vocabulary = vocabulary.extended(_frequent(pools[-1][0], lambda x: x.unknown_words), ())
 
     def invented(name: str, count: int) -> list[_Example]:
         made = (_example(asked.text, scene, asked.answer) for scene, asked in invent(name))
@@ -108,7 +112,8 @@ def _example(text: str, scene: LabelledScene, answer: Items) -> _Example | None:
     words = [(x.word, x.text * (x.word in tokens.STRANGERS)) for x in written.linked.tokens]
     cells = np.flatnonzero(written.array).astype(np.int32)
     found = [slot for slot in slots if slot is not None] or [sheet.NOTHING]
-    return _Example(words, len(written.array), cells, written.array.ravel()[cells], found)
+    values, unknown = written.array.ravel()[cells], written.linked.unknown_words
+    return _Example(words, len(written.array), cells, values, found, unknown)
 
 
 def _slot(written: Sheet, answer: str) -> int | None:
@@ -197,9 +202,9 @@ def _stored(question: Question, scene: LabelledScene | None) -> _Example:
     return example
 
 
-def _frequent_strangers(by_scene: ByScene) -> list[str]:
+def _frequent(by_scene: ByScene, words_of: Callable[[_Example], Iterable[str]]) -> list[str]:
     examples = [example for own in by_scene.values() for example in own]
-    counts = collections.Counter(text for x in examples for _, text in set(x.words) if text)
+    counts = collections.Counter(text for x in examples for text in words_of(x) if text)
     return [text for text, n in counts.items() if n >= max(3, _OWN_WORD_SHARE * len(examples))]
 
 

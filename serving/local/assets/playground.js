@@ -178,7 +178,12 @@ on("reply-form", "submit", () => reply(byId("reply").value));
 on("example", "change", useExample);
 on("about", "change", () => showInput(byId("about").value));
 on("which", "change", () => showScene(state.scenes[byId("which").value]));
-on("file", "change", () => openFile(byId("file").files[0]));
+for (const id of ["model", "which"]) on(id, "change", clearAnswer); // A reply would go astray.
+on("file", "change", () => {
+  const [file] = byId("file").files;
+  byId("file").value = ""; // The same file can then be chosen again.
+  return openFile(file);
+});
 on("edit", "click", () => {
   state.scenes = [];
   showScene(state.detected);
