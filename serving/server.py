@@ -47,6 +47,7 @@ def main() -> None:
         values["batching"] = Batching.read(Path(FLAGS.batching_parameters_file).expanduser())
     if FLAGS.ssl_config_file:
         values["ssl"] = Ssl.read(Path(FLAGS.ssl_config_file).expanduser())
+    runtime.keep_little_memory()
     runtime.start_tensorflow()
     from serving.local.run import serve
 

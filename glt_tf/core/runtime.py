@@ -68,6 +68,15 @@ def release_memory() -> None:
         trim(0)
 
 
+def keep_little_memory() -> None:
+    """Stops glibc from hoarding freed memory for each thread, and from keeping large blocks."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mmap_threshold, trim_threshold, arena_max = -3, -1, -8  # from malloc.h
+        mallopt(mmap_threshold, 4 << 20)
+        mallopt(trim_threshold, 32 << 20)
+        mallopt(arena_max, 2)
+
+
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 

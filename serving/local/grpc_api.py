@@ -1,8 +1,8 @@
 """Predict, GetModelMetadata and GetModelStatus over gRPC."""
 
 import asyncio
-import contextlib
-from collections.abc import AsyncIterator
+import functools
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import grpc
@@ -18,6 +18,21 @@ from serving.proto_tensors import fill_proto, from_proto
 _FEW_NUMBERS = 100_000
 
 
+def _reporting(call: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+    """`context.abort` would keep the request in memory, through its traceback."""
+
+    @functools.wraps(call)
+    async def reporting(servicer: Any, request: Any, context: grpc.aio.ServicerContext) -> Any:
+        try:
+            return await call(servicer, request, context)
+        except ServingError as error:
+            context.set_code(grpc.StatusCode[error.code.name])
+            context.set_details(str(error)[:2000])
+            return None
+
+    return reporting
+
+
 class _Servicer(
     prediction_service_pb2_grpc.PredictionServiceServicer,
     model_service_pb2_grpc.ModelServiceServicer,
@@ -27,15 +42,15 @@ class _Servicer(
     def __init__(self, service: Service, max_bytes: int) -> None:
         self._service, self._max_bytes = service, max_bytes
 
+    @_reporting
     async def Predict(self, request: Any, context: grpc.aio.ServicerContext) -> Any:
-        async with _reporting(context):
-            served = self._service.find(request.model_spec)
-            signature = request.model_spec.signature_name or DEFAULT_SIGNATURE
-            limit = self._max_bytes if len(request.inputs) < 16 else 0
-            inputs = {name: from_proto(name, x, limit) for name, x in request.inputs.items()}
-            outputs = await self._service.predict(
-                served, signature, inputs, request.output_filter, request.model_spec.name
-            )
+        served = self._service.find(request.model_spec)
+        signature = request.model_spec.signature_name or DEFAULT_SIGNATURE
+        limit = self._max_bytes if len(request.inputs) < 16 else 0
+        inputs = {name: from_proto(name, x, limit) for name, x in request.inputs.items()}
+        outputs = await self._service.predict(
+            served, signature, inputs, request.output_filter, request.model_spec.name
+        )
         response = predict_pb2.PredictResponse()
         response.model_spec.name = request.model_spec.name
         response.model_spec.signature_name = signature
@@ -49,23 +64,15 @@ class _Servicer(
         await asyncio.to_thread(fill) if is_large else fill()
         return response
 
+    @_reporting
     async def GetModelMetadata(self, request: Any, context: grpc.aio.ServicerContext) -> Any:
-        async with _reporting(context):
-            if set(request.metadata_field) != {METADATA_FIELD}:
-                raise invalid(f"metadata_field must be {METADATA_FIELD}")
-            return self._service.metadata(request.model_spec)
+        if set(request.metadata_field) != {METADATA_FIELD}:
+            raise invalid(f"metadata_field must be {METADATA_FIELD}")
+        return self._service.metadata(request.model_spec)
 
+    @_reporting
     async def GetModelStatus(self, request: Any, context: grpc.aio.ServicerContext) -> Any:
-        async with _reporting(context):
-            return self._service.status(request.model_spec)
-
-
-@contextlib.asynccontextmanager
-async def _reporting(context: grpc.aio.ServicerContext) -> AsyncIterator[None]:
-    try:
-        yield
-    except ServingError as error:
-        await context.abort(grpc.StatusCode[error.code.name], str(error)[:2000])
+        return self._service.status(request.model_spec)
 
 
 async def start_grpc(service: Service, settings: ServerSettings) -> tuple[grpc.aio.Server, str]:

@@ -46,7 +46,7 @@ async def start_rest(service: Service, settings: ServerSettings, grace: float) -
             encoding = request.headers.get("Content-Encoding", "it")[:40]
             error = invalid(f"the body cannot be read as its Content-Encoding, {encoding}, says")
         except ServingError as raised:
-            error = raised
+            error = ServingError(raised.code, str(raised))  # Its traceback holds the request.
         return web.json_response({"error": str(error)}, status=error.code.http)
 
     application = web.Application(client_max_size=settings.max_request_bytes)

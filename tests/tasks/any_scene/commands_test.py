@@ -58,7 +58,9 @@ def test_the_page_has_the_picture_and_keeps_labels_as_text(command, tmp_path):
 def test_predict_writes_a_line_for_every_row_and_evaluate_scores_them(command, files, tmp_path):
     result = command("predict", output=tmp_path / "out.txt", **files)
     assert (tmp_path / "out.txt").read_text() == "2\n33\nMalta\nunknown\n\n"
-    assert 'has no scenes for the id "lost"' in result.err and "does not record weight" in result.err
+    assert (
+        'has no scenes for the id "lost"' in result.err and "does not record weight" in result.err
+    )
     command("evaluate", report=tmp_path / "report.json", **files)
     report = json.loads((tmp_path / "report.json").read_text())
     assert report["by_type"]["count"] == {"accuracy": 1, "count": 2}
