@@ -31,7 +31,7 @@ def file_response(path: str) -> web.Response:
 def require_own_page(request: web.Request, settings: ServerSettings) -> None:
     """A browser names the page behind each POST. Other programs name none, and pass."""
     origin = request.headers.get("Origin")
-    if origin is None or origin in settings.allowed_origins.split(","):
+    if origin is None or _is_allowed(origin, settings):
         return
     if origin.partition("://")[2] != request.host or not _is_own_name(request.host, settings):
         message = f"a page from {origin[:200]} may not use this server; see --allowed_origins"
@@ -42,10 +42,14 @@ async def let_allowed_read(
     settings: ServerSettings, request: web.Request, response: web.StreamResponse
 ) -> None:
     """A browser hands a response to another origin's page only with these headers."""
-    if (origin := request.headers.get("Origin")) and origin in settings.allowed_origins.split(","):
+    if (origin := request.headers.get("Origin")) and _is_allowed(origin, settings):
         response.headers["Access-Control-Allow-Origin"] = origin
         response.headers["Access-Control-Allow-Headers"] = "Content-Type"
         response.headers["Vary"] = "Origin"
+
+
+def _is_allowed(origin: str, settings: ServerSettings) -> bool:
+    return origin in settings.allowed_origins.split(",")
 
 
 def _is_own_name(host: str, settings: ServerSettings) -> bool:

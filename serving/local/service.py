@@ -18,6 +18,7 @@ from serving.local.metrics import Metrics
 from serving.local.versions import Served, Versions
 
 METADATA_FIELD = "signature_def"
+_BUNDLED_VERSION = 1
 
 
 class Service:
@@ -77,8 +78,9 @@ class Service:
 
     async def ask(self, spec: ModelSpec, body: Any) -> dict[str, Any]:
         asker = self.bundled.get(spec.name) or self.find(spec).servable.asker
-        if spec.name in self.bundled and (spec.version_label or _version(spec) not in (None, 1)):
-            raise ServingError(Code.NOT_FOUND, f"{spec.name} has only version 1")
+        is_other_version = spec.version_label or _version(spec) not in (None, _BUNDLED_VERSION)
+        if spec.name in self.bundled and is_other_version:
+            raise ServingError(Code.NOT_FOUND, f"{spec.name} has only version {_BUNDLED_VERSION}")
         with self.metrics.counting(spec.name, "ask"):
             try:
                 is_large = isinstance(body, dict) and "image" in body
@@ -102,7 +104,7 @@ class Service:
         return response
 
     def status(self, spec: ModelSpec) -> get_model_status_pb2.GetModelStatusResponse:
-        states = {1: ("AVAILABLE", "")} if spec.name in self.bundled else {}
+        states = {_BUNDLED_VERSION: ("AVAILABLE", "")} if spec.name in self.bundled else {}
         if versions := self.exports.get(spec.name):
             served = versions.served
             states = {version: ("END", reason) for version, reason in versions.ended.items()}
