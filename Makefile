@@ -36,5 +36,5 @@ install: .venv/installed
 	touch $@
 
 .venv/installed: .venv/core
-	$(PIP) ".[detector,render,dev]"
+	$(PIP) ".[detector,render,vectors,dev]"
 	touch $@

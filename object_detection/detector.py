@@ -3,93 +3,131 @@
 It needs TensorFlow alone, and loads in a fraction of the time that tf-models takes to build it.
 """
 
-from collections.abc import Callable
+import dataclasses
+import json
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
+from glt_tf.answering.detected import BOX_SIZE as BOX_SIZE
+from glt_tf.answering.detected import as_objects
 from glt_tf.core import runtime
-from glt_tf.core.detection import BUNDLED_DETECTOR
+from glt_tf.core.detection import BUNDLED_DETECTOR, BUNDLED_DETECTORS, GLOSSARY_FILE
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import atomic_path, write_json
 from glt_tf.data import objects
+from glt_tf.data.detections import Detections
 from glt_tf.data.objects import Objects
 from glt_tf.data.pictures import Picture, read_picture
 from glt_tf.models.saved import BUNDLED, FORMAT_VERSION, read_versioned
-from glt_tf.tasks.clevr.scenes import SceneFile, describe
+from glt_tf.tasks.clevr.scenes import SceneFile
 
 DESCRIPTION_FILE, GRAPH_FILE = "detector.json", "detector.pb"
 INPUT = "image"
-BOX_SIZE = 6  # left, top, right, bottom, width and height, as fractions of CLEVR's frame
+_GREY = 3  # A picture is grey if its channels are this close nearly everywhere.
 
 
 class Found(NamedTuple):
-    """One picture's objects from left to right, as arrays or tensors."""
+    """One picture's solids from left to right, as arrays or tensors."""
 
     boxes: Any  # [objects, 4]: top, left, bottom and right, as fractions of the picture
     scores: Any  # [objects]
     scene_graph: Any  # [objects, 17]: predicted attributes and ground position
     region_features: Any  # [objects, features + BOX_SIZE]
 
+    @classmethod
+    def above(cls, min_score: float, candidates: Mapping[str, Any]) -> "Found":
+        kept = candidates["scores"] >= min_score
+        return cls(*(candidates[name][kept] for name in cls._fields))
+
     def objects(self, kind: str) -> Objects:
         """For a model of `kind`: `objects.SCENE_GRAPH` or `objects.REGION_FEATURES`."""
-        if kind != objects.SCENE_GRAPH:
-            features, boxes = np.hsplit(self.region_features, [-BOX_SIZE])
-            return Objects(features, boxes, regions=self.boxes)
-        features, ground = np.hsplit(self.scene_graph, [-2])
-        return Objects(features, ground, describe(features), self.boxes)
+        vectors = self.scene_graph if kind == objects.SCENE_GRAPH else self.region_features
+        return as_objects(vectors, self.boxes, kind)
 
 
 class Detector:
     """See `glt_tf.core.detection.Detector`. TensorFlow is loaded when first needed.
 
     Args:
-        name_or_dir: A folder from `object_detection.train`, or the bundled one's name.
+        name_or_dir: A folder from `object_detection.train`, or a bundled detector's name.
     """
 
     def __init__(self, name_or_dir: str | Path = BUNDLED_DETECTOR) -> None:
         self.folder = Path(name_or_dir).expanduser()
         if not (self.folder / DESCRIPTION_FILE).is_file():
-            if str(name_or_dir) != BUNDLED_DETECTOR:
+            if str(name_or_dir) not in BUNDLED_DETECTORS:
                 raise InputError(f"{name_or_dir}: not a finished detector: no {DESCRIPTION_FILE}")
-            self.folder = BUNDLED / BUNDLED_DETECTOR
+            self.folder = BUNDLED / name_or_dir
         stored = read_versioned(self.folder / DESCRIPTION_FILE)
         try:
             self.max_objects, self.feature_size = (
                 int(stored[name]) for name in ("max_objects", "feature_size")
             )
+            self.classes = tuple(map(str, stored.get("classes", ())))
+            self.min_score = float(stored.get("min_score", 0))  # Else its graph has applied it.
         except (KeyError, TypeError, ValueError):
             raise InputError(f"{self.folder / DESCRIPTION_FILE}: damaged") from None
 
+    @cached_property
+    def glossary(self) -> dict[str, Any]:
+        """From the folder's glossary.json, if it has one."""
+        path = self.folder / GLOSSARY_FILE
+        if not (self.classes and path.is_file()):
+            return {}
+        from glt_tf.tasks.any_scene.files import read_glossary
+
+        return dataclasses.asdict(read_glossary(path))
+
     def size(self, kind: str) -> int:
+        if self.classes:
+            raise InputError(f"{self.folder}: finds named classes, which only any_scene can take")
         return SceneFile.size if kind == objects.SCENE_GRAPH else self.feature_size + BOX_SIZE
 
     def detect(self, picture: Picture) -> Found:
-        """Each picture runs alone, so none affects another."""
+        """CLEVR's solids. Each picture runs alone, so none affects another."""
+        self.size(objects.SCENE_GRAPH)
+        return Found.above(self.min_score, self._run(picture))
+
+    def see(self, picture: Picture, kind: str = objects.SCENE_GRAPH) -> Detections:
+        outputs = self._run(picture)
+        return Detections.of(outputs | {"vectors": outputs[kind]})
+
+    def _run(self, picture: Picture) -> dict[str, Any]:
         runtime.require_unforked()
         pixels = read_picture(picture)
-        return Found(*(x.numpy() for x in self.function(pixels)))
+        return {name: x.numpy() for name, x in self.outputs(pixels).items()}
 
     @cached_property
     def function(self) -> Callable[[Any], Found]:
         """From uint8 [height, width, 3] to tensors. It can be called inside another graph."""
+        outputs = self.outputs
+        return lambda image: Found.above(self.min_score, outputs(image))
+
+    @cached_property
+    def graph(self) -> Any:
+        """The frozen networks."""
         runtime.start_tensorflow()
         import tensorflow as tf
         from google.protobuf.message import DecodeError
 
-        path = self.folder / GRAPH_FILE
+        try:
+            return tf.compat.v1.GraphDef.FromString((self.folder / GRAPH_FILE).read_bytes())
+        except DecodeError:
+            raise InputError(f"{self.folder / GRAPH_FILE}: damaged") from None
 
-        def run(image: tf.Tensor) -> Found:
-            outputs = [f"{name}:0" for name in Found._fields]
-            return Found(*tf.graph_util.import_graph_def(graph, {f"{INPUT}:0": image}, outputs))
+    @cached_property
+    def outputs(self) -> Callable[[Any], dict[str, Any]]:
+        graph, path = self.graph, self.folder / GRAPH_FILE
+        _ = self.glossary  # Its faults are not the graph's.
+        import tensorflow as tf
 
         try:
-            graph = tf.compat.v1.GraphDef.FromString(path.read_bytes())
-            function = tf.function(run, [tf.TensorSpec([None, None, 3], tf.uint8)], autograph=False)
+            spec = tf.TensorSpec([None, None, 3], tf.uint8)
+            function = tf.function(self._outputs, [spec], autograph=False)
             operations = function.get_concrete_function().graph.get_operations()
-        except (DecodeError, ValueError, tf.errors.OpError):
+        except (ValueError, tf.errors.OpError):
             raise InputError(f"{path}: damaged") from None
         # Loading runs no code from the folder: the graph may only compute.
         if graph.library.function or any(op.op_def.is_stateful for op in operations):
@@ -98,9 +136,43 @@ class Detector:
             function(tf.zeros([1, 1, 3], tf.uint8))
         return function
 
+    def _outputs(self, image: Any) -> dict[str, Any]:
+        import tensorflow as tf
 
-def save_detector(folder: Path, graph: bytes, max_objects: int, feature_size: int) -> None:
+        from object_detection.clevr.borders import find_picture
+
+        size = tf.shape(image)[:2]
+        frame = tf.concat([[0, 0], size], 0) if self.classes else find_picture(image)
+        image = image[frame[0] : frame[2], frame[1] : frame[3]]
+        names = ["boxes", "scores", "classes"] if self.classes else list(Found._fields)
+        names += [node.name for node in self.graph.node if node.name == "strangeness"]
+        inputs, wanted = {f"{INPUT}:0": image}, [f"{name}:0" for name in names]
+        tensors = tf.graph_util.import_graph_def(self.graph, inputs, wanted)
+        found = dict(zip(names, tensors, strict=True))
+
+        corner, far = tf.split(tf.cast(frame / tf.tile(size, [2]), tf.float32), 2)
+        boxes = tf.ensure_shape(found["boxes"], [None, 4])
+        found["boxes"] = tf.tile(corner, [2]) + boxes * tf.tile(far - corner, [2])
+        found["scores"] = tf.ensure_shape(found["scores"], [None])
+        classes = found.pop("classes", tf.zeros_like(found["scores"], tf.int32))
+        chroma = tf.reduce_max(image, axis=2) - tf.reduce_min(image, axis=2)
+        colored = tf.math.count_nonzero(chroma > _GREY, dtype=tf.int32)
+        about = {
+            "names": tf.gather(list(self.classes) or [""], classes),
+            "size": size,
+            "about": tf.constant(json.dumps({"classes": self.classes, "glossary": self.glossary})),
+            "min_score": tf.constant(self.min_score),
+            "is_foreign": found.pop("strangeness", tf.zeros([])) > 1,
+            "is_grey": colored <= tf.size(chroma) // 10_000,
+        }
+        return dict.fromkeys(Found._fields, boxes[:, :0]) | found | about
+
+
+def save_detector(
+    folder: Path, graph: bytes, max_objects: int, feature_size: int, **more: Any
+) -> None:
+    """`more` may give the `classes` and the `min_score`."""
     with atomic_path(folder / GRAPH_FILE) as partial:
         partial.write_bytes(graph)
     sizes = {"max_objects": max_objects, "feature_size": feature_size}
-    write_json(folder / DESCRIPTION_FILE, {"format_version": FORMAT_VERSION, **sizes})
+    write_json(folder / DESCRIPTION_FILE, {"format_version": FORMAT_VERSION, **sizes, **more})

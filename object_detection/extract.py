@@ -1,21 +1,24 @@
-"""Writes the objects in a folder of pictures to an HDF5 feature file. The same command resumes.
+"""Writes the objects in a folder of pictures to a file. The same command resumes.
 
 python -m object_detection.extract --images=DIR --output=features.h5 [--shard=I/N]
+python -m object_detection.extract --images=DIR --output=scenes.json --detector=YOURS
 """
 
 from pathlib import Path
+from typing import Any
 
 from absl import flags
 
 from glt_tf.commands import running
 from glt_tf.commands.options import define_detector_flag, parse_shard, require
+from glt_tf.core.detection import open_detector
 from glt_tf.data.objects import REGION_FEATURES, SCENE_GRAPH
 
 FLAGS = flags.FlagValues()
 define_detector_flag(FLAGS)
 flags.DEFINE_string("images", None, "A folder of PNG and JPEG images.", FLAGS)
 flags.DEFINE_string("exclude", None, "A file that lists images to leave out.", FLAGS)
-flags.DEFINE_string("output", None, "The feature file.", FLAGS)
+flags.DEFINE_string("output", None, "The feature file, or your own detector's scene file.", FLAGS)
 flags.DEFINE_enum(
     "kind",
     REGION_FEATURES,
@@ -30,13 +33,18 @@ flags.DEFINE_string(
 
 def main() -> None:
     from glt_tf.data.picture_folder import ImageFolder, read_names
-    from object_detection.detector import Detector
     from object_detection.extraction import extract
+    from object_detection.scene_files import extract_scenes
 
     require(FLAGS, "images", "output")
     shard, output = parse_shard(FLAGS.shard), Path(FLAGS.output).expanduser()
     folder = ImageFolder(Path(FLAGS.images).expanduser(), read_names(FLAGS.exclude))
-    if extract(Detector(FLAGS.detector), folder, output, FLAGS.kind, shard):
+    detector: Any = open_detector(FLAGS.detector, FLAGS.kind)
+    if detector.classes:
+        is_complete = extract_scenes(detector, folder, output, shard)
+    else:
+        is_complete = extract(detector, folder, output, FLAGS.kind, shard)
+    if is_complete:
         print(f"{output} is complete, from {len(folder.files):,} images")
     else:
         print(f"Shard {FLAGS.shard} is done. The last one to finish writes {output}")

@@ -16,8 +16,9 @@ import h5py
 import numpy as np
 import tqdm
 
+from glt_tf.answering.detected import as_scene
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import atomic_path
+from glt_tf.core.files import announce_space, atomic_path
 from glt_tf.core.runtime import available_cores
 from glt_tf.data import objects
 from glt_tf.data.picture_folder import ImageFolder, warn_if_empty
@@ -36,28 +37,43 @@ def extract(
     shard: tuple[int, int] = (0, 1),
 ) -> bool:
     """Does this shard's missing parts. Returns whether `output` is complete."""
-    parts = output.with_name(f"{output.name}.parts")
-    names = "\n".join(str(file.relative_to(folder.path)) for file in folder.files)
-    identity = f"{kind}\n{names}".encode(errors="replace")
-    job = hashlib.sha256(identity + (detector.folder / GRAPH_FILE).read_bytes()).hexdigest()[:16]
+    job = job_of(detector, folder, kind)
     if _is_complete(output, job):
         return True
-    if any(not path.name.startswith(job) for path in parts.glob("*.npz")):
-        raise InputError(
-            f"{parts}: is from other images or another detector; choose another --output"
-        )
-    paths = [parts / f"{job}-{n}.npz" for n in range(math.ceil(len(folder.files) / PART_SIZE))]
-    todo = {
-        path: folder.files[number * PART_SIZE : (number + 1) * PART_SIZE]
-        for number, path in enumerate(paths)
-        if number % shard[1] == shard[0] and not path.exists()
-    }
+    paths, todo = plan_parts(folder, output, f"{job}-{{}}.npz", shard)
+    # The parts stay until the file is whole.
+    size = 4 * detector.max_objects * detector.size(kind)
+    announce_space(output, size * (len(folder.files) + sum(map(len, todo.values()))))
     _write_parts(detector, kind, todo)
     with filelock.FileLock(output.with_name(f".{output.name}.lock")):
         if not output.exists() and all(path.exists() for path in paths):
             _join(paths, folder, output, {"job": job, features.KIND: kind})
-            shutil.rmtree(parts)
+            shutil.rmtree(paths[0].parent)
     return output.exists()
+
+
+def job_of(detector: Detector, folder: ImageFolder, kind: str) -> str:
+    """A name that changes with the pictures, the detector or the kind of result."""
+    names = "\n".join(str(file.relative_to(folder.path)) for file in folder.files)
+    identity = f"{kind}\n{names}".encode(errors="replace")
+    return hashlib.sha256(identity + (detector.folder / GRAPH_FILE).read_bytes()).hexdigest()[:16]
+
+
+def plan_parts(
+    folder: ImageFolder, output: Path, name: str, shard: tuple[int, int]
+) -> tuple[list[Path], dict[Path, list[Path]]]:
+    """Every part, and the pictures of those that this shard has yet to do. `name` takes a number."""
+    parts = output.with_name(f"{output.name}.parts")
+    paths = [parts / name.format(n) for n in range(math.ceil(len(folder.files) / PART_SIZE))]
+    if set(parts.glob("[!.]*")) - set(paths):
+        raise InputError(
+            f"{parts}: is from other images or another detector; choose another --output"
+        )
+    return paths, {
+        path: folder.files[number * PART_SIZE : (number + 1) * PART_SIZE]
+        for number, path in enumerate(paths)
+        if number % shard[1] == shard[0] and not path.exists()
+    }
 
 
 def _is_complete(output: Path, job: str) -> bool:
@@ -73,15 +89,17 @@ def _is_complete(output: Path, job: str) -> bool:
 def _write_parts(detector: Detector, kind: str, todo: dict[Path, list[Path]]) -> None:
     def detect(file: Path) -> objects.Objects | None:
         try:
-            found = detector.detect(file).objects(kind)
+            found = as_scene(detector.see(file, kind), kind)
         except InputError as error:
             _log.warning("%s", error)
             return None
         warn_if_empty(file, found)
+        for warning in found.warnings:
+            _log.warning("%s: %s", file, warning)
         return found
 
     if todo:
-        _ = detector.function  # A damaged detector is not an unreadable picture.
+        _ = detector.outputs  # A damaged detector is not an unreadable picture.
     box_size = 2 if kind == objects.SCENE_GRAPH else BOX_SIZE
     bar = tqdm.tqdm(total=sum(map(len, todo.values())), unit=" images", delay=2, disable=None)
     with bar, concurrent.futures.ThreadPoolExecutor(min(available_cores(), 8)) as pool:

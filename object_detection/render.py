@@ -15,6 +15,9 @@ from glt_tf.commands.options import parse_shard, require
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("output_dir", None, "Gets images/ and scenes.json.", FLAGS)
 flags.DEFINE_integer("count", 100, "How many random scenes to draw.", 1, None, FLAGS)
+flags.DEFINE_float(
+    "hidden_share", 0, "The least share of them with a half-hidden small object.", 0, 1, FLAGS
+)
 flags.DEFINE_string("scenes", None, "Draw this file's scenes in place of random ones.", FLAGS)
 flags.DEFINE_integer("seed", 0, "Decides the scenes, cameras and lamps.", 0, None, FLAGS)
 flags.DEFINE_integer("samples", 16, "Rays for each pixel; best a square number.", 1, 4096, FLAGS)
@@ -36,7 +39,7 @@ def main() -> None:
     if FLAGS.scenes:
         scenes = shots.given_scenes(Path(FLAGS.scenes).expanduser(), FLAGS.seed)
     else:
-        scenes = shots.new_scenes(FLAGS.count, FLAGS.seed)
+        scenes = shots.new_scenes(FLAGS.count, FLAGS.seed, FLAGS.hidden_share)
     drawn = shots.write_folder(folder, scenes, FLAGS.seed, FLAGS.samples, shard)
     print(f"Drew {drawn:,} images in {folder / shots.IMAGES_FOLDER}")
 

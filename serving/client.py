@@ -117,6 +117,8 @@ def _converse(client: Client) -> None:
     if given(FLAGS, *_SOURCES):
         source = _open_objects(client)
         about = source.objects(chosen_scene(FLAGS))
+    elif FLAGS.image and FLAGS.glossary:
+        about = _open_objects(client).objects(chosen_scene(FLAGS))
 
     def ask(question: str, replies: Sequence[str]) -> Answer:
         feedback = replies[-1] if FLAGS.story and replies else replies or None

@@ -1,6 +1,8 @@
 """From a response's tensors to answers."""
 
+from glt_tf.answering.story_rows import as_pair, unread
 from glt_tf.core.answer import Answer
+from glt_tf.data.doubts import warned
 from serving.json_tensors import Tensors
 
 
@@ -21,13 +23,9 @@ def read_answers(outputs: Tensors) -> list[Answer]:
 
 def read_responses(outputs: Tensors) -> list[tuple[Answer, Answer]]:
     """What a story model says, and what it says if it has to answer."""
-    rows = zip(read_answers(outputs), outputs["text"], outputs["is_question"], strict=True)
-    return [
-        (
-            Answer(clarification=text.decode(), unknown_words=forced.unknown_words)
-            if asks
-            else forced,
-            forced,
-        )
-        for forced, text, asks in rows
-    ]
+    skipped = outputs["unread_sentences"].tolist() if "unread_sentences" in outputs else None
+    pairs = []
+    for row, forced in enumerate(read_answers(outputs)):
+        asks = outputs["text"][row].decode() if outputs["is_question"][row] else None
+        pairs.append(as_pair(warned(forced, unread(skipped[row] if skipped else 0)), asks))
+    return pairs

@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, overload
 
+from glt_tf.answering.detected import as_scene, tempered
 from glt_tf.answering.rows import (
     Row,
     SceneLike,
@@ -27,14 +28,30 @@ from glt_tf.answering.story_rows import StoryRow, answer_stories, answer_story_r
 from glt_tf.core.answer import Answer, withheld
 from glt_tf.core.errors import InputError
 from glt_tf.core.reading import require_file
+from glt_tf.data import sheet
+from glt_tf.data.detections import Detections
 from glt_tf.data.doubts import warned
-from glt_tf.data.objects import LABELLED, NO_OBJECTS, SCENE_GRAPH, STORY, Objects, stack
+from glt_tf.data.objects import (
+    LABELLED,
+    NO_OBJECTS,
+    REGION_FEATURES,
+    SCENE_GRAPH,
+    STORY,
+    Objects,
+    stack,
+)
 from glt_tf.data.picture_folder import ImageSource
 from glt_tf.data.question import Question
 from glt_tf.data.scope import Scope
 from glt_tf.data.sources import ObjectSource
 from glt_tf.data.task import TASKS, task_of_kind
-from glt_tf.exporting.settings import ABOUT_SIGNATURE, DEFAULT_SIGNATURE, DETECT_SIGNATURE
+from glt_tf.exporting.settings import (
+    ABOUT_SIGNATURE,
+    DEFAULT_SIGNATURE,
+    DETECT_SIGNATURE,
+    SEE_SIGNATURE,
+)
+from glt_tf.tasks.clevr.scenes import SceneFile
 from serving.connection import Connection, open_transport
 from serving.decoding import read_answers
 from serving.dialogue import RemoteDialogue
@@ -108,14 +125,19 @@ class Client(Connection):
     def detect(self, content: bytes, path: object) -> Objects:
         """The objects in a PNG or JPEG file's content. `path` is for messages."""
         self._require_detector()
+        signature = SEE_SIGNATURE if SEE_SIGNATURE in self.signatures else DETECT_SIGNATURE
         try:
-            found = self.predict({"image_bytes": [content]}, DETECT_SIGNATURE)
+            found = self.predict({"image_bytes": [content]}, signature)
         except ServingError as error:
             if error.code != Code.RESOURCE_EXHAUSTED:
                 raise
             raise InputError(f"{path}: too large for the server") from None
         if found["error"][0]:
             raise InputError(f"{path}: {found['error'][0].decode()}")
+        if signature == SEE_SIGNATURE:  # An export from release 0.1 lacks it.
+            seen = Detections.of({name: x[0] for name, x in found.items()})
+            is_graph = seen.vectors.shape[1] == SceneFile.size
+            return as_scene(seen, SCENE_GRAPH if is_graph else REGION_FEATURES)
         vectors, boxes = (
             found[name][0, : found["num_objects"][0]] for name in ("objects", "boxes")
         )
@@ -124,6 +146,8 @@ class Client(Connection):
     def open_images(self, folder: str | Path) -> ObjectSource:
         """A folder of pictures for `answer_rows`. Each is sent once."""
         self._require_detector()
+        if self.object_kind == LABELLED:
+            return ImageSource(Path(folder), self.objects, LABELLED, sheet.SIZE)
         size = self.signatures[DEFAULT_SIGNATURE]["objects"][-1]
         return ImageSource(Path(folder), self.objects, "served", size)
 
@@ -253,7 +277,7 @@ class Client(Connection):
         if not (wanted or reply or dialogue.asks_back):
             return withheld(guess)
         answer = dialogue.clarify(*row, guess, reply)
-        return answer if answer.error else warned(answer, row[1].warnings)
+        return answer if answer.error else warned(answer, row[1].warnings_on(row[0]))
 
     @cached_property
     def _sheets(self) -> RemoteSheets:
@@ -264,7 +288,10 @@ class Client(Connection):
         return RemoteDialogue(self.predict, self.signatures)
 
     def _request(self, rows: Sequence[Row]) -> list[Answer]:
-        return list(map(self._doubt, rows, halving(self._guess, rows)))
+        def guess(asked: Sequence[Row]) -> list[Answer]:
+            return [a for part in cut(asked, self._batch_size) for a in halving(self._guess, part)]
+
+        return list(map(self._doubt, rows, tempered(rows, guess(rows), guess)))
 
     def _guess(self, rows: Sequence[Row]) -> list[Answer]:
         if self.object_kind == LABELLED:
@@ -281,7 +308,7 @@ class Client(Connection):
         return [row if isinstance(row, Answer) else problems.get(row[1].size, row) for row in rows]
 
     def _require_detector(self) -> None:
-        if DETECT_SIGNATURE not in self.signatures:
+        if self.signatures.keys().isdisjoint((DETECT_SIGNATURE, SEE_SIGNATURE)):
             raise InputError(f"{self._target}: the served model was exported without a detector")
 
     def _size_problem(self, size: int) -> str | None:

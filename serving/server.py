@@ -15,6 +15,7 @@ from glt_tf.commands.fields import DEFINE, field_help
 from glt_tf.commands.options import require
 from glt_tf.commands.plugins import define_plugins_flag
 from glt_tf.core import runtime
+from glt_tf.core.detection import open_detector
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import user_path
 from serving.local.settings import Batching, ServerSettings, Ssl, read_models
@@ -42,6 +43,9 @@ def main() -> None:
         raise InputError("--model_base_path is required; see --help")
     if base:
         _check_base(base)
+    if FLAGS["detector"].present and (base or listed):
+        raise InputError("--detector is for the bundled models; give an export's to glt_tf.export")
+    open_detector(FLAGS.detector)
     values = {field.name: FLAGS[field.name].value for field in _FIELDS}
     if FLAGS.batching_parameters_file:
         values["batching"] = Batching.read(Path(FLAGS.batching_parameters_file).expanduser())

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 import numpy as np
 from scipy import special
 
+from glt_tf.answering.detected import as_scene, tempered
 from glt_tf.answering.prober import LocalProber, answer_from, encode_probe, focus_like
 from glt_tf.answering.rows import (
     Row,
@@ -100,7 +101,7 @@ class Answerer:
 
     @cached_property
     def detector(self) -> Detector:
-        detector = open_detector(self._detector_name)
+        detector = open_detector(self._detector_name, self.spec.object_kind)
         self.spec.check_objects(detector.size(self.spec.object_kind), detector.folder)
         return detector
 
@@ -120,7 +121,8 @@ class Answerer:
     def objects(self, scene: SceneOrPicture) -> Objects:
         """A scene as the model sees it. Several questions about one picture can share this."""
         if isinstance(scene, Picture):
-            return self.detector.detect(scene).objects(self.spec.object_kind)
+            kind = self.spec.object_kind
+            return as_scene(self.detector.see(scene, kind), kind)
         return as_objects(scene, self.spec.task)
 
     def check_question(self, text: str) -> None:
@@ -288,13 +290,24 @@ class Answerer:
         """Replaces each prepared row by its answer."""
         good, trees = [row for row in rows if not isinstance(row, Answer)], trees and self.has_trees
         runtime.require_unforked()
-        guesses = (a for batch in _batches(good, trees) for a in self._answer_batch(batch, trees))
+        asked = [(row.text, row.scene) for row in good]
+        guesses = tempered(asked, self._guess(good, trees), self._guess_again)
         task, scope = self.spec.task, self.spec.scope
         answers = (
             guess if guess.error else task.doubt(guess, row.text, row.scene, scope)
             for row, guess in zip(good, guesses, strict=True)
         )
         return [row if isinstance(row, Answer) else next(answers) for row in rows]
+
+    def _guess(self, rows: Sequence[Prepared], trees: bool) -> list[Answer]:
+        return [a for batch in _batches(rows, trees) for a in self._answer_batch(batch, trees)]
+
+    def _guess_again(self, rows: Sequence[Row]) -> list[Answer]:
+        """With trees while `backend` is unused, as that takes seconds to load."""
+        prepared = list(self._prepare_all(rows))
+        good = [row for row in prepared if not isinstance(row, Answer)]
+        guesses = iter(self._guess(good, self.has_trees and "backend" not in vars(self)))
+        return [row if isinstance(row, Answer) else next(guesses) for row in prepared]
 
     def _trace(self, *inputs: np.ndarray) -> Any:
         self._trees_made += 1

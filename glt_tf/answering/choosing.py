@@ -17,7 +17,7 @@ class Chooser:
     """What `ask` does when no model is named. `open` loads each model once, when it is needed."""
 
     def __init__(self, task: Task, detector: str | Path = BUNDLED_DETECTOR) -> None:
-        self._task = task
+        self._task, self.detector = task, detector
         self.open = functools.cache(lambda name: open_model(name, detector=detector))
 
     def of(self, task: Task) -> "Chooser":

@@ -11,7 +11,8 @@ import numpy as np
 from scipy import special
 
 from glt_tf.answering.answerer import Answerer, Feedback, Prepared, SceneOrPicture
-from glt_tf.answering.rows import as_objects, as_replies, as_text, is_single
+from glt_tf.answering.detected import as_scene
+from glt_tf.answering.rows import Row, as_objects, as_replies, as_text, is_single
 from glt_tf.core.answer import Answer
 from glt_tf.core.detection import Detector, open_detector
 from glt_tf.core.errors import InputError
@@ -45,14 +46,12 @@ class LabelledAnswerer(Answerer):
 
     @cached_property
     def detector(self) -> Detector:
-        return open_detector(self._detector_name)
+        return open_detector(self._detector_name, objects.LABELLED)
 
     def objects(self, scene: SceneOrPicture) -> LabelledScene:
         if isinstance(scene, Picture):
-            return as_labelled(self.detector.detect(scene).objects(objects.SCENE_GRAPH))
-        given = as_objects(scene, self.spec.task)
-        found = as_labelled(given)
-        return found if found is given else found.doubted(given.warnings)
+            return as_labelled(as_scene(self.detector.see(scene), objects.SCENE_GRAPH))
+        return as_labelled(as_objects(scene, self.spec.task))
 
     def check_question(self, text: str) -> None:
         question_words(text)
@@ -76,6 +75,9 @@ class LabelledAnswerer(Answerer):
         run = self._trees if trees else self._roots
         return (each.answer for each in respond(run, asked, MAX_CELLS // 8 if trees else MAX_CELLS))
 
+    def _guess_again(self, rows: Sequence[Row]) -> list[Answer]:
+        return self._guess([self._prepare(*row) for row in rows], trees=False)
+
     def _clarify(self, trees: bool, row: Any, guess: Answer, reply: Feedback) -> Answer:
         if isinstance(row, Answer) or guess.error:
             return guess
@@ -83,7 +85,7 @@ class LabelledAnswerer(Answerer):
             answer, narrowed = clarify(guess, row.text, row.scene, as_replies(reply), self._roots)
         except InputError as error:
             return Answer(error=str(error))
-        answer = warned(answer, row.scene.warnings)
+        answer = warned(answer, row.scene.warnings_on(row.text))
         if not (trees and narrowed):
             return answer
         (again,) = respond(self._trees, [(narrowed, row.scene)])

@@ -13,6 +13,7 @@ from glt_tf.answering.story_rows import (
     StoryRow,
     answer_stories,
     answer_story_rows,
+    as_pair,
     as_story,
     doubted,
     story_dialogues,
@@ -25,7 +26,7 @@ from glt_tf.data.question import Question
 from glt_tf.data.tokenizer import pad_tokens
 from glt_tf.explain.attention import StoryExplanation
 from glt_tf.models import saved
-from glt_tf.models.config import StoryConfig
+from glt_tf.models.config import OpenCANConfig, StoryConfig
 from glt_tf.tasks.stories.text import EncodedStory, encode_story, output_text
 
 if TYPE_CHECKING:
@@ -114,11 +115,21 @@ class StoryAnswerer:
 
         return tf.function(respond, model.input_specs(), autograph=False)
 
+    @cached_property
+    def _open_responder(self) -> Callable[..., list[tuple[Answer, Answer]]]:
+        model = self.model  # This imports TensorFlow quietly.
+        from glt_tf.answering.open_stories import OpenResponder
+
+        return OpenResponder(model, self.spec)
+
     def _respond(
         self, rows: Sequence[StoryRow], attention: bool = True
     ) -> list[tuple[Answer, Answer]]:
         """For each row, what the model says, and what it says if it has to answer."""
         runtime.require_unforked()
+        if isinstance(self.spec.config, OpenCANConfig):
+            pairs = zip(self._open_responder(rows, attention), rows, strict=True)
+            return [doubted(pair, row, self.spec.scope) for pair, row in pairs]
         results, encoded = {}, {}
         for index, row in enumerate(rows):
             try:
@@ -168,4 +179,4 @@ class StoryAnswerer:
         )
         confidence = float(outputs["answer_confidence"])
         forced = dataclasses.replace(base, answer=answer, confidence=confidence)
-        return dataclasses.replace(base, clarification=said) if asks else forced, forced
+        return as_pair(forced, said if asks else None)

@@ -14,6 +14,7 @@ from glt_tf.data.doubts import warned
 from glt_tf.data.question import Question
 from glt_tf.data.scope import Scope
 from glt_tf.data.task import TASKS
+from glt_tf.tasks.stories.any_story.vocabulary import UNKNOWN_ANSWER
 from glt_tf.tasks.stories.text import MAX_STORY_CHARACTERS, split_story
 
 StoryLike = str | os.PathLike
@@ -35,13 +36,27 @@ class StoryRow(NamedTuple):
 Respond = Callable[[Sequence[StoryRow]], list[tuple[Answer, Answer]]]
 
 
+def as_pair(forced: Answer, clarification: str | None) -> tuple[Answer, Answer]:
+    """For `Respond`, from the answer and any question that the model would rather ask."""
+    asking = dataclasses.replace(forced, answer=None, confidence=None, clarification=clarification)
+    return asking if clarification else forced, forced
+
+
+def unread(count: int) -> tuple[str, ...]:
+    """The warning for a story of which this many sentences were passed over."""
+    return (
+        f"The story is longer than the model reads, so it left out the first {count:,} sentences.",
+    ) * bool(count)
+
+
 def doubted(pair: tuple[Answer, Answer], row: StoryRow, scope: Scope) -> tuple[Answer, Answer]:
     """A pair from `Respond` with its doubts. One that is declined asks nothing back."""
     free, forced = pair
     if forced.error:
         return pair
     forced = TASKS[scope.task]().doubt(forced, row.question, row.story, scope)
-    if forced.declined or not free.clarification:
+    # The open CAN may have no answer only because it has yet to be told who is meant.
+    if not free.clarification or (forced.declined and forced.answer != UNKNOWN_ANSWER):
         return forced, forced
     return warned(free, forced.warnings), forced
 

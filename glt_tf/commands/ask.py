@@ -19,7 +19,13 @@ from glt_tf.answering.choosing import Chooser
 from glt_tf.answering.story_answerer import StoryAnswerer
 from glt_tf.answering.story_rows import as_story
 from glt_tf.commands.conversation import Ask, Show, converse
-from glt_tf.commands.inputs import chosen_scene, given_inputs, open_objects, refuse_overwriting
+from glt_tf.commands.inputs import (
+    chosen_scene,
+    given_inputs,
+    open_objects,
+    refuse_overwriting,
+    with_detector,
+)
 from glt_tf.commands.options import define_dialogue_flags, define_model_flags
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
@@ -44,7 +50,8 @@ def main() -> None:
     about = given_inputs(FLAGS)
     if len(about) > 1:
         raise _needs_one_input()
-    task = TASKS[find_task(lambda task: task.recognises_question(FLAGS.question or "", about))]()
+    text, about = FLAGS.question or "", with_detector(FLAGS, about)
+    task = TASKS[find_task(lambda task: task.recognises_question(text, about))]()
     ask, show, intro = _about_story(task) if FLAGS.story else _about_scene(task, bool(about))
     converse(ask, show, FLAGS.question, FLAGS.feedback, FLAGS.json, intro)
 
@@ -114,4 +121,6 @@ def _read_scene(answerer: Answerer) -> tuple[Objects, np.ndarray | None]:
     picture = read_image(path)
     scene = answerer.objects(picture)
     warn_if_empty(path, scene)
+    if FLAGS.glossary:
+        scene = answerer.spec.task.glossing(FLAGS.glossary)(scene)
     return scene.doubted(warnings), picture

@@ -25,6 +25,11 @@ def given_inputs(values: flags.FlagValues) -> About:
     return {name: values[name].value for name in given(values, *INPUT_FLAGS)}
 
 
+def with_detector(values: flags.FlagValues, about: About) -> About:
+    """What decides the task. For pictures, the detector does too."""
+    return {**about, "detector": values.detector} if about.keys() & {"image", "images"} else about
+
+
 def open_inputs(
     values: flags.FlagValues, with_programs: bool = False
 ) -> tuple[Any, Iterator[Question], ObjectSource | None]:
@@ -36,7 +41,9 @@ def open_inputs(
         task = ModelSpec.read(find_model(name)).task
         questions = task.read_questions(path, with_programs)
     else:
-        task = TASKS[find_task(lambda task: task.recognises_file(path, about))]()
+        task = TASKS[
+            find_task(lambda task: task.recognises_file(path, with_detector(values, about)))
+        ]()
         head, questions = peek(task.read_questions(path, with_programs), _SAMPLE)
         name = task.model_for_file(head)
     answerer = open_model(name, values.backend, values.detector)
@@ -67,10 +74,11 @@ def open_objects(
         raise InputError("give exactly one of --scenes, --features, --images and --image")
     task = task or TASKS[DEFAULT_TASK]()
     more = {name: values[name].value for name in given(values, "glossary")}
-    if more and not (values.scenes and "glossary" in task.inputs):
-        raise InputError("--glossary is for --scenes, and a model such as any_scene")
+    if more and "glossary" not in task.inputs:
+        raise InputError("--glossary is for a model such as any_scene")
     if pictures := given(values, "images", "image"):
-        return open_images(Path(values[pictures[0]].value).expanduser())
+        source: Any = open_images(Path(values[pictures[0]].value).expanduser())
+        return source.then(task.glossing(values.glossary)) if more else source
     return task.open_source(values.scenes, values.features, **more)
 
 

@@ -33,6 +33,8 @@ class Answer:
         attention: CAN's, before any reply and after it.
         declined: Why there is no answer. A file's rows keep their best guess beside it.
         warnings: Reasons to doubt the answer.
+        hops: For the open CAN's hops and then its decoder, the sentences that the last response
+            rests on there: each one's place in the story, and its share of the whole.
     """
 
     answer: str | None = None
@@ -48,6 +50,7 @@ class Answer:
     attention: tuple[tuple[SentenceWeight, ...], ...] = ()
     declined: str | None = None
     warnings: tuple[str, ...] = ()
+    hops: tuple[tuple[tuple[int, float], ...], ...] = ()
 
     @property
     def left_out(self) -> tuple[str, ...]:
@@ -70,6 +73,7 @@ class Answer:
             "corrections": dict(self.corrections),
             "candidates": list(self.candidates),
             "exchanges": list(map(list, self.exchanges)),
+            "hops": [list(map(list, hop)) for hop in self.hops],
             "attention": [
                 [
                     {**sentence._asdict(), "words": list(map(list, sentence.words))}

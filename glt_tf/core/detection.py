@@ -5,30 +5,40 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Protocol
 
-BUNDLED_DETECTOR = "detector"
+# Models were trained on the first one's region features, so it never changes. For any other kind of
+# objects its name stands for the second, which is better at finding and naming them.
+BUNDLED_DETECTORS = BUNDLED_DETECTOR, SOLIDS_DETECTOR = "detector", "solids"
+GLOSSARY_FILE = "glossary.json"  # in the folder of a detector with classes
 _IMPLEMENTATION = "object_detection.detector:Detector"  # by name, as that package imports this one
 
 
 class Detector(Protocol):
-    """Finds the objects in pictures.
-
-    What it finds has `boxes` [objects, 4], `scores`, the vectors `scene_graph` and
-    `region_features`, and a method `objects(kind)` that gives `Objects` for a model of that kind.
-    """
+    """Finds the objects in pictures: those of its `classes`, or with none, CLEVR's solids."""
 
     folder: Path
     max_objects: int
+    classes: tuple[str, ...]
 
     def size(self, kind: str) -> int:
-        """The length of one object's vector."""
+        """The length of one object's vector. A detector with classes has none, and refuses."""
 
-    def detect(self, picture: Any) -> Any:
-        """What it finds in a file, a Pillow image or an array, as arrays."""
+    def see(self, picture: Any, kind: str = ...) -> Any:
+        """The `Detections` in a file, a Pillow image or an array, with vectors of this kind."""
 
     @property
-    def function(self) -> Callable[[Any], Any]:
-        """The same inside a graph: from uint8 [height, width, 3] to tensors."""
+    def outputs(self) -> Callable[[Any], dict[str, Any]]:
+        """From uint8 [height, width, 3] to the tensors for `Detections.of`, inside a graph.
+
+        In place of "vectors" there is a tensor for each kind.
+        """
 
 
-def open_detector(name_or_dir: str | Path = BUNDLED_DETECTOR) -> Detector:
-    return pkgutil.resolve_name(_IMPLEMENTATION)(name_or_dir)
+def open_detector(
+    name_or_dir: str | Path = BUNDLED_DETECTOR, kind: str = "region_features"
+) -> Detector:
+    """For a model that takes this `kind` of objects."""
+    is_bundled = (
+        str(name_or_dir) == BUNDLED_DETECTOR and not Path(name_or_dir, "detector.json").exists()
+    )
+    name = SOLIDS_DETECTOR if is_bundled and kind != "region_features" else name_or_dir
+    return pkgutil.resolve_name(_IMPLEMENTATION)(name)

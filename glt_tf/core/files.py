@@ -4,7 +4,9 @@ import contextlib
 import errno
 import gzip
 import json
+import logging
 import os
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TextIO
@@ -13,6 +15,7 @@ from glt_tf.core.errors import InputError
 
 PARTIAL_PREFIX = ".partial-"
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_log = logging.getLogger(__name__)
 
 
 def user_path(given: str | Path | None) -> Path | None:
@@ -105,3 +108,12 @@ def json_list(path: Path, key: str, info: dict[str, Any]) -> Iterator[JsonList]:
         file.write(f'{{"info": {json.dumps(info)}, "{key}": [')
         yield JsonList(file)
         file.write("\n]}\n")
+
+
+def announce_space(path: Path, size: int) -> None:
+    """Says how many bytes some work will write at `path`, and refuses it if they do not fit."""
+    free = shutil.disk_usage(next(x for x in (path, *path.absolute().parents) if x.exists())).free
+    needs = f"needs about {size / 1e6:,.1f} MB of disk space, and {free / 1e6:,.0f} MB are free"
+    if size > free:
+        raise InputError(f"{path}: {needs}")
+    _log.info("%s %s.", path, needs)

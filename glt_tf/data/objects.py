@@ -1,6 +1,7 @@
 """The objects of a scene as a model sees them, wherever they came from."""
 
 import dataclasses
+import re
 from collections.abc import Sequence
 from typing import ClassVar, Self
 
@@ -14,6 +15,11 @@ REGION_FEATURES = "region_features"
 LABELLED = "labelled_scene"
 NO_OBJECTS = "none"
 STORY = "story"  # A story's sentences stand where a scene's objects would.
+_COLOR = re.compile(
+    r"\b(colou?r\w*|hues?|shades?|red|blue|green|yellow|purple|brown|cyan|gr[ae]y|orange|pink"
+    r"|gold(en)?|silver|teal|violet)\b",
+    re.IGNORECASE,
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -27,6 +33,8 @@ class Objects:
         regions: For objects found in a picture, their top, left, bottom and right as fractions of
             it. Likewise for display. [count, 4]
         warnings: Reasons to doubt any answer about them, such as a guess in finding the scene.
+        rivals: For each doubtful detection, the chance that it is wrong, and the scene if so.
+        is_grey: Whether they were found in a picture that has no colour.
     """
 
     limit: ClassVar[int] = MAX_OBJECTS
@@ -36,6 +44,10 @@ class Objects:
     labels: tuple[str, ...] = ()
     regions: np.ndarray | None = None
     warnings: tuple[str, ...] = dataclasses.field(default=(), kw_only=True)
+    rivals: tuple[tuple[float, "Objects"], ...] = dataclasses.field(
+        default=(), kw_only=True, repr=False
+    )
+    is_grey: bool = dataclasses.field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         for name in ("features", "boxes"):
@@ -68,6 +80,11 @@ class Objects:
         if not warnings:
             return self
         return dataclasses.replace(self, warnings=(*self.warnings, *warnings))
+
+    def warnings_on(self, question: str) -> tuple[str, ...]:
+        """Its `warnings`, and one more for a question about a colour that it cannot show."""
+        is_about_color = self.is_grey and _COLOR.search(question)
+        return self.warnings + ("The picture has no colour.",) * bool(is_about_color)
 
     def with_picture(self) -> tuple[np.ndarray | None, "Objects"]:
         """The picture that the scene names, if any, and the scene with its `regions` in it."""

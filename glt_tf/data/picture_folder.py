@@ -76,6 +76,10 @@ class ImageSource:
         self._detect = detect
         self._found: dict[Path, Objects | str] = {}  # or why the file cannot be read
 
+    def then(self, change: Callable[[Objects], Objects]) -> "ImageSource":
+        """A source of what `change` makes of these scenes."""
+        return ImageSource(self.path, lambda file: change(self._detect(file)), self.kind, self.size)
+
     def objects(self, image_index: Key, image_filename: str | None = None) -> Objects:
         match = self.folder.catalog.find(image_index, image_filename)
         file = self.folder.files[match.place]

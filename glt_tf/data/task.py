@@ -87,6 +87,10 @@ class Task:
             f"{scenes or features}: the model reads {self.reads}, and takes no objects"
         )
 
+    def glossing(self, glossary: str) -> Callable[[Objects], Objects]:
+        """What adds a glossary file's words to a scene that was found in a picture."""
+        raise InputError("--glossary is for a model such as any_scene")
+
     def recognises_file(self, path: Path, about: About) -> bool:
         """Whether a question file is its own, when no model is named."""
         return False
@@ -118,7 +122,7 @@ class Task:
         length = sum(x not in scope.stop_words and x not in answer.unknown_words for x in words)
         warnings = scope.warnings_on_length(length, "words that count")
         if about.size:
-            warnings += (*about.warnings, *scope.warnings_on_scene(about, answer.answer))
+            warnings += (*about.warnings_on(text), *scope.warnings_on_scene(about, answer.answer))
         return warned(doubt_words(answer, words, self.topic(scope)), warnings)
 
     def topic(self, scope: Scope) -> Topic:
@@ -165,6 +169,7 @@ TASKS: Registry[type[Task]] = Registry(
         "any_scene": "glt_tf.tasks.any_scene.task:AnyScene",
         "arithmetic": "glt_tf.tasks.arithmetic.task:Arithmetic",
         "stories": "glt_tf.tasks.stories.task:Stories",
+        "any_story": "glt_tf.tasks.stories.any_story.task:AnyStory",
     },
 )
 register_task = TASKS.register

@@ -37,7 +37,10 @@ class StoryExplanation:
                     f"{word} {share:.0%}"
                 )
             blocks.append("\n".join(lines))
-        return "\n\n".join(blocks)
+        steps = [
+            f"{name}: {', '.join(str(x + 1) for x in places)}" for name, places in self._hops()
+        ]
+        return "\n\n".join(blocks + ["Sentences used. " + "; ".join(steps)] * bool(steps))
 
     def html(self) -> str:
         return as_page(self.question, self._repr_html_())
@@ -55,6 +58,13 @@ class StoryExplanation:
             f'<table class="story"><caption>{title}</caption>{"".join(map(_row, turn))}</table>'
             for title, turn in self._turns()
         )
+        steps = "".join(
+            f"<tr><td>{name}</td><td>{'<br>'.join(self._numbered(x) for x in places)}</td></tr>"
+            for name, places in self._hops()
+        )
+        if steps:
+            caption = "<caption>What the response rests on</caption>"
+            tables += f'<table class="story hops">{caption}{steps}</table>'
         answer = self.answer
         top = header(
             self.question,
@@ -64,6 +74,16 @@ class StoryExplanation:
             notes + notes_on(answer),
         )
         return f'<section class="card">{top}<div class="halves">{tables}</div></section>'
+
+    def _numbered(self, place: int) -> str:
+        return f"{place + 1}. {text(self.story[place])}"
+
+    def _hops(self) -> Iterator[tuple[str, list[int]]]:
+        """Each step that drew on any sentence, with those sentences' places."""
+        for number, hop in enumerate(self.answer.hops, 1):
+            if hop:
+                name = "Decoder" if number == len(self.answer.hops) else f"Hop {number}"
+                yield name, [place for place, _ in hop]
 
     def _turns(self) -> Iterator[tuple[str, Sequence[SentenceWeight]]]:
         turns = self.answer.attention

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from glt_tf.core.detection import Detector
-from glt_tf.data.objects import SCENE_GRAPH
+from glt_tf.data.objects import LABELLED, REGION_FEATURES, SCENE_GRAPH
 from glt_tf.data.pictures import FLOOR, LONGEST_SIDE, MAX_PIXELS
 from glt_tf.exporting.signatures import Outputs
 
@@ -27,13 +27,16 @@ class ServedDetector(tf.Module):
 
     def __init__(self, detector: Detector, kind: str, answer: Callable[..., Outputs]) -> None:
         super().__init__()
-        self._find, self._answer, self._kind = detector.function, answer, kind
-        self._slots, self._size = detector.max_objects, detector.size(kind)
+        self._find, self._answer, self._slots = detector.outputs, answer, detector.max_objects
+        self._kind = REGION_FEATURES if kind == REGION_FEATURES else SCENE_GRAPH
+        self._size = 0 if detector.classes else detector.size(self._kind)
         question, images = (
             tf.TensorSpec([None], tf.string, n) for n in ("question", "image_bytes")
         )
-        self.detect = tf.function(self._detect, [images], autograph=False)
-        self.from_image = tf.function(self._from_image, [question, images], autograph=False)
+        self.see = tf.function(self._see, [images], autograph=False)
+        if kind != LABELLED:
+            self.detect = tf.function(self._detect, [images], autograph=False)
+            self.from_image = tf.function(self._from_image, [question, images], autograph=False)
 
     def _from_image(self, question: tf.Tensor, image_bytes: tf.Tensor) -> Outputs:
         found = self.detect(image_bytes)
@@ -43,28 +46,43 @@ class ServedDetector(tf.Module):
         return found | blanked | {"error": tf.where(readable, outputs["error"], found["error"])}
 
     def _detect(self, image_bytes: tf.Tensor) -> Outputs:
-        """A picture that comes in several rows is detected once."""
-
-        def one(content: tf.Tensor) -> tuple[tf.Tensor, ...]:
-            pixels, readable = _try_decoding(content)
-            found = self._find(pixels)
-            count = tf.size(found.scores) * tf.cast(readable, tf.int32)
-            vectors = found.scene_graph if self._kind == SCENE_GRAPH else found.region_features
-            growth = [[0, self._slots - count], [0, 0]]
-            padded = (tf.pad(x[:count], growth) for x in (vectors, found.boxes))
-            return *padded, count, tf.where(readable, "", _UNREADABLE)
-
-        specs = {
-            "objects": tf.TensorSpec([self._slots, self._size]),
-            "boxes": tf.TensorSpec([self._slots, 4]),
-            "num_objects": tf.TensorSpec([], tf.int32),
-            "error": tf.TensorSpec([], tf.string),
-        }
-        distinct, rows = tf.unique(image_bytes)
-        results = tf.map_fn(
-            one, distinct, parallel_iterations=1, fn_output_signature=tuple(specs.values())
+        """The candidates that count as objects."""
+        seen = self.see(image_bytes)
+        kept = (seen["scores"] > 0) & (seen["scores"] >= seen["min_score"][:, None])
+        order = tf.argsort(tf.cast(~kept, tf.int32), stable=True)
+        vectors, boxes = (
+            tf.gather(tf.where(kept[..., None], seen[name], 0.0), order, batch_dims=1)
+            for name in ("vectors", "boxes")
         )
-        return {name: tf.gather(x, rows) for name, x in zip(specs, results, strict=True)}
+        count = tf.math.count_nonzero(kept, axis=1, dtype=tf.int32)
+        told = {name: seen[name] for name in ("error", "is_foreign", "is_grey")}
+        return told | {"objects": vectors, "boxes": boxes, "num_objects": count}
+
+    def _see(self, image_bytes: tf.Tensor) -> Outputs:
+        """See `Detections`. A picture that comes in several rows is detected once."""
+        listed = {
+            "vectors": tf.TensorSpec([self._slots, self._size]),
+            "boxes": tf.TensorSpec([self._slots, 4]),
+            "scores": tf.TensorSpec([self._slots]),
+            "names": tf.TensorSpec([self._slots], tf.string),
+        }
+        specs = listed | {"size": tf.TensorSpec([2], tf.int32), "min_score": tf.TensorSpec([])}
+        specs |= dict.fromkeys(("is_foreign", "is_grey"), tf.TensorSpec([], tf.bool))
+        specs |= dict.fromkeys(("about", "error"), tf.TensorSpec([], tf.string))
+
+        def one(content: tf.Tensor) -> Outputs:
+            pixels, readable = _try_decoding(content)
+            found = dict(self._find(pixels))
+            found |= {"vectors": found[self._kind], "error": tf.where(readable, "", _UNREADABLE)}
+            count = tf.size(found["scores"]) * tf.cast(readable, tf.int32)
+            for name, spec in listed.items():
+                blank = tf.zeros(spec.shape, spec.dtype)
+                found[name] = tf.concat([found[name][:count], blank[count:]], axis=0)
+            return {name: found[name] for name in specs}
+
+        distinct, rows = tf.unique(image_bytes)
+        results = tf.map_fn(one, distinct, parallel_iterations=1, fn_output_signature=specs)
+        return {name: tf.gather(x, rows) for name, x in results.items()}
 
 
 def _try_decoding(content: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

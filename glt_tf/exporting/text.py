@@ -47,14 +47,14 @@ class GraphTokenizer(tf.Module):
         self._speller = (
             GraphSpeller(vocabulary.speller) if correct and vocabulary.speller.words else None
         )
-        self._spellings = _table(SPELLINGS, "")
+        self._spellings = lookup_table(SPELLINGS, "")
         ids = dict(vocabulary.ids)
         # Characters are normalised one by one, which leaves accents uncombined.
         ids |= {unicodedata.normalize("NFD", word): id_ for word, id_ in ids.items()}
-        self._ids = _table(ids | {";": _SENTENCE_END}, _NOT_KNOWN)
+        self._ids = lookup_table(ids | {";": _SENTENCE_END}, _NOT_KNOWN)
         self._unknown = ids[UNKNOWN]
         plain = {c: _plain(c) for c in map(chr, range(sys.maxunicode)) if c.isprintable()}
-        self._characters = _table({c: text for c, text in plain.items() if text != c}, "")
+        self._characters = lookup_table({c: text for c, text in plain.items() if text != c}, "")
 
     def __call__(self, questions: tf.Tensor, max_sentences: int = MAX_SENTENCES) -> Tokenized:
         batch = tf.size(questions)
@@ -131,8 +131,8 @@ class GraphSpeller(tf.Module):
     def __init__(self, speller: spelling.Speller) -> None:
         super().__init__()
         self._words, self._none = tf.constant([*speller.words, ""]), len(speller.words)
-        self._index = _table(speller.index, self._none)
-        self._real = _table(dict.fromkeys(["", *speller.spared_words()], 1), 0)
+        self._index = lookup_table(speller.index, self._none)
+        self._real = lookup_table(dict.fromkeys(["", *speller.spared_words()], 1), 0)
 
     def __call__(self, words: tf.Tensor, unknown: tf.Tensor) -> tf.Tensor:
         """`words`, with those of the `unknown` ones corrected that can be."""
@@ -179,6 +179,6 @@ def _plain(character: str) -> str:
     return unicodedata.normalize("NFKC", character).lower().replace("\u2019", "'")
 
 
-def _table(entries: Mapping[str, int | str], default: int | str) -> tf.lookup.StaticHashTable:
+def lookup_table(entries: Mapping[str, int | str], default: int | str) -> tf.lookup.StaticHashTable:
     pairs = tf.lookup.KeyValueTensorInitializer(list(entries), list(entries.values()))
     return tf.lookup.StaticHashTable(pairs, default)

@@ -11,15 +11,17 @@ from typing import Any
 import filelock
 import numpy as np
 
-from glt_tf.core.detection import BUNDLED_DETECTOR, Detector, open_detector
+from glt_tf.core.detection import BUNDLED_DETECTOR, GLOSSARY_FILE, Detector, open_detector
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import PARTIAL_PREFIX, naming_a_full_disk
+from glt_tf.data.objects import LABELLED
 from glt_tf.data.probes import MAX_FOCUS
 from glt_tf.exporting.settings import (
     ABOUT_SIGNATURE,
     DEFAULT_SIGNATURE,
     DETECT_SIGNATURE,
     PROBE_SIGNATURE,
+    SEE_SIGNATURE,
     ExportSettings,
 )
 from glt_tf.exporting.versions import DETECTOR_FOLDER, MODEL_FOLDER, WARMUP_FILE, list_versions
@@ -62,18 +64,19 @@ def export(
         signatures[PROBE_SIGNATURE], requests[PROBE_SIGNATURE] = module.probe, sample
     if detector:
         module.pictures = ServedDetector(detector, spec.object_kind, module.answer)
-        signatures |= {
-            DETECT_SIGNATURE: module.pictures.detect,
-            "from_image": module.pictures.from_image,
-        }
         pictures = {"image_bytes": [tf.io.encode_png(tf.zeros([2, 3, 3], tf.uint8)).numpy()] * 2}
-        questions = {"question": sample["question"]}
-        requests |= {DETECT_SIGNATURE: pictures, "from_image": pictures | questions}
+        signatures[SEE_SIGNATURE], requests[SEE_SIGNATURE] = module.pictures.see, pictures
+        if spec.object_kind != LABELLED:  # whose client matches the question to the scene
+            signatures[DETECT_SIGNATURE] = module.pictures.detect
+            signatures["from_image"] = module.pictures.from_image
+            questions = {"question": sample["question"]}
+            requests |= {DETECT_SIGNATURE: pictures, "from_image": pictures | questions}
     module.about = _describing(spec)
     signatures[ABOUT_SIGNATURE] = module.about
     copies = {MODEL_FOLDER / x: folder / x for x in (saved.DESCRIPTION_FILE, saved.WEIGHTS_FILE)}
     if detector and settings.detector:
-        copies |= {DETECTOR_FOLDER / x.name: x for x in detector.folder.glob("detector.*")}
+        files = (x for name in ("detector.*", GLOSSARY_FILE) for x in detector.folder.glob(name))
+        copies |= {DETECTOR_FOLDER / x.name: x for x in files}
     return _write_version(base, module, signatures, requests, copies)
 
 
@@ -119,7 +122,9 @@ def _write_version(
 def _choose_detector(spec: saved.ModelSpec, settings: ExportSettings) -> Detector | None:
     if not (settings.from_image and (spec.object_size or settings.detector)):
         return None
-    detector = open_detector(settings.detector or BUNDLED_DETECTOR)
+    detector = open_detector(settings.detector or BUNDLED_DETECTOR, spec.object_kind)
+    if spec.object_kind == LABELLED:
+        return detector
     if settings.detector:
         spec.check_objects(detector.size(spec.object_kind), settings.detector)
     return detector if detector.size(spec.object_kind) == spec.object_size else None

@@ -152,6 +152,19 @@ class CANConfig:
 
 
 @dataclasses.dataclass(frozen=True)
+class OpenCANConfig:
+    """CAN for an open vocabulary, with the fields of `CANConfig`."""
+
+    hidden_size: int = 64
+    hops: int = 4
+    max_sentences: int = 130
+
+    def __post_init__(self) -> None:
+        if min(dataclasses.astuple(self)) < 1:
+            raise InputError("hidden_size, hops and max_sentences must be positive")
+
+
+@dataclasses.dataclass(frozen=True)
 class EncDecConfig:
     """CAN's baseline: one GRU over story and question, and a GRU decoder.
 
@@ -170,13 +183,14 @@ class EncDecConfig:
             raise InputError("hidden_size and max_sentences must be positive")
 
 
-StoryConfig = CANConfig | EncDecConfig
+StoryConfig = CANConfig | EncDecConfig | OpenCANConfig
 Config = GLTConfig | TransformerConfig | StoryConfig
 ARCHITECTURES: dict[str, type[Config]] = {
     "glt": GLTConfig,
     "transformer": TransformerConfig,
     "can": CANConfig,
     "encdec": EncDecConfig,
+    "open_can": OpenCANConfig,
 }
 
 

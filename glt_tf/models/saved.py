@@ -39,6 +39,7 @@ _MODELS = {
     "transformer": _Architecture("transformer:Transformer", takes_objects=True),
     "can": _Architecture("can:CAN"),
     "encdec": _Architecture("encdec:EncDec"),
+    "open_can": _Architecture("open_can:OpenCAN"),
 }
 
 

@@ -16,7 +16,7 @@ from glt_tf.models.flat import assign_fixed, assign_flat, fixed_state, flatten
 from glt_tf.training import metrics
 from glt_tf.training.team import Team
 
-_VALIDATION_BATCH = 512
+_VALIDATION_BATCH, _VALIDATION_STORIES = 512, 128
 
 Shard = tuple[Batch, np.ndarray]  # with its answers
 
@@ -100,9 +100,17 @@ class Replicas:
 
 
 def predict(backend: Backend, examples: Examples) -> np.ndarray:
-    starts = range(0, len(examples), _VALIDATION_BATCH)
-    batches = (examples.batch(slice(start, start + _VALIDATION_BATCH))[0] for start in starts)
-    return np.concatenate(list(map(backend.logits, batches)))
+    """A model that copies has more outputs for a longer story, so those of the others are padded."""
+    size = _VALIDATION_BATCH if examples.story_sizes is None else _VALIDATION_STORIES
+    batches = (
+        examples.batch(slice(start, start + size))[0] for start in range(0, len(examples), size)
+    )
+    parts = list(map(backend.logits, batches))
+    most = max(part.shape[-1] for part in parts)
+    growth = ([(0, 0)] * (x.ndim - 1) + [(0, most - x.shape[-1])] for x in parts)
+    return np.concatenate(
+        [np.pad(x, more, constant_values=-1e9) for x, more in zip(parts, growth, strict=True)]
+    )
 
 
 def _on(device: str | None) -> contextlib.AbstractContextManager[None]:

@@ -16,7 +16,7 @@ from glt_tf.data.task import TASKS, Task, all_tasks
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
 from glt_tf.data.word_vectors import read_word_vectors
-from glt_tf.models.config import Config, GLTConfig, architecture_of, check_backend
+from glt_tf.models.config import Config, GLTConfig, OpenCANConfig, architecture_of, check_backend
 from glt_tf.models.saved import ModelSpec, find_model
 from glt_tf.training import run_folder
 from glt_tf.training.cluster import Cluster
@@ -62,6 +62,8 @@ def train(
     if settings.split_prior and isinstance(config, GLTConfig):
         config = dataclasses.replace(config, has_split_prior=True)
     _check_architecture(architecture_of(config), task, data_settings.task)
+    if settings.word_vectors and not (settings.init_from or isinstance(config, OpenCANConfig)):
+        raise InputError("word_vectors needs init_from")
     identity, defaults = _identity(config, settings), _identity(GLTConfig(), TrainSettings())
     identity |= {"validation_size": data_settings.validation_size}
     identity |= {"stop_words": vocabulary.stop_words}
@@ -83,7 +85,7 @@ def train(
     if start and not settings.adapt_steps:
         spec = dataclasses.replace(spec, ranges=spec.ranges | start.ranges)
     vectors = {}
-    if parent and settings.word_vectors:
+    if settings.word_vectors and not (folder / run_folder.CHECKPOINT_FILE).exists():
         vectors = read_word_vectors(settings.word_vectors, data.vocabulary.words)
     identity |= {"data": data.fingerprint}
     claim = run_folder.claim(folder, identity, defaults)
@@ -93,7 +95,7 @@ def train(
             return checkpoint[0]
         if cluster.workers > 1:
             _log.info("Worker %d of %d is waiting for the others.", cluster.worker, cluster.workers)
-        if getattr(config, "has_own_parts", False):
+        if getattr(config, "has_own_parts", False) or isinstance(config, OpenCANConfig):
             runtime.avoid_onednn()
         runtime.import_tensorflow()
         from glt_tf.training.team import Team

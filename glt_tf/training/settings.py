@@ -36,7 +36,7 @@ class DataSettings:
         stop_words: Words dropped before parsing.
         pictured_scenes: Scene files to generate questions about, in place of random scenes.
         pictured_features: A feature file for each. The model sees these, not the scenes.
-        task: clevr, humans, arithmetic, babi, ibabi, or one from a plugin.
+        task: clevr, humans, any_scene, arithmetic, any_story, babi, ibabi, or one from a plugin.
         arithmetic_split: easy, operation or length.
         mix_questions: A file of questions to oversample into the others.
         mix_scenes: Their scene graphs.
@@ -134,7 +134,7 @@ class TrainSettings:
         milestones: STEP:ACCURACY pairs. A run that misses one on validation starts anew.
         max_restarts: After this many restarts, a run that misses one goes on from its best start.
         adapt_steps: Lets init_from take other objects, whose embedding learns alone this long.
-        word_vectors: A GloVe-format file or hf:OWNER/MODEL, to place init_from's new words.
+        word_vectors: A GloVe-format file or hf:OWNER/MODEL, for open_can or init_from's new words.
         calibrate: Scale the kept weights' confidence to fit the validation questions.
         muon: Update weight matrices by Muon, in place of AdamW.
         group_modifiers: That loss lets optional words, such as adjectives, join the next.
@@ -191,8 +191,6 @@ class TrainSettings:
                 _check_range(self, name, least, most)
         if self.adapt_steps and not self.init_from:
             raise InputError("adapt_steps needs init_from")
-        if self.word_vectors and not self.init_from:
-            raise InputError("word_vectors needs init_from")
         if self.settle_fraction and (self.attach_fraction or not self.split_prior):
             raise InputError("settle_fraction needs a split_prior, and no attach_fraction")
         _ = self.required_accuracy

@@ -69,6 +69,8 @@ class Trainer:
             transfer.copy_weights(source, self._model, new_objects=settings.adapt_steps > 0)
             known = len(start.vocabulary.words)
             transfer.place_new_words(self._model, spec.vocabulary.words, known, word_vectors or {})
+        if word_vectors and hasattr(self._model, "take_vectors"):
+            self._model.take_vectors(spec.vocabulary.words, word_vectors)
         self._optimizer = Optimizer(
             self._model.trainable_variables,
             weight_decay=settings.weight_decay,
@@ -273,7 +275,8 @@ class Trainer:
         )
         fresh = self._spec.build()
         self._optimizer.reset(fresh.trainable_variables)
-        assign_fixed(self._model, fixed_state(fresh))
+        if not hasattr(fresh, "take_vectors"):  # Pretrained vectors stay.
+            assign_fixed(self._model, fixed_state(fresh))
         return Progress(
             Curriculum.start(settings),
             progress.position,

@@ -31,7 +31,7 @@ def place_new_words(
     """Starts each word after the first `known` among the known ones nearest in `vectors`."""
     old = [index for index in range(known) if words[index] in vectors]
     new = [index for index in range(known, len(words)) if words[index] in vectors]
-    if not (old and new):
+    if not (old and new and hasattr(model, "embedding")):
         return
     pretrained = np.array([vectors[words[index]] for index in old + new])
     pretrained = pretrained - pretrained.mean(axis=0)

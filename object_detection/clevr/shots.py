@@ -12,24 +12,31 @@ from PIL import Image, ImageDraw
 from scipy import spatial
 
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import atomic_path, json_list
+from glt_tf.core.files import announce_space, atomic_path, json_list
 from glt_tf.data.records import read_image_index, read_records
 from glt_tf.tasks.clevr.generator.scenes import MIN_SCENES, sample_scenes
 from object_detection.clevr import geometry, studio
 
 SCENES_FILE, IMAGES_FOLDER = "scenes.json", "images"
 MIN_VISIBLE_PIXELS = 150  # CLEVR, too, lays a scene out again when an object is nearly hidden.
+HIDDEN = 0.55  # An object counts as hidden if less than this share of it shows.
+IMAGE_BYTES = 90_000  # about, with its scene
 
 Record = dict[str, Any]
 
 
-def new_scenes(count: int, seed: int) -> Iterator[Record]:
-    """Random scenes in which every object can be seen. More of them begin with the same ones."""
+def new_scenes(count: int, seed: int, hidden_share: float = 0.0) -> Iterator[Record]:
+    """Random scenes in which every object can be seen. More of them begin with the same ones.
+
+    At least `hidden_share` of them have a small object that is largely behind another.
+    """
     rng = np.random.default_rng([seed, 0])
     batches = (sample_scenes(rng, MIN_SCENES, full_cubes=True) for _ in itertools.count())
     shots = (_framed(batch.record(row), rng) for batch in batches for row in range(len(batch)))
     visible = (shot for shot in shots if visible_pixels(shot).min() >= MIN_VISIBLE_PIXELS)
-    for index, shot in enumerate(itertools.islice(visible, count)):
+    for index in range(count):
+        must_hide = int((index + 1) * hidden_share) > int(index * hidden_share)
+        shot = next(x for x in visible if not must_hide or _hides_a_small_object(x))
         yield {"image_index": index, "image_filename": _default_name(index), **shot}
 
 
@@ -61,6 +68,7 @@ def write_folder(
         for record in itertools.islice(records, shard[0], None, shard[1])
         if not (folder / IMAGES_FOLDER / record["image_filename"]).exists()
     ]
+    announce_space(folder, IMAGE_BYTES * len(todo))
     for record in tqdm.tqdm(todo, unit=" images", mininterval=2):
         rng = np.random.default_rng([seed, 1, record["image_index"]])
         pixels = studio.render(record, np.array(record["camera"]), rng, samples)
@@ -79,6 +87,14 @@ def visible_pixels(record: Record) -> np.ndarray:
         hull = points[spatial.ConvexHull(points).vertices]
         ImageDraw.Draw(canvas).polygon(hull.ravel().tolist(), fill=index + 1)
     return np.array(canvas.histogram()[1 : len(solids) + 1])
+
+
+def _hides_a_small_object(record: Record) -> bool:
+    for item, seen in zip(record["objects"], visible_pixels(record), strict=True):
+        alone = record | {"objects": [item]}
+        if item["size"] == "small" and seen < HIDDEN * visible_pixels(alone)[0]:
+            return True
+    return False
 
 
 def _framed(record: Record, rng: np.random.Generator) -> Record:

@@ -1,8 +1,9 @@
-"""Faster R-CNN from tf-models, with one class: it learns from boxes and sees no attribute.
+"""Faster R-CNN from tf-models, with a user's classes or with one for all of CLEVR's solids.
 
 These are tf-keras (Keras 2) layers. They meet Keras 3 ones only inside a `tf.function`.
 """
 
+import dataclasses
 from typing import Any
 
 import tensorflow as tf
@@ -20,15 +21,37 @@ ANCHOR_SCALES, ANCHOR_RATIOS = 2, [1.0]  # for objects that are about square
 SAMPLED_REGIONS = 64
 
 
-class FasterRcnn:
-    """Pixels are floats from 0 to 255, at `settings.image_size`. Boxes are fractions of that."""
+@dataclasses.dataclass(frozen=True)
+class Layout:
+    """What the training pictures decide about the network.
 
-    def __init__(self, settings: NetworkSettings, dtype: str = "float32") -> None:
+    Attributes:
+        image_size: Its input's height and width.
+        classes: Their names. With none, everything is of one class.
+        most_boxes: In a training picture.
+        anchor_ratios: Heights over widths.
+        proposals: How many regions of a picture are classified, after training.
+    """
+
+    image_size: tuple[int, int]
+    classes: tuple[str, ...] = ()
+    most_boxes: int = MAX_OBJECTS
+    anchor_ratios: tuple[float, ...] = tuple(ANCHOR_RATIOS)
+    proposals: int = SAMPLED_REGIONS
+
+
+class FasterRcnn:
+    """Pixels are floats from 0 to 255, at `layout.image_size`. Boxes are fractions of that."""
+
+    def __init__(
+        self, settings: NetworkSettings, dtype: str = "float32", layout: Layout | None = None
+    ) -> None:
         self._settings = settings
-        self._task = MaskRCNNTask(_task_config(settings))
-        self._extent = tf.constant(settings.image_size * 2, tf.float32)
+        self.layout = layout = layout or Layout(settings.image_size)
+        self._task = MaskRCNNTask(_task_config(settings, layout))
+        self._extent = tf.constant(layout.image_size * 2, tf.float32)
         config = self._task.task_config.model
-        specs = tf_keras.layers.InputSpec(shape=[None, *settings.image_size, 3])
+        specs = tf_keras.layers.InputSpec(shape=[None, *layout.image_size, 3])
         # Only the backbone, which is most of the work. Box coordinates need float32.
         tf_keras.mixed_precision.set_global_policy(dtype)
         try:
@@ -40,7 +63,7 @@ class FasterRcnn:
         self.backbone = tf_keras.Model(whole.input, levels)
         self.backbone.output_specs = {level: x.shape for level, x in levels.items()}
         self.model = factory.build_maskrcnn(specs, config, backbone=self.backbone)
-        self.propose(tf.zeros([*settings.image_size, 3]))  # makes the head's weights
+        self.propose(tf.zeros([*layout.image_size, 3]))  # makes the head's weights
         self.variables = list(self.model.variables)
         for layer in self.backbone.layers if settings.frozen_levels else ():
             if settings.frozen_levels == 1 and isinstance(layer, tf_keras.layers.MaxPool2D):
@@ -49,21 +72,33 @@ class FasterRcnn:
             if layer.name == f"block_group_l{settings.frozen_levels}":
                 break
 
-    def label(self, pixels: tf.Tensor, boxes: tf.Tensor) -> tuple[tf.Tensor, dict[str, Any]]:
-        """One picture's training targets, from its `boxes` [objects, 4]."""
-        settings, boxes = self._settings, boxes * self._extent
+    def label(
+        self, pixels: tf.Tensor, boxes: tf.Tensor, classes: tf.Tensor | None = None
+    ) -> tuple[tf.Tensor, dict[str, Any]]:
+        """One picture's training targets, from its `boxes` [objects, 4] and `classes`, from 0."""
+        settings, layout, boxes = self._settings, self.layout, boxes * self._extent
         anchors = anchor.build_anchor_generator(
-            MIN_LEVEL, settings.max_level, ANCHOR_SCALES, ANCHOR_RATIOS, settings.anchor_size
-        )(image_size=settings.image_size)
-        classes = tf.ones_like(boxes[:, 0])
+            MIN_LEVEL,
+            settings.max_level,
+            ANCHOR_SCALES,
+            list(layout.anchor_ratios),
+            settings.anchor_size,
+        )(image_size=layout.image_size)
+        classes = tf.ones_like(boxes[:, 0]) if classes is None else tf.cast(classes + 1, tf.float32)
+        # The labeller needs a box even in an empty picture, and takes -1 for padding.
+        boxes, classes = (
+            preprocess_ops.clip_or_pad_to_fixed_size(x, layout.most_boxes, -1)
+            for x in (boxes, classes)
+        )
+        real = tf.maximum(tf.math.count_nonzero(classes > 0, dtype=tf.int32), 1)
         labeler = anchor.RpnAnchorLabeler(0.6, 0.3, rpn_batch_size_per_im=128)
-        scores, offsets = labeler.label_anchors(anchors, boxes, classes[:, None])
+        scores, offsets = labeler.label_anchors(anchors, boxes[:real], classes[:real, None])
         return pixels, {
             "anchor_boxes": anchors,
             "rpn_score_targets": scores,
             "rpn_box_targets": offsets,
-            "gt_boxes": preprocess_ops.clip_or_pad_to_fixed_size(boxes, MAX_OBJECTS, -1),
-            "gt_classes": preprocess_ops.clip_or_pad_to_fixed_size(classes, MAX_OBJECTS, -1),
+            "gt_boxes": boxes,
+            "gt_classes": classes,
         }
 
     def loss(self, pixels: tf.Tensor, labels: dict[str, Any]) -> tf.Tensor:
@@ -74,9 +109,14 @@ class FasterRcnn:
 
     def propose(self, pixels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
         """One picture's candidate boxes [n, 4], their scores [n], and the backbone's maps."""
+        boxes, scores, maps = self.classify(pixels)
+        return boxes, tf.reduce_sum(scores, axis=1), maps
+
+    def classify(self, pixels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
+        """As `propose`, with a score for each class. [n, classes]"""
         outputs = self._call(pixels[None], training=False)
         boxes = tf.reshape(outputs["decoded_boxes"], [-1, 4]) / self._extent
-        scores = tf.reshape(outputs["decoded_box_scores"], [-1])
+        scores = tf.reshape(outputs["decoded_box_scores"], [-1, len(self.layout.classes) or 1])
         return boxes, scores, [x for _, x in sorted(outputs["backbone_features"].items())]
 
     def _call(self, pixels: tf.Tensor, **options: Any) -> dict[str, Any]:
@@ -85,18 +125,18 @@ class FasterRcnn:
         return dict(self.model(normalized, image_shape=shapes, **options))
 
 
-def _task_config(settings: NetworkSettings) -> configs.MaskRCNNTask:
+def _task_config(settings: NetworkSettings, layout: Layout) -> configs.MaskRCNNTask:
     task = configs.MaskRCNNTask()
     task.model.override(
         {
-            "num_classes": 2,  # with the background
-            "input_size": [*settings.image_size, 3],
+            "num_classes": 1 + (len(layout.classes) or 1),  # with the background
+            "input_size": [*layout.image_size, 3],
             "include_mask": False,
             "min_level": MIN_LEVEL,
             "max_level": settings.max_level,
             "anchor": {
                 "num_scales": ANCHOR_SCALES,
-                "aspect_ratios": ANCHOR_RATIOS,
+                "aspect_ratios": list(layout.anchor_ratios),
                 "anchor_size": settings.anchor_size,
             },
             "backbone": {"resnet": {"model_id": settings.resnet}},
@@ -110,13 +150,13 @@ def _task_config(settings: NetworkSettings) -> configs.MaskRCNNTask:
             },
             "roi_generator": {
                 "pre_nms_top_k": 400,
-                "num_proposals": 64,
-                "test_pre_nms_top_k": 400,
-                "test_num_proposals": 64,
+                "num_proposals": min(layout.proposals, 2 * SAMPLED_REGIONS),
+                "test_pre_nms_top_k": max(400, 4 * layout.proposals),
+                "test_num_proposals": layout.proposals,
                 "use_batched_nms": True,
             },
             "roi_sampler": {"num_sampled_rois": SAMPLED_REGIONS, "foreground_fraction": 0.4},
-            # Its suppression is within each class. `pipeline` suppresses among all boxes.
+            # `pipeline` suppresses duplicates, with ops that freeze.
             "detection_generator": {"apply_nms": False},
             "norm_activation": {"norm_momentum": 0.95, "norm_epsilon": 1e-5, "use_sync_bn": False},
         }

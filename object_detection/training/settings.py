@@ -4,7 +4,7 @@ import dataclasses
 import math
 
 from glt_tf.core.errors import InputError
-from glt_tf.data.objects import MAX_OBJECTS
+from glt_tf.data.sheet import MAX_SCENE_OBJECTS
 
 RESNET_DEPTHS = (10, 18, 34, 50, 101)
 
@@ -17,7 +17,7 @@ class NetworkSettings:
         resnet: The backbone's depth: 10, 18, 34, 50 or 101.
         backbone_weights: ImageNet weights: a .safetensors file or a name on Hugging Face.
         frozen_levels: The backbone stays as it is up to this level (stride 2^level).
-        image_height: Pictures are resized to this height, and 1.5 times as wide.
+        image_height: CLEVR's pictures are resized to this height, and yours to the same area.
         max_level: The feature pyramid's top level, 4 or 5. It starts at 3.
         anchor_size: The smallest anchor's side on each level, in strides.
         filters: The width of the feature pyramid and the proposal network.
@@ -29,6 +29,7 @@ class NetworkSettings:
         attribute_steps: Steps for the attribute network, of 64 objects each.
         validation_images: How many pictures of each set are held out and scored.
         seed: Decides the initial weights and the data.
+        init_from: Start from this finished detector, which has the same networks and classes.
     """
 
     resnet: int = 18
@@ -46,14 +47,15 @@ class NetworkSettings:
     attribute_steps: int = 5000
     validation_images: int = 16
     seed: int = 0
+    init_from: str | None = None
 
     def __post_init__(self) -> None:
         if self.resnet not in RESNET_DEPTHS:
             raise InputError(f"resnet is {self.resnet}, not one of {RESNET_DEPTHS}")
         if self.max_level not in (4, 5) or not 0 <= self.frozen_levels <= self.max_level:
             raise InputError("max_level must be 4 or 5, and frozen_levels from 0 to max_level")
-        if self.frozen_levels and not self.backbone_weights:
-            raise InputError("frozen_levels needs backbone_weights")
+        if self.frozen_levels and not (self.backbone_weights or self.init_from):
+            raise InputError("frozen_levels needs backbone_weights or init_from")
         if self.image_height < 1 or self.image_height % (2 << self.max_level):
             raise InputError(f"image_height must be a positive multiple of {2 << self.max_level}")
         sizes = ("anchor_size", "filters", "head_size", "batch_size", "validation_images")
@@ -88,5 +90,7 @@ class OutputSettings:
     def __post_init__(self) -> None:
         if not (0 <= self.min_score < 1 and 0 < self.max_overlap <= 1):
             raise InputError("min_score and max_overlap must be between 0 and 1")
-        if not 1 <= self.max_objects <= MAX_OBJECTS or self.feature_size < 1:
-            raise InputError(f"max_objects must be from 1 to {MAX_OBJECTS}, feature_size positive")
+        if not 1 <= self.max_objects <= MAX_SCENE_OBJECTS or self.feature_size < 1:
+            raise InputError(
+                f"max_objects must be from 1 to {MAX_SCENE_OBJECTS}, feature_size positive"
+            )

@@ -142,7 +142,7 @@ class LocalAsker:
         return None
 
     def ask(self, asked: Asked) -> dict[str, Any]:
-        task = TASKS[find_task(lambda task: _recognises(task, asked))]()
+        task = TASKS[find_task(lambda task: _recognises(task, asked, self._chooser))]()
         name = self._model or task.model_for_question([asked.story or "", asked.question])
         model = self._loaded.get(name) or self._load(name)
         if model.spec.reads_stories != (asked.story is not None):
@@ -199,10 +199,11 @@ def card(
     return f'<section class="card">{top}</section>'
 
 
-def _recognises(task: Task, asked: Asked) -> bool:
+def _recognises(task: Task, asked: Asked, chooser: Chooser) -> bool:
     if asked.scene is not None:
         return task.recognises_scene(asked.scene)
     about = {name: "" for name in _ABOUT if getattr(asked, name) is not None}
+    about |= {"detector": str(chooser.detector)} if asked.image is not None else {}
     return task.recognises_question(asked.question, about)
 
 

@@ -66,7 +66,7 @@ async def running(settings: ServerSettings) -> AsyncIterator[str]:
     service = Service(settings.model_name, None, batcher)
     service.exports = exports
     if not exports:
-        chooser = Chooser(Task())
+        chooser = Chooser(Task(), settings.detector)
         service.bundled = {
             name or AUTOMATIC: LocalAsker(name, chooser) for name in (None, *bundled_models())
         }

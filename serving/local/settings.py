@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
 
+from glt_tf.core.detection import BUNDLED_DETECTOR
 from glt_tf.core.errors import InputError
 from glt_tf.core.reading import MEGABYTE, open_text
 from glt_tf.core.runtime import available_cores
@@ -135,6 +136,7 @@ class ServerSettings:
         max_request_work: Requests estimated at more milliseconds of one core are refused.
         allowed_origins: Pages that may call the server, as in https://a.example,https://b.example.
         models: Several models, in place of `model_base_path`.
+        detector: What finds the objects in pictures for the bundled models: a folder of your own.
     """
 
     model_base_path: Path | None
@@ -154,6 +156,7 @@ class ServerSettings:
     max_request_work: int = _number(30_000, least=1)
     allowed_origins: str = ""
     models: tuple[Model, ...] = ()
+    detector: str = BUNDLED_DETECTOR
 
     @property
     def all_models(self) -> tuple[Model, ...]:

@@ -9,6 +9,7 @@ import warnings
 import numpy as np
 from PIL import Image
 
+from glt_tf.data.mentions import MAX_MENTIONS
 from glt_tf.data.pictures import MAX_PIXELS
 from glt_tf.data.tokenizer import MAX_SENTENCES, MAX_TEXT_BYTES, MAX_WORDS, STOP_WORDS
 from glt_tf.exporting.settings import DEFAULT_SIGNATURE
@@ -17,6 +18,7 @@ from serving.json_tensors import Tensors
 _ROW, _BYTE, _WIDTH = 0.03, 3e-4, 0.3  # `_WIDTH` is one turn of the chart's loop, which rows share.
 _SPLIT, _SPAN, _SPAN_OBJECT, _OBJECT_PAIR = 9e-4, 5e-4, 1.5e-4, 4e-4
 _STORY_BYTE, _PICTURE, _PIXEL = 1.2e-3, 80.0, 2e-5
+_MENTION_PAIR = 8e-4
 _SHEET_ROW, _SHEET_WORD = 1.1e-4, 2e-4  # for each span
 _WHOLE_CHART = 2.5  # how much more `explain` and `probe` do
 _HEADER_BYTES = 1 << 18
@@ -57,7 +59,9 @@ def of_question(text: bytes, objects: int) -> tuple[float, float]:
 
 
 def of_story(size: int) -> float:
-    return _STORY_BYTE * min(size, 130 * MAX_WORDS * 2) + _BYTE * size
+    """The open CAN compares all pairs of mentions, of which a story has one in some 12 bytes."""
+    pairs = _MENTION_PAIR * min(size / 12, MAX_MENTIONS) ** 2
+    return pairs + _STORY_BYTE * min(size, 130 * MAX_WORDS * 2) + _BYTE * size
 
 
 def of_sheet(words: np.ndarray | int, height: np.ndarray | int) -> np.ndarray | float:

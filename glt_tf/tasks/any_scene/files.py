@@ -1,6 +1,5 @@
 """Reads files of labelled scenes, of questions about them, and of a glossary."""
 
-import dataclasses
 import functools
 import itertools
 from collections.abc import Iterator, Mapping
@@ -21,6 +20,7 @@ from glt_tf.data.records import (
     read_records,
     record_files,
 )
+from glt_tf.tasks.any_scene.detected import coco_scenes, is_coco
 from glt_tf.tasks.any_scene.formats import read_scene
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, PARTS, Glossary, forms
 from glt_tf.tasks.any_scene.language.words import label_words
@@ -30,9 +30,10 @@ _SURVEYED = 500  # scenes, whose words count as their world's
 
 
 def read_glossary(path: Path) -> Glossary:
+    """A COCO annotation file may stand for one; see `SceneFile`."""
     found = parse_json(path)
     try:
-        if not (isinstance(found, dict) and any(part in found for part in PARTS)):
+        if not (isinstance(found, dict) and any(part in found for part in (*PARTS, "categories"))):
             raise InputError('a glossary has "kinds", "keys" or "synonyms"')
         return NO_GLOSSARY.extended(found)
     except InputError as error:
@@ -45,17 +46,25 @@ def is_labelled(path: Path) -> bool:
     for file in record_files(path)[:3]:
         with open_text(file) as text:
             head += text.read(1 << 20)
-    return ('"name"' in head or '"names"' in head) and '"3d_coords"' not in head
+    return (
+        any(f'"{field}"' in head for field in ("name", "names", "bbox", "detection"))
+        and '"3d_coords"' not in head
+    )
 
 
 class SceneFile:
-    """A file's scenes by any of their ids. A faulty scene fails only when it is asked for."""
+    """A file's scenes by any of their ids. A faulty scene fails only when it is asked for.
+
+    A file of results in COCO's format takes its classes' names from the file `annotations`.
+    """
 
     kind = objects.LABELLED
     size = sheet.SIZE
 
-    def __init__(self, path: Path, glossary: Glossary = NO_GLOSSARY) -> None:
-        self.path = path
+    def __init__(
+        self, path: Path, glossary: Glossary = NO_GLOSSARY, annotations: Path | None = None
+    ) -> None:
+        self.path, self._annotations = path, annotations
         self._glossary = glossary
         self._records = list(read_scene_records(path, self._read))
         if not self._records:
@@ -71,6 +80,10 @@ class SceneFile:
             yield from read_records(path, "scene", marker="objects")
             return
         found = parse_json(path, errors="strict", parse_float=Decimal)  # It keeps "1.50".
+        if is_coco(found):
+            found = list(
+                coco_scenes(found, parse_json(self._annotations) if self._annotations else {})
+            )
         if isinstance(found, dict) and "objects" not in found:
             try:
                 self._glossary = self._glossary.extended(found)
@@ -101,7 +114,7 @@ class SceneFile:
             raise InputError(f"{record.place}: {error}") from None
         title = label_words(f"{record.fields.get('id', '')} {self.path.name}")
         picture = self._picture(record.fields)
-        return dataclasses.replace(scene, picture=picture, title=title, elsewhere=self.words)
+        return scene.changed(picture=picture, title=title, elsewhere=scene.elsewhere | self.words)
 
     def _picture(self, fields: Mapping[str, Any]) -> Path | None:
         """Beside the file, or in `images` there, which is where GQA's are."""

@@ -12,6 +12,7 @@ import numpy as np
 from glt_tf.core.errors import InputError
 from glt_tf.data import identity
 from glt_tf.data.objects import Objects
+from glt_tf.tasks.any_scene.detected import SCORE, as_detected
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, Glossary
 from glt_tf.tasks.any_scene.scene import LabelledScene, Relation, Thing
 
@@ -19,7 +20,7 @@ Record = Mapping[str, Any]
 MAX_LABEL = 500  # characters
 _ID_FIELDS = ("id", "object_id")
 _STRUCTURE = {*_ID_FIELDS, "name", "names", "attributes", "relations", "box"}
-_STRUCTURE |= {"synsets", "merged_object_ids"}
+_STRUCTURE |= {"synsets", "merged_object_ids", SCORE}
 _GEOMETRY = {"w": ("x", "y", "w", "h"), "3d_coords": ("3d_coords", "pixel_coords", "rotation")}
 _SHARED = ("location", "weather")
 # In CLEVR's files: its camera's axes, the extent of its ground, and the least gap that has a side.
@@ -53,6 +54,10 @@ def read_scene(record: Record, glossary: Glossary = NO_GLOSSARY) -> LabelledScen
     if any(thing.ground for thing in things):
         glossary = glossary.extended({"synonyms": _CLEVR.synonyms})
     scene = LabelledScene.of(things, relations, glossary, shared, size)
+    if isinstance(about := record.get("detection"), Mapping) or any(
+        SCORE in item for item in items
+    ):
+        return as_detected(scene, items, about if isinstance(about, Mapping) else {})
     is_published = isinstance(record["objects"], Mapping) or _is_genome(items)
     return dataclasses.replace(scene, is_photo=is_published and any("w" in x for x in items))
 
@@ -79,7 +84,9 @@ def as_labelled(found: Objects) -> LabelledScene:
             box = left, top, right - left, bottom - top
         attributes = (*((None, value) for value in values), ("shape", name))
         things.append(Thing(name, attributes, box=box, ground=tuple(found.boxes[index].tolist())))
-    return LabelledScene.of(things, list(_sides(things)), _CLEVR, size_of_picture=(1, 1))
+    scene = LabelledScene.of(things, list(_sides(things)), _CLEVR, size_of_picture=(1, 1))
+    rivals = tuple((chance, as_labelled(rival)) for chance, rival in found.rivals)
+    return dataclasses.replace(scene, warnings=found.warnings, rivals=rivals, is_grey=found.is_grey)
 
 
 def as_id(value: Any) -> str:

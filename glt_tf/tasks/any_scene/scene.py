@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -132,6 +132,11 @@ class LabelledScene(Objects):
         pixels = read_image(self.picture)
         size = self.size_of_picture or (pixels.shape[1], pixels.shape[0])
         return pixels, dataclasses.replace(self, regions=_regions(self.things, size))
+
+    def changed(self, **fields: Any) -> "LabelledScene":
+        """With other values for these fields, in its `rivals` too."""
+        rivals = tuple((chance, dataclasses.replace(x, **fields)) for chance, x in self.rivals)
+        return dataclasses.replace(self, rivals=rivals, **fields)
 
     def label(self, index: int) -> str:
         thing = self.things[index]

@@ -1,11 +1,12 @@
 """Labelled scenes as a `Task`."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
 from glt_tf.core.answer import Answer
+from glt_tf.core.detection import open_detector
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
 from glt_tf.data.doubts import warned
@@ -63,13 +64,22 @@ class AnyScene(Task):
             raise InputError(f"{features}: the model needs labels, and features have none")
         path = Path(scenes).expanduser()
         words = Path(glossary).expanduser() if glossary else path.parent / "glossary.json"
-        given = [files.read_glossary(words)] if glossary or words.is_file() else []
-        return files.SceneFile(path, *given)
+        if not (glossary or words.is_file()):
+            return files.SceneFile(path)
+        return files.SceneFile(path, files.read_glossary(words), words)
+
+    def glossing(self, glossary: str) -> Callable[[objects.Objects], objects.Objects]:
+        parts = dataclasses.asdict(files.read_glossary(Path(glossary).expanduser()))
+        return lambda found: (scene := as_labelled(found)).changed(
+            glossary=scene.glossary.extended(parts)
+        )
 
     def recognises_file(self, path: Path, about: About) -> bool:
         return self.recognises_question("", about)
 
     def recognises_question(self, text: str, about: About) -> bool:
+        if "detector" in about:
+            return bool(open_detector(about["detector"]).classes)
         return "scenes" in about and files.is_labelled(Path(about["scenes"]).expanduser())
 
     def recognises_scene(self, record: Mapping[str, Any]) -> bool:
@@ -81,7 +91,9 @@ class AnyScene(Task):
 
     def doubt(self, answer: Answer, text: str, about: Any, scope: Scope) -> Answer:
         """Mostly the model declines by itself; see `decoding`."""
-        return warned(doubt_labelled(answer, text, as_labelled(about), scope.words), about.warnings)
+        return warned(
+            doubt_labelled(answer, text, as_labelled(about), scope.words), about.warnings_on(text)
+        )
 
     def can_answer(self, stored: str, scope: Scope) -> bool:
         return True  # Its answers come from the scene.

@@ -24,7 +24,7 @@ from glt_tf.core.reading import (
     only_file,
     open_text,
 )
-from glt_tf.data.question import ANSWER, ASK, normalize_answer
+from glt_tf.data.question import ANSWER, ASK, MOVES, normalize_answer
 from glt_tf.data.records import (
     FORMATS,
     Record,
@@ -106,6 +106,7 @@ def _as_question(record: Record) -> StoryQuestion:
             raise InputError('no "story", "passage" or "context" text')
         require_decoded(story, "the story")
         expected = ASK if read.get("clarification") else None
+        expected = fields["expected"] if fields.get("expected") in MOVES else expected
         return StoryQuestion(record.place, story=split_story(story), expected=expected, **read)
     except InputError as error:
         return StoryQuestion(record.place, problem=str(error), **read)

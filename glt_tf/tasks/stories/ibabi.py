@@ -33,6 +33,7 @@ class _Problem(NamedTuple):
     answer: str
     asks: str
     reply: str
+    candidates: list[str]
 
 
 def ibabi_questions(
@@ -57,6 +58,7 @@ def ibabi_questions(
                 story=tuple(problem.story),
                 clarification=problem.asks if ambiguous else None,
                 feedback=problem.reply if ambiguous else None,
+                candidates=tuple(problem.candidates) if ambiguous else (),
             )
         )
     return questions
@@ -80,7 +82,9 @@ def _which_actor(rng: random.Random, ambiguous: bool, vague: bool) -> _Problem:
         world.move(mover)
     reply = rng.choice((person, person, f"I mean {person}", f"{pronoun} is {person}"))
     question = f"Where is {pronoun if vague else person}?"
-    return _Problem(world.story, question, world.places[person], f"Who is {pronoun}?", reply)
+    return _Problem(
+        world.story, question, world.places[person], f"Who is {pronoun}?", reply, people[:alike]
+    )
 
 
 def _which_room(rng: random.Random, ambiguous: bool, vague: bool) -> _Problem:
@@ -105,7 +109,7 @@ def _which_room(rng: random.Random, ambiguous: bool, vague: bool) -> _Problem:
     )
     asks = "Which {}, {} one or {} one?".format(room, *_KINDS[room])
     reply = rng.choice((subjects[0], f"the {subjects[0]}", kinds[0], f"the {kinds[0]} one"))
-    return _Problem(story, question, rest[0], asks, reply)
+    return _Problem(story, question, rest[0], asks, reply, subjects)
 
 
 def _which_things(rng: random.Random, ambiguous: bool, vague: bool) -> _Problem:
@@ -127,7 +131,7 @@ def _which_things(rng: random.Random, ambiguous: bool, vague: bool) -> _Problem:
     )
     reply = rng.choice((", ".join(special), " and ".join(special), listed))
     asks = "What objects are you referring to?"
-    return _Problem(world.story, question, _NUMBERS[len(counted)], asks, reply)
+    return _Problem(world.story, question, _NUMBERS[len(counted)], asks, reply, list(world.trails))
 
 
 TASKS: dict[int, Callable[[random.Random, bool, bool], _Problem]] = {

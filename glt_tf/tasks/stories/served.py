@@ -32,7 +32,7 @@ class ServedStories(tf.Module):
         return outputs
 
     def _answer(self, story: tf.Tensor, question: tf.Tensor, feedback: tf.Tensor) -> Outputs:
-        told = self._tokenizer(_sentences(story), story_text.MAX_STORY_SENTENCES)
+        told = self._tokenizer(joined_lines(story), story_text.MAX_STORY_SENTENCES)
         asked, replied = self._tokenizer(question), self._tokenizer(feedback)
         silent = replied.error == EMPTY
         error = first_error(
@@ -89,7 +89,8 @@ class ServedStories(tf.Module):
         return tf.where(asks, text + ASKS, tf.strings.regex_replace(text, ", ", ",")), asks
 
 
-def _sentences(story: tf.Tensor) -> tf.Tensor:
+def joined_lines(story: tf.Tensor) -> tf.Tensor:
+    """Without line numbers and questions, and with a semicolon where a line ends a sentence."""
     for pattern in (story_text.LINE_NUMBER, story_text.QUESTION_LINE):
         story = tf.strings.regex_replace(story, pattern, "")
     unwrapped = tf.strings.regex_replace(story, story_text.WRAPPED, r" \1")

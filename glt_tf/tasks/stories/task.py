@@ -1,6 +1,6 @@
 """Stories as a `Task`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,7 +12,6 @@ from glt_tf.data.scope import Scope
 from glt_tf.data.task import About, Task
 from glt_tf.data.tokenizer import Vocabulary, word_set
 from glt_tf.data.training_data import TrainingData
-from glt_tf.models.saved import known_words
 from glt_tf.tasks.stories.doubts import doubt_story
 from glt_tf.tasks.stories.files import holds_stories, read_stories, story_files
 from glt_tf.tasks.stories.ibabi import IbabiWriter
@@ -28,6 +27,7 @@ class Stories(Task):
     object_kinds = (objects.STORY,)
     reads = "stories"
     length_unit = "sentences"
+    bundled_model = "any_story"
     answerer = "glt_tf.answering.story_answerer:StoryAnswerer"
 
     doubt = staticmethod(doubt_story)
@@ -60,14 +60,6 @@ class Stories(Task):
 
     def recognises_question(self, text: str, about: About) -> bool:
         return "story" in about
-
-    def model_for_file(self, first_rows: Sequence[Question]) -> str:
-        return "ibabi" if any(row.expected for row in first_rows) else "babi"
-
-    def model_for_question(self, texts: Sequence[str]) -> str:
-        """`ibabi`, which can ask back, unless `babi` knows more of the words."""
-        words = word_set(" ".join(texts))
-        return min(("ibabi", "babi"), key=lambda name: len(words - known_words(name)))
 
     def can_answer(self, stored: str, scope: Scope) -> bool:
         outputs = set(map(canonical_answer, scope.answers))

@@ -15,7 +15,8 @@ MAX_OUTPUT_WORDS = 15
 LINE_NUMBER = r"(?m)^[ \t]*[0-9]+[.):]?[ \t]+"
 QUESTION_LINE = r"(?m)^[^\n.!]*\?[ \r]*(\t.*)?$"
 WRAPPED = r"\r?\n[ \t]*([a-z])"  # a line break within a sentence, in text that has full stops
-_SENTENCE = re.compile(r"(?:[^;?!.\n]|\.\d)+[;?!.]*")
+TITLE = r"\b(Mr|Mrs|Ms|Dr|St|Prof)"  # Its full stop ends no sentence.
+_SENTENCE = re.compile(rf"(?:{TITLE}\.|[^;?!.\n]|\.\d)+[;?!.]*")
 
 
 def split_story(text: str) -> tuple[str, ...]:
@@ -27,7 +28,7 @@ def split_story(text: str) -> tuple[str, ...]:
 
 
 def sentences_of(text: str) -> list[str]:
-    return [found.strip() for found in _SENTENCE.findall(text) if any(map(str.isalnum, found))]
+    return [x[0].strip() for x in _SENTENCE.finditer(text) if any(map(str.isalnum, x[0]))]
 
 
 def check_story(sentences: Sequence[str]) -> tuple[str, ...]:
@@ -47,6 +48,7 @@ def words_of(text: str) -> list[str]:
 @dataclasses.dataclass(frozen=True)
 class StoryQuestion(Question):
     story: tuple[str, ...] = ()  # its sentences
+    candidates: tuple[str, ...] = ()  # whom or what an ambiguous question may mean
 
 
 @dataclasses.dataclass(frozen=True)

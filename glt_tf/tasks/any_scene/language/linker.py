@@ -1,9 +1,11 @@
 """From a question's words to its tokens: `reader` cuts them, and `settling` does the rest."""
 
 import dataclasses
+import re
 from collections.abc import Mapping, Sequence
 
 from glt_tf.core.errors import InputError
+from glt_tf.data.doubts import FUNCTION_WORDS
 from glt_tf.data.sheet import MAX_TOKENS
 from glt_tf.tasks.any_scene.language import tokens as t
 from glt_tf.tasks.any_scene.language.context import Context
@@ -29,7 +31,7 @@ def link(
     focus: Mapping[int, tuple[str, Sequence[int]]] | None = None,
 ) -> Linked:
     """`focus` puts a name at each of its places, with the only objects that the name fits."""
-    context, focus = Context.of(scene), focus or {}
+    context, focus = Context.of(_with_initials(scene, words)), focus or {}
     reader = Reader(
         ["thing" if place in focus else word for place, word in enumerate(words)], context
     )
@@ -57,3 +59,18 @@ def link(
     if len(tokens) > MAX_TOKENS:
         raise InputError(f"{len(tokens)} words that matter, over the limit of {MAX_TOKENS}")
     return Linked(tokens, tuple(reader.corrections.items()))
+
+
+def _with_initials(scene: LabelledScene, words: Sequence[str]) -> LabelledScene:
+    """Makes "white blood cells" a synonym of a name such as "WBC"."""
+    spelt = {}
+    for name in {thing.name for thing in scene.things if re.fullmatch("[A-Z]{3,6}", thing.name)}:
+        for start in range(len(words)):
+            run = words[start : start + len(name)]
+            if "".join(word[:1] for word in run) == name.lower() and FUNCTION_WORDS.isdisjoint(run):
+                spelt[name] = [" ".join(run)]
+    return (
+        dataclasses.replace(scene, glossary=scene.glossary.extended({"synonyms": spelt}))
+        if spelt
+        else scene
+    )

@@ -1,0 +1,77 @@
+"""The open CAN's reading of words: pretrained vectors, and each word's neighbours."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from glt_tf.data.mentions import TAGS, TAUGHT, VECTOR_SIZE
+from glt_tf.layers.base import Layer
+from glt_tf.layers.dropout import NO_DROPOUT, Dropout
+
+STEADY = 296  # The very first are function words, which dropout leaves alone.
+_REACHES = (1, 2, 4, 1)
+
+
+def normalized(x: tf.Tensor) -> tf.Tensor:
+    return x * tf.math.rsqrt(tf.reduce_mean(tf.square(x), axis=-1, keepdims=True) + 1e-5)
+
+
+def dense(units: int, inputs: int, name: str, activation: str | None = None) -> keras.layers.Dense:
+    layer = keras.layers.Dense(units, activation, name=name)
+    layer.build((None, inputs))
+    return layer
+
+
+@keras.saving.register_keras_serializable(package="glt_tf")
+class WordEncoder(Layer):
+    """Dilated convolutions within each sentence. Sentences lie end to end, so none is padded.
+
+    Call arguments:
+        tokens: See `data.mentions`. [words]
+        sentences: Which sentence each is in. [words]
+        dropout: Hides whole words' vectors, so that an unseen verb is read from its sentence.
+
+    Returns:
+        [words, hidden]
+    """
+
+    def __init__(self, vocabulary_size: int, hidden_size: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.vocabulary_size, self.hidden_size = vocabulary_size, hidden_size
+        hidden, normal = hidden_size, keras.initializers.RandomNormal
+        self.vectors = self.add_weight(
+            (vocabulary_size, VECTOR_SIZE), "zeros", trainable=False, name="vectors"
+        )
+        self.taught = self.add_weight((TAUGHT, hidden), normal(stddev=0.6), name="taught")
+        self.tags = self.add_weight((TAGS, hidden), normal(stddev=0.4), name="tags")
+        self.project = dense(hidden, VECTOR_SIZE, "project")
+        self.gather = [
+            dense(hidden, 3 * hidden, f"gather_{i}", "relu") for i in range(len(_REACHES))
+        ]
+        self.merge = [dense(hidden, hidden, f"merge_{i}") for i in range(len(_REACHES))]
+        self.built = True
+
+    def call(
+        self, tokens: tf.Tensor, sentences: tf.Tensor, dropout: Dropout = NO_DROPOUT
+    ) -> tf.Tensor:
+        words = tokens // TAGS
+        kept = [tf.sign(dropout.at(i)(tf.ones_like(words, tf.float32))) for i in range(3)]
+        has_vector = tf.where(
+            words < STEADY, 1.0, tf.maximum(kept[0], tf.cast(words < TAUGHT, tf.float32))
+        )
+        is_taught = tf.where(
+            words < STEADY, 1.0, kept[1] * kept[2] * tf.cast(words < TAUGHT, tf.float32)
+        )
+        x = self.project(tf.gather(self.vectors, words) * has_vector[:, None])
+        x += tf.gather(tf.convert_to_tensor(self.taught), words % TAUGHT) * is_taught[:, None]
+        x += tf.one_hot(tokens % TAGS, TAGS) @ self.tags
+        for reach, gather, merge in zip(_REACHES, self.gather, self.merge, strict=True):
+            own = normalized(x)
+            around = tf.pad(sentences, [[reach, reach]], constant_values=-1)
+            sides = [
+                tf.roll(own, shift, axis=0) * tf.cast(beside == sentences, x.dtype)[:, None]
+                for shift, beside in ((reach, around[: -2 * reach]), (-reach, around[2 * reach :]))
+            ]
+            x += merge(gather(tf.concat([own, *sides], axis=1)))
+        return normalized(x)

@@ -1,0 +1,1 @@
+"""Stories with the user's own people, places and things, for the open CAN."""

@@ -1,0 +1,192 @@
+"""Questions about stories as the open CAN's examples."""
+
+import dataclasses
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glt_tf.core import runtime
+from glt_tf.data import mentions as columns
+from glt_tf.data.batch import NO_TOKEN, Batch, Examples, no_objects
+from glt_tf.data.mentions import QUERY_MENTIONS, TAGS, TAUGHT
+from glt_tf.data.question import DECLINE
+from glt_tf.data.tokenizer import ASKS, FULL_STOP
+from glt_tf.tasks.stories.any_story.vocabulary import KINDS, NOT_TOLD, SINGULAR, OpenVocabulary
+from glt_tf.tasks.stories.text import MAX_OUTPUT_WORDS, StoryQuestion
+
+# How a question back begins, by the first word of the one in the data. The candidates follow.
+OPENINGS = {
+    "who": "Who do you mean",
+    "which": "Which do you mean",
+    "what": "Which ones do you mean",
+}
+_CHUNK = 512  # rows that are read together
+_RECAST = 0.4  # the share of bAbI's stories whose names become other kinds of name
+
+
+class Row(NamedTuple):
+    tokens: np.ndarray  # [sentences, words]
+    mentions: np.ndarray  # [mentions, columns]
+    outputs: list[int]
+
+
+@dataclasses.dataclass(frozen=True)
+class StoryExamples(Examples):
+    """`scenes` are indices into `rows`, and sizes count mentions by twos, about as sentences."""
+
+    rows: Sequence[Row] = ()
+
+    def subset(self, rows: np.ndarray) -> "StoryExamples":
+        parts = self.tokens[rows], self.scenes[rows], self.answers[rows]
+        return StoryExamples(*parts, no_objects, self.lengths[rows], self.rows)
+
+    def batch(self, rows: np.ndarray | slice) -> tuple[Batch, np.ndarray]:
+        chosen, answers = [self.rows[index] for index in self.scenes[rows]], self.answers[rows]
+        counts = np.array([len(row.mentions) - QUERY_MENTIONS for row in chosen], np.int32)
+        tokens, mentions = (_stacked([row[part] for row in chosen]) for part in (0, 1))
+        return Batch(tokens, mentions, counts), answers[:, (answers != NO_TOKEN).any(axis=0)]
+
+
+class Later:
+    """Examples that are made when first used, by which time TensorFlow has been set up."""
+
+    def __init__(self, make: Callable[[], Examples]) -> None:
+        self._make = make
+
+    @cached_property
+    def _examples(self) -> Examples:
+        return self._make()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._examples, name)
+
+    def __len__(self) -> int:
+        return len(self._examples)
+
+
+def is_spoken(question: StoryQuestion, item: str) -> bool:
+    """Whether an answer is one of the model's own words, which the story need not have."""
+    foreseen = question.text.lower().startswith("where will")  # bAbI's task 20
+    return foreseen or item in ("yes", "no", "maybe", "nothing", "nobody", "none", *"nsew")
+
+
+class ExampleMaker:
+    """An ambiguous question is two examples: before the reply, and after."""
+
+    def __init__(self, vocabulary: OpenVocabulary, max_sentences: int) -> None:
+        self._vocabulary, self._max_sentences = vocabulary, max_sentences
+        self._outputs = {word: index for index, word in enumerate(vocabulary.answers)}
+        self._kinds = np.array([vocabulary.ids[kind] * TAGS for kind in KINDS])
+
+    @cached_property
+    def _read(self) -> Callable[..., Any]:
+        runtime.start_tensorflow()
+        import tensorflow as tf
+
+        from glt_tf.tasks.stories.any_story.reader import Reader
+
+        reader = Reader(self._vocabulary, self._max_sentences)
+        specs = [tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.int32)]
+        return tf.function(lambda *inputs: reader(*inputs)[:5], specs, autograph=False)
+
+    def __call__(self, questions: Sequence[StoryQuestion], seed: Sequence[int]) -> StoryExamples:
+        """In order of size. One whose answer is neither a name in its story nor a word is left out."""
+        turns = [(q, True) for q in questions if q.clarification] + [(q, False) for q in questions]
+        turns.sort(key=lambda turn: len(turn[0].story))
+        rng, starts = np.random.default_rng(seed), range(0, len(turns), _CHUNK)
+        rows = [row for start in starts for row in self._rows(turns[start : start + _CHUNK], rng)]
+        rows.sort(key=lambda row: len(row.mentions))
+        answers = np.full((len(rows), MAX_OUTPUT_WORDS + 1), NO_TOKEN, np.int32)
+        for answer, row in zip(answers, rows, strict=True):
+            answer[: len(row.outputs)] = row.outputs
+        sizes = np.array([(len(row.mentions) - QUERY_MENTIONS + 1) // 2 for row in rows])
+        indices = np.arange(len(rows))
+        return StoryExamples(indices, indices, answers, no_objects, sizes, rows)
+
+    def _rows(
+        self, turns: Sequence[tuple[StoryQuestion, bool]], rng: np.random.Generator
+    ) -> Iterator[Row]:
+        texts = [(q.text, "" if asks else q.feedback or "", *q.story) for q, asks in turns]
+        sentences = [sentence.encode(errors="replace") for row in texts for sentence in row]
+        read = self._read(np.array(sentences, object), np.array(list(map(len, texts)), np.int32))
+        for (question, asks), tokens, mentions, count, typed, singulars in zip(
+            turns, *(x.numpy() for x in read), strict=True
+        ):
+            mentions = mentions[: QUERY_MENTIONS + max(count, 1)].copy()
+            names = _names(mentions[QUERY_MENTIONS:], typed[:count], singulars[:count])
+            outputs = self._asking(question, names) if asks else self._answer(question, names)
+            if outputs and len(outputs) <= MAX_OUTPUT_WORDS + 1:
+                tokens = tokens[: len(question.story) + 2, : tokens.any(axis=0).sum()].copy()
+                if _may_recast(question) and rng.random() < _RECAST:
+                    self._recast(tokens, mentions, question, rng)
+                yield Row(tokens, mentions, outputs)
+
+    def _asking(self, question: StoryQuestion, names: dict[str, int]) -> list[int] | None:
+        first = (question.clarification or "").lower().split()[0]
+        opening = self._outputs[ASKS + OPENINGS.get(first, OPENINGS["which"])]
+        named = [names.get(name.lower()) for name in question.candidates]
+        copies = sorted(len(self._outputs) + index for index in named if index is not None)
+        return [opening, *copies, self._outputs[ASKS]] if len(copies) == len(named) else None
+
+    def _answer(self, question: StoryQuestion, names: dict[str, int]) -> list[int] | None:
+        ids, end = self._outputs, self._outputs[FULL_STOP]
+        if question.expected == DECLINE:
+            return [ids[NOT_TOLD], end]
+        words, copies = [], []
+        for item in (item.strip() for item in (question.answer or "").split(",")):
+            lower, one = item.lower(), SINGULAR + item.lower()
+            if is_spoken(question, lower) or not (lower in names or one in names):
+                if item not in ids:
+                    return None
+                words.append(ids[item])
+            else:
+                # bAbI's task 15 tells of "wolves", and wants "wolf".
+                words += [ids[SINGULAR]] * (lower not in names or question.kind == "qa15")
+                copies.append(len(ids) + names.get(lower, names.get(one, 0)))
+        return [*words, *sorted(copies), end]
+
+    def _recast(
+        self,
+        tokens: np.ndarray,
+        mentions: np.ndarray,
+        question: StoryQuestion,
+        rng: np.random.Generator,
+    ) -> None:
+        """As if each name were another word, which may be capitalised, plural or of either gender."""
+        real = mentions[(mentions[:, columns.WHOLE] > 0) & (mentions[:, columns.IS_PRONOUN] == 0)]
+        places = real[:, columns.SENTENCE], real[:, columns.WORD]
+        wholes, which = np.unique(real[:, columns.WHOLE], return_inverse=True)
+        kinds = rng.choice(self._kinds, len(wholes), p=(0.15, 0.15, 0.3, 0.3, 0.1))[which]
+        is_name = np.isin(tokens[places], self._kinds)
+        if question.kind == "qa16":  # Its colours may be any word.
+            is_color = ~is_name & (real[:, columns.SENTENCE] >= columns.QUERY_SENTENCES)
+            others = rng.integers(TAUGHT, len(self._vocabulary.words), len(wholes))[which]
+            tokens[places] = np.where(
+                is_color, others * TAGS + tokens[places] % TAGS, tokens[places]
+            )
+            is_name |= is_color & (rng.random(len(wholes)) < 0.5)[which]
+        tokens[places] = np.where(is_name, kinds, tokens[places])
+
+
+def _may_recast(question: StoryQuestion) -> bool:
+    return question.kind not in ("prose", "iqa1")  # These rest on gender.
+
+
+def _names(mentions: np.ndarray, typed: np.ndarray, singulars: np.ndarray) -> dict[str, int]:
+    """Each entity by its first mention's text, and by `SINGULAR` and its singular."""
+    is_first = (mentions[:, columns.ENTITY] == np.arange(len(mentions)))[: len(typed)]
+    names = {}
+    for index in np.flatnonzero(
+        is_first & (mentions[: len(typed), columns.IS_PRONOUN] == 0)
+    ).tolist():
+        names[typed[index].decode().lower()] = names[SINGULAR + singulars[index].decode()] = index
+    return names
+
+
+def _stacked(arrays: Sequence[np.ndarray]) -> np.ndarray:
+    stacked = np.zeros((len(arrays), *np.max([x.shape for x in arrays], axis=0)), np.int32)
+    for row, array in zip(stacked, arrays, strict=True):
+        row[: len(array), : array.shape[1]] = array
+    return stacked

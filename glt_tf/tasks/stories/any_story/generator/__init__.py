@@ -1,0 +1,1 @@
+"""Short stories in everyday prose, with questions that a simulation of them answers."""

@@ -1,0 +1,334 @@
+"""What happens in a story. Each happening changes the world, and tells of it."""
+
+from collections.abc import Callable
+
+from glt_tf.tasks.stories.any_story.generator.teller import Teller
+from glt_tf.tasks.stories.any_story.generator.world import THING, Entity, Event, World
+
+_TO = (
+    "[back|over|out|down|up|off|straight|on|across|upstairs|outside|all the way] (to|to|to|to|into)"
+)
+_AT = "(in|in|in|at|at|on|by)"
+_GO = "(<move>|<move>|<move>|<move>|<move>|<any_verb>)"
+_MOVES = (
+    *[f"(*{_GO}) {_TO} {{0}}"] * 14,
+    "(*arrive (at|in)|*reach|*enter|*visit|*get to|*end up (in|at)|*stop (at|by)|*turn up at) {0}",
+    "(*arrive (at|in)|*reach|*enter|*set (off|out) for|*leave for|*head for|*make for) {0}",
+    "(*make (his|her) way to|*take the (bus|train|lift) to|*pay a visit to|*be sent to) {0}",
+    f"*go (to <act>|and *<act>|~<act>) {_AT} {{0}}",
+    "*<move> (through|past|along|down) the <other> (to|into) {0}",
+)
+_STAYS = (
+    f"*be [now|still|already|back] {_AT} {{0}}",
+    f"*be [now|still|already|back] {_AT} {{0}}",
+    f"(*stay|*wait|*sit|*stand|*work|*remain|*<act>|*<act>|*be ~<act>) {_AT} {{0}}",
+    f"(*<act_on>|*be ~<act_on>) (the <other>|a <other>|some <others>|<others>) {_AT} {{0}}",
+    f"*spend the (morning|afternoon|day) {_AT} {{0}}",
+)
+_TAKE = "(*<take>|*<take>|*<take>|*<take>|*pick up|*pick up|*pick up|*(scoop|gather|dig|take) up)"
+_TAKES = (
+    *[f"({_TAKE}) {{0}} [there|there|as well]"] * 8,
+    "(*pick|*pick|*scoop|*lift|*snatch) {0} up",
+    "*(help (himself|herself) to|come away with|get hold of|pull out|pick out|take along|put on) {0}",
+)
+_DROPS = (
+    *["(*<drop>) {0} [there|there|behind]"] * 4,
+    "(*put|*put|*set|*lay|*throw) down {0} [there]",
+    "(*put|*put|*set|*lay) {0} (down|down|down|away|aside|back) [there]",
+    "(*let go of|*get rid of|*throw away|*drop off|*put away|*hang up|*take off) {0}",
+    "*(<place_it> {0} there|hang {0} up|throw {0} away|drop {0} off|<place_it> {0} on the floor)",
+)
+_GIVES = (
+    *["(*<give>) {0} [back|over|on|along] to {1}"] * 6,
+    *["(*give|*give|*hand|*pass|*lend|*<give>) {1} {0} [back]"] * 3,
+    "*(let {1} have {0}|leave {0} with {1}|present {1} with {0}|hand over {0} to {1})",
+)
+_RECEIVES = (
+    "(*get|*receive|*take|*borrow|*accept|*buy|*steal|*collect|*<take>) {0} [back] from {1}",
+    "*be (given|handed|lent) {0} by {1}",
+)
+_REMARKS = (
+    "The <other> *be [very|too|quite|already|still] (<state>|<any_adjective>)",
+    "It *be (a <state> (day|morning|night)|[very] <state> [there|outside]|raining|getting late)",
+    "There *be (a <other>|no <others>|some <other>) [outside|in the air|on the <other>]",
+    "The (<others>|<other>|<any_noun>) *(<act>|<any_verb>) [<adverb>|all day|outside|again]",
+    "(Nobody|Everyone|Someone) *(<act>|<act_on> the <other>|<any_verb>)",
+    "The <other> *(<act_on>|<any_verb>) (the|a) (<other>|<any_noun>) [<any_adverb>]",
+    "[The] <others> were ~(<act>|<any_verb>) [in the distance|nearby|everywhere]",
+    "(That|This|Everything|Nothing) *(be|seem) (<state>|a <adjective> <other>|<any_adjective>)",
+)
+_IDLING = (
+    "*<act> [<adverb>|for a while|a little|there]",
+    "*(be|feel|look|seem|get) [very|a bit|still] (<mood>|<mood>|<any_adjective>)",
+    "*<act_on> (the <other>|a <other>|the <others>|some <others>|the <any_noun>)",
+    "*(<act>|<any_verb>) (about|of|with|for|at) (the <other>|<others>|a <any_noun>)",
+    "*(take a (nap|break|seat|look|walk|breath|shower)|have a (rest|chat|cold|idea)|get ready|sit down)",
+    "*(want|begin|decide|try|like|love|hope|offer) to <act>",
+    "*be a <adjective> <role>",
+    "*say (hello|nothing|that the <other> was <state>|it was <state>)",
+)
+
+
+class Plot:
+    def __init__(self, world: World) -> None:
+        self._world, self._rng, self.teller = world, world.rng, Teller(world)
+        self._say, self._person = self.teller.say, world.people[0]
+        busy = self._rng.choice((0.5, 1, 1.5))
+        self._happenings: dict[Callable[[Entity], bool], float] = {
+            self._move: 7,
+            self._stay: 1.5,
+            self._take: 6 * busy,
+            self._drop: 4 * busy,
+            self._give: 4 * busy,
+            self._carry: 4 * busy,
+            self._meet: 1.2,
+            self._lie: 0.5,
+            self._act: 0.7,
+            self._idle: self._rng.choice((0.5, 3, 5)),
+        }
+
+    def advance(self) -> None:
+        rng, done = self._rng, False
+        while not done:
+            if rng.random() < 0.3:
+                self._person = rng.choice(self._world.people)
+            (happen,) = rng.choices(list(self._happenings), list(self._happenings.values()))
+            done = happen(self._person)
+
+    def _elsewhere(self, person: Entity) -> Entity:
+        places = [place for place in self._world.places if place is not person.place]
+        unvisited = [place for place in places if place not in person.trail]
+        return self._rng.choice(unvisited if unvisited and self._rng.random() < 0.7 else places)
+
+    def _move(self, person: Entity) -> bool:
+        world, rng, place, chance = (
+            self._world,
+            self._rng,
+            self._elsewhere(person),
+            self._rng.random(),
+        )
+        start = person.place or rng.choice([x for x in world.places if x is not place])
+        group = [person]
+        if chance < 0.1:
+            world.arrive(person, start)
+            ways = f"*{_GO} (from|out of) {{1}} (to|into) {{0}}|*leave {{1}} (for|and *<move> to) {{0}}"
+            self._say(group, f"({ways}|*<move> to {{0}} from {{1}})", [place], [start])
+        elif chance < 0.12 and person.place:
+            self._say(group, "*(leave|leave|<move> out of) {0}", [start])
+            world.arrive(person, None)
+            person.is_unclear = True
+            for thing in world.held(person):
+                thing.is_unclear = True
+            return True
+        elif chance < 0.2 and len(world.people) > 1:
+            group.append(rng.choice([other for other in world.people if other is not person]))
+            if rng.random() < 0.35:
+                ways = (
+                    "*<move> to {0} with {1}|*<move> with {1} to {0}|*(take|lead|walk) {1} to {0}"
+                )
+                self._say([person], f"({ways})", [place], group[1:])
+            else:
+                self._say(group, rng.choice(_MOVES[:16]) + " [together]", [place])
+                if rng.random() < 0.4 and (onward := self._elsewhere(person)) is not place:
+                    for each in group:
+                        world.arrive(each, place)
+                    self._say(group, _MOVES[0], [place := onward])
+        else:
+            self._say(group, rng.choice(_MOVES), [place])
+        for each in group:
+            world.arrive(each, place)
+        return True
+
+    def _stay(self, person: Entity) -> bool:
+        place = (
+            person.place if person.place and self._rng.random() < 0.4 else self._elsewhere(person)
+        )
+        self._say([person], self._rng.choice(_STAYS), [place])
+        self._world.arrive(person, place)
+        return True
+
+    def _take(self, person: Entity) -> bool:
+        world, rng, chance, spot = self._world, self._rng, self._rng.random(), None
+        here = [
+            x for x in world.things if not x.holder and (not x.is_told or x.place is person.place)
+        ]
+        if not here or person.is_unclear:
+            return False
+        things = rng.sample(here, min(len(here), rng.choice((1, 1, 1, 1, 2, 2, 3))))
+        are_new = not any(thing.is_told for thing in things)
+        if chance < 0.25 and (are_new or person.place):
+            place = self._elsewhere(person) if are_new and rng.random() < 0.7 else person.place
+            world.arrive(person, place := place or self._elsewhere(person))
+            ways = f"{_TAKE} {{0}} ({_AT}|{_AT}|from) {{1}}|*<move> to {{1}} (for|to (get|fetch)) {{0}}"
+            self._say([person], f"({_TAKE} {{0}} {_AT} {{1}}|{ways})", things, [place])
+        elif chance < 0.37 and are_new and person.place:
+            spot = rng.choice(world.spots)
+            self._say(
+                [person],
+                f"({_TAKE}|*<any_verb>) {{0}} (from|from|off|out of) {{1}}",
+                things,
+                [spot],
+            )
+        elif chance < 0.45 and are_new:
+            self._say([person], "(*have|*have|*be (carrying|holding)|*carry|*hold) {0}", things)
+        elif chance < 0.53 and are_new:
+            world.arrive(person, place := self._elsewhere(person))
+            ways = "(with|with|with|carrying|holding|, carrying) {0}"
+            self._say(
+                [person],
+                f"({_MOVES[0].replace('{0}', '{1}')}|*be {_AT} {{1}}) {ways}",
+                things,
+                [place],
+            )
+        elif chance < 0.55:
+            self._say(things[:1], "*be (picked up|taken|found|collected) by {0}", [person])
+            things = things[:1]
+        else:
+            self._say([person], rng.choice(_TAKES), things)
+        for thing in things:
+            world.take(person, thing, spot)
+        return True
+
+    def _drop(self, person: Entity) -> bool:
+        world, rng, chance, spot = self._world, self._rng, self._rng.random(), None
+        if not (held := world.held(person)) or person.is_unclear:
+            return False
+        things = held if rng.random() < 0.12 else [rng.choice(held)]
+        if chance < 0.25:
+            place = person.place if person.place and rng.random() < 0.4 else self._elsewhere(person)
+            world.arrive(person, place)
+            self._say(
+                [person], f"(*<place_it>|*<drop>) {{0}} [down|behind] {_AT} {{1}}", things, [place]
+            )
+        elif chance < 0.42 and person.place:
+            spot = rng.choice(world.spots)
+            self._say(
+                [person], "(*<place_it>) {0} [down] (on|on|on|under|by|onto) {1}", things, [spot]
+            )
+        elif chance < 0.46:
+            self._say(
+                [person], "*(put|slip|tuck|keep) {0} (in|into) (his|her) (pocket|backpack)", things
+            )
+            return True
+        else:
+            self._say([person], rng.choice(_DROPS), things)
+        for thing in things:
+            world.drop(person, thing, spot)
+        return True
+
+    def _give(self, giver: Entity) -> bool:
+        world, rng = self._world, self._rng
+        near = [
+            other
+            for other in world.people
+            if other is not giver and not other.is_unclear and not giver.is_unclear
+            if other.place is giver.place or not (other.place and giver.place)
+        ]
+        new = [thing for thing in world.things if not thing.is_told]
+        things = world.held(giver) + new[:1] * (rng.random() < 0.35)
+        if not (near and things):
+            return False
+        thing, receiver, chance = rng.choice(things), rng.choice(near), rng.random()
+        if chance < 0.14:
+            self._say([receiver], rng.choice(_RECEIVES), [thing], [giver])
+        elif chance < 0.16:
+            self._say([thing], "*be (given|handed|passed) to {0} by {1}", [receiver], [giver])
+        else:
+            self._say([giver], rng.choice(_GIVES), [thing], [receiver])
+        world.give(giver, thing, receiver)
+        if rng.random() < 0.5:
+            self._person = receiver
+        return True
+
+    def _carry(self, person: Entity) -> bool:
+        world, rng = self._world, self._rng
+        held, new = world.held(person), [thing for thing in world.things if not thing.is_told]
+        things = held if rng.random() < 0.4 else [rng.choice(held)] if held else new[:1]
+        if not things:
+            return False
+        if not held:
+            world.take(person, things[0])
+        place = self._elsewhere(person)
+        carry = (
+            f"(*<carry>|*<carry>|*<carry>|*<carry>|*<any_verb>) {{0}} [with (him|her)] {_TO} {{1}}"
+        )
+        along = f"*{_GO} ({_TO} {{1}} with {{0}}|with {{0}} to {{1}})"
+        self._say([person], carry if rng.random() < 0.85 else along, things, [place])
+        world.arrive(person, place)
+        return True
+
+    def _meet(self, person: Entity) -> bool:
+        world, rng = self._world, self._rng
+        others = [
+            x for x in world.people if x is not person and x.place and x.place is not person.place
+        ]
+        if others and rng.random() < 0.6:
+            other = rng.choice(others)
+            ways = f"*(follow|join) {{0}} [there]|*follow {{0}} (to|into) {{1}}|*(join|meet) {{0}} {_AT} {{1}}"
+            self._say([person], f"({ways})", [other], [other.place])  # type: ignore[list-item]
+            world.arrive(person, other.place)
+            return True
+        new = [other for other in world.people if not other.is_told and other is not person]
+        if not (new and person.place):
+            return False
+        if rng.random() < 0.3:
+            self._say([person], _STAYS[2], [person.place])
+        world.arrive(new[0], person.place)
+        if rng.random() < 0.5:
+            self._say([person], "*(meet|find|run into|bump into) {0} [there]", new[:1])
+        else:
+            self._say(new[:1], "*(be [already] there [too]|be ~<act> there|show up|be waiting)")
+        return True
+
+    def _lie(self, _: Entity) -> bool:
+        if not (new := [thing for thing in self._world.things if not thing.is_told]):
+            return False
+        thing, place = new[0], self._rng.choice(self._world.places)
+        if self._rng.random() < 0.4:
+            self.teller.remark(f"There *be {{0}} [lying] {_AT} {{1}}", [thing], [place])
+        else:
+            self._say([thing], f"*(be|be|lie|be lying|be kept) {_AT} {{0}}", [place])
+        thing.place, thing.trail = place, [place]
+        return True
+
+    def _act(self, person: Entity) -> bool:
+        """Any other verb, which a question may repeat."""
+        name, verb = self._world.fill("<other>"), self._world.fill("<act_on>")
+        if any(event.verb == verb or event.thing.name == name for event in self._world.events):
+            return False
+        thing = Entity(THING, name, name)
+        self._say([person], f"*{verb} {{0}}", [thing])
+        self._world.events.append(Event(verb, person, thing))
+        return True
+
+    def _idle(self, person: Entity) -> bool:
+        """What changes nothing, though some of it sounds as if it might."""
+        world, rng, chance = self._world, self._rng, self._rng.random()
+        told = [thing for thing in world.things if thing.is_told]
+        others = [other for other in world.people if other is not person]
+        if chance < 0.33:
+            self.teller.remark(rng.choice(_REMARKS))
+        elif chance < 0.38:
+            self.teller.remark(
+                "{0} *be [very] (<state>|<any_adjective>)", [rng.choice(told + world.places)]
+            )
+        elif chance < 0.45:
+            ways = "*(want|plan|hope|refuse) to <move> to|*(think|dream|talk) about|*(look|point) (at|to)"
+            self._say(
+                [person],
+                f"({ways}|did not <move> to|never *<move> to) {{0}}",
+                [self._elsewhere(person)],
+            )
+        elif chance < 0.53 and told:
+            ways = (
+                "*(<regard>|look at|look for|ask for|think about) {0}|(nearly|almost) *<drop> {0}"
+            )
+            self._say([person], f"({ways}|did not (<take>|<drop>) {{0}})", [rng.choice(told)])
+        elif chance < 0.62 and others:
+            ways = "*(<greet>|(talk|speak|wave|listen) to|(smile|shout|look) at|wait for) {0}"
+            self._say([person], ways, [rng.choice(others)])
+        elif chance < 0.64 and others and (held := world.held(person)):
+            self._say([person], "*show ({0} to {1}|{1} {0})", held[:1], [rng.choice(others)])
+        else:
+            self._say([person], rng.choice(_IDLING))
+        return True

@@ -1,0 +1,297 @@
+"""Questions about a finished story. The world's record gives their answers."""
+
+import dataclasses
+import random
+from collections.abc import Callable, Iterator, Sequence
+
+from glt_tf.data.question import DECLINE
+from glt_tf.tasks.stories.any_story.generator import wording
+from glt_tf.tasks.stories.any_story.generator.plot import Plot
+from glt_tf.tasks.stories.any_story.generator.wording import Wording, inflected
+from glt_tf.tasks.stories.any_story.generator.world import PERSON, Entity, Event, World
+from glt_tf.tasks.stories.text import StoryQuestion
+
+NUMBERS = ("none", "one", "two", "three", "four", "five")
+WORD_ANSWERS = ("yes", "no", "nothing", "nobody", *NUMBERS)
+_NOW = "[now|now|at the end|at the end of the story|right now]"
+_VERBS = {
+    "take": "(pick up|pick up|take|get|grab|find|collect|buy|<take>)",
+    "drop": "(drop|leave|leave|put down|put|<drop>)",
+    "give": "(give|give|give|hand|pass|lend|<give>)",
+}
+# No generated story tells any of this. {0} is a person, {1} a thing and {2} a place.
+_BEYOND = (
+    "How (old|tall|rich|<mood>|<any_adjective>) (is|was) {0}",
+    "How (big|heavy|long|far|old|expensive|<any_adjective>) (is|was) ({1}|{2}|the <other>)",
+    "What (color|colour|shape|size|brand|kind|<any_noun>) (is|was) ({1}|{2}|the <other>)",
+    "What (is|was) ({0}|{0}|the <other>)'s (name|job|age|surname|favorite <other>|<any_noun>)",
+    "What (is|was) the (name|price|weight|title|temperature|<any_noun>) [of ({1}|{2}|the <other>)]",
+    "Why (did|does) {0} (<move> to {2}|<take> {1}|<drop> {1}|<act>|<give> {1} away|leave)",
+    "Why (is|was) ({0}|{1}|{2}) (<mood>|<state>|there|<any_adjective>)",
+    "(When|What time|What day|How|How often) (did|does|will) {0} (<move> to {2}|<take> {1}|<act>|leave)",
+    "(What time|What day|What year|When) (is|was) (it|the <other>)",
+    "How much (did|does|will) ({1}|the <other>) (cost|weigh)",
+    "How (much|long) (did|does|will|has) {0} (pay|earn|stay|wait|<act>) [for {1}|in {2}]",
+    "How many (<others>|people|years|times|<any_noun>s) (are there|(did|does) {0} <any_verb>|were in {2})",
+    "(Who|What) (made|owns|built|invented|wrote|sent|^<any_verb>) ({1}|{2}|{0}|the <any_noun>)",
+    "(What|Who|Where) (did|does|will) {0} (<any_verb>|wear|live|marry|prefer) [next|tomorrow|with|for]",
+    "(What|Who|Where) (is|was) {0} (wearing|~<any_verb>|married to|born|from|going next)",
+    "(Does|Did|Can|Will) {0} (like {1}|enjoy {2}|<any_verb>|have (a <any_noun>|any <others>))",
+    "(Is|Was) ({0}|{1}|{2}) (<any_adjective>|expensive|married|a <any_noun>|made of <any_noun>)",
+    "What (is|was) ({1} (made of|for|about|called|worth)|(in|inside) {1}|the <other> [like|about])",
+    "(What is the capital of Velmora|Who is the <role> of Oskara|How are you|What is <any_noun>)",
+    "(Which|Whose) (<any_noun>|<other>|of them) (is|was) (<any_adjective>|older|{1})",
+    "Where (is|was) ({0}'s (<role>|<her_kin>|<any_noun>)|the <any_noun>)",
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Asked:
+    pattern: str
+    about: Sequence[Entity]
+    answer: "str | Sequence[Entity | None] | None"  # None if the story does not say
+    candidates: Sequence[Entity] = ()  # of whom the first is meant
+
+
+def prose_questions(seed: object, rare: dict[str, list[str]]) -> Iterator[StoryQuestion]:
+    """Without end, and a few about each story. `rare` is for `Wording`."""
+    rng = random.Random(f"prose {seed}")
+    words = Wording(rng, rare)
+    while True:
+        size = round(2 * 6.5 ** rng.random()) + 20 * (rng.random() < 0.01)
+        world = World(rng, words, size)
+        plot = Plot(world)
+        for _ in range(size):
+            plot.advance()
+        story, asker = plot.teller.story, _Asker(world)
+        for _ in range(4):
+            if asked := asker.draw():
+                yield _as_question(asked, story, world)
+
+
+def _as_question(asked: _Asked, story: tuple[str, ...], world: World) -> StoryQuestion:
+    def name(entity: Entity) -> str:
+        return "the " * entity.has_article + world.rng.choice(
+            (entity.name, entity.name, entity.short)
+        )
+
+    text = world.fill(asked.pattern).format(*map(name, asked.about))
+    for mark, tense in (("*", wording.PAST), ("~", wording.GERUND), ("^", wording.PAST)):
+        text = inflected(text.replace(mark, "*"), tense)
+    row = StoryQuestion("generated", " ".join(text.split()) + "?", kind="prose", story=story)
+    if asked.answer is None or (not isinstance(asked.answer, str) and not all(asked.answer)):
+        return dataclasses.replace(row, expected=DECLINE)
+    answer = asked.answer
+    row = dataclasses.replace(
+        row, answer=answer if isinstance(answer, str) else ",".join(x.name for x in answer if x)
+    )
+    if not asked.candidates:
+        return row
+    reply = world.fill(f"[I mean|I meant|It is] {name(asked.candidates[0])}")
+    candidates = tuple(entity.name for entity in asked.candidates)
+    return dataclasses.replace(row, clarification="Who", feedback=reply, candidates=candidates)
+
+
+class _Asker:
+    """A method gives None if this story does not suit its question."""
+
+    def __init__(self, world: World) -> None:
+        self._world, self._rng = world, world.rng
+        self._kinds: dict[Callable[[], _Asked | None], float] = {
+            self._where_person: 5,
+            self._where_thing: 6,
+            self._whether_there: 3.5,
+            self._who_has: 3.5,
+            self._whether_has: 1,
+            self._carrying: 3.5,
+            self._how_many: 2.5,
+            self._giving: 7,
+            self._handling: 5,
+            self._before: 4,
+            self._who_there: 1.5,
+            self._other_verb: 2,
+            self._pronoun: 1.2,
+            self._beyond: 3,
+        }
+
+    def draw(self) -> _Asked | None:
+        (kind,) = self._rng.choices(list(self._kinds), list(self._kinds.values()))
+        return kind()
+
+    def _one(self, entities: Sequence[Entity], absent: Entity) -> Entity:
+        told = [entity for entity in entities if entity.is_told]
+        return self._rng.choice(told) if told and self._rng.random() > 0.05 else absent
+
+    def _person(self) -> Entity:
+        return self._one(self._world.people, self._world.stranger)
+
+    def _thing(self) -> Entity:
+        return self._one(self._world.things, self._world.missing)
+
+    def _place(self) -> Entity:
+        return self._one(self._world.places, self._world.elsewhere)
+
+    def _where_person(self) -> _Asked | None:
+        person = self._person()
+        ways = f"Where is {{0}} {_NOW}|Where is {{0}}|Where's {{0}}|Where (did|does) {{0}} (end up|go last)"
+        return _Asked(f"({ways})", [person], [person.place])
+
+    def _where_thing(self) -> _Asked | None:
+        thing = self._thing()
+        be = "are" if thing.pronoun == "they" else "is"
+        ways = f"Where {be} {{0}} {_NOW}|Where {be} {{0}}|Where {be} {{0}}|Where did {{0}} end up"
+        return _Asked(f"({ways})", [thing], [thing.spot or thing.place])
+
+    def _whether_there(self) -> _Asked | None:
+        entity = self._person() if self._rng.random() < 0.7 else self._thing()
+        earlier = [place for place in entity.trail if place]
+        place = self._rng.choice([*earlier[-3:], self._place()]) or self._place()
+        if entity.is_unclear:
+            return None
+        answer = _yes_or_no(entity.place is place) if entity.place else None
+        return _Asked(f"Is {{0}} [still] (in|in|at|on) {{1}} {_NOW}", [entity, place], answer)
+
+    def _who_has(self) -> _Asked | None:
+        thing = self._thing()
+        was_held = any(event.thing is thing for event in self._world.events)
+        ways = "Who (has|has|has|has got|is (carrying|holding)|ends up with|ended up with)"
+        return _Asked(
+            f"{ways} {{0}} {_NOW}",
+            [thing],
+            "nobody" if was_held and not thing.holder else [thing.holder],
+        )
+
+    def _whether_has(self) -> _Asked | None:
+        person, thing = self._person(), self._thing()
+        if person.is_told and thing.is_told and not thing.trail:
+            return None
+        answer = _yes_or_no(thing.holder is person) if person.is_told and thing.is_told else None
+        return _Asked(
+            "(Does {0} [still] have|Is {0} [still] (carrying|holding)) {1} [now]",
+            [person, thing],
+            answer,
+        )
+
+    def _carrying(self) -> _Asked | None:
+        person = self._person()
+        ways = "What is {0} [still] (carrying|carrying|holding)|What does {0} [still] have [with (him|her)|left]"
+        answer = (self._world.held(person) or "nothing") if person.has_handled else None
+        return _Asked(f"({ways}) {_NOW}", [person], answer)
+
+    def _how_many(self) -> _Asked | None:
+        person = self._person()
+        ways = "(is {0} [still] (carrying|holding)|(does|does|did) {0} [still] (have|carry))"
+        answer = NUMBERS[len(self._world.held(person))] if person.has_handled else None
+        return _Asked(f"How many (things|things|objects|items) {ways} {_NOW}", [person], answer)
+
+    def _events(self, verb: str, **parts: Entity | None) -> list[Event]:
+        own = (event for event in self._world.events if event.verb == verb)
+        return [x for x in own if all(getattr(x, name) is part for name, part in parts.items())]
+
+    def _giving(self) -> _Asked | None:
+        """Of several events that fit, the last counts, as in bAbI."""
+        if not (events := self._events("give")):
+            return None
+        _, giver, thing, receiver, _ = self._rng.choice(events)
+        if self._rng.random() < 0.08:
+            giver, thing, receiver = self._person(), self._thing(), self._person()
+        give = _VERBS["give"]
+        pattern, given, wanted = self._rng.choice((
+            (f"Who *{give} ({{1}} to {{2}}|{{2}} {{1}})", "thing other", "actor"),
+            (f"Who *{give} ({{1}} to {{2}}|{{2}} {{1}})", "thing other", "actor"),
+            ("(Who did {2} (get|borrow|receive) {1} from|From whom did {2} get {1})", "thing other", "actor"),
+            (f"(Who did {{0}} {give} {{1}} to|Who did {{0}} {give} {{1}} to|To whom did {{0}} {give} {{1}})", "actor thing", "other"),
+            (f"(Who did {{0}} {give} {{1}} to|Whom did {{0}} {give} {{1}} to)", "actor thing", "other"),
+            (f"What (did|did|does) {{0}} {give} [to] {{2}}", "actor other", "thing"),
+            (f"What (did {{0}} {give} to {{2}}|did {{2}} (get|receive|borrow) from {{0}})", "actor other", "thing"),
+            ("(Who (received|receives|was given) {1})", "thing", "other"),
+            ("What (did {2} receive|was {2} given)", "other", "thing"),
+        ))  # fmt: skip
+        parts = {"actor": giver, "thing": thing, "other": receiver}
+        fitting = self._events("give", **{name: parts[name] for name in given.split()})
+        answer = [getattr(event, wanted) for event in fitting[-1:]] or None
+        return _Asked(pattern, [giver, thing, receiver or giver], answer)
+
+    def _handling(self) -> _Asked | None:
+        verb, chance = self._rng.choice(("take", "take", "drop")), self._rng.random()
+        if not (events := self._events(verb)):
+            return None
+        _, actor, thing, place, spot = self._rng.choice(events)
+        if self._rng.random() < 0.05:
+            actor, thing = (
+                (self._world.stranger, thing) if chance < 0.8 else (actor, self._world.missing)
+            )
+        words = _VERBS[verb]
+        if chance < 0.3:
+            things = list(dict.fromkeys(event.thing for event in self._events(verb, actor=actor)))
+            return _Asked(f"What (did|did|does) {{0}} {words}", [actor], things or None)
+        fitting = self._events(verb, thing=thing, **{"actor": actor} if chance < 0.8 else {})
+        if len(fitting) > 1:
+            return None
+        if chance < 0.8:
+            answer = [spot or place] if fitting else None
+            return _Asked(f"Where (did|did|does) {{0}} {words} {{1}}", [actor, thing], answer)
+        return _Asked(f"Who *{words} {{0}}", [thing], [actor] if fitting else None)
+
+    def _before(self) -> _Asked | None:
+        entity = self._person() if self._rng.random() < 0.85 else self._thing()
+        trail, chance = entity.trail, self._rng.random()
+        if not trail or None in trail:
+            return None
+        if chance < 0.1 and entity.kind == PERSON:
+            return _Asked(
+                "Where (was {0} (first|at first|at the start)|did {0} (go first|start))",
+                [entity],
+                trail[:1],
+            )
+        index = self._rng.randrange(len(trail) > 1 and self._rng.random() < 0.9, len(trail))
+        if trail.count(trail[index]) > 1 or not (place := trail[index]):
+            return None
+        if chance < 0.25 and entity.kind == PERSON:
+            return _Asked(
+                "Where did {0} go after [leaving] {1}",
+                [entity, place],
+                trail[index + 1 : index + 2] or None,
+            )
+        ways = "Where was {0} [just] before [going to|(he|she) went to|reaching] {1}"
+        return _Asked(ways, [entity, place], trail[index - 1 : index] if index else None)
+
+    def _who_there(self) -> _Asked | None:
+        place, people = self._place(), self._world.people
+        here = [person for person in people if person.place is place]
+        visitors = [person for person in people if place in person.trail]
+        if self._rng.random() < 0.4:
+            return _Asked("Who *(go|go|<move>) to {0}", [place], visitors or None)
+        return _Asked(
+            f"Who is (in|at) {{0}} {_NOW}", [place], here or ("nobody" if visitors else None)
+        )
+
+    def _other_verb(self) -> _Asked | None:
+        if not (events := [x for x in self._world.events if x.verb not in _VERBS]):
+            return None
+        verb, actor, thing, *_ = self._rng.choice(events)
+        if self._rng.random() < 0.5:
+            return _Asked(f"Who *{verb} {{0}}", [thing], [actor])
+        return _Asked(f"What (did|does) {{0}} {verb}", [actor], [thing])
+
+    def _pronoun(self) -> _Asked | None:
+        """A name that does not show its gender may be either's."""
+        person, told = self._person(), [x for x in self._world.people if x.is_told]
+        fitting = [x for x in told if x.pronoun == person.pronoun or not x.shows_gender]
+        if not (person.is_told and person.place):
+            return None
+        others = [other for other in fitting if other is not person]
+        candidates = [person, *others] if others else []
+        if person.has_handled and self._rng.random() < 0.3:
+            answer = self._world.held(person) or "nothing"
+            return _Asked(f"What is {person.pronoun} (carrying|holding)", [], answer, candidates)
+        return _Asked(f"Where is {person.pronoun} [now]", [], [person.place], candidates)
+
+    def _beyond(self) -> _Asked | None:
+        return _Asked(
+            self._rng.choice(_BEYOND), [self._person(), self._thing(), self._place()], None
+        )
+
+
+def _yes_or_no(truth: bool) -> str:
+    return "yes" if truth else "no"

@@ -1,0 +1,119 @@
+"""The generator's words. In a pattern, (a|b) is a choice, [a] is optional and *verb is inflected.
+
+The model never sees what a name says, so a few names of each form are enough.
+"""
+
+import functools
+import random
+import re
+from collections.abc import Iterator
+
+import lemminflect
+
+LISTS = {
+    "man": "Tom Peter Oliver Ahmed Carlos Ivan Harry Arthur Victor Edward",
+    "woman": "Anna Lucy Helen Maria Sofia Alice Nina Emma Laura Fiona",
+    "anyone": "Zorin Quillon Tavrik Belnor Xanti Ormu Pelko Drusk",
+    "surname": "Vorley Quenby Halloway Brackett Oakes",
+    "role": "farmer teacher neighbour baker nurse driver student friend colleague cousin guard",
+    "his_kin": "brother son uncle father husband boy man nephew grandson",
+    "her_kin": "sister daughter aunt mother wife girl woman niece grandmother",
+    "place": "barn cellar library museum meadow harbour cafe garage studio lobby village tower",
+    "thing": "lantern basket ticket umbrella wallet violin helmet kettle parcel magazine towel",
+    "spot": "table shelf counter drawer cupboard sofa windowsill",
+    "other": "weather music sky door window dinner traffic clock radio wind crowd journey joke "
+    "lesson problem story noise curtain ceiling meal song puzzle",
+    "others": "birds flowers clouds stars children dishes lights trees plants shadows",
+    "time": "noon lunch dawn midnight breakfast sunset dinnertime",
+    "adjective": "big small old new little heavy red blue green wooden dusty shiny empty quiet busy "
+    "huge narrow dark bright broken painted crowded spare favorite nearby lovely strange",
+    "color": "red blue green yellow white black brown purple pink gray",
+    "mood": "happy sad angry nervous cheerful calm proud worried pleased excited sleepy curious "
+    "exhausted grateful restless ready late busy delighted annoyed",
+    "state": "cold warm noisy quiet lovely dull awful empty crowded hot windy sunny perfect",
+    "adverb": "quickly slowly quietly carefully happily suddenly gently calmly proudly briefly "
+    "immediately simply eagerly sadly",
+    "move": "go go go go go walk walk move travel journey run hurry head wander drive stroll rush "
+    "return come dash march climb step creep sneak jog cycle ride fly sail swim crawl race trudge "
+    "drift slip retreat proceed continue cross hike sprint skip limp stride venture retire dart "
+    "hop tiptoe stumble row escape flee withdraw descend pop nip shuffle amble",
+    "take": "take take take get get grab grab find collect fetch buy snatch lift seize pocket steal "
+    "borrow gather retrieve pack catch choose pick claim purchase grasp obtain acquire win "
+    "recover pluck select receive clutch",
+    "drop": "drop drop drop leave leave leave discard abandon dump lose ditch release deposit "
+    "forget misplace",
+    "place_it": "put put put leave leave leave set place lay drop hang toss throw dump stash store "
+    "hide rest deposit stow park prop stack lean tuck spread",
+    "give": "give give give give hand hand hand pass pass lend offer toss throw send sell return "
+    "deliver present loan donate slip award entrust",
+    "carry": "carry carry carry take take take bring bring haul drag lug move wheel transport push "
+    "return deliver",
+    "act": "sing laugh smile yawn sigh wait rest sleep whistle dance hum cry think frown shrug "
+    "sneeze nod stretch relax cough chat read work study play pray shiver grumble talk sit "
+    "hesitate listen eat cook paint write nap shout practise wave",
+    "act_on": "watch admire fix open close paint clean hear notice check enjoy ignore wash mend "
+    "study describe remember like hate finish polish water lock examine cook eat read write sing "
+    "build repair feed answer draw discuss sweep count taste",
+    "regard": "admire notice examine inspect like study want remember check describe miss need see",
+    "greet": "thank greet hug call phone praise tease help watch ignore scold kiss",
+}
+WORDS = {name: text.split() for name, text in LISTS.items()}
+VERB_LISTS = "move take drop place_it give carry act act_on regard greet"
+PAST, PRESENT, PERFECT, PAST_PERFECT, ONGOING, BASE, GERUND, PARTICIPLE = range(8)
+
+_CHOICE = re.compile(r"\(([^()\[\]]*)\)|\[([^()\[\]]*)\]")
+_LISTED = re.compile(r"<(\w+)>")
+_VERB = re.compile(r"\*(\w+)")
+
+
+class Wording:
+    """Fills patterns in. `rare` has words of each tag from the whole vocabulary."""
+
+    def __init__(self, rng: random.Random, rare: dict[str, list[str]]) -> None:
+        self._rng = rng
+        self._words = WORDS | {"any_verb": rare["b"] + rare["B"]}
+        self._words |= {"any_adjective": rare["a"], "any_adverb": rare["r"], "any_noun": rare["b"]}
+
+    def fill(self, pattern: str) -> str:
+        """<list> is a word from that list."""
+        count = "(" in pattern or "[" in pattern
+        while count:
+            pattern, count = _CHOICE.subn(self._choose, pattern)  # type: ignore[assignment]
+        return _LISTED.sub(lambda found: self._rng.choice(self._words[found[1]]), pattern)
+
+    def _choose(self, found: re.Match[str]) -> str:
+        if found[2] is not None and self._rng.random() > 0.3:
+            return ""
+        return self._rng.choice((found[1] if found[2] is None else found[2]).split("|"))
+
+
+def inflected(text: str, tense: int, plural: bool = False) -> str:
+    return _VERB.sub(lambda found: _form(found[1], tense, plural), text)
+
+
+def taught_words() -> Iterator[str]:
+    """The verbs and adjectives that the generator uses most."""
+    for name in f"{VERB_LISTS} mood state color adverb".split():
+        yield from WORDS[name]
+    yield from _IN_PATTERNS.split()
+
+
+_IN_PATTERNS = """arrive reach enter visit follow join meet show hold keep stay stand live appear
+turn make look point speak plan hope decide begin start try nearly mean fit hungry thirsty tired
+bored accept help let remain lie belong own end say tell ask feel seem know cost"""
+
+
+@functools.cache
+def _form(verb: str, tense: int, plural: bool) -> str:
+    def tagged(tag: str) -> str:
+        return str((lemminflect.getInflection(verb, tag) or [verb])[0])
+
+    if verb == "be" and tense in (PAST, PRESENT, ONGOING):
+        return (("was", "were") if tense == PAST else ("is", "are"))[plural]
+    if tense in (PERFECT, PAST_PERFECT):
+        return f"{'had' if tense == PAST_PERFECT else 'have' if plural else 'has'} {tagged('VBN')}"
+    if tense == ONGOING:
+        return f"{'are' if plural else 'is'} {tagged('VBG')}"
+    if tense == BASE or (tense == PRESENT and plural):
+        return verb
+    return tagged({PAST: "VBD", PRESENT: "VBZ", GERUND: "VBG", PARTICIPLE: "VBN"}[tense])

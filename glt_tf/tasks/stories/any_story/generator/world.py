@@ -1,0 +1,123 @@
+"""Who and what a story has, where they are, and what has happened to them."""
+
+import dataclasses
+import random
+from collections.abc import Callable
+from typing import NamedTuple
+
+from glt_tf.tasks.stories.any_story.generator.wording import Wording
+
+PERSON, PLACE, THING = "person", "place", "thing"
+
+
+@dataclasses.dataclass(eq=False)
+class Entity:
+    kind: str
+    name: str  # as it is first mentioned, and as an answer gives it
+    short: str  # as it may be called afterwards
+    has_article: bool = True
+    pronoun: str = "it"  # as a subject
+    shows_gender: bool = False
+    is_told: bool = False
+    place: "Entity | None" = None  # None if the story does not say
+    is_unclear: bool = False  # whether readers could differ on its place
+    trail: list["Entity | None"] = dataclasses.field(default_factory=list)
+    holder: "Entity | None" = None
+    spot: "Entity | None" = None  # the furniture that a thing lies on
+    has_handled: bool = False
+
+
+class Event(NamedTuple):
+    verb: str  # take, drop, give, or another verb
+    actor: Entity
+    thing: Entity
+    other: Entity | None = None  # who is given it, or where it happens
+    spot: Entity | None = None
+
+
+class World:
+    """The last entity of each kind stays out of the story, for questions that it cannot answer."""
+
+    def __init__(self, rng: random.Random, wording: Wording, size: int) -> None:
+        self.rng, self.fill = rng, wording.fill
+        self.events: list[Event] = []
+        self._used: set[str] = set()
+        people = rng.choice((1, 1, 2, 2, 2, 3, 3, 4)) + (size > 12)
+        *self.people, self.stranger = self._several(self._person, people + 1)
+        *self.places, self.elsewhere = self._several(self._place, rng.randint(3, 5) + 1)
+        *self.things, self.missing = self._several(self._thing, rng.choice((1, 2, 2, 3, 3, 4)) + 1)
+        self.spots = self._several(lambda: self._named(PLACE, "<spot>"), 3)
+
+    def held(self, person: Entity) -> list[Entity]:
+        taken = [event.thing for event in reversed(self.events) if event.thing.holder is person]
+        return list(dict.fromkeys(taken))[::-1]
+
+    def arrive(self, person: Entity, place: Entity | None) -> None:
+        for entity in (person, *self.held(person)):
+            if not entity.trail or entity.trail[-1] is not place:
+                entity.trail.append(place)
+            entity.place, entity.is_unclear = place, False
+
+    def take(self, person: Entity, thing: Entity, spot: Entity | None = None) -> None:
+        if not person.place and thing.place and not thing.is_unclear:
+            self.arrive(person, thing.place)
+        self.events.append(Event("take", person, thing, person.place, spot or thing.spot))
+        self._hand(thing, person)
+
+    def drop(self, person: Entity, thing: Entity, spot: Entity | None = None) -> None:
+        self.events.append(Event("drop", person, thing, person.place, spot))
+        thing.holder, thing.spot = None, spot
+
+    def give(self, giver: Entity, thing: Entity, receiver: Entity) -> None:
+        """The two are in one place."""
+        if place := giver.place or receiver.place:
+            self.arrive(giver, place)
+            self.arrive(receiver, place)
+        self.events.append(Event("give", giver, thing, receiver))
+        giver.has_handled = True
+        self._hand(thing, receiver)
+
+    def _hand(self, thing: Entity, person: Entity) -> None:
+        thing.holder, thing.spot, person.has_handled = person, None, True
+        thing.place, thing.is_unclear = person.place, person.is_unclear
+        if not thing.trail or thing.trail[-1] is not person.place:
+            thing.trail.append(person.place)
+
+    def _several(self, make: Callable[[], Entity], count: int) -> list[Entity]:
+        made: list[Entity] = []
+        while len(made) < count:
+            if (entity := make()).short not in self._used and entity.name not in self._used:
+                self._used |= {entity.short, entity.name}
+                made.append(entity)
+        return made
+
+    def _person(self) -> Entity:
+        pronoun, chance = self.rng.choice(("he", "she")), self.rng.random()
+        first, kin = ("<man>", "<his_kin>") if pronoun == "he" else ("<woman>", "<her_kin>")
+        if chance < 0.12:
+            name = self.fill("<role>" if chance < 0.07 else kin)
+            return Entity(PERSON, name, name, True, pronoun, shows_gender=chance >= 0.07)
+        short = name = self.fill("<anyone>" if chance < 0.34 else first)
+        if self.rng.random() < 0.1:
+            name = self.fill(f"({short} <surname>|{short} <surname>|Captain {short})")
+        return Entity(PERSON, name, short, False, pronoun, chance >= 0.34 and "Captain" not in name)
+
+    def _place(self) -> Entity:
+        if self.rng.random() < 0.1:
+            name = self.fill("(Velmora|Oskara|Port Quillan|Tarvos|Florence)")
+            return Entity(PLACE, name, name, has_article=False)
+        return self._named(PLACE, "<place>")
+
+    def _thing(self) -> Entity:
+        if self.rng.random() < 0.1:
+            name = self.fill("(coins|pencils|gloves|tools)")
+            return Entity(THING, name, name, pronoun="they")
+        if self.rng.random() < 0.06:
+            short = self.fill("(bag|jar|bottle|packet)")
+            return Entity(THING, self.fill(f"{short} of (onions|tea|beans)"), short)
+        return self._named(THING, "<thing>")
+
+    def _named(self, kind: str, pattern: str) -> Entity:
+        short = self.fill(pattern)
+        name = self.fill(f"<adjective> {short}") if self.rng.random() < 0.22 else short
+        return Entity(kind, name, short)

@@ -1,0 +1,92 @@
+"""The rules that find the names of people, places and things, as patterns in RE2's syntax.
+
+They work on a sentence's tags, a letter for each word:
+
+    d determiner   h "her"      o pronoun      p preposition  t "to"         f "of"
+    x be, have     q do, will   & "and"        j "then"       c other        P "'s"
+    s "north", which is part of a name only before a noun     l "van"        L "left"
+    I "outside"    H "home"     M capitalised  n noun, or unknown            N plural
+    a adjective    r adverb     g "-ing"       B verb         Z "-s" verb    v past verb
+    b, z, w  as B, Z and v, but a noun too
+
+and bring in A, which begins a name, J, which joins two, and E, a verb whose subject is left out.
+"""
+
+import re
+
+from glt_tf.tasks.stories.text import TITLE
+
+TAG_ORDER = "ndoptfxq&,jcsarBZvgbzwE"  # those that are left once each name is one token
+TITLE_STOP = "\x01"  # stands for the full stop in "Dr. Lee"
+# On a sentence's text, in order. They leave words and commas between spaces.
+WORDS = (
+    (rf"{TITLE}\x01?\.?(\s)", rf"\1{TITLE_STOP}\2"),
+    (r"\b([Ww])on['\x{2019}]t\b", r"\1ill not"),
+    (r"\b([Cc]an)['\x{2019}]t\b", r"\1 not"),
+    (r"n['\x{2019}]t\b", " not"),
+    *((rf"['\x{{2019}}]{short}\b", f" {x}") for short, x in (("ll", "will"), ("d", "had"))),
+    *((rf"['\x{{2019}}]{x[1:]}\b", f" {x}") for x in ("are", "am")),
+    (r"['\x{2019}]ve\b", " have"),
+    (r"['\x{2019}]s($|[^\pL\pN])", " \x02\\1"),
+    (r"[,:()\x{2013}\x{2014}\x{3001}\x{ff0c}]| -+ ", " , "),
+    (r"[^\pL\pN\pM\x01\x02,'\x{2019}\x{200c}\x{200d}\x{b7}\x{30fb}-]+", " "),
+    (r"(^| )['\x{2019}-]+|['\x{2019}-]+( |$)", " "),
+    (r"\x02", "'s"),
+)
+_SINGULARS = ((r"(..)ies$", r"\1y"), (r"(ss|x|z|ch|sh)es$", r"\1"), (r"(.[^su])s$", r"\1"))
+SINGULARS = tuple((pattern, f"{ending}\x00") for pattern, ending in _SINGULARS)  # Only one applies.
+# A reply is often a bare name.
+REPLY_TAGS = ((r"(^|[,&])[avgBr]", r"\1A"), (r"[bw]", "n"), (r"[zZ]", "N"))
+# In order. None changes the length.
+TAGS = (
+    (r"Ml(l?M)", r"MM\1"),
+    (r"MlM", "MMM"),
+    (r"l", "n"),
+    (r"dL", "ds"),
+    (r"L", "v"),
+    (r"dI", "dn"),
+    (r"I([dMh])", r"p\1"),
+    (r"I", "H"),
+    (r"h([nNabzwM]|s[nNab])", r"d\1"),
+    (r"h", "o"),
+    (r"([nNbzM])P(s?[nNabzw])", r"\1J\2"),
+    (r"Js", "Ja"),
+    (r"P", "x"),
+    # The first word is capitalised whatever it is.
+    (r"^[nab]M", "MM"),
+    (r"^[abM]([nNb]*)[zN]x", r"A\1Nx"),
+    (r"^[abM]([nb]+x)", r"A\1"),
+    (r"^[zZ]([vwx&])", r"N\1"),
+    (r"^[abBw]([vwxzZ&])", r"n\1"),
+    # After a determiner, any word begins a name.
+    (r"ds([nNabzw])", r"da\1"),
+    (r"dM([nNb])", r"da\1"),
+    (r"([dfJ])[avgB]", r"\1A"),
+    (r"d[rqH]", "dA"),
+    (r"([dfJ])[bw]", r"\1n"),
+    (r"([dfpJ])[zZ]", r"\1N"),
+    (r"(Aa*)[vgs]([nNbzw])", r"\1a\2"),
+    (r"(Aa*)w([^d]|$)", r"\1n\2"),
+    (r"pb([^dho]|$)", r"pn\1"),
+    # "The dog walks" has a verb, and "took the car keys" has none.
+    (r"([ptfJvwzZgBb]d?[An][anb]*)z", r"\1N"),
+    (r"([ptfJvwzZgBb]d?[An][anb]*)w", r"\1n"),
+    (r"([pt]d[An][anb]*)B([^d]|$)", r"\1n\2"),
+    (r"([vZzB])z", r"\1N"),
+    (r"(^c*xd[An][anb]*)z", r"\1N"),
+    (r"([An][anb]*)z([xv])", r"\1N\2"),
+    (r"([,&]d[An][anb]*)z([,&]|$)", r"\1N\2"),
+    (r"([An][anb]*)[gw](x|$)", r"\1n\2"),
+    (r"^((?:c[csn]*)?qd?[An][anbfN]*)b([^nNbzBZ]|$)", r"\1B\2"),
+    (r"(x[rc]*)v([,&]|$)", r"\1a\2"),
+    (r"([&,j][rcj]*)[vwzZg]", r"\1E"),
+)
+_NOUNS = r"(?:Aa*[nb]*N?|n[nb]*N?|N|M+|H)"
+NAME = rf"{_NOUNS}(?:[Jf]{_NOUNS})?"
+
+
+def singular(word: str) -> str:
+    """By the regular endings."""
+    for pattern, ending in SINGULARS:
+        word = re.sub(pattern, ending, word)
+    return word.removesuffix("\x00")

@@ -1,0 +1,52 @@
+"""Stories with an open vocabulary as a `Task`."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from glt_tf.core.answer import Answer
+from glt_tf.core.files import user_path
+from glt_tf.data.scope import Scope
+from glt_tf.data.tokenizer import Vocabulary
+from glt_tf.data.training_data import TrainingData
+from glt_tf.tasks.stories.any_story.vocabulary import UNKNOWN_ANSWER, OpenVocabulary
+from glt_tf.tasks.stories.task import Stories
+from glt_tf.training.settings import DataSettings
+
+
+class AnyStory(Stories):
+    training_sets: ClassVar = {"any_story": ("data_dir", "questions")}
+    architectures = ("open_can",)
+    vocabulary = OpenVocabulary
+    writers: ClassVar = {}
+
+    @staticmethod
+    def doubt(answer: Answer, text: str, about: Sequence[str], scope: Scope) -> Answer:
+        """The model declines by itself."""
+        if answer.answer != UNKNOWN_ANSWER:
+            return answer
+        return dataclasses.replace(answer, declined="The story does not say.")
+
+    def training_data(
+        self, settings: DataSettings, config: Any, vocabulary: Vocabulary, seed: int
+    ) -> TrainingData:
+        from glt_tf.tasks.stories.any_story.training_data import any_story_data
+
+        paths = list(filter(None, map(user_path, (settings.data_dir, settings.questions))))
+        tasks, sizes = (
+            list(map(int, settings.story_tasks)),
+            (settings.validation_size, config.max_sentences),
+        )
+        return any_story_data(paths, tasks, vocabulary, *sizes, seed)
+
+    def can_answer(self, stored: str, scope: Scope) -> bool:
+        return True  # Its answers come from the story.
+
+    def served(self, model: Any, spec: Any) -> Any:
+        from glt_tf.tasks.stories.any_story.served import ServedOpenStories
+
+        return ServedOpenStories(model, spec.vocabulary, spec.config.max_sentences)
+
+    def sample_request(self, spec: Any) -> dict[str, Any]:
+        story = "Tom went to the barn. Peter took the key."
+        return {"story": [story] * 2, "question": ["Where is he?"] * 2, "feedback": ["", "Tom"]}

@@ -1,0 +1,140 @@
+"""What the open CAN trains on: generated prose, ibAbI, and any files in bAbI's format."""
+
+import collections
+import dataclasses
+import hashlib
+import itertools
+import random
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from glt_tf.core.errors import InputError
+from glt_tf.data import objects
+from glt_tf.data.question import DECLINE, Skipped
+from glt_tf.data.tokenizer import ASKS, Vocabulary
+from glt_tf.data.training_data import TrainingData
+from glt_tf.tasks.stories import ibabi
+from glt_tf.tasks.stories.any_story.examples import OPENINGS, ExampleMaker, Later, is_spoken
+from glt_tf.tasks.stories.any_story.generator.questions import WORD_ANSWERS, prose_questions
+from glt_tf.tasks.stories.any_story.generator.wording import taught_words
+from glt_tf.tasks.stories.any_story.vocabulary import OpenVocabulary, english, entries
+from glt_tf.tasks.stories.story_data import babi_split
+from glt_tf.tasks.stories.text import StoryQuestion
+from glt_tf.tasks.stories.three_facts import three_fact_questions
+
+_FILE_SHARE, _IBABI_SHARE = 0.44, 0.07
+_HARDER = {
+    "qa2": 2,
+    "qa3": 3,
+    "qa7": 1.5,
+    "qa8": 1.5,
+    "qa14": 2,
+    "qa16": 2,
+    "qa17": 4,
+    "qa18": 2,
+    "qa19": 2,
+}
+_LONG = (
+    24  # sentences. The cost of a longer story grows with its square, so it is drawn less often.
+)
+_BLOCK = 32768
+
+
+def any_story_data(
+    paths: Sequence[Path],
+    tasks: Sequence[int],
+    vocabulary: Vocabulary,
+    validation_size: int,
+    max_sentences: int,
+    seed: int,
+) -> TrainingData:
+    """`vocabulary` is that of the model to start from, if there is one."""
+    if not isinstance(vocabulary, OpenVocabulary):
+        raise InputError("the task any_story can start only from a model such as any_story")
+    training, validation = map(_usable, babi_split(paths, tasks, 0, seed))
+    if paths and not training:
+        raise InputError(f"{paths[0]}: has no question with an answer")
+    spoken = sorted({item for q in training for item in _spoken_items(q)})
+    openings = [ASKS + opening for opening in OPENINGS.values()]
+    words: Any = vocabulary if vocabulary.forms else english(taught_words())
+    words = words.extended((), [*openings, *WORD_ANSWERS, *spoken])
+    rare = collections.defaultdict(list)
+    for form, tag, _ in entries(words.forms):
+        if form in words.ids:
+            rare[tag].append(form)
+    make, mix = ExampleMaker(words, max_sentences), _Mix(rare)
+    own, held_out = _Weighted(training), _Weighted(validation)
+    digest = hashlib.sha256(ascii([(q.story[-1], q.text, q.answer) for q in training]).encode())
+    return TrainingData(
+        words,
+        objects.STORY,
+        0,
+        make_block=lambda block: make(
+            mix.draw(own, "train", _BLOCK, seed << 20 | block), (seed, block)
+        ),
+        passes=1,
+        validation=Later(lambda: make(mix.draw(held_out, "val", validation_size, 0), (0,))),  # type: ignore[arg-type]
+        longest=max_sentences,
+        fingerprint=digest.hexdigest()[:16],
+    )
+
+
+def _usable(questions: Sequence[StoryQuestion]) -> list[StoryQuestion]:
+    skipped, kept = Skipped(), []
+    for question in questions:
+        if question.problem or (question.answer is None and question.expected != DECLINE):
+            skipped.add(question, question.problem or "no answer")
+        else:
+            kept.append(question)
+    skipped.warn()
+    return kept
+
+
+def _spoken_items(question: StoryQuestion) -> list[str]:
+    """The parts of its answer that the story does not have."""
+    items = [item.strip() for item in (question.answer or "").split(",") if item.strip()]
+    told = " ".join(question.story).lower()
+    untold = [x for x in items if is_spoken(question, x.lower()) or x.lower() not in told]
+    return [] if question.kind == "qa15" else untold
+
+
+class _Weighted:
+    """Each kind of question counts alike, however many it has, and bAbI's harder ones for more."""
+
+    def __init__(self, questions: Sequence[StoryQuestion]) -> None:
+        self.questions = questions
+        weights = [min(1, (_LONG / len(q.story)) ** 2) for q in questions]
+        totals = collections.Counter[str | None]()
+        for question, weight in zip(questions, weights, strict=True):
+            totals[question.kind] += weight  # type: ignore[assignment]
+        shares = (
+            w * _HARDER.get(q.kind or "", 1) / totals[q.kind]
+            for q, w in zip(questions, weights, strict=True)
+        )
+        self.sums = list(itertools.accumulate(shares))
+
+
+@dataclasses.dataclass(frozen=True)
+class _Mix:
+    rare: dict[str, list[str]]
+
+    def draw(self, given: _Weighted, part: str, count: int, seed: int) -> list[StoryQuestion]:
+        rng, questions = random.Random(f"mix {part} {seed}"), []
+        if given.questions:
+            drawn = rng.choices(
+                given.questions, cum_weights=given.sums, k=round(_FILE_SHARE * count)
+            )
+            # Copies of bAbI often lack most of task 3, so half of its share is generated.
+            third = [index for index, question in enumerate(drawn) if question.kind == "qa3"][::2]
+            for index, made in zip(
+                third, three_fact_questions(len(third), seed + (part == "val") * 2**40), strict=True
+            ):
+                drawn[index] = made
+            questions += drawn
+        for task in ibabi.TASKS:
+            questions += ibabi.ibabi_questions(
+                task, part, round(_IBABI_SHARE * count / 3), 0.4, seed
+            )
+        prose = prose_questions((part, seed), self.rare)
+        return [*questions, *itertools.islice(prose, count - len(questions))]

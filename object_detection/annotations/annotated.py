@@ -1,0 +1,133 @@
+"""Pictures with named boxes, and the checks that every format's boxes go through."""
+
+import collections
+import dataclasses
+import logging
+import math
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from glt_tf.core.errors import InputError
+from glt_tf.data.picture_folder import ImageFolder
+from glt_tf.data.pictures import read_image
+from glt_tf.data.sheet import MAX_SCENE_OBJECTS
+
+_log = logging.getLogger("glt_tf.detection")
+
+
+class Box(NamedTuple):
+    """As a file gives it."""
+
+    name: str
+    corners: Sequence[Any]  # left, top, right and bottom, in pixels
+    is_crowd: bool = False
+
+
+class Entry(NamedTuple):
+    """One picture, as a file gives it."""
+
+    place: str
+    file_names: Sequence[str]  # what its file may be called, the likeliest first
+    size: Sequence[Any]  # width and height, which may be missing or wrong
+    boxes: Sequence[Box]
+
+
+@dataclasses.dataclass(frozen=True)
+class Annotated:
+    path: Path
+    size: tuple[int, int]  # height and width
+    boxes: np.ndarray  # [objects, 4]: top, left, bottom and right, as fractions of the picture
+    names: tuple[str, ...]
+    crowds: tuple[tuple[str, np.ndarray], ...] = ()  # regions whose objects have no boxes
+
+
+class Faults:
+    """Counts what is left out, by its cause."""
+
+    def __init__(self) -> None:
+        self._places: dict[str, list[str]] = collections.defaultdict(list)
+
+    def add(self, cause: str, place: object) -> None:
+        self._places[cause].append(str(place))
+
+    def lines(self) -> Iterator[str]:
+        for cause, places in self._places.items():
+            yield f"{cause}: {len(places):,}. The first: {places[0]}"
+
+
+def with_pictures(
+    entries: Iterable[Entry], images: Path, faults: Faults, exclude: Collection[str] = ()
+) -> list[Annotated]:
+    """The entries whose pictures are in the folder. It reports `faults`, with those it adds."""
+    files: dict[str, list[Path]] = collections.defaultdict(list)
+    for file in ImageFolder(images).files:
+        files[file.stem.lower()].append(file)
+    found = []
+    for entry in entries:
+        path = next(filter(None, (_find(name, files) for name in entry.file_names)), None)
+        if not path:
+            faults.add(f"Pictures that are not in {images}, or not just once", entry.place)
+        elif path.stem not in exclude:
+            try:
+                found.append(_checked(entry, path, faults))
+            except InputError as error:
+                faults.add("Pictures that cannot be used", error)
+    if not any(len(item.boxes) for item in found):
+        raise InputError(next(faults.lines(), f"{images}: none of its pictures has a box"))
+    for line in faults.lines():
+        _log.warning("%s", line)
+    return found
+
+
+def _find(name: str, files: dict[str, list[Path]]) -> Path | None:
+    """By its stem, and among several by as much of its path as tells them apart."""
+    given = Path(name.replace("\\", "/"))
+    alike = files.get(given.stem.lower()) or files.get(given.name.lower(), [])
+    for depth in range(1, len(given.parts) + 1):
+        if len(alike) > 1:
+            alike = [file for file in alike if file.parts[-depth:] == given.parts[-depth:]]
+    return alike[0] if len(alike) == 1 else None
+
+
+def _checked(entry: Entry, path: Path, faults: Faults) -> Annotated:
+    height, width = read_image(path).shape[:2]
+    stated = _numbers(entry.size, 2)
+    if not stated or min(stated) <= 0:
+        stated = [width, height]
+    if abs(math.log(stated[0] * height / (stated[1] * width))) > 0.05:
+        raise InputError(
+            f"{path}: is {width} x {height} when upright, but its boxes are for "
+            f"{stated[0]:g} x {stated[1]:g}"
+        )
+    boxes, names, crowds = [], [], []
+    for box in entry.boxes:
+        corners = _numbers(box.corners, 4)
+        if not (corners and box.name):
+            faults.add("Boxes without a class or four numbers", entry.place)
+            continue
+        fractions = (np.array(corners) / (stated * 2)).clip(0, 1)[[1, 0, 3, 2]]
+        if ((fractions[2:] - fractions[:2]) * (height, width)).min() < 1:
+            faults.add("Boxes with no area", entry.place)
+        elif box.is_crowd:
+            faults.add("Crowd boxes, which are not learned from", entry.place)
+            crowds.append((box.name, fractions))
+        else:
+            boxes.append(fractions)
+            names.append(box.name)
+    if len(boxes) > MAX_SCENE_OBJECTS:
+        raise InputError(f"{path}: has over the limit of {MAX_SCENE_OBJECTS:,} boxes")
+    if not boxes:
+        faults.add("Pictures with no box, which count as background", entry.place)
+    table = np.array(boxes, np.float32).reshape(-1, 4)
+    return Annotated(path, (height, width), table, tuple(names), tuple(crowds))
+
+
+def _numbers(given: Sequence[Any], count: int) -> list[float] | None:
+    try:
+        numbers = list(map(float, given))
+    except (OverflowError, TypeError, ValueError):
+        return None
+    return numbers if len(numbers) == count and all(map(math.isfinite, numbers)) else None
