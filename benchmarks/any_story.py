@@ -36,14 +36,15 @@ flags.DEFINE_list("sizes", ["100", "1000"], "Time one question about this many s
 # What is replaced, and what by. No training story has any of the new words.
 _MEN = "Antoine Bernhard Bill Brian Daniel Fred Greg Jason Jeff John Julius Sumit Yann"
 _WOMEN = "Emily Gertrude Jessica Julie Lily Mary Sandra Winona"
-_NEW_MEN = "Bartholomew,Kwame,Dmitri,Jean-Luc,Hiroshi,Mark,Rajesh,Giovanni,Pieter van Dijk,Mohammed,Иван,Will,Luis Ortega,Sven,Thomas,Chase"
-_NEW_WOMEN = "Alicia,Ngozi,Ольга,Mary Jane,Rose,Priya,Zoë,Ingrid,Fatima,Beatriz,Grace,Yumiko"
-_NOUNS = """box_of_chocolates bathroom bedroom cinema garden hallway kitchen office park school apple
-football milk bread pajamas box chest chocolate container suitcase rectangle sphere square triangle
-frog lion rhino swan"""
-_NEW_NOUNS = """pantry gazebo dining_room train_station store study boat_shed observatory 图书馆 forge
-watch ring saw tennis_ball bag_of_marbles compass anvil snorkel wug blicket zorp кружка dax light
-stapler walking_stick crate kite drum hammer otter heron"""
+_NEW_MEN = """Bartholomew Kwame Dmitri Jean-Luc Hiroshi Mark Rajesh Giovanni Pieter_van_Dijk
+Mohammed Иван Will Luis_Ortega Sven Thomas Chase"""
+_NEW_WOMEN = "Alicia Ngozi Ольга Mary_Jane Rose Priya Zoë Ingrid Fatima Beatriz Grace Yumiko"
+_NOUNS = """box_of_chocolates bathroom bedroom cinema garden hallway kitchen office park school
+apple football milk bread pajamas box chest chocolate container suitcase rectangle sphere square
+triangle frog lion rhino swan"""
+_NEW_NOUNS = """pantry gazebo dining_room train_station store study boat_shed observatory 图书馆
+forge watch ring saw tennis_ball bag_of_marbles compass anvil snorkel wug blicket zorp кружка dax
+light stapler walking_stick crate kite drum hammer otter heron"""
 _ANIMALS = {"mouse": "mice", "wolf": "wolves", "cat": "cats", "sheep": "sheep"}
 _NEW_ANIMALS = {
     "goose": "geese",
@@ -59,7 +60,7 @@ def renamed(question: StoryQuestion, rng: random.Random) -> StoryQuestion:
 
     In "Where will Sumit go?" the answer is not in the story, so it cannot be another word.
     """
-    pairs = [(_MEN.split(), _NEW_MEN.split(",")), (_WOMEN.split(), _NEW_WOMEN.split(","))]
+    pairs = [(_MEN.split(), _phrases(_NEW_MEN)), (_WOMEN.split(), _phrases(_NEW_WOMEN))]
     if not question.text.startswith("Where will"):
         pairs.append((_phrases(_NOUNS), _phrases(_NEW_NOUNS)))
     new = {

@@ -62,7 +62,7 @@ def job_of(detector: Detector, folder: ImageFolder, kind: str) -> str:
 def plan_parts(
     folder: ImageFolder, output: Path, name: str, shard: tuple[int, int]
 ) -> tuple[list[Path], dict[Path, list[Path]]]:
-    """Every part, and the pictures of those that this shard has yet to do. `name` takes a number."""
+    """Every part, and the pictures of those that this shard has left. `name` takes a number."""
     parts = output.with_name(f"{output.name}.parts")
     paths = [parts / name.format(n) for n in range(math.ceil(len(folder.files) / PART_SIZE))]
     if set(parts.glob("[!.]*")) - set(paths):

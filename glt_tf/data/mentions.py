@@ -2,7 +2,7 @@
 
 # A token is a word's id times `TAGS`, plus the place of its part of speech among the tags.
 TAGS = 32
-# A mention's columns. The last three are ids of its words, by which "the barn" meets "the old barn".
+# A mention's columns. The last four are ids of words, by which "the barn" meets "the old barn".
 SENTENCE, WORD, ENTITY, IS_PRONOUN, WHOLE, FIRST, LAST, TAIL = range(8)
 COLUMNS = 8
 QUERY_SENTENCES = 2  # The question and the reply come before the story.

@@ -100,7 +100,7 @@ class Replicas:
 
 
 def predict(backend: Backend, examples: Examples) -> np.ndarray:
-    """A model that copies has more outputs for a longer story, so those of the others are padded."""
+    """A model that copies has more outputs for a longer story, so the others are padded."""
     size = _VALIDATION_BATCH if examples.story_sizes is None else _VALIDATION_STORIES
     batches = (
         examples.batch(slice(start, start + size))[0] for start in range(0, len(examples), size)

@@ -27,6 +27,8 @@ from tests.support import (
 CONFIGS = pytest.mark.parametrize("config", [SMALL, LIKE_THE_PAPER], ids=["small", "paper"])
 MIXED = ([[5], [1], [3, 4], [8, 1], [1, 6], [2], [7]], [5, 3, 0, 1, 4, 2, 10])
 ONE_SENTENCE = ([[5], [1], [4], [8], [6], [2], [7]], MIXED[1])
+# XLA compiles a loop for each sentence and range of widths, and `GROUPED` makes each slow.
+SHORT = ([[5], [1], [3, 3], [4, 1], [1, 2], [2], [5]], MIXED[1])
 PLAIN = Regularizers()
 # One set for most tests, since each is traced, and compiled by XLA, anew.
 GROUPED = Regularizers(
@@ -75,7 +77,7 @@ def test_kernel_gradients_match_autodiff(config, drawn):
 
 @pytest.mark.parametrize("name", ["graph", "xla"])
 def test_modifiers_move_the_penalty_in_the_same_way_on_every_backend(name):
-    model, (batch, answers) = model_for(SMALL), random_batch(*MIXED)
+    model, (batch, answers) = model_for(SMALL), random_batch(*SHORT if name == "xla" else MIXED)
     before, after = (
         backend_for(SMALL, "kernel").gradients(batch, answers, each, 0)[1]
         for each in (GROUPED._replace(modifiers=()), GROUPED)
@@ -87,7 +89,7 @@ def test_modifiers_move_the_penalty_in_the_same_way_on_every_backend(name):
 
 @CONFIGS
 def test_xla_training_step_matches_the_recursion_and_the_kernel(config):
-    regularizers, sizes = (GROUPED, MIXED) if config == SMALL else (PLAIN, ONE_SENTENCE)
+    regularizers, sizes = (GROUPED, SHORT) if config == SMALL else (PLAIN, ONE_SENTENCE)
     model, (batch, answers) = model_for(config), random_batch(*sizes)
     logits, gradient = backend_for(config, "xla").gradients(batch, answers, regularizers, 0)
     np.testing.assert_allclose(logits, recursion.logits(model, batch), atol=1e-4)

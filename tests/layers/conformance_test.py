@@ -13,9 +13,13 @@ from glt_tf.data import sheet
 from glt_tf.layers.answer_head import AnswerHead
 from glt_tf.layers.base import Layer, Part
 from glt_tf.layers.can.context_encoder import ContextEncoder
+from glt_tf.layers.can.copy_decoder import CopyDecoder
 from glt_tf.layers.can.decoder import Decoder
 from glt_tf.layers.can.hop import Hop
+from glt_tf.layers.can.mention_hop import MentionHop, Routes
 from glt_tf.layers.can.query_encoder import QueryEncoder
+from glt_tf.layers.can.resolver import Resolver
+from glt_tf.layers.can.word_encoder import WordEncoder
 from glt_tf.layers.can.word_roles import WordRoles
 from glt_tf.layers.composition import Composition
 from glt_tf.layers.grounding import Grounding
@@ -46,7 +50,13 @@ SPANS, SETS, OBJECTS = sample(2, 3, 8), sample(2, 3, 4), sample(2, 4, 8)
 TOKENS = tf.constant([[1, 2, 3], [4, 1, 0]])
 SHEETS, OPERATORS = tf.round(sample(2, 4, sheet.SIZE)), tf.round(sample(2, 3, sheet.OPERATOR_SIZE))
 ON_GRAPH = SPANS, SETS, 1 - SETS, OBJECTS, OPERATORS
+MENTIONS = tf.cast(sample(2, 3, 8) * 3, tf.int32)
+ENTITIES = tf.eye(3, batch_shape=[2])
 CASES = {
+    WordEncoder: ((5, 8), (TOKENS[0] * 33, TOKENS[1])),
+    Resolver: ((), (SPANS, MENTIONS, TOKENS != 0)),
+    MentionHop: ((), (SPANS, Routes.of(ENTITIES, TOKENS // 3, TOKENS != 0))),
+    CopyDecoder: ((4, 8), (sample(2, 8), SPANS, ENTITIES, TOKENS)),
     AnswerHead: ((5, 6, "tanh", False), (sample(2, 8), SETS, OBJECTS)),
     Composition: (("gelu", 3), (sample(2, 3, 2, 8), 1 - sample(2, 3, 2, 8))),
     Grounding: ((0.5,), (SPANS, OBJECTS, sample(2, 4))),
@@ -76,7 +86,8 @@ CASES = {
     PointerHead: ((6,), (sample(2, 8), SETS, OBJECTS, OPERATORS[:, 0], sample(2, 4), SHEETS)),
 }
 BASES = (Layer, Part, DenotationModule, GraphModule)
-WITHOUT_XLA = (SpanLSTM, SceneContext, ContextEncoder, Decoder)  # Their shapes depend on the data.
+# Their shapes depend on the data.
+WITHOUT_XLA = (SpanLSTM, SceneContext, ContextEncoder, Decoder, CopyDecoder)
 
 
 def test_every_layer_has_a_case():

@@ -29,22 +29,23 @@ def images(tmp_path, monkeypatch):
 
 
 def test_shards_and_a_stopped_run_end_in_one_file(command, images, tmp_path, monkeypatch):
-    output, calls, detect = tmp_path / "features.h5", [], Detector.detect
+    output, calls, detect = tmp_path / "features.h5", [], Detector.see
 
-    def stopping(detector, path):
+    def stopping(detector, path, kind):
         calls.append(path.stem)
         if calls.count("scene_4") == 1 and path.stem == "scene_4":
             raise KeyboardInterrupt
-        return detect(detector, path)
+        return detect(detector, path, kind)
 
     def extract(**flags):
         return command("object_detection.extract", **{"images": images, "output": output} | flags)
 
-    monkeypatch.setattr(Detector, "detect", stopping)
+    monkeypatch.setattr(Detector, "see", stopping)
     assert extract(shard="0/2").status == 130
     assert "another detector" in extract(kind="scene_graph").err
     assert "scene_4.png: not a PNG" in extract(shard="0/2").err and not output.exists()
-    assert "is complete" in extract(shard="1/2").out and "is complete" in extract().out
+    last = extract(shard="1/2")
+    assert "MB of disk space" in last.err and "is complete" in last.out + extract().out
     assert sorted(calls) == [f"scene_{n}" for n in (0, 1, 10, 3, 4, 4)]
     assert not list(tmp_path.glob("*.parts"))
     with h5py.File(output) as file:

@@ -100,8 +100,8 @@ def test_ask_answers_and_says_when_it_sees_nothing(command, tmp_path, faulty):
 
 
 def test_each_picture_is_detected_once(command, tmp_path, monkeypatch):
-    calls, detect = [], Detector.detect
-    monkeypatch.setattr(Detector, "detect", lambda *args: calls.append(1) or detect(*args))
+    calls, detect = [], Detector.see
+    monkeypatch.setattr(Detector, "see", lambda *args: calls.append(1) or detect(*args))
     rows = [json.loads(line) for line in QUESTIONS.read_text().splitlines()] * 300
     rows += [{"question": QUESTION, "image_index": 7, "answer": "red"}]
     flags = {"questions": write_lines(tmp_path / "q.jsonl", rows), "images": PICTURE.parent}

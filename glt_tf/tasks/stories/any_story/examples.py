@@ -92,7 +92,7 @@ class ExampleMaker:
         return tf.function(lambda *inputs: reader(*inputs)[:5], specs, autograph=False)
 
     def __call__(self, questions: Sequence[StoryQuestion], seed: Sequence[int]) -> StoryExamples:
-        """In order of size. One whose answer is neither a name in its story nor a word is left out."""
+        """In order of size. One whose answer the model could not write is left out."""
         turns = [(q, True) for q in questions if q.clarification] + [(q, False) for q in questions]
         turns.sort(key=lambda turn: len(turn[0].story))
         rng, starts = np.random.default_rng(seed), range(0, len(turns), _CHUNK)
@@ -154,7 +154,7 @@ class ExampleMaker:
         question: StoryQuestion,
         rng: np.random.Generator,
     ) -> None:
-        """As if each name were another word, which may be capitalised, plural or of either gender."""
+        """As if each name were another word: capitalised, plural, or of either gender."""
         real = mentions[(mentions[:, columns.WHOLE] > 0) & (mentions[:, columns.IS_PRONOUN] == 0)]
         places = real[:, columns.SENTENCE], real[:, columns.WORD]
         wholes, which = np.unique(real[:, columns.WHOLE], return_inverse=True)

@@ -29,7 +29,8 @@ _TAKE = "(*<take>|*<take>|*<take>|*<take>|*pick up|*pick up|*pick up|*(scoop|gat
 _TAKES = (
     *[f"({_TAKE}) {{0}} [there|there|as well]"] * 8,
     "(*pick|*pick|*scoop|*lift|*snatch) {0} up",
-    "*(help (himself|herself) to|come away with|get hold of|pull out|pick out|take along|put on) {0}",
+    "*(help (himself|herself) to|come away with|get hold of|pull out"
+    "|pick out|take along|put on) {0}",
 )
 _DROPS = (
     *["(*<drop>) {0} [there|there|behind]"] * 4,
@@ -62,7 +63,8 @@ _IDLING = (
     "*(be|feel|look|seem|get) [very|a bit|still] (<mood>|<mood>|<any_adjective>)",
     "*<act_on> (the <other>|a <other>|the <others>|some <others>|the <any_noun>)",
     "*(<act>|<any_verb>) (about|of|with|for|at) (the <other>|<others>|a <any_noun>)",
-    "*(take a (nap|break|seat|look|walk|breath|shower)|have a (rest|chat|cold|idea)|get ready|sit down)",
+    "*(take a (nap|break|seat|look|walk|breath|shower)|have a (rest|chat"
+    "|cold|idea)|get ready|sit down)",
     "*(want|begin|decide|try|like|love|hope|offer) to <act>",
     "*be a <adjective> <role>",
     "*say (hello|nothing|that the <other> was <state>|it was <state>)",
@@ -111,7 +113,10 @@ class Plot:
         group = [person]
         if chance < 0.1:
             world.arrive(person, start)
-            ways = f"*{_GO} (from|out of) {{1}} (to|into) {{0}}|*leave {{1}} (for|and *<move> to) {{0}}"
+            ways = (
+                f"*{_GO} (from|out of) {{1}} (to|into) {{0}}|*leave {{1}} (for"
+                f"|and *<move> to) {{0}}"
+            )
             self._say(group, f"({ways}|*<move> to {{0}} from {{1}})", [place], [start])
         elif chance < 0.12 and person.place:
             self._say(group, "*(leave|leave|<move> out of) {0}", [start])
@@ -159,7 +164,10 @@ class Plot:
         if chance < 0.25 and (are_new or person.place):
             place = self._elsewhere(person) if are_new and rng.random() < 0.7 else person.place
             world.arrive(person, place := place or self._elsewhere(person))
-            ways = f"{_TAKE} {{0}} ({_AT}|{_AT}|from) {{1}}|*<move> to {{1}} (for|to (get|fetch)) {{0}}"
+            ways = (
+                f"{_TAKE} {{0}} ({_AT}|{_AT}|from) {{1}}|*<move> to {{1}} (for|to (get"
+                f"|fetch)) {{0}}"
+            )
             self._say([person], f"({_TAKE} {{0}} {_AT} {{1}}|{ways})", things, [place])
         elif chance < 0.37 and are_new and person.place:
             spot = rng.choice(world.spots)
@@ -264,7 +272,10 @@ class Plot:
         ]
         if others and rng.random() < 0.6:
             other = rng.choice(others)
-            ways = f"*(follow|join) {{0}} [there]|*follow {{0}} (to|into) {{1}}|*(join|meet) {{0}} {_AT} {{1}}"
+            ways = (
+                f"*(follow|join) {{0}} [there]|*follow {{0}} (to|into) {{1}}|*(join"
+                f"|meet) {{0}} {_AT} {{1}}"
+            )
             self._say([person], f"({ways})", [other], [other.place])  # type: ignore[list-item]
             world.arrive(person, other.place)
             return True
@@ -313,7 +324,10 @@ class Plot:
                 "{0} *be [very] (<state>|<any_adjective>)", [rng.choice(told + world.places)]
             )
         elif chance < 0.45:
-            ways = "*(want|plan|hope|refuse) to <move> to|*(think|dream|talk) about|*(look|point) (at|to)"
+            ways = (
+                "*(want|plan|hope|refuse) to <move> to|*(think|dream|talk) about"
+                "|*(look|point) (at|to)"
+            )
             self._say(
                 [person],
                 f"({ways}|did not <move> to|never *<move> to) {{0}}",

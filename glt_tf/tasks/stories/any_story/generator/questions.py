@@ -19,6 +19,25 @@ _VERBS = {
     "drop": "(drop|leave|leave|put down|put|<drop>)",
     "give": "(give|give|give|hand|pass|lend|<give>)",
 }
+# Each question, what it tells of the event, and what it asks for. {0} gives {1} to {2}.
+_GIVING = (
+    *[("Who *GIVE ({1} to {2}|{2} {1})", "thing other", "actor")] * 2,
+    (
+        "(Who did {2} (get|borrow|receive) {1} from|From whom did {2} get {1})",
+        "thing other",
+        "actor",
+    ),
+    (
+        "(Who did {0} GIVE {1} to|Who did {0} GIVE {1} to|To whom did {0} GIVE {1})",
+        "actor thing",
+        "other",
+    ),
+    ("(Who did {0} GIVE {1} to|Whom did {0} GIVE {1} to)", "actor thing", "other"),
+    ("What (did|did|does) {0} GIVE [to] {2}", "actor other", "thing"),
+    ("What (did {0} GIVE to {2}|did {2} (get|receive|borrow) from {0})", "actor other", "thing"),
+    ("(Who (received|receives|was given) {1})", "thing", "other"),
+    ("What (did {2} receive|was {2} given)", "other", "thing"),
+)
 # No generated story tells any of this. {0} is a person, {1} a thing and {2} a place.
 _BEYOND = (
     "How (old|tall|rich|<mood>|<any_adjective>) (is|was) {0}",
@@ -28,13 +47,16 @@ _BEYOND = (
     "What (is|was) the (name|price|weight|title|temperature|<any_noun>) [of ({1}|{2}|the <other>)]",
     "Why (did|does) {0} (<move> to {2}|<take> {1}|<drop> {1}|<act>|<give> {1} away|leave)",
     "Why (is|was) ({0}|{1}|{2}) (<mood>|<state>|there|<any_adjective>)",
-    "(When|What time|What day|How|How often) (did|does|will) {0} (<move> to {2}|<take> {1}|<act>|leave)",
+    "(When|What time|What day|How|How often) (did|does"
+    "|will) {0} (<move> to {2}|<take> {1}|<act>|leave)",
     "(What time|What day|What year|When) (is|was) (it|the <other>)",
     "How much (did|does|will) ({1}|the <other>) (cost|weigh)",
     "How (much|long) (did|does|will|has) {0} (pay|earn|stay|wait|<act>) [for {1}|in {2}]",
-    "How many (<others>|people|years|times|<any_noun>s) (are there|(did|does) {0} <any_verb>|were in {2})",
+    "How many (<others>|people|years|times|<any_noun>s) (are there|(did"
+    "|does) {0} <any_verb>|were in {2})",
     "(Who|What) (made|owns|built|invented|wrote|sent|^<any_verb>) ({1}|{2}|{0}|the <any_noun>)",
-    "(What|Who|Where) (did|does|will) {0} (<any_verb>|wear|live|marry|prefer) [next|tomorrow|with|for]",
+    "(What|Who|Where) (did|does|will) {0} (<any_verb>|wear|live|marry"
+    "|prefer) [next|tomorrow|with|for]",
     "(What|Who|Where) (is|was) {0} (wearing|~<any_verb>|married to|born|from|going next)",
     "(Does|Did|Can|Will) {0} (like {1}|enjoy {2}|<any_verb>|have (a <any_noun>|any <others>))",
     "(Is|Was) ({0}|{1}|{2}) (<any_adjective>|expensive|married|a <any_noun>|made of <any_noun>)",
@@ -133,7 +155,10 @@ class _Asker:
 
     def _where_person(self) -> _Asked | None:
         person = self._person()
-        ways = f"Where is {{0}} {_NOW}|Where is {{0}}|Where's {{0}}|Where (did|does) {{0}} (end up|go last)"
+        ways = (
+            f"Where is {{0}} {_NOW}|Where is {{0}}|Where's {{0}}|Where (did"
+            f"|does) {{0}} (end up|go last)"
+        )
         return _Asked(f"({ways})", [person], [person.place])
 
     def _where_thing(self) -> _Asked | None:
@@ -174,7 +199,10 @@ class _Asker:
 
     def _carrying(self) -> _Asked | None:
         person = self._person()
-        ways = "What is {0} [still] (carrying|carrying|holding)|What does {0} [still] have [with (him|her)|left]"
+        ways = (
+            "What is {0} [still] (carrying|carrying|holding)"
+            "|What does {0} [still] have [with (him|her)|left]"
+        )
         answer = (self._world.held(person) or "nothing") if person.has_handled else None
         return _Asked(f"({ways}) {_NOW}", [person], answer)
 
@@ -195,18 +223,8 @@ class _Asker:
         _, giver, thing, receiver, _ = self._rng.choice(events)
         if self._rng.random() < 0.08:
             giver, thing, receiver = self._person(), self._thing(), self._person()
-        give = _VERBS["give"]
-        pattern, given, wanted = self._rng.choice((
-            (f"Who *{give} ({{1}} to {{2}}|{{2}} {{1}})", "thing other", "actor"),
-            (f"Who *{give} ({{1}} to {{2}}|{{2}} {{1}})", "thing other", "actor"),
-            ("(Who did {2} (get|borrow|receive) {1} from|From whom did {2} get {1})", "thing other", "actor"),
-            (f"(Who did {{0}} {give} {{1}} to|Who did {{0}} {give} {{1}} to|To whom did {{0}} {give} {{1}})", "actor thing", "other"),
-            (f"(Who did {{0}} {give} {{1}} to|Whom did {{0}} {give} {{1}} to)", "actor thing", "other"),
-            (f"What (did|did|does) {{0}} {give} [to] {{2}}", "actor other", "thing"),
-            (f"What (did {{0}} {give} to {{2}}|did {{2}} (get|receive|borrow) from {{0}})", "actor other", "thing"),
-            ("(Who (received|receives|was given) {1})", "thing", "other"),
-            ("What (did {2} receive|was {2} given)", "other", "thing"),
-        ))  # fmt: skip
+        pattern, given, wanted = self._rng.choice(_GIVING)
+        pattern = pattern.replace("GIVE", _VERBS["give"])
         parts = {"actor": giver, "thing": thing, "other": receiver}
         fitting = self._events("give", **{name: parts[name] for name in given.split()})
         answer = [getattr(event, wanted) for event in fitting[-1:]] or None

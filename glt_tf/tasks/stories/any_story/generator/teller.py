@@ -13,15 +13,18 @@ _OWN = {f"({x})": x.split("|") for x in ("him|her", "his|her", "himself|herself"
 _SLOT = re.compile(r"\{(\d)\}")
 _OPENING = (
     "(Then|Then|Then|Later|Later ,|After that|After that ,|Afterwards ,|Next ,|Finally ,|Eventually"
-    "|Soon|Meanwhile ,|Now|After <time> ,|At <time>|Around <time> ,|That (morning|evening|afternoon) ,"
-    "|In the (morning|evening)|On (Monday|Friday)|A little later|<adverb> ,|Feeling <mood> ,|<mood> ,"
+    "|Soon|Meanwhile ,|Now|After <time> ,|At <time>|Around <time> ,"
+    "|That (morning|evening|afternoon) ,"
+    "|In the (morning|evening)|On (Monday|Friday)|A little later"
+    "|<adverb> ,|Feeling <mood> ,|<mood> ,"
     "|After a while|One day|When the <other> *<act> ,|Before <time> ,|During the <other> ,|So|But"
     "|On the way|In the end|Once again|First|Tonight|Today|At last|An hour later ,|<any_adverb> ,)"
 )
 _CLOSING = (
     "(<adverb>|<any_adverb>|again|too|as well|anyway|instead|alone|at <time>|after <time>"
     "|before <time>|that (morning|evening)|for a while|in a hurry|with a (smile|sigh)|this morning"
-    "|without a word|in the rain|, ~<act>|, ~<act> <adverb>|, looking [very] <mood>|, feeling <mood>"
+    "|without a word|in the rain|, ~<act>|, ~<act> <adverb>"
+    "|, looking [very] <mood>|, feeling <mood>"
     "|because of the <other>|to <act>|to <act_on> the (<other>|<others>)|for (some|the) <other>"
     "|, ~<act_on> the <others>|as usual|every day|to <any_verb>|for a <any_noun>|right away)"
 )

@@ -25,7 +25,8 @@ LISTS = {
     "lesson problem story noise curtain ceiling meal song puzzle",
     "others": "birds flowers clouds stars children dishes lights trees plants shadows",
     "time": "noon lunch dawn midnight breakfast sunset dinnertime",
-    "adjective": "big small old new little heavy red blue green wooden dusty shiny empty quiet busy "
+    "adjective": "big small old new little heavy red blue green wooden dusty shiny"
+    " empty quiet busy "
     "huge narrow dark bright broken painted crowded spare favorite nearby lovely strange",
     "color": "red blue green yellow white black brown purple pink gray",
     "mood": "happy sad angry nervous cheerful calm proud worried pleased excited sleepy curious "
@@ -37,7 +38,8 @@ LISTS = {
     "return come dash march climb step creep sneak jog cycle ride fly sail swim crawl race trudge "
     "drift slip retreat proceed continue cross hike sprint skip limp stride venture retire dart "
     "hop tiptoe stumble row escape flee withdraw descend pop nip shuffle amble",
-    "take": "take take take get get grab grab find collect fetch buy snatch lift seize pocket steal "
+    "take": "take take take get get grab grab find collect fetch buy snatch lift"
+    " seize pocket steal "
     "borrow gather retrieve pack catch choose pick claim purchase grasp obtain acquire win "
     "recover pluck select receive clutch",
     "drop": "drop drop drop leave leave leave discard abandon dump lose ditch release deposit "
