@@ -80,7 +80,7 @@ class CopyDecoder(Layer):
             (0, tf.zeros_like(summary), first, tf.ones_like(x[..., 0]), first > 0, written),
         )
         logits = tf.transpose(written.gather(tf.range(taken)), [1, 0, 2])
-        return tf.pad(logits, [[0, 0], [0, steps - taken], [0, 0]])
+        return tf.ensure_shape(tf.pad(logits, [[0, 0], [0, steps - taken], [0, 0]]), [None] * 3)
 
     def _copies(
         self, state: tf.Tensor, x: tf.Tensor, entities: tf.Tensor, left: tf.Tensor

@@ -9,7 +9,7 @@ from glt_tf.data.mentions import TAGS, TAUGHT, VECTOR_SIZE
 from glt_tf.layers.base import Layer
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 
-STEADY = 296  # The very first are function words, which dropout leaves alone.
+STEADY = 297  # The very first are function words, which dropout leaves alone.
 _REACHES = (1, 2, 4, 1)
 
 

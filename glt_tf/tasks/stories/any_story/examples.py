@@ -158,7 +158,7 @@ class ExampleMaker:
         real = mentions[(mentions[:, columns.WHOLE] > 0) & (mentions[:, columns.IS_PRONOUN] == 0)]
         places = real[:, columns.SENTENCE], real[:, columns.WORD]
         wholes, which = np.unique(real[:, columns.WHOLE], return_inverse=True)
-        kinds = rng.choice(self._kinds, len(wholes), p=(0.15, 0.15, 0.3, 0.3, 0.1))[which]
+        kinds = rng.choice(self._kinds, len(wholes), p=(0.15, 0.15, 0.25, 0.3, 0.1, 0.05))[which]
         is_name = np.isin(tokens[places], self._kinds)
         if question.kind == "qa16":  # Its colours may be any word.
             is_color = ~is_name & (real[:, columns.SENTENCE] >= columns.QUERY_SENTENCES)

@@ -7,7 +7,7 @@ They work on a sentence's tags, a letter for each word:
     s "north", which is part of a name only before a noun     l "van"        L "left"
     I "outside"    H "home"     M capitalised  n noun, or unknown            N plural
     a adjective    r adverb     g "-ing"       B verb         Z "-s" verb    v past verb
-    b, z, w  as B, Z and v, but a noun too
+    b, z, w  as B, Z and v, but a noun too     W "who", which may be a pronoun
 
 and bring in A, which begins a name, J, which joins two, and E, a verb whose subject is left out.
 """
@@ -42,6 +42,8 @@ TAGS = (
     (r"Ml(l?M)", r"MM\1"),
     (r"MlM", "MMM"),
     (r"l", "n"),
+    (r"([,nNMb])W", r"\1o"),
+    (r"W", "c"),
     (r"dL", "ds"),
     (r"L", "v"),
     (r"dI", "dn"),
@@ -59,7 +61,7 @@ TAGS = (
     (r"^[zZ]([vwx&])", r"N\1"),
     (r"^[abBw]([vwxzZ&])", r"n\1"),
     # After a determiner, any word begins a name.
-    (r"ds([nNabzw])", r"da\1"),
+    (r"ds([nNabzwgM])", r"da\1"),
     (r"dM([nNb])", r"da\1"),
     (r"([dfJ])[avgB]", r"\1A"),
     (r"d[rqH]", "dA"),
@@ -72,6 +74,8 @@ TAGS = (
     (r"([ptfJvwzZgBb]d?[An][anb]*)z", r"\1N"),
     (r"([ptfJvwzZgBb]d?[An][anb]*)w", r"\1n"),
     (r"([pt]d[An][anb]*)B([^d]|$)", r"\1n\2"),
+    (r"(^d[An][anb]*)g([nb]x)", r"\1n\2"),
+    (r"(fd[An][anb]*)g([nb]$)", r"\1n\2"),
     (r"([vZzB])z", r"\1N"),
     (r"(^c*xd[An][anb]*)z", r"\1N"),
     (r"([An][anb]*)z([xv])", r"\1N\2"),

@@ -92,7 +92,7 @@ class Reader(tf.Module):
         index, none = tf.range(tf.size(row)), tf.size(row)
         named = least(tf.where(told & (role == tagger.NAMED), index, none))
         tokens = tf.gather(found.token, source)
-        tokens = tf.gather(tokens, tf.where(in_query & (named < none), named, index))
+        tokens = tf.gather(tokens, tf.where(asked & (named < none), named, index))
 
         places = tf.stack([row, line, word], axis=1)
         table = [

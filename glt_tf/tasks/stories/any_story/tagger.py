@@ -10,7 +10,10 @@ from glt_tf.data.tokenizer import UNKNOWN
 from glt_tf.exporting.text import lookup_table
 from glt_tf.tasks.stories.any_story import phrases, words
 from glt_tf.tasks.stories.any_story.vocabulary import (
+    ENDING_SIZES,
     FEMALE,
+    FURNITURE,
+    KINDS,
     MALE,
     NAME,
     PLURAL,
@@ -38,7 +41,7 @@ class Tagged(NamedTuple):
 class Tagger(tf.Module):
     def __init__(self, vocabulary: OpenVocabulary) -> None:
         super().__init__()
-        self._kinds = {kind: vocabulary.ids[kind] for kind in (MALE, FEMALE, NAME, THING, PLURAL)}
+        self._kinds = {kind: vocabulary.ids[kind] for kind in KINDS}
         forms = list(entries(vocabulary.forms))
         self._tags = lookup_table({form: tag for form, tag, _ in forms}, "")
         self._lemmas = lookup_table({form: lemma for form, _, lemma in forms if lemma}, "")
@@ -47,6 +50,9 @@ class Tagger(tf.Module):
         male, female = ([x for (x,) in entries(y)] for y in (vocabulary.male, vocabulary.female))
         self._first_names = self._by_gender(male, female)
         self._person_nouns = self._by_gender(words.MALE.split(), words.FEMALE.split())
+        self._furniture = lookup_table(
+            dict.fromkeys(words.FURNITURE.split(), self._kinds[FURNITURE]), 0
+        )
         self._tag_ids = lookup_table({tag: i for i, tag in enumerate(phrases.TAG_ORDER)}, 0)
         self._roles = lookup_table(_ROLES, PLAIN)
 
@@ -123,12 +129,22 @@ class Tagger(tf.Module):
         may_be_person = tf.cast(is_bare & ~is_owned, tf.int32)
         kind = tf.where(tag == "N", self._kinds[PLURAL], self._kinds[THING])
         kind = tf.where(tag == "M", self._kinds[NAME], kind)
-        for gender in (
+        first, last = (
+            tf.strings.regex_replace(first, ".*-", ""),
+            tf.strings.regex_replace(whole, ".* ", ""),
+        )
+        endings = (tf.strings.regex_replace(first, f"^.+(.{{{n}}})$", r"-\1") for n in ENDING_SIZES)
+        for known in (  # Each overrules those before it.
+            *(
+                self._first_names.lookup(x) * may_be_person * tf.cast(tag == "M", tf.int32)
+                for x in endings
+            ),
             self._first_names.lookup(first) * may_be_person,
-            self._person_nouns.lookup(tf.strings.regex_replace(whole, ".* ", "")),
+            self._furniture.lookup(last) * tf.cast(tag != "M", tf.int32),
+            self._person_nouns.lookup(last),
             self._person_nouns.lookup(first) * tf.cast(tag == "M", tf.int32),  # a title
         ):
-            kind = tf.where(gender > 0, gender, kind)
+            kind = tf.where(known > 0, known, kind)
         return kind
 
 

@@ -13,12 +13,14 @@ from glt_tf.tasks.stories.any_story import words as listed
 from glt_tf.tasks.stories.any_story.phrases import singular
 
 # All that the model sees of a person, a place or a thing.
-KINDS = MALE, FEMALE, NAME, THING, PLURAL = "<male>", "<female>", "<name>", "<thing>", "<plural>"
+KINDS = "<male>", "<female>", "<name>", "<thing>", "<plural>", "<furniture>"
+MALE, FEMALE, NAME, THING, PLURAL, FURNITURE = KINDS
 NOT_TOLD, SINGULAR = "<not told>", "<singular>"  # outputs: no answer, and a copy in the singular
 UNKNOWN_ANSWER = "unknown"  # how `NOT_TOLD` is written
 _WORDS = 8000  # that have a vector
 _LEAST_USES = 60  # in the spelling list's corpus. A rarer word is taken for a name.
 _PER_LINE = 40
+ENDING_SIZES = (3, 4)  # letters
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,7 +30,7 @@ class OpenVocabulary(Vocabulary):
     Attributes:
         forms: FORM:TAG:LEMMA for each word that is more than a noun. LEMMA is empty if the same.
         plurals: PLURAL:SINGULAR, where the regular endings would be wrong.
-        male, female: First names.
+        male, female: First names, and the endings that nearly always show a gender, as "-esh".
     """
 
     forms: tuple[str, ...] = ()
@@ -87,7 +89,7 @@ def _classed(word: str, lemmas: dict[str, tuple[str, ...]]) -> tuple[str, str] |
             return "g", verb
         if word.endswith("s"):
             return "z" if may_be_thing else "Z", verb
-        return "w" if is_noun and may_be_thing and not word.endswith("ed") else "v", verb
+        return "w" if is_noun and not word.endswith("ed") else "v", verb
     if is_noun:
         return ("N", word) if lemmas["NOUN"][0] != word else None
     if "ADV" in lemmas and (word.endswith("ly") or "ADJ" not in lemmas):
@@ -105,12 +107,18 @@ def _first_names() -> tuple[list[str], list[str]]:
     for module in pkgutil.iter_modules(person.__path__):
         lists = importlib.import_module(f"{person.__name__}.{module.name}").Provider
         for counter, field in zip(votes, ("first_names_male", "first_names_female"), strict=True):
-            names = {name.lower() for name in getattr(lists, field, ()) if name.isalpha()}
-            counter.update(dict.fromkeys(names, 9 if module.name in ("en_US", "en_GB") else 1))
+            own = {name.lower() for name in getattr(lists, field, ()) if name.isalpha()}
+            counter.update(dict.fromkeys(own, 9 if module.name in ("en_US", "en_GB") else 1))
     male, female = (
-        sorted(name for name, count in own.items() if count >= 3 * other[name])
-        for own, other in (votes, votes[::-1])
+        sorted(name for name, count in pro.items() if count >= 3 * contra[name])
+        for pro, contra in (votes, votes[::-1])
     )
+    endings = [
+        collections.Counter(f"-{x[-n:]}" for x in own for n in ENDING_SIZES if len(x) > n)
+        for own in (male, female)
+    ]
+    for names, pro, contra in ((male, *endings), (female, *endings[::-1])):
+        names += sorted(x for x, count in pro.items() if count >= 5 + 20 * contra[x])
     return male, female
 
 

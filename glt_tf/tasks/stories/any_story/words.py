@@ -20,7 +20,8 @@ CLOSED = {
     "L": "left",
     "l": "van von de der den del della da di du la le al el bin ibn ben mac",
     "j": "then before after while but so afterwards afterward later finally eventually",
-    "c": "who whom whose what which where when why how that there here not no never nor neither "
+    "W": "who which",
+    "c": "whom whose what where when why how that there here not no never nor neither "
     "either or if because as although though whether again also too just only even still already "
     "now soon once twice always often sometimes very quite rather almost nearly all many much more "
     "most few less longer away ahead alone together instead anyway however meanwhile yesterday "
@@ -39,6 +40,11 @@ MALE = """man boy father dad daddy son brother uncle husband grandfather grandpa
 nephew king prince gentleman waiter mr sir lord monk postman fisherman policeman boyfriend"""
 FEMALE = """woman girl mother mum mom mummy daughter sister aunt auntie wife grandmother grandma
 granny nana granddaughter niece queen princess lady waitress mrs ms miss madam nun girlfriend"""
+# What a thing can lie on without that being its place.
+FURNITURE = """table shelf counter drawer cupboard sofa windowsill desk chair stool bench bed floor
+ground wall couch rug carpet mat hook peg rack cabinet wardrobe dresser sink stove oven fridge
+mantelpiece ledge sill workbench nightstand armchair seat grass sand fence door doorstep step
+pillow piano bookcase bookshelf worktop countertop corner bin fire tray locker railing"""
 # They are nouns too, but in "Is the ball red?" the ball's name ends before them.
 ADJECTIVES = """red blue green yellow white black gray grey pink purple brown open empty full safe
 clean dry wet cold warm big small little old young heavy dark tired bored"""

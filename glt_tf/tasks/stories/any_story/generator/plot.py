@@ -42,10 +42,12 @@ _DROPS = (
 _GIVES = (
     *["(*<give>) {0} [back|over|on|along] to {1}"] * 6,
     *["(*give|*give|*hand|*pass|*lend|*<give>) {1} {0} [back]"] * 3,
+    "*(get|bring|take|carry) {0} to {1}",
     "*(let {1} have {0}|leave {0} with {1}|present {1} with {0}|hand over {0} to {1})",
 )
 _RECEIVES = (
     "(*get|*receive|*take|*borrow|*accept|*buy|*steal|*collect|*<take>) {0} [back] from {1}",
+    "*(take|snatch|grab) {0} (off|away from) {1}",
     "*be (given|handed|lent) {0} by {1}",
 )
 _REMARKS = (
@@ -67,6 +69,10 @@ _IDLING = (
     "|cold|idea)|get ready|sit down)",
     "*(want|begin|decide|try|like|love|hope|offer) to <act>",
     "*be a <adjective> <role>",
+    "*(have (no <others>|a habit of ~<act>|the <other> to (himself|herself))|run out of <others>)",
+    "*(<act_on>|<any_verb>) the <other> (on|with|for|over|under) the (<other>|<spot>)",
+    "*(realise|know|think|notice|say) [that] (the <other> was <state>|nobody was ~<act>)",
+    "*(decide not to <act>|promise to <act_on> the <other>|do not <act>|trip over the <other>)",
     "*say (hello|nothing|that the <other> was <state>|it was <state>)",
 )
 
@@ -118,8 +124,13 @@ class Plot:
                 f"|and *<move> to) {{0}}"
             )
             self._say(group, f"({ways}|*<move> to {{0}} from {{1}})", [place], [start])
-        elif chance < 0.12 and person.place:
-            self._say(group, "*(leave|leave|<move> out of) {0}", [start])
+        elif chance < 0.135:
+            world.arrive(person, start)
+            self._say(group, "*(leave|leave|leave|<move> out of|set (off|out) from) {0}", [start])
+            if rng.random() < 0.8:
+                self._say(group, _MOVES[0], [place])
+                world.arrive(person, place)
+                return True
             world.arrive(person, None)
             person.is_unclear = True
             for thing in world.held(person):
@@ -161,7 +172,14 @@ class Plot:
             return False
         things = rng.sample(here, min(len(here), rng.choice((1, 1, 1, 1, 2, 2, 3))))
         are_new = not any(thing.is_told for thing in things)
-        if chance < 0.25 and (are_new or person.place):
+        if are_new and len(things) == 2 and chance < 0.25:
+            places = rng.sample(world.places, 2)
+            pattern = f"({_TAKE}) {{0}} {_AT} {{1}} (and|, and|and then) {{2}} {_AT} {{3}}"
+            self._say([person], pattern, things[:1], places[:1], things[1:], places[1:])
+            world.arrive(person, places[0])
+            world.take(person, things.pop(0))
+            world.arrive(person, places[1])
+        elif chance < 0.25 and (are_new or person.place):
             place = self._elsewhere(person) if are_new and rng.random() < 0.7 else person.place
             world.arrive(person, place := place or self._elsewhere(person))
             ways = (
@@ -208,12 +226,15 @@ class Plot:
             self._say(
                 [person], f"(*<place_it>|*<drop>) {{0}} [down|behind] {_AT} {{1}}", things, [place]
             )
-        elif chance < 0.42 and person.place:
+        elif chance < 0.5 and (person.place or chance < 0.3):
             spot = rng.choice(world.spots)
             self._say(
-                [person], "(*<place_it>) {0} [down] (on|on|on|under|by|onto) {1}", things, [spot]
+                [person],
+                "(*<place_it>) {0} [down] (on|on|on|on|in|under|by|onto|against) {1}",
+                things,
+                [spot],
             )
-        elif chance < 0.46:
+        elif 0.5 < chance < 0.54:
             self._say(
                 [person], "*(put|slip|tuck|keep) {0} (in|into) (his|her) (pocket|backpack)", things
             )
@@ -239,7 +260,9 @@ class Plot:
         thing, receiver, chance = rng.choice(things), rng.choice(near), rng.random()
         if chance < 0.14:
             self._say([receiver], rng.choice(_RECEIVES), [thing], [giver])
-        elif chance < 0.16:
+        elif chance < 0.18 and thing.holder and receiver.place and receiver.place is giver.place:
+            self._say([receiver], "*(take|take|accept|receive) {0}", [thing])
+        elif chance < 0.195:
             self._say([thing], "*be (given|handed|passed) to {0} by {1}", [receiver], [giver])
         else:
             self._say([giver], rng.choice(_GIVES), [thing], [receiver])

@@ -2,6 +2,7 @@
 
 import dataclasses
 import random
+import re
 from collections.abc import Callable, Iterator, Sequence
 
 from glt_tf.data.question import DECLINE
@@ -19,6 +20,7 @@ _VERBS = {
     "drop": "(drop|leave|leave|put down|put|<drop>)",
     "give": "(give|give|give|hand|pass|lend|<give>)",
 }
+_OPPOSITE = {"take": "drop", "drop": "take"}
 # Each question, what it tells of the event, and what it asks for. {0} gives {1} to {2}.
 _GIVING = (
     *[("Who *GIVE ({1} to {2}|{2} {1})", "thing other", "actor")] * 2,
@@ -35,7 +37,7 @@ _GIVING = (
     ("(Who did {0} GIVE {1} to|Whom did {0} GIVE {1} to)", "actor thing", "other"),
     ("What (did|did|does) {0} GIVE [to] {2}", "actor other", "thing"),
     ("What (did {0} GIVE to {2}|did {2} (get|receive|borrow) from {0})", "actor other", "thing"),
-    ("(Who (received|receives|was given) {1})", "thing", "other"),
+    ("(Who (received|receives|was given|got|got) {1})", "thing", "other"),
     ("What (did {2} receive|was {2} given)", "other", "thing"),
 )
 # No generated story tells any of this. {0} is a person, {1} a thing and {2} a place.
@@ -62,6 +64,14 @@ _BEYOND = (
     "(Is|Was) ({0}|{1}|{2}) (<any_adjective>|expensive|married|a <any_noun>|made of <any_noun>)",
     "What (is|was) ({1} (made of|for|about|called|worth)|(in|inside) {1}|the <other> [like|about])",
     "(What is the capital of Velmora|Who is the <role> of Oskara|How are you|What is <any_noun>)",
+    "Who (^<act_on>|^<regard>|^<any_verb>|used to <act_on>|will (<take>|<any_verb>)) ({1}|{1}|{2})",
+    "Who (^<act>|^<any_verb>|is ~<any_verb>|was ~<act>|lives in {2}|does {1} belong to|is {0})",
+    "What (is|was) {0} (~<act_on>|~<any_verb>|~<act> about|doing|looking for|afraid of|like)",
+    "(What|Who) (did|does) {0} (<any_verb>|<act> (with|about|for)|want|say|see|<take> {1} for)",
+    "What (is|was) (for|in|on) (<time>|the <other>)",
+    "(What|How old|Who) (is|was) (the (<other>|<role>)|{0}'s (<his_kin>|<other>)) [called|named]",
+    "Where (is {0} (going|heading|~<act>) [on <any_noun>]|(had|did) {0} come from|does {0} work)",
+    "How (did|does) {0} (get to {2}|feel|<any_verb> the <other>|<act_on> {1}|know)",
     "(Which|Whose) (<any_noun>|<other>|of them) (is|was) (<any_adjective>|older|{1})",
     "Where (is|was) ({0}'s (<role>|<her_kin>|<any_noun>)|the <any_noun>)",
 )
@@ -85,14 +95,21 @@ def prose_questions(seed: object, rare: dict[str, list[str]]) -> Iterator[StoryQ
         plot = Plot(world)
         for _ in range(size):
             plot.advance()
-        story, asker = plot.teller.story, _Asker(world)
+        story = plot.teller.story
+        asker = _Asker(world, story)
         for _ in range(4):
             if asked := asker.draw():
                 yield _as_question(asked, story, world)
 
 
 def _as_question(asked: _Asked, story: tuple[str, ...], world: World) -> StoryQuestion:
+    people = [person for person in world.people if person.is_told]
+
     def name(entity: Entity) -> str:
+        rivals = [x for x in people if x.pronoun == entity.pronoun or not x.shows_gender]
+        is_subject = re.search(r"(did|does|is|was)\)? \{0\}[ )]", asked.pattern)
+        if rivals == [entity] == list(asked.about[:1]) and is_subject and world.rng.random() < 0.2:
+            return entity.pronoun
         return "the " * entity.has_article + world.rng.choice(
             (entity.name, entity.name, entity.short)
         )
@@ -117,8 +134,8 @@ def _as_question(asked: _Asked, story: tuple[str, ...], world: World) -> StoryQu
 class _Asker:
     """A method gives None if this story does not suit its question."""
 
-    def __init__(self, world: World) -> None:
-        self._world, self._rng = world, world.rng
+    def __init__(self, world: World, story: Sequence[str]) -> None:
+        self._world, self._rng, self._text = world, world.rng, " ".join(story)
         self._kinds: dict[Callable[[], _Asked | None], float] = {
             self._where_person: 5,
             self._where_thing: 6,
@@ -133,7 +150,9 @@ class _Asker:
             self._who_there: 1.5,
             self._other_verb: 2,
             self._pronoun: 1.2,
-            self._beyond: 3,
+            self._beyond: 6,
+            self._collected: 1,
+            self._where_other: 0.7,
         }
 
     def draw(self) -> _Asked | None:
@@ -165,7 +184,7 @@ class _Asker:
         thing = self._thing()
         be = "are" if thing.pronoun == "they" else "is"
         ways = f"Where {be} {{0}} {_NOW}|Where {be} {{0}}|Where {be} {{0}}|Where did {{0}} end up"
-        return _Asked(f"({ways})", [thing], [thing.spot or thing.place])
+        return _Asked(f"({ways})", [thing], [thing.place or thing.spot])
 
     def _whether_there(self) -> _Asked | None:
         entity = self._person() if self._rng.random() < 0.7 else self._thing()
@@ -239,6 +258,10 @@ class _Asker:
             actor, thing = (
                 (self._world.stranger, thing) if chance < 0.8 else (actor, self._world.missing)
             )
+        elif self._rng.random() < 0.12 and not self._events("give", thing=thing):
+            other = _VERBS[_OPPOSITE[verb]]
+            if not self._events(_OPPOSITE[verb], thing=thing):
+                return _Asked(f"(Who *{other}|Where did {{0}} {other}) {{1}}", [actor, thing], None)
         words = _VERBS[verb]
         if chance < 0.3:
             things = list(dict.fromkeys(event.thing for event in self._events(verb, actor=actor)))
@@ -247,9 +270,28 @@ class _Asker:
         if len(fitting) > 1:
             return None
         if chance < 0.8:
-            answer = [spot or place] if fitting else None
+            answer = [(spot or place) if verb == "take" else (place or spot)] if fitting else None
             return _Asked(f"Where (did|did|does) {{0}} {words} {{1}}", [actor, thing], answer)
         return _Asked(f"Who *{words} {{0}}", [thing], [actor] if fitting else None)
+
+    def _collected(self) -> _Asked | None:
+        person = self._person()
+        things = dict.fromkeys(event.thing for event in self._events("take", actor=person))
+        if not things or list(things) != self._world.held(person):
+            return None
+        if self._rng.random() < 0.4:
+            return _Asked("Who (brought|carried|is bringing) {0}", list(things)[:1], [person])
+        ways = "did {0} (pick up|take|collect|bring|buy|find)|has {0} (picked up|collected|got)"
+        return _Asked(f"How many (things|items|objects) ({ways})", [person], NUMBERS[len(things)])
+
+    def _where_other(self) -> _Asked | None:
+        """Of what the story names in passing."""
+        named = [word for word in wording.WORDS["other"] if f" {word}" in self._text]
+        if not named:
+            return None
+        return _Asked(
+            f"(Where is|Where is|Who has|Who took) the {self._rng.choice(named)}", [], None
+        )
 
     def _before(self) -> _Asked | None:
         entity = self._person() if self._rng.random() < 0.85 else self._thing()
@@ -306,9 +348,11 @@ class _Asker:
         return _Asked(f"Where is {person.pronoun} [now]", [], [person.place], candidates)
 
     def _beyond(self) -> _Asked | None:
-        return _Asked(
-            self._rng.choice(_BEYOND), [self._person(), self._thing(), self._place()], None
-        )
+        pattern = self._world.fill(self._rng.choice(_BEYOND))
+        verbs = (event.verb for event in self._world.events if event.verb not in _VERBS)
+        if any(verb[:4] in pattern for verb in verbs):
+            return None
+        return _Asked(pattern, [self._person(), self._thing(), self._place()], None)
 
 
 def _yes_or_no(truth: bool) -> str:

@@ -26,7 +26,14 @@ _CLOSING = (
     "|without a word|in the rain|, ~<act>|, ~<act> <adverb>"
     "|, looking [very] <mood>|, feeling <mood>"
     "|because of the <other>|to <act>|to <act_on> the (<other>|<others>)|for (some|the) <other>"
-    "|, ~<act_on> the <others>|as usual|every day|to <any_verb>|for a <any_noun>|right away)"
+    "|, ~<act_on> the <others>|as usual|every day|to <any_verb>|for a <any_noun>|right away"
+    "|for the <role>|for (later|fun|safekeeping|everyone)|as a <any_noun>|without ~<any_verb>"
+    "|to get (some|a) <any_noun>|to look at the <other>|, hoping for a <any_noun>|by mistake)"
+)
+_REASON = (
+    "([,] (because|as|since|though) HE *(be <mood>|<act_on> the <other>|need a <any_noun>|have no"
+    " <others>)|, (saying|thinking|hoping) [that] (HE was <mood>|the <other> was <state>)"
+    "|, which was <state>|, wondering why the <other> was <state>|with the <other> ~<act>)"
 )
 _SAME_SUBJECT = (
     "(and|and|and|and|and then|, then|, and|, and then|then|,|and <adverb>|and later|but)"
@@ -42,6 +49,7 @@ class Teller:
         self._sentences: list[str] = []
         self._clauses = 0  # in the last sentence
         self._is_unfinished = False
+        self._last_named: list[Entity] = []  # whom "who" would mean
         self._recent: list[Entity] = []  # the latest first
         self._subject: Group = ()
         self._pair: Group = ()  # whom or what "they" would mean
@@ -75,7 +83,10 @@ class Teller:
             is_there = self._place is not None and self._place is subject[0].place
             is_there &= self._recent[:1] == [self._place]
             link = ", where" if is_there and rng.random() < 0.6 else _NEW_SUBJECT
-            start = f"{link} {self._name(subject, is_subject=True)}"
+            if subject[0].kind == PERSON and self._last_named == list(subject) and not is_same:
+                start = ", who"
+            else:
+                start = f"{link} {self._name(subject, is_subject=True)}"
         else:
             opening = _OPENING if self._sentences and rng.random() < 0.2 + self._ornate / 2 else ""
             is_dependent = not opening and predicate.startswith("(*") and rng.random() < 0.08
@@ -95,8 +106,14 @@ class Teller:
             predicate = predicate.replace(pattern, own[subject[0].pronoun == "she"])
         start += " <adverb>" * (rng.random() < self._ornate / 5)
         body = _SLOT.sub(lambda slot: self._name(others[int(slot[1])]), self._fill(predicate))
+        is_last_named = (
+            others and predicate.endswith(f"{{{len(others) - 1}}}") and rng.random() < 0.5
+        )
+        self._last_named = list(others[-1]) if is_last_named and body.split()[-1].istitle() else []
         is_plural = len(subject) > 1 or subject[0].pronoun == "they"
-        closing = _CLOSING if rng.random() < self._ornate else ""
+        closing = _CLOSING if rng.random() < self._ornate and not self._last_named else ""
+        if closing and subject[0].kind == PERSON and not is_plural and rng.random() < 0.25:
+            closing = _REASON.replace("HE", subject[0].pronoun)
         body = inflected(self._fill(f"{body} {closing}"), tense, is_plural)
         self._add(f"{inflected(self._fill(start), self._tense)} {body}")
 
@@ -106,7 +123,7 @@ class Teller:
         self._sentences.append("")
         self._add(inflected(self._fill(body), self._tense))
         self._clauses, self._is_unfinished = 0, False
-        self._subject = ()
+        self._subject, self._last_named = (), []
 
     def _add(self, text: str) -> None:
         text = inflected(text.replace("~", "*"), wording.GERUND)

@@ -20,8 +20,9 @@ LISTS = {
     "her_kin": "sister daughter aunt mother wife girl woman niece grandmother",
     "place": "barn cellar library museum meadow harbour cafe garage studio lobby village tower",
     "thing": "lantern basket ticket umbrella wallet violin helmet kettle parcel magazine towel",
-    "spot": "table shelf counter drawer cupboard sofa windowsill",
-    "other": "weather music sky door window dinner traffic clock radio wind crowd journey joke "
+    "spot": "table shelf counter drawer cupboard sofa windowsill floor wall chair bed",
+    "other": "dog cat baby bus phone car rain sun show shift weather music sky door "
+    "window dinner traffic clock radio wind crowd journey joke "
     "lesson problem story noise curtain ceiling meal song puzzle",
     "others": "birds flowers clouds stars children dishes lights trees plants shadows",
     "time": "noon lunch dawn midnight breakfast sunset dinnertime",

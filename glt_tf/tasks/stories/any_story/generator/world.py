@@ -61,7 +61,7 @@ class World:
     def take(self, person: Entity, thing: Entity, spot: Entity | None = None) -> None:
         if not person.place and thing.place and not thing.is_unclear:
             self.arrive(person, thing.place)
-        self.events.append(Event("take", person, thing, person.place, spot or thing.spot))
+        self.events.append(Event("take", person, thing, person.place, spot))
         self._hand(thing, person)
 
     def drop(self, person: Entity, thing: Entity, spot: Entity | None = None) -> None:
