@@ -55,7 +55,8 @@ class OpenCAN(BaseModel):
         self.resolver = Resolver(name="resolver")
         self.hint = dense(hidden, 3 * hidden, "hint")
         self.hops = [MentionHop(name=f"hop_{index}") for index in range(config.hops)]
-        for layer in (self.resolver, *self.hops):
+        layers: list[keras.layers.Layer] = [self.resolver, *self.hops]
+        for layer in layers:
             layer.build((None, None, hidden))
         self.attention = dense(2 * _POOLS, hidden, "attention")
         self.expand = dense(2 * hidden, (2 * _POOLS + 2) * hidden, "expand", "relu")
@@ -113,7 +114,9 @@ class OpenCAN(BaseModel):
         written, live = written[:, :steps], tf.cast(live[:, :steps], tf.float32)
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(gates)
-            logits = self.decoder(*self.read(*inputs, gates=gates), answers=written)
+            logits = self.decoder(
+                *self.read(inputs[0], inputs[1], inputs[2], gates=gates), answers=written
+            )
             score = tf.reduce_sum(tf.gather(logits, written, batch_dims=2) * live)
         return tf.abs(tape.gradient(score, gates))
 

@@ -10,20 +10,20 @@ import tensorflow as tf
 from glt_tf.data.pictures import LONGEST_SIDE
 
 _LINES = 4  # the likeliest lines for each side, beside the picture's own edge
+_SAMPLES = 48  # along each row, in choosing those
 _DEPTH = 3  # pixels. Compression and resizing smear an edge this far.
-_SHARP, _SMOOTH, _GREY = 5.0, 6.0, 32.0  # differences between 8-bit values
+_SHARP, _SMOOTH, _GREY = 4.0, 6.0, 32.0  # differences between 8-bit values
 _FLOOR = (30.0, 200.0)  # its brightness
-_LEAST_EDGE, _LEAST_FLOOR = 0.6, 0.5  # as shares of a side
+_LEAST_EDGE, _LEAST_FLOOR = 0.45, 0.5  # as shares of a side
 _LEAST_SIDE, _LEAST_SHARE = 64, 0.2  # in pixels, and of the whole picture's side
 
 
 def find_picture(image: tf.Tensor) -> tf.Tensor:
     """Its top, left, bottom and right in uint8 [height, width, 3], in pixels. [4]"""
     step = (tf.reduce_max(tf.shape(image)[:2]) - 1) // LONGEST_SIDE + 1
-    pixels = tf.cast(image[::step, ::step], tf.float32)
+    pixels = tf.ensure_shape(image[::step, ::step], [None, None, 3])
     height, width = tf.unstack(tf.shape(pixels)[:2])
-    turned = tf.transpose(pixels, [1, 0, 2])
-    sides = [_sides(x) for x in (pixels, turned, pixels[::-1], turned[::-1])]
+    sides = [_lines(pixels, axis, backwards) for backwards in (False, True) for axis in (0, 1)]
     choices = [tf.reshape(x, [-1]) for x in tf.meshgrid(*[tf.range(_LINES + 1)] * 4)]
     top, left, bottom, right = (tf.gather(s[0], c) for s, c in zip(sides, choices, strict=True))
     bottom, right = height - bottom, width - right
@@ -42,31 +42,44 @@ def find_picture(image: tf.Tensor) -> tf.Tensor:
     return tf.minimum(best * step, tf.tile(tf.shape(image)[:2], [2]))
 
 
-def _sides(pixels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
-    """The rows where the picture may begin, with row 0 first. [lines]
+def _lines(pixels: tf.Tensor, axis: int, backwards: bool) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+    """How far in from one side the picture may begin, with 0 first. [lines]
 
-    Also, for each, the running sums along it of edge and of floor. Each [lines, width + 1].
+    Also, for each, the running sums along it of edge and of floor. Each [lines, length + 1].
     """
-    height = tf.shape(pixels)[0]
-    rows = tf.range(tf.maximum(height, _LINES))
+    depth, length = tf.shape(pixels)[axis], tf.shape(pixels)[1 - axis]
+    sampled = tf.gather(pixels, tf.range(_SAMPLES) * length // _SAMPLES, axis=1 - axis)
+    jumps, _ = _across(sampled, axis, backwards, tf.range(tf.maximum(depth, _LINES)))
+    strength = tf.reduce_sum(tf.minimum(jumps, 5 * _SHARP), axis=1)
+    # Compression leaves faint echoes beside an edge.
+    nearby = tf.nn.max_pool1d(strength[None, :, None], 4 * _DEPTH + 1, 1, "SAME")[0, :, 0]
+    strength = tf.where(strength >= 0.7 * nearby, strength, 0.0)
+    lines = tf.concat([[0], tf.math.top_k(strength, _LINES).indices], axis=0)
+    jumps, floors = _across(pixels, axis, backwards, lines)
+    edges = tf.concat([tf.ones_like(jumps[:1]), tf.sign(jumps[1:])], axis=0)
+    sums = (tf.pad(tf.cumsum(x, axis=1), [[0, 0], [1, 0]]) for x in (edges, floors))
+    return tf.minimum(lines, depth), *sums
 
-    def at(places: tf.Tensor) -> tf.Tensor:
-        return tf.gather(pixels, tf.clip_by_value(places, 0, height - 1))
+
+def _across(
+    pixels: tf.Tensor, axis: int, backwards: bool, lines: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Along each line, any sharp jump onto floor, and 1 where it has floor inside it."""
+    last = tf.shape(pixels)[axis] - 1
+
+    def at(offset: int) -> tf.Tensor:
+        places = tf.clip_by_value(lines + offset, 0, last)
+        values = tf.gather(pixels, last - places if backwards else places, axis=axis)
+        return tf.cast(tf.transpose(values, [2, axis, 1 - axis]), tf.float32)  # [3, lines, length]
 
     def apart(first: tf.Tensor, second: tf.Tensor) -> tf.Tensor:
-        return tf.reduce_max(tf.abs(first - second), axis=2)
+        return tf.reduce_max(tf.abs(first - second), axis=0)
 
-    inside = at(rows + _DEPTH)
-    bright, dark = tf.reduce_max(inside, axis=2), tf.reduce_min(inside, axis=2)
+    inside = at(_DEPTH)
+    bright, dark = tf.reduce_max(inside, axis=0), tf.reduce_min(inside, axis=0)
     floor = (bright - dark < _GREY) & (dark > _FLOOR[0]) & (bright < _FLOOR[1])
-    floor &= apart(inside, at(rows + 2 * _DEPTH)) < 2 * _SMOOTH
-    floor &= apart(inside, at(rows + _DEPTH + 1)) < _SMOOTH
-    jump = apart(at(rows), at(rows - 1))
-    edge = tf.cast(floor & (jump > _SHARP), tf.float32)
-    # Of lines that lie together, the innermost with a real jump leaves none of the border in.
-    strength = tf.reduce_sum(edge * tf.minimum(jump, 4 * _SHARP), axis=1)
-    lines = tf.concat([[0], tf.math.top_k(strength, _LINES).indices], axis=0)
-    edges = tf.concat([tf.ones_like(edge[:1]), tf.gather(edge, lines[1:])], axis=0)
-    floors = tf.cast(tf.gather(floor, lines), tf.float32)
-    sums = (tf.pad(tf.cumsum(x, axis=1), [[0, 0], [1, 0]]) for x in (edges, floors))
-    return tf.minimum(lines, height), *sums
+    floor &= (apart(inside, at(_DEPTH + 1)) < _SMOOTH) & (
+        apart(inside, at(2 * _DEPTH)) < 2 * _SMOOTH
+    )
+    jump = apart(at(0), at(-1))
+    return tf.where(floor & (jump > _SHARP), jump, 0.0), tf.cast(floor, tf.float32)

@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
@@ -127,6 +128,6 @@ def _save(
         looks = np.array([look(as_saved(path, number)) for number, path in enumerate(paths)])
         graph = pipeline.freeze(whitening, Looks.fit(looks))
     output = pipeline.settings
-    sizes = output.max_objects, output.feature_size if whitening else 0
-    more = {"classes": pipeline.boxes.layout.classes, "min_score": output.min_score}
-    save_detector(folder, graph.SerializeToString(), *sizes, **more)
+    features = output.feature_size if whitening else 0
+    more: dict[str, Any] = {"classes": pipeline.boxes.layout.classes, "min_score": output.min_score}
+    save_detector(folder, graph.SerializeToString(), output.max_objects, features, **more)

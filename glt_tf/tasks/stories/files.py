@@ -131,7 +131,12 @@ def parse_stories(lines: Iterable[str], name: str, task: str | None) -> Iterator
         if after.strip():  # An editor turned the tabs into spaces.
             columns = [after.rstrip(" 0123456789").strip() or after.split()[0]]
         answer, _, asks, reply = (column or None for column in [*columns, "", "", "", ""][:4])
-        row = {"answer": answer, "kind": task, "clarification": asks, "feedback": reply}
+        row: dict[str, Any] = {
+            "answer": answer,
+            "kind": task,
+            "clarification": asks,
+            "feedback": reply,
+        }
         row["expected"] = ASK if asks else ANSWER if task and task.startswith("i") else None
         place = f"{name}, line {count}"
         try:

@@ -21,7 +21,7 @@ from glt_tf.training.settings import DataSettings
 
 class Stories(Task):
     training_sets: ClassVar = {"babi": ("data_dir", "questions"), "ibabi": ()}
-    architectures = ("can", "encdec")
+    architectures: ClassVar[tuple[str, ...]] = ("can", "encdec")
     writers: ClassVar = {"ibabi": IbabiWriter}
     inputs = ("story",)
     object_kinds = (objects.STORY,)

@@ -45,7 +45,10 @@ class StoryExamples(Examples):
     def batch(self, rows: np.ndarray | slice) -> tuple[Batch, np.ndarray]:
         chosen, answers = [self.rows[index] for index in self.scenes[rows]], self.answers[rows]
         counts = np.array([len(row.mentions) - QUERY_MENTIONS for row in chosen], np.int32)
-        tokens, mentions = (_stacked([row[part] for row in chosen]) for part in (0, 1))
+        tokens, mentions = (
+            _stacked([x.tokens for x in chosen]),
+            _stacked([x.mentions for x in chosen]),
+        )
         return Batch(tokens, mentions, counts), answers[:, (answers != NO_TOKEN).any(axis=0)]
 
 

@@ -113,13 +113,14 @@ def _first_names() -> tuple[list[str], list[str]]:
         sorted(name for name, count in pro.items() if count >= 3 * contra[name])
         for pro, contra in (votes, votes[::-1])
     )
-    endings = [
-        collections.Counter(f"-{x[-n:]}" for x in own for n in ENDING_SIZES if len(x) > n)
-        for own in (male, female)
-    ]
-    for names, pro, contra in ((male, *endings), (female, *endings[::-1])):
+    endings = _endings(male), _endings(female)
+    for names, pro, contra in ((male, endings[0], endings[1]), (female, endings[1], endings[0])):
         names += sorted(x for x, count in pro.items() if count >= 5 + 20 * contra[x])
     return male, female
+
+
+def _endings(names: Iterable[str]) -> collections.Counter[str]:
+    return collections.Counter(f"-{x[-n:]}" for x in names for n in ENDING_SIZES if len(x) > n)
 
 
 def _lines(items: Iterable[str]) -> tuple[str, ...]:
