@@ -33,13 +33,16 @@ flags.DEFINE_string(
 
 def main() -> None:
     from glt_tf.data.picture_folder import ImageFolder, read_names
-    from object_detection.extraction import extract
+    from object_detection.detector import Detector
+    from object_detection.extraction import extract, is_begun
     from object_detection.scene_files import extract_scenes
 
     require(FLAGS, "images", "output")
     shard, output = parse_shard(FLAGS.shard), Path(FLAGS.output).expanduser()
     folder = ImageFolder(Path(FLAGS.images).expanduser(), read_names(FLAGS.exclude))
     detector: Any = open_detector(FLAGS.detector, FLAGS.kind)
+    if is_begun(named := Detector(FLAGS.detector), folder, output, FLAGS.kind):
+        detector = named  # Release 0.1 used the one bundled detector for either kind.
     if detector.classes:
         is_complete = extract_scenes(detector, folder, output, shard)
     else:

@@ -5,6 +5,7 @@ output, and whichever process finishes the last part joins them.
 """
 
 import concurrent.futures
+import contextlib
 import hashlib
 import logging
 import math
@@ -57,6 +58,15 @@ def job_of(detector: Detector, folder: ImageFolder, kind: str) -> str:
     names = "\n".join(str(file.relative_to(folder.path)) for file in folder.files)
     identity = f"{kind}\n{names}".encode(errors="replace")
     return hashlib.sha256(identity + (detector.folder / GRAPH_FILE).read_bytes()).hexdigest()[:16]
+
+
+def is_begun(detector: Detector, folder: ImageFolder, output: Path, kind: str) -> bool:
+    """Whether this detector has written `output`, or a part of it."""
+    job = job_of(detector, folder, kind)
+    with contextlib.suppress(InputError):
+        parts = output.with_name(f"{output.name}.parts")
+        return _is_complete(output, job) or any(parts.glob(f"{job}-*"))
+    return False
 
 
 def plan_parts(

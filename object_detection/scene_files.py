@@ -29,7 +29,7 @@ def extract_scenes(
     """As `extraction.extract`, to JSON."""
     if format_of(output) != ".json":
         raise InputError(f"{output}: this detector's scenes are JSON; end --output in .json")
-    job = job_of(detector, folder, "scenes")
+    job = job_of(detector, folder, json.dumps([detector.min_score, detector.glossary]))
     if output.exists():
         with open_text(output) as text:
             if job in text.read(200):

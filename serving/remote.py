@@ -291,7 +291,7 @@ class Client(Connection):
         def guess(asked: Sequence[Row]) -> list[Answer]:
             return [a for part in cut(asked, self._batch_size) for a in halving(self._guess, part)]
 
-        return list(map(self._doubt, rows, tempered(rows, guess(rows), guess)))
+        return tempered(rows, list(map(self._doubt, rows, guess(rows))), guess)
 
     def _guess(self, rows: Sequence[Row]) -> list[Answer]:
         if self.object_kind == LABELLED:

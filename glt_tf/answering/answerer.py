@@ -290,13 +290,12 @@ class Answerer:
         """Replaces each prepared row by its answer."""
         good, trees = [row for row in rows if not isinstance(row, Answer)], trees and self.has_trees
         runtime.require_unforked()
-        asked = [(row.text, row.scene) for row in good]
-        guesses = tempered(asked, self._guess(good, trees), self._guess_again)
         task, scope = self.spec.task, self.spec.scope
-        answers = (
+        doubted = [
             guess if guess.error else task.doubt(guess, row.text, row.scene, scope)
-            for row, guess in zip(good, guesses, strict=True)
-        )
+            for row, guess in zip(good, self._guess(good, trees), strict=True)
+        ]
+        answers = iter(tempered([(x.text, x.scene) for x in good], doubted, self._guess_again))
         return [row if isinstance(row, Answer) else next(answers) for row in rows]
 
     def _guess(self, rows: Sequence[Prepared], trees: bool) -> list[Answer]:

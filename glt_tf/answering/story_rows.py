@@ -14,6 +14,7 @@ from glt_tf.data.doubts import warned
 from glt_tf.data.question import Question
 from glt_tf.data.scope import Scope
 from glt_tf.data.task import TASKS
+from glt_tf.data.tokenizer import word_set
 from glt_tf.tasks.stories.any_story.vocabulary import UNKNOWN_ANSWER
 from glt_tf.tasks.stories.text import MAX_STORY_CHARACTERS, split_story
 
@@ -122,7 +123,10 @@ def converse(
         first = firsts[index]
         exchange = ((str(first.clarification), str(good[index].feedback)),)
         attention = first.attention + forced.attention
-        finals[index] = dataclasses.replace(forced, attention=attention, exchanges=exchange)
+        final = dataclasses.replace(forced, attention=attention, exchanges=exchange)
+        offered = word_set(exchange[0][0].partition(": ")[2]) - {"or"}
+        is_astray = bool(offered) and offered.isdisjoint(word_set(exchange[0][1]))
+        finals[index] = warned(final, ["The reply names none of the candidates."] * is_astray)
     return [firsts[i] for i in range(len(rows))], [finals[i] for i in range(len(rows))]
 
 

@@ -8,6 +8,7 @@ from absl import flags
 from glt_tf.commands.fields import define_fields, from_flags
 from glt_tf.commands.options import require
 from glt_tf.commands.plugins import define_plugins_flag
+from glt_tf.core.detection import open_detector
 from glt_tf.exporting.settings import ExportSettings
 
 FLAGS = flags.FlagValues()
@@ -21,7 +22,9 @@ def main() -> None:
     from glt_tf.exporting.writer import export
 
     require(FLAGS, "export_dir")
-    print(export(FLAGS.model, FLAGS.export_dir, from_flags(FLAGS, ExportSettings)))
+    has_classes = FLAGS.detector and open_detector(FLAGS.detector).classes
+    model = "any_scene" if has_classes and not FLAGS["model"].present else FLAGS.model
+    print(export(model, FLAGS.export_dir, from_flags(FLAGS, ExportSettings)))
     if FLAGS.jit_compile:
         print(
             "This version needs XLA. Start TF Serving with --xla_gpu_compilation_enabled=true "

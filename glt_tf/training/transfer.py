@@ -23,6 +23,9 @@ def copy_weights(parent: keras.Model, model: keras.Model, new_objects: bool) -> 
             continue
         growth = [(0, new - old) for old, new in zip(source.shape, target.shape, strict=True)]
         target.assign(np.pad(source.numpy(), growth, mode="mean") if growth else source)
+    if hasattr(getattr(model, "decoder", None), "pointer"):  # Its last embedding is for a copy.
+        old, new = (each.decoder.embedding.embeddings for each in (parent, model))
+        new.assign(np.concatenate([new.numpy()[:-1], old.numpy()[-1:]]))
 
 
 def place_new_words(

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import itertools
 import logging
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -65,12 +66,18 @@ def with_pictures(
     files: dict[str, list[Path]] = collections.defaultdict(list)
     for file in ImageFolder(images).files:
         files[file.stem.lower()].append(file)
-    found = []
-    for entry in entries:
-        path = next(filter(None, (_find(name, files) for name in entry.file_names)), None)
-        if not path:
+    found, claimed = [], set()
+    matches = [
+        (next(filter(None, (_find(x, files) for x in e.file_names)), None), e) for e in entries
+    ]
+    deepest: dict[Path, int] = {}  # Of entries that find one file, the closest keeps it.
+    for path, depth in filter(None, (match for match, _ in matches)):
+        deepest[path] = max(depth, deepest.get(path, 0))
+    for match, entry in matches:
+        if not match or match[1] < deepest[match[0]] or match[0] in claimed:
             faults.add(f"Pictures that are not in {images}, or not just once", entry.place)
-        elif path.stem not in exclude:
+        elif (path := match[0]).stem not in exclude:
+            claimed.add(path)
             try:
                 found.append(_checked(entry, path, faults))
             except InputError as error:
@@ -82,14 +89,18 @@ def with_pictures(
     return found
 
 
-def _find(name: str, files: dict[str, list[Path]]) -> Path | None:
-    """By its stem, and among several by as much of its path as tells them apart."""
+def _find(name: str, files: dict[str, list[Path]]) -> tuple[Path, int] | None:
+    """The file with its stem that shares the most of its path, and how much that is."""
     given = Path(name.replace("\\", "/"))
-    alike = files.get(given.stem.lower()) or files.get(given.name.lower(), [])
-    for depth in range(1, len(given.parts) + 1):
-        if len(alike) > 1:
-            alike = [file for file in alike if file.parts[-depth:] == given.parts[-depth:]]
-    return alike[0] if len(alike) == 1 else None
+
+    def depth(file: Path) -> int:
+        pairs = zip(reversed(file.parts[:-1]), reversed(given.parts[:-1]), strict=False)
+        shared = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
+        return 2 * shared + (file.suffix == given.suffix)
+
+    alike = sorted((depth(file), file) for file in files.get(given.stem.lower(), ()))
+    is_clear = len(alike) == 1 or (len(alike) > 1 and alike[-1][0] > alike[-2][0])
+    return (alike[-1][1], alike[-1][0]) if is_clear else None
 
 
 def _checked(entry: Entry, path: Path, faults: Faults) -> Annotated:

@@ -19,6 +19,8 @@ def read_annotated(
     """
     faults = Faults()
     if not annotations.is_dir():
+        if split not in (None, "train"):
+            raise InputError(f"{annotations}: a COCO file has no lists; name the {split} file")
         entries = list(read_coco(annotations, faults))
         return with_pictures(entries, images or annotations.parent, faults, exclude)
     files, lists = voc.list_files(annotations), voc.read_splits(annotations)

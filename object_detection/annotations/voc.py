@@ -52,4 +52,4 @@ def read_voc(files: dict[str, Path], ids: list[str], faults: Faults) -> Iterator
         ]
         size = root.findtext("size/width"), root.findtext("size/height")
         # Pictures are often renamed together with their XML files, whose contents then lag.
-        yield Entry(str(path), [f"{id_}.jpg", id_, root.findtext("filename", "")], size, boxes)
+        yield Entry(str(path), [f"{id_}.jpg", root.findtext("filename", "")], size, boxes)

@@ -19,6 +19,7 @@ from object_detection.training.settings import NetworkSettings
 MIN_LEVEL = 3
 ANCHOR_SCALES, ANCHOR_RATIOS = 2, [1.0]  # for objects that are about square
 SAMPLED_REGIONS = 64
+_JITTERED, _JITTER = 96, 0.14  # regions made from the true boxes, and their error, by their size
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Layout:
         image_size: Its input's height and width.
         classes: Their names. With none, everything is of one class.
         most_boxes: In a training picture.
-        anchor_ratios: Heights over widths.
+        anchor_ratios: Widths over heights.
         proposals: How many regions of a picture are classified, after training.
     """
 
@@ -58,11 +59,13 @@ class FasterRcnn:
             whole = backbones.factory.build_backbone(specs, config.backbone, config.norm_activation)
         finally:
             tf_keras.mixed_precision.set_global_policy("float32")
-        # Levels above the pyramid's top would be computed in vain.
-        levels = {k: x for k, x in whole.output.items() if int(k) <= settings.max_level}
+        # Levels that the pyramid does not read would be computed in vain.
+        top = settings.backbone_level or settings.max_level
+        levels = {k: x for k, x in whole.output.items() if int(k) <= top}
         self.backbone = tf_keras.Model(whole.input, levels)
         self.backbone.output_specs = {level: x.shape for level, x in levels.items()}
         self.model = factory.build_maskrcnn(specs, config, backbone=self.backbone)
+        self._regions = self.model.roi_generator = _Regions(self.model.roi_generator)
         self.propose(tf.zeros([*layout.image_size, 3]))  # makes the head's weights
         self.variables = list(self.model.variables)
         for layer in self.backbone.layers if settings.frozen_levels else ():
@@ -91,7 +94,9 @@ class FasterRcnn:
             for x in (boxes, classes)
         )
         real = tf.maximum(tf.math.count_nonzero(classes > 0, dtype=tf.int32), 1)
-        labeler = anchor.RpnAnchorLabeler(0.6, 0.3, rpn_batch_size_per_im=128)
+        labeler = anchor.RpnAnchorLabeler(
+            0.6, 0.3, rpn_batch_size_per_im=512 if layout.classes else 128
+        )
         scores, offsets = labeler.label_anchors(anchors, boxes[:real], classes[:real, None])
         return pixels, {
             "anchor_boxes": anchors,
@@ -104,6 +109,8 @@ class FasterRcnn:
     def loss(self, pixels: tf.Tensor, labels: dict[str, Any]) -> tf.Tensor:
         """For a batch of what `label` returns."""
         given = {name: labels[name] for name in ("anchor_boxes", "gt_boxes", "gt_classes")}
+        if self.layout.classes:
+            self._regions.more = _jittered(labels["gt_boxes"], labels["gt_classes"])
         outputs = self._call(pixels, training=True, **given)
         return self._task.build_losses(outputs, labels)["total_loss"]
 
@@ -123,6 +130,31 @@ class FasterRcnn:
         shapes = tf.tile(self._extent[None, :2], [pixels.shape[0], 1])
         normalized = (pixels - preprocess_ops.MEAN_RGB) / preprocess_ops.STDDEV_RGB
         return dict(self.model(normalized, image_shape=shapes, **options))
+
+
+class _Regions:
+    """tf-models' proposals, and `more` of them for one call."""
+
+    def __init__(self, propose: Any) -> None:
+        self._propose = propose
+        self.more: tf.Tensor | None = None
+
+    def __call__(self, *inputs: Any, **options: Any) -> tuple[tf.Tensor, tf.Tensor]:
+        regions, scores = self._propose(*inputs, **options)
+        more, self.more = self.more, None
+        return regions if more is None else tf.concat([regions, more], axis=1), scores
+
+
+def _jittered(boxes: tf.Tensor, classes: tf.Tensor) -> tf.Tensor:
+    """Regions near the true `boxes` [batch, n, 4], with as many for each class in a picture.
+
+    Proposals crowd around large and common objects, so the head would seldom see the others.
+    """
+    alike = tf.reduce_sum(tf.cast(classes[:, None] == classes[..., None], tf.float32), axis=2)
+    chosen = tf.random.categorical(tf.where(classes > 0, -tf.math.log(alike), -30.0), _JITTERED)
+    boxes = tf.gather(boxes, chosen, batch_dims=1)
+    extent = tf.tile(boxes[..., 2:] - boxes[..., :2], [1, 1, 2])
+    return boxes + extent * tf.random.truncated_normal(boxes.shape, stddev=_JITTER)
 
 
 def _task_config(settings: NetworkSettings, layout: Layout) -> configs.MaskRCNNTask:
@@ -155,7 +187,10 @@ def _task_config(settings: NetworkSettings, layout: Layout) -> configs.MaskRCNNT
                 "test_num_proposals": layout.proposals,
                 "use_batched_nms": True,
             },
-            "roi_sampler": {"num_sampled_rois": SAMPLED_REGIONS, "foreground_fraction": 0.4},
+            "roi_sampler": {
+                "num_sampled_rois": _JITTERED if layout.classes else SAMPLED_REGIONS,
+                "foreground_fraction": 0.4,
+            },
             # `pipeline` suppresses duplicates, with ops that freeze.
             "detection_generator": {"apply_nms": False},
             "norm_activation": {"norm_momentum": 0.95, "norm_epsilon": 1e-5, "use_sync_bn": False},

@@ -6,6 +6,7 @@ import numpy as np
 import tensorflow as tf
 
 _GRID = 12  # A picture is sampled at this many points each way.
+_SHRINKAGE = 0.1  # There are fewer pictures than features.
 _MARGIN = 1.5  # how much further than nearly all training pictures a foreign one lies
 
 
@@ -17,18 +18,33 @@ def look_of(maps: list[tf.Tensor], extent: tf.Tensor) -> tf.Tensor:
 
 @dataclasses.dataclass(frozen=True)
 class Looks:
+    """A Mahalanobis distance, scaled so that the limit is 1."""
+
     mean: np.ndarray  # [features]
-    spread: np.ndarray  # [features], scaled so that the limit is a distance of 1
+    whitening: np.ndarray  # [features, features]
 
     @classmethod
-    def fit(cls, looks: np.ndarray) -> "Looks":
-        """From `look_of` each training picture. [pictures, features]"""
-        mean, spread = looks.mean(axis=0), looks.std(axis=0)
-        spread = spread + 0.2 * spread.mean() + 1e-6  # Some features never fire.
-        distances = np.sqrt(np.square((looks - mean) / spread).mean(axis=1))
-        limit = _MARGIN * max(float(np.quantile(distances, 0.99)), 1)
-        return cls(mean, spread * limit)
+    def fit(cls, looks: np.ndarray, pictures: np.ndarray) -> "Looks":
+        """From `look_of` copies of training pictures [copies, features], and each one's picture.
+
+        The limit comes from how far each half of the pictures lies from the other.
+        """
+        halves = looks[pictures % 2 == 0], looks[pictures % 2 == 1]
+        if not len(halves[1]):
+            halves = looks[::2], looks[1::2]
+        distances = []
+        for fitted, others in (halves, halves[::-1]):
+            mean, whitening = _moments(fitted)
+            distances += np.linalg.norm((others - mean) @ whitening, axis=1).tolist()
+        mean, whitening = _moments(looks)
+        limit = _MARGIN * np.quantile(distances, 0.95) + 1e-6
+        return cls(mean, (whitening / limit).astype(np.float32))
 
     def strangeness(self, look: tf.Tensor) -> tf.Tensor:
         """Over 1 for a foreign picture."""
-        return tf.sqrt(tf.reduce_mean(tf.square((look - self.mean) / self.spread)))
+        return tf.norm((look - self.mean)[None] @ self.whitening)
+
+
+def _moments(looks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    variances, axes = np.linalg.eigh(np.cov(looks, rowvar=False))
+    return looks.mean(axis=0), axes / np.sqrt(variances + _SHRINKAGE * variances.mean() + 1e-9)

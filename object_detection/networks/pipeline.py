@@ -5,6 +5,7 @@ import dataclasses
 import keras
 import numpy as np
 import tensorflow as tf
+from official.vision.ops import box_ops
 from tensorflow.core.framework.graph_pb2 import GraphDef
 
 from glt_tf.data.pictures import FLOOR
@@ -81,7 +82,12 @@ class Pipeline:
         # An empty batch is an error to some ops, so the networks always get one box.
         count = tf.size(kept)
         slots = tf.pad(kept, [[0, 1]])[: tf.maximum(count, 1)]
-        boxes, scores, classes = (tf.gather(x, slots) for x in (boxes, scores, classes))
+        chosen = tf.gather(boxes, slots)
+        if self.attributes is None:
+            chosen = (
+                _voted(tf.gather(apart, slots), apart, scores) + chosen - tf.gather(apart, slots)
+            )
+        boxes, scores, classes = chosen, tf.gather(scores, slots), tf.gather(classes, slots)
         top, left, bottom, right = tf.unstack(boxes, 4, axis=1)
         within = (boxes - tf.tile(corner, [2])) / tf.tile(extent, [2])
         found = {"boxes": tf.clip_by_value(within, 0, 1), "scores": scores}
@@ -113,6 +119,14 @@ class Pipeline:
         resized = tf.image.resize(image, tf.cast(size, tf.int32), antialias=True)
         canvas = tf.pad(resized, tf.pad(margins, [[0, 1], [0, 0]]), constant_values=FLOOR)
         return tf.ensure_shape(canvas, [*frame.astype(int), 3]), before / frame, size / frame
+
+
+def _voted(chosen: tf.Tensor, boxes: tf.Tensor, scores: tf.Tensor) -> tf.Tensor:
+    """Each `chosen` box as the mean of those that it suppressed, by their scores. [chosen, 4]"""
+    weights = (
+        tf.cast(box_ops.bbox_overlap(chosen[None], boxes[None])[0] > 0.5, scores.dtype) * scores**2
+    )
+    return (weights @ boxes + 1e-9 * chosen) / (tf.reduce_sum(weights, 1, keepdims=True) + 1e-9)
 
 
 def _pool(maps: list[tf.Tensor], boxes: tf.Tensor) -> tf.Tensor:

@@ -70,7 +70,7 @@ def _layout_for(pictures: Sequence[Annotated], settings: NetworkSettings) -> Lay
         stride * max(2, round(side * tallness**power / stride)) for power in (0.5, -0.5)
     )
     extents = np.concatenate([(x.boxes[:, 2:] - x.boxes[:, :2]) * x.size for x in pictures])
-    shapes = np.quantile(np.log2(extents[:, 0] / extents[:, 1]), [0.05, 0.5, 0.95])
+    shapes = np.quantile(np.log2(extents[:, 1] / extents[:, 0]), [0.05, 0.5, 0.95])
     most = max(len(item.boxes) for item in pictures)
     return Layout(
         (height, width),
@@ -121,12 +121,10 @@ def _save(
     look = tf.function(pipeline.look, [_IMAGE], autograph=False)
     spread = (pictures[:: len(pictures) // _LOOKS or 1] for pictures in sets)
     paths = [item.path for pictures in spread for item in pictures]
-    paths *= math.ceil(
-        _LOOKS / len(paths)
-    )  # A few pictures stand in many times, under other light.
+    pictures = np.arange(max(len(paths), _LOOKS)) % len(paths)  # A few stand in many times.
     with runtime.hide_native_logs():
-        looks = np.array([look(as_saved(path, number)) for number, path in enumerate(paths)])
-        graph = pipeline.freeze(whitening, Looks.fit(looks))
+        looks = np.array([look(as_saved(paths[x], number)) for number, x in enumerate(pictures)])
+        graph = pipeline.freeze(whitening, Looks.fit(looks, pictures))
     output = pipeline.settings
     features = output.feature_size if whitening else 0
     more: dict[str, Any] = {"classes": pipeline.boxes.layout.classes, "min_score": output.min_score}

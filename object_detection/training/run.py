@@ -22,6 +22,7 @@ from object_detection.detector import Detector
 from object_detection.training.settings import NetworkSettings, OutputSettings
 
 WHITENING_IMAGES = 300  # from each set
+_DEFAULTS = dataclasses.asdict(NetworkSettings())  # for settings that are newer than a run
 _Item = TypeVar("_Item")
 
 
@@ -97,7 +98,7 @@ def _check_folder(model_dir: str | Path, settings: NetworkSettings) -> Path:
     if not importlib.util.find_spec("official"):
         raise InputError('training a detector needs tf-models: pip install ".[detector]"')
     folder = Path(model_dir).expanduser()
-    run_folder.check_free_or_same(folder, _identity(settings))
+    run_folder.check_free_or_same(folder, _identity(settings), _DEFAULTS)
     return folder
 
 
@@ -107,7 +108,9 @@ def _claim(
     digest = hashlib.sha256()
     for path, content in labels:
         digest.update(path.stem.encode(errors="replace") + content)
-    return run_folder.claim(folder, _identity(settings) | {"data": digest.hexdigest()[:16]})
+    return run_folder.claim(
+        folder, _identity(settings) | {"data": digest.hexdigest()[:16]}, _DEFAULTS
+    )
 
 
 def _split(pictures: list[_Item], held_out: int) -> tuple[list[_Item], list[_Item]]:

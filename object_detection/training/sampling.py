@@ -120,7 +120,7 @@ class OwnSampler:
 def as_saved(path: Path, number: int) -> np.ndarray:
     """The picture as it is, or now and then as a worse copy or under other light."""
     rng, image = np.random.default_rng(number), Image.fromarray(read_image(path))
-    image = _relight(image, rng, shuffle=False) if number % 4 == 3 else image
+    image = _relight(image, rng, shuffle=False) if rng.random() < 0.25 else image
     return np.asarray(_degrade(image, rng))
 
 

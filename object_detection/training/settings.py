@@ -30,6 +30,7 @@ class NetworkSettings:
         validation_images: How many pictures of each set are held out and scored.
         seed: Decides the initial weights and the data.
         init_from: Start from this finished detector, which has the same networks and classes.
+        backbone_level: With 4, the backbone's last stage is left out below a max_level of 5.
     """
 
     resnet: int = 18
@@ -48,12 +49,15 @@ class NetworkSettings:
     validation_images: int = 16
     seed: int = 0
     init_from: str | None = None
+    backbone_level: int = 0
 
     def __post_init__(self) -> None:
         if self.resnet not in RESNET_DEPTHS:
             raise InputError(f"resnet is {self.resnet}, not one of {RESNET_DEPTHS}")
         if self.max_level not in (4, 5) or not 0 <= self.frozen_levels <= self.max_level:
             raise InputError("max_level must be 4 or 5, and frozen_levels from 0 to max_level")
+        if self.backbone_level not in (0, 4, self.max_level):
+            raise InputError("backbone_level must be 4, or max_level")
         if self.frozen_levels and not (self.backbone_weights or self.init_from):
             raise InputError("frozen_levels needs backbone_weights or init_from")
         if self.image_height < 1 or self.image_height % (2 << self.max_level):

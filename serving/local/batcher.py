@@ -55,7 +55,8 @@ class Job:
     @cached_property
     def work(self) -> tuple[np.ndarray, float]:
         """Each row's own, and what the rows share."""
-        own, shared = work.of_rows(self.signature, self.inputs, self.rows)
+        is_open = "unread_sentences" in self.servable.signature(self.signature).outputs
+        own, shared = work.of_rows(self.signature, self.inputs, self.rows, is_open)
         return own, float(shared.max(initial=0))
 
     @cached_property

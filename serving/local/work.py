@@ -26,8 +26,13 @@ _SENTENCE_END = re.compile(r"[;?!]|\.(?!\d)")
 _WORD = re.compile(rf"(?<![^\W_])(?!(?:{'|'.join(STOP_WORDS)})\b)[^\W_]+")
 
 
-def of_rows(signature: str, inputs: Tensors, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's own work, and the work that it shares with the others in its batch."""
+def of_rows(
+    signature: str, inputs: Tensors, rows: int, is_open: bool = False
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's own work, and the work that it shares with the others in its batch.
+
+    `is_open` says that the model is the open CAN.
+    """
     own, shared = np.full(rows, _ROW), np.zeros(rows)
     if "question" in inputs and inputs["question"].shape == (rows,):
         counts = inputs.get("num_objects", np.full(rows, 16 * ("image_bytes" in inputs)))
@@ -35,7 +40,7 @@ def of_rows(signature: str, inputs: Tensors, rows: int) -> tuple[np.ndarray, np.
         own, shared = np.reshape([of_question(*pair) for pair in pairs], (rows, 2)).T
         own = own * (1 if signature == DEFAULT_SIGNATURE else _WHOLE_CHART)
     for name in inputs.keys() & {"story", "feedback"}:
-        own = own + [of_story(len(text)) for text in inputs[name]]
+        own = own + [of_story(len(text), is_open) for text in inputs[name]]
     if "image_bytes" in inputs:  # One that repeats the row before it is detected once.
         pictures = inputs["image_bytes"].tolist()
         pairs = zip(pictures, [None, *pictures], strict=False)
@@ -58,9 +63,9 @@ def of_question(text: bytes, objects: int) -> tuple[float, float]:
     return _ROW + _BYTE * len(plain) + _OBJECT_PAIR * objects**2 + chart, _WIDTH * sum(lengths)
 
 
-def of_story(size: int) -> float:
+def of_story(size: int, is_open: bool = True) -> float:
     """The open CAN compares all pairs of mentions, of which a story has one in some 12 bytes."""
-    pairs = _MENTION_PAIR * min(size / 12, MAX_MENTIONS) ** 2
+    pairs = is_open * _MENTION_PAIR * min(size / 12, MAX_MENTIONS) ** 2
     return pairs + _STORY_BYTE * min(size, 130 * MAX_WORDS * 2) + _BYTE * size
 
 

@@ -36,7 +36,15 @@ def test_a_detector_learns_a_users_classes_and_any_scene_answers(command, tmp_pa
     images, run = tmp_path / "images", tmp_path / "run"
     stored = draw_cells(images, 24)
     data = {"annotations": write_json(tmp_path / "boxes.json", stored), "images": images}
-    flags = {"resnet": 10, "image_height": 96, "filters": 16, "head_size": 32, "batch_size": 2}
+    flags = {
+        "resnet": 10,
+        "image_height": 128,
+        "max_level": 5,
+        "backbone_level": 4,
+        "filters": 16,
+        "head_size": 32,
+        "batch_size": 2,
+    }
     result = command(
         "object_detection.train",
         model_dir=run,

@@ -26,19 +26,24 @@ def as_detected(whole: LabelledScene, items: Sequence[Mapping], about: Mapping) 
     scores = np.array([_share(item.get(SCORE, 1), SCORE) for item in items])
     kept = scores >= _share(about.get("min_score", _MIN_SCORE), "min_score")
     listed = about.get("classes")
-    classes = [*(listed if isinstance(listed, list) else ()), *(x.name for x in whole.things)]
-    phrases = [label_words(str(name)) for name in dict.fromkeys(map(str, classes))]
+    named = [*(listed if isinstance(listed, list) else ()), *(x.name for x in whole.things)]
+    classes = tuple(dict.fromkeys(map(str, named)))
+    phrases = list(map(label_words, classes))
     phrases += [other for phrase in phrases for other in whole.glossary.synonyms_of(phrase)]
     parts = (part for phrase in phrases for part in (phrase, *zip(phrase)))
     words = frozenset(" ".join(form) for part in parts for form in forms(part))
+    # As kinds, they are names even in a picture that has none of them.
+    glossary = whole.glossary.extended(
+        {"kinds": {" ".join(form): [] for phrase in phrases for form in forms(phrase)}}
+    )
 
     def only(chosen: np.ndarray) -> LabelledScene:
         places = {old: new for new, old in enumerate(np.flatnonzero(chosen).tolist())}
         edges = (edge for edge in whole.relations if {edge.subject, edge.object} <= places.keys())
         relations = [Relation(places[a], name, places[b]) for a, name, b in edges]
-        rest = whole.glossary, whole.shared, whole.size_of_picture
+        rest = glossary, whole.shared, whole.size_of_picture
         scene = LabelledScene.of([whole.things[index] for index in places], relations, *rest)
-        return dataclasses.replace(scene, elsewhere=words)
+        return dataclasses.replace(scene, elsewhere=words, classes=classes)
 
     return dataclasses.replace(
         only(kept),
@@ -73,13 +78,19 @@ def coco_scenes(found: Any, annotations: Mapping[str, Any]) -> Iterator[dict[str
                 SCORE: row.get("score", 1),
             }
             for name, row in zip(named, rows, strict=True)
-            if not row.get("iscrowd")
+            if row.get("iscrowd") not in (1, "1") and _has_area(row.get("bbox"))
         ]
         image = images.get(id_, {})
         scene = {"id": id_, "width": image.get("width"), "height": image.get("height")}
         scene |= {"image": image["file_name"]} if image.get("file_name") else {}
         about = {"classes": list(names.values()), "is_unnamed": not all(named)}
         yield scene | {"detection": about, "objects": listed}
+
+
+def _has_area(box: Any) -> bool:
+    """What is no box at all is left for the scene's reader to refuse."""
+    sides = box[2:] if isinstance(box, list) else ()
+    return not any(isinstance(side, Real | Decimal) and float(side) <= 0 for side in sides)
 
 
 def _records(rows: Any) -> list[dict]:

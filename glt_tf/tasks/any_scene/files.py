@@ -47,7 +47,10 @@ def is_labelled(path: Path) -> bool:
         with open_text(file) as text:
             head += text.read(1 << 20)
     return (
-        any(f'"{field}"' in head for field in ("name", "names", "bbox", "detection"))
+        any(
+            f'"{field}"' in head
+            for field in ("name", "names", "bbox", "detection", "date_captured", "coco_url")
+        )
         and '"3d_coords"' not in head
     )
 

@@ -88,6 +88,7 @@ class LabelledScene(Objects):
         picture: Its file, if there is one.
         title: The words of its id and of its file's name.
         elsewhere: The labels, and their words, in the other scenes of its file.
+        classes: Every name that its detector can give.
     """
 
     limit: ClassVar[int] = MAX_SCENE_OBJECTS
@@ -101,6 +102,7 @@ class LabelledScene(Objects):
     picture: Path | None = None
     title: tuple[str, ...] = ()
     elsewhere: frozenset[str] = frozenset()
+    classes: tuple[str, ...] = ()
 
     __eq__, __hash__ = object.__eq__, object.__hash__
 

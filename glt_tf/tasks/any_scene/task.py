@@ -57,6 +57,12 @@ class AnyScene(Task):
     def read_scene(self, record: Mapping[str, Any]) -> LabelledScene:
         return read_scene(record)
 
+    def write_scene(self, scene: objects.Objects) -> dict[str, Any] | None:
+        """Of a detector's named boxes."""
+        if not (isinstance(scene, LabelledScene) and scene.classes):
+            return None
+        return {"objects": [{"name": thing.name, "box": thing.box} for thing in scene.things]}
+
     def open_source(
         self, scenes: str | None, features: str | None, glossary: str | None = None
     ) -> files.SceneFile:

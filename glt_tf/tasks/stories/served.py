@@ -94,6 +94,7 @@ def joined_lines(story: tf.Tensor) -> tf.Tensor:
     for pattern in (story_text.LINE_NUMBER, story_text.QUESTION_LINE):
         story = tf.strings.regex_replace(story, pattern, "")
     unwrapped = tf.strings.regex_replace(story, story_text.WRAPPED, r" \1")
+    unwrapped = tf.strings.regex_replace(unwrapped, story_text.UNFINISHED, r"\1 ")
     story = tf.where(tf.strings.regex_full_match(story, r"[^.]*"), story, unwrapped)
     return tf.strings.regex_replace(story, r"\n", ";")
 

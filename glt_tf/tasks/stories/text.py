@@ -15,7 +15,9 @@ MAX_OUTPUT_WORDS = 15
 LINE_NUMBER = r"(?m)^[ \t]*[0-9]+[.):]?[ \t]+"
 QUESTION_LINE = r"(?m)^[^\n.!]*\?[ \r]*(\t.*)?$"
 WRAPPED = r"\r?\n[ \t]*([a-z])"  # a line break within a sentence, in text that has full stops
-TITLE = r"\b(Mr|Mrs|Ms|Dr|St|Prof)"  # Its full stop ends no sentence.
+# Likewise, a long line or one that plainly goes on, whatever follows it.
+UNFINISHED = r"(?m)(^.{50,}[\w,]|,|\b(?:to|the|an?|and|of|in|into|with|from|at|by))[ \t]*\r?\n"
+TITLE = r"\b(Mr|Mrs|Ms|Dr|St|Mt|Prof)"  # Its full stop ends no sentence.
 _SENTENCE = re.compile(rf"(?:{TITLE}\.|[^;?!.\n]|\.\d)+[;?!.]*")
 
 
@@ -24,7 +26,9 @@ def split_story(text: str) -> tuple[str, ...]:
     if len(text) > MAX_STORY_CHARACTERS:
         raise InputError(f"the story is over the limit of {MAX_STORY_CHARACTERS:,} characters")
     plain = re.sub(QUESTION_LINE, "", re.sub(LINE_NUMBER, "", text))
-    return check_story(sentences_of(re.sub(WRAPPED, r" \1", plain) if "." in plain else plain))
+    if "." in plain:
+        plain = re.sub(UNFINISHED, r"\1 ", re.sub(WRAPPED, r" \1", plain))
+    return check_story(sentences_of(plain))
 
 
 def sentences_of(text: str) -> list[str]:

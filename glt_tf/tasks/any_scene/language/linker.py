@@ -64,13 +64,12 @@ def link(
 def _with_initials(scene: LabelledScene, words: Sequence[str]) -> LabelledScene:
     """Makes "white blood cells" a synonym of a name such as "WBC"."""
     spelt = {}
-    for name in {thing.name for thing in scene.things if re.fullmatch("[A-Z]{3,6}", thing.name)}:
-        for start in range(len(words)):
+    for name in scene.classes or {thing.name for thing in scene.things}:
+        for start in range(len(words) if re.fullmatch("[A-Z]{3,6}", name) else 0):
             run = words[start : start + len(name)]
             if "".join(word[:1] for word in run) == name.lower() and FUNCTION_WORDS.isdisjoint(run):
-                spelt[name] = [" ".join(run)]
-    return (
-        dataclasses.replace(scene, glossary=scene.glossary.extended({"synonyms": spelt}))
-        if spelt
-        else scene
-    )
+                spelt[name] = " ".join(run)
+    if not spelt:
+        return scene
+    more = {"synonyms": spelt, "kinds": {phrase: [] for phrase in spelt.values()}}
+    return dataclasses.replace(scene, glossary=scene.glossary.extended(more))

@@ -32,6 +32,7 @@ _TABLES: dict[str, Mapping[Phrase, str | Order]] = {
     "extreme": lexicon.EXTREMES,
 }
 _FIXED = {p: (kind, meaning) for kind, table in _TABLES.items() for p, meaning in table.items()}
+_LONGEST_CLASS = 6  # words
 _LONGEST = {p[0]: len(p) for p in sorted(_FIXED, key=len)}
 
 
@@ -101,8 +102,21 @@ class Reader:
             *([fixed] if opens else []),
             *order,
             self._other_name(start),
+            self._absent_class(start),
         ]
         return max(filter(None, found), key=lambda token: token.end, default=None)
+
+    def _absent_class(self, start: int) -> Token | None:
+        """What a detector can find, though not in this picture."""
+        scene, words = self.said.scene, self.said.words
+        for end in (
+            range(min(start + _LONGEST_CLASS, len(words)), start, -1) if scene.classes else ()
+        ):
+            phrase = tuple(words[start:end])
+            if any(scene.glossary.kinds.get(" ".join(form)) == () for form in forms(phrase)):
+                found = Found("name", self.said.context.nobody, None, len(forms(phrase)) > 1)
+                return self.said.matching(found, start, end)
+        return None
 
     def _other_name(self, start: int) -> Token | None:
         """A name of two words that is not the scene's: a synonym, or another scene's."""

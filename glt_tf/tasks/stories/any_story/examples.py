@@ -1,6 +1,8 @@
 """Questions about stories as the open CAN's examples."""
 
 import dataclasses
+import logging
+import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -22,6 +24,8 @@ OPENINGS = {
     "which": "Which do you mean",
     "what": "Which ones do you mean",
 }
+_BEFORE_NAME = re.compile(r"^((in|at|on|to) )?(the|an?) ", re.IGNORECASE)
+_log = logging.getLogger(__name__)
 _CHUNK = 512  # rows that are read together
 _RECAST = 0.4  # the share of bAbI's stories whose names become other kinds of name
 
@@ -69,6 +73,12 @@ class Later:
         return len(self._examples)
 
 
+def items_of(question: StoryQuestion) -> list[str]:
+    """The parts of its answer, without "the" and "in the"."""
+    items = (_BEFORE_NAME.sub("", item.strip()) for item in (question.answer or "").split(","))
+    return list(filter(None, items))
+
+
 def is_spoken(question: StoryQuestion, item: str) -> bool:
     """Whether an answer is one of the model's own words, which the story need not have."""
     foreseen = question.text.lower().startswith("where will")  # bAbI's task 20
@@ -81,6 +91,7 @@ class ExampleMaker:
     def __init__(self, vocabulary: OpenVocabulary, max_sentences: int) -> None:
         self._vocabulary, self._max_sentences = vocabulary, max_sentences
         self._outputs = {word: index for index, word in enumerate(vocabulary.answers)}
+        self._has_warned = False
         self._kinds = np.array([vocabulary.ids[kind] * TAGS for kind in KINDS])
 
     @cached_property
@@ -125,20 +136,26 @@ class ExampleMaker:
                 if _may_recast(question) and rng.random() < _RECAST:
                     self._recast(tokens, mentions, question, rng)
                 yield Row(tokens, mentions, outputs)
+            elif not (asks or self._has_warned or question.place == "generated"):
+                self._has_warned = True
+                _log.warning(
+                    "%s: left out, as is any answer that is only part of a name in its story",
+                    question.place,
+                )
 
     def _asking(self, question: StoryQuestion, names: dict[str, int]) -> list[int] | None:
         first = (question.clarification or "").lower().split()[0]
         opening = self._outputs[ASKS + OPENINGS.get(first, OPENINGS["which"])]
         named = [names.get(name.lower()) for name in question.candidates]
         copies = sorted(len(self._outputs) + index for index in named if index is not None)
-        return [opening, *copies, self._outputs[ASKS]] if len(copies) == len(named) else None
+        return [opening, *copies, self._outputs[ASKS]] if 0 < len(copies) == len(named) else None
 
     def _answer(self, question: StoryQuestion, names: dict[str, int]) -> list[int] | None:
         ids, end = self._outputs, self._outputs[FULL_STOP]
         if question.expected == DECLINE:
             return [ids[NOT_TOLD], end]
         words, copies = [], []
-        for item in (item.strip() for item in (question.answer or "").split(",")):
+        for item in items_of(question):
             lower, one = item.lower(), SINGULAR + item.lower()
             if is_spoken(question, lower) or not (lower in names or one in names):
                 if item not in ids:

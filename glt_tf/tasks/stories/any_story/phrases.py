@@ -7,7 +7,7 @@ They work on a sentence's tags, a letter for each word:
     s "north", which is part of a name only before a noun     l "van"        L "left"
     I "outside"    H "home"     M capitalised  n noun, or unknown            N plural
     a adjective    r adverb     g "-ing"       B verb         Z "-s" verb    v past verb
-    b, z, w  as B, Z and v, but a noun too     W "who", which may be a pronoun
+    b, z, w  as B, Z and v, but a noun too     W "who", which may be a pronoun     D a number
 
 and bring in A, which begins a name, J, which joins two, and E, a verb whose subject is left out.
 """
@@ -42,6 +42,9 @@ TAGS = (
     (r"Ml(l?M)", r"MM\1"),
     (r"MlM", "MMM"),
     (r"l", "n"),
+    (r"MD", "MM"),
+    (r"D", "n"),
+    (r"^pM(M+[vwzZ])", r"pH\1"),
     (r"([,nNMb])W", r"\1o"),
     (r"W", "c"),
     (r"dL", "ds"),

@@ -111,6 +111,7 @@ class Tagger(tf.Module):
         """Each word's tag, its tag at the start of a sentence, and its singular."""
         listed, is_first_name = self._tags.lookup(lower), self._first_names.lookup(lower) > 0
         guessed = tf.where(tf.strings.regex_full_match(lower, "[a-z]{4,}ed"), "v", "n")
+        guessed = tf.where(tf.strings.regex_full_match(lower, r"\pN.*"), "D", guessed)
         plain = tf.where(listed == "", guessed, listed)
         is_capital = ~tf.strings.regex_full_match(typed, r"[\p{Ll}\pN',].*") | (lower == "me")
         is_closed = tf.strings.regex_full_match(listed, "[dhotfpxq&jcL]") & ~is_first_name

@@ -15,7 +15,13 @@ from glt_tf.data.question import DECLINE, Skipped
 from glt_tf.data.tokenizer import ASKS, Vocabulary
 from glt_tf.data.training_data import TrainingData
 from glt_tf.tasks.stories import ibabi
-from glt_tf.tasks.stories.any_story.examples import OPENINGS, ExampleMaker, Later, is_spoken
+from glt_tf.tasks.stories.any_story.examples import (
+    OPENINGS,
+    ExampleMaker,
+    Later,
+    is_spoken,
+    items_of,
+)
 from glt_tf.tasks.stories.any_story.generator.questions import WORD_ANSWERS, prose_questions
 from glt_tf.tasks.stories.any_story.generator.wording import taught_words
 from glt_tf.tasks.stories.any_story.vocabulary import OpenVocabulary, english, entries
@@ -93,9 +99,10 @@ def _usable(questions: Sequence[StoryQuestion]) -> list[StoryQuestion]:
 
 def _spoken_items(question: StoryQuestion) -> list[str]:
     """The parts of its answer that the story does not have."""
-    items = [item.strip() for item in (question.answer or "").split(",") if item.strip()]
     told = " ".join(question.story).lower()
-    untold = [x for x in items if is_spoken(question, x.lower()) or x.lower() not in told]
+    untold = [
+        x for x in items_of(question) if is_spoken(question, x.lower()) or x.lower() not in told
+    ]
     return [] if question.kind == "qa15" else untold
 
 
