@@ -137,7 +137,7 @@ def test_every_example_is_answered_on_a_phone_s_width(browser, url):
         said.append(page.said().split(":")[0])
         assert browser.execute_script("return document.documentElement.scrollWidth") <= 360
     browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})
-    assert said == ["blue", "Which mug", "blue", "2", "Who is he?", "14"]
+    assert said == ["blue", "Which mug", "blue", "2", "Who do you mean", "14"]
     loaded = browser.execute_script(
         "return performance.getEntriesByType('resource').map(x => x.name)"
     )
