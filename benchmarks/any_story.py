@@ -131,11 +131,11 @@ def time_story(model: Any, size: int) -> str:
     parts = []
     for name, call in zip(("alone", "with its support"), calls, strict=True):
         seconds = []
-        for _ in range(6):
+        for _ in range(18):
             started = time.perf_counter()
             call()
             seconds.append(time.perf_counter() - started)
-        parts.append(f"{1000 * statistics.median(seconds[1:]):,.0f} ms {name}")
+        parts.append(f"{1000 * statistics.median(seconds[-5:]):,.0f} ms {name}")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     return f"{size:,} sentences: {', '.join(parts)}; peak memory {peak:,.0f} MB"
 

@@ -1,7 +1,8 @@
 """Runs the open CAN for `StoryAnswerer`, and finds what each answer rests on."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from glt_tf.models.open_can import OpenCAN
 from glt_tf.tasks.stories.any_story.served import PAIRS_PER_PIECE, ServedOpenStories
 
 _MOST_ROWS = 256  # in a batch
+_EAGER_CALLS = 12  # Tracing takes about as long as these do without it.
 _FAINT = 0.02  # A sentence with less of a hop's weight is not listed for it.
 
 
@@ -31,9 +33,9 @@ class OpenResponder:
             return read, served.say(read)
 
         specs = [tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.int32)]
-        self._run = tf.function(run, specs, autograph=False)
+        self._run = _eager_at_first(run, specs)
         specs = [model.input_specs(), model.answer_spec()]
-        self._support = tf.function(model.support, specs, autograph=False)
+        self._support = _eager_at_first(model.support, specs)
 
     def __call__(self, rows: Sequence[StoryRow], attention: bool) -> list[tuple[Answer, Answer]]:
         results: dict[int, tuple[Answer, Answer]] = {}
@@ -55,7 +57,7 @@ class OpenResponder:
     def _batch(self, rows: Sequence[StoryRow], attention: bool) -> Iterator[tuple[Answer, Answer]]:
         texts = [(row.question, row.feedback or "", *row.story) for row in rows]
         sentences = np.array([x.encode(errors="replace") for row in texts for x in row], object)
-        read, said = self._run(sentences, np.array(list(map(len, texts)), np.int32))
+        read, said = self._run(tf.constant(sentences), tf.constant(list(map(len, texts))))
         support = self._support(list(read[:3]), said["written"]).numpy() if attention else None
         read, said = tf.nest.map_structure(lambda x: x.numpy(), (read, said))
         for row in range(len(rows)):
@@ -67,6 +69,11 @@ class OpenResponder:
             if support is not None:
                 forced = dataclasses.replace(forced, **_weights(read, row, support[:, row]))
             yield as_pair(forced, said["text"][row].decode() if said["is_question"][row] else None)
+
+
+def _eager_at_first(function: Callable[..., Any], specs: list) -> Callable[..., Any]:
+    traced, calls = tf.function(function, specs, autograph=False), itertools.count()
+    return lambda *inputs: (function if next(calls) < _EAGER_CALLS else traced)(*inputs)
 
 
 def _weights(read: Any, row: int, support: np.ndarray) -> dict[str, Any]:

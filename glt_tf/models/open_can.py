@@ -98,7 +98,7 @@ class OpenCAN(BaseModel):
             logits = self.decoder(*reading, banned=banned)
             result[name] = tf.argmax(logits, axis=2, output_type=tf.int32)
         ended = tf.cumsum(tf.cast(result["answer"] < ENDS, tf.int32), axis=1, exclusive=True) > 0
-        chances = tf.where(ended, 1.0, tf.reduce_max(tf.nn.softmax(logits), axis=2))
+        chances = tf.where(ended, 1.0, tf.exp(tf.reduce_max(tf.nn.log_softmax(logits), axis=2)))
         return result | {"answer_confidence": tf.reduce_prod(chances, axis=1)}
 
     def support(self, inputs: Sequence[tf.Tensor], written: tf.Tensor) -> tf.Tensor:

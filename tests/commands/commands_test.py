@@ -219,7 +219,8 @@ def test_every_flag_file_parses_from_any_folder(command, tmp_path, monkeypatch, 
         {"data_dir": "nowhere", "pictured_scenes": "", "pictured_features": ""},
     )
     if path.name.startswith("detector"):
-        program, flags = "object_detection.train", {"images": "nowhere"}
+        program = "object_detection.train"
+        flags = {"annotations" if path.stem == "detector_own" else "images": "nowhere"}
     result = command(program, f"--flagfile=configs/{path.name}", **flags)
     assert re.fullmatch(
         r"error: (nowhere: no such (folder|file)|.* does not read --data_dir)\n", result.err

@@ -74,6 +74,7 @@ class Tagger(tf.Module):
         # "Will went" begins with a name, and "Will Mary go" does not.
         following = tf.concat([tags[1:], [""]], axis=0)[: tf.size(tags)]
         is_subject = tf.strings.regex_full_match(following, "[vwxzZL&]")
+        is_subject |= tf.gather(is_reply, sentence)
         is_name = is_subject & (self._first_names.lookup(lower) > 0) & (typed != lower)
         tags = tf.where(place > 0, tags, tf.where(is_name & (at_start != "c"), "M", at_start))
 
