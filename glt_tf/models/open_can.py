@@ -8,6 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from glt_tf.data import mentions as columns
+from glt_tf.data.batch import Batch
 from glt_tf.data.mentions import QUERY_MENTIONS, QUERY_SENTENCES, VECTOR_SIZE
 from glt_tf.data.tokenizer import ASKS
 from glt_tf.layers.can.attention import attend
@@ -20,6 +21,7 @@ from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.models.base import BaseModel
 from glt_tf.models.config import OpenCANConfig
 
+_PAIRS = 1 << 19  # of mentions, in all the rows that run together
 _POOLS = 2  # of each kind: attention over a question's words, over mentions, and sums of mentions
 
 
@@ -70,6 +72,10 @@ class OpenCAN(BaseModel):
 
     def answer_spec(self) -> tf.TensorSpec:
         return tf.TensorSpec([None, None], tf.int32)
+
+    def rows_at_once(self, batch: Batch) -> int:
+        """Memory grows with the square of a story's mentions, so long ones run a few at a time."""
+        return max(1, _PAIRS // batch.objects.shape[1] ** 2)
 
     def take_vectors(self, words: Sequence[str], vectors: Mapping[str, np.ndarray]) -> None:
         """Keeps the main components of pretrained `vectors`. A word without one has zeros."""

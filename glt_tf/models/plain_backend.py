@@ -24,7 +24,8 @@ class PlainBackend:
         self._train_steps: dict[float, Callable[..., tuple[tf.Tensor, tf.Tensor]]] = {}
 
     def logits(self, batch: Batch) -> np.ndarray:
-        return np.asarray(self._predict(*batch))
+        parts = (self._predict(*(x[rows] for x in batch)) for rows in self._parts(batch))
+        return np.concatenate(list(parts))
 
     def gradients(
         self,
@@ -35,8 +36,18 @@ class PlainBackend:
         first_row: int = 0,
     ) -> tuple[np.ndarray, tf.Tensor]:
         step = self._train_step(regularizers.dropout)
-        logits, gradient = step(*batch, answers, np.array([seed % 2**31, first_row], np.int32))
-        return logits.numpy(), gradient
+        logits, gradients = [], []
+        for rows in self._parts(batch):
+            own_seed = np.array([seed % 2**31, first_row + rows.start], np.int32)
+            own, gradient = step(*(x[rows] for x in (*batch, answers)), own_seed)
+            logits.append(own.numpy())
+            gradients.append(gradient * (len(own) / len(answers)))
+        return np.concatenate(logits), tf.add_n(gradients)
+
+    def _parts(self, batch: Batch) -> list[slice]:
+        count = max(len(batch.tokens), 1)
+        size = self._model.rows_at_once(batch) if hasattr(self._model, "rows_at_once") else count
+        return [slice(start, start + size) for start in range(0, count, size)]
 
     def _train_step(self, rate: float) -> Callable[..., tuple[tf.Tensor, tf.Tensor]]:
         model = self._model

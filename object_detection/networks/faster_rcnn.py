@@ -19,6 +19,7 @@ from object_detection.training.settings import NetworkSettings
 MIN_LEVEL = 3
 ANCHOR_SCALES, ANCHOR_RATIOS = 2, [1.0]  # for objects that are about square
 SAMPLED_REGIONS = 64
+_TRAINED_PROPOSALS = 128
 _JITTERED, _JITTER = 96, 0.14  # regions made from the true boxes, and their error, by their size
 
 
@@ -124,6 +125,12 @@ class FasterRcnn:
         outputs = self._call(pixels[None], training=False)
         boxes = tf.reshape(outputs["decoded_boxes"], [-1, 4]) / self._extent
         scores = tf.reshape(outputs["decoded_box_scores"], [-1, len(self.layout.classes) or 1])
+        if self.layout.classes:
+            # The head learned from the first proposals alone, and misjudges the plain background
+            # among later ones. Those count only if they are nearly as likely as the best.
+            objectness = tf.reshape(self._regions.scores, [-1, 1])
+            is_first = tf.range(self.layout.proposals)[:, None] < _TRAINED_PROPOSALS
+            scores *= tf.cast(is_first | (objectness >= 0.9 * objectness[0]), scores.dtype)
         return boxes, scores, [x for _, x in sorted(outputs["backbone_features"].items())]
 
     def _call(self, pixels: tf.Tensor, **options: Any) -> dict[str, Any]:
@@ -138,10 +145,11 @@ class _Regions:
     def __init__(self, propose: Any) -> None:
         self._propose = propose
         self.more: tf.Tensor | None = None
+        self.scores: tf.Tensor | None = None  # of the last call's
 
     def __call__(self, *inputs: Any, **options: Any) -> tuple[tf.Tensor, tf.Tensor]:
         regions, scores = self._propose(*inputs, **options)
-        more, self.more = self.more, None
+        more, self.more, self.scores = self.more, None, scores
         return regions if more is None else tf.concat([regions, more], axis=1), scores
 
 
@@ -182,7 +190,7 @@ def _task_config(settings: NetworkSettings, layout: Layout) -> configs.MaskRCNNT
             },
             "roi_generator": {
                 "pre_nms_top_k": 400,
-                "num_proposals": min(layout.proposals, 2 * SAMPLED_REGIONS),
+                "num_proposals": min(layout.proposals, _TRAINED_PROPOSALS),
                 "test_pre_nms_top_k": max(400, 4 * layout.proposals),
                 "test_num_proposals": layout.proposals,
                 "use_batched_nms": True,

@@ -13,14 +13,16 @@ from hypothesis import strategies as st
 
 import glt_tf
 from benchmarks.any_story import errors, renamed
+from glt_tf.chart.regularizers import Regularizers
 from glt_tf.data.question import DECLINE
+from glt_tf.models.plain_backend import PlainBackend
 from glt_tf.tasks.stories.any_story.examples import ExampleMaker
 from glt_tf.tasks.stories.any_story.generator.questions import prose_questions
 from glt_tf.tasks.stories.any_story.tagger import NAMED, Tagger
 from glt_tf.tasks.stories.files import read_stories
 from serving import Client
 from tests.serving.servers import NAME, Server
-from tests.support import CHECKOUT, write_lines
+from tests.support import CHECKOUT, eagerly, write_lines
 
 STORY = CHECKOUT / "examples" / "errand.txt"
 TWO_MEN = (
@@ -162,3 +164,18 @@ def test_fine_tuning_learns_a_users_question(command, tmp_path, monkeypatch):
     tuned = glt_tf.load(tmp_path / "run")
     ((_, answer),) = tuned.answer_rows(itertools.islice(read_stories(flags["questions"]), 1))
     assert answer.answer == "busy"
+
+
+def test_long_stories_run_a_few_at_a_time_with_the_same_gradient(model, monkeypatch):
+    questions = list(itertools.islice(prose_questions(0, dict.fromkeys("abBr", ("odd",))), 3))
+    inputs = (
+        *ExampleMaker(model.spec.vocabulary, 320)(questions, [0]).batch(slice(3)),
+        Regularizers(),
+        0,
+    )
+    with eagerly():
+        whole = PlainBackend(model.model).gradients(*inputs)
+        monkeypatch.setattr(type(model.model), "rows_at_once", lambda *_: 2)
+        parts = PlainBackend(model.model).gradients(*inputs)
+    np.testing.assert_allclose(parts[0], whole[0], atol=1e-2)
+    assert np.linalg.norm(parts[1] - whole[1]) < 0.05 * np.linalg.norm(whole[1])

@@ -7,7 +7,8 @@ They work on a sentence's tags, a letter for each word:
     s "north", which is part of a name only before a noun     l "van"        L "left"
     I "outside"    H "home"     M capitalised  n noun, or unknown            N plural
     a adjective    r adverb     g "-ing"       B verb         Z "-s" verb    v past verb
-    b, z, w  as B, Z and v, but a noun too     W "who", which may be a pronoun     D a number
+    b, z, w  as B, Z and v, but a noun too     W "who", which may be a pronoun
+    D a number     U a word in a script with no capitals
 
 and bring in A, which begins a name, J, which joins two, and E, a verb whose subject is left out.
 """
@@ -36,12 +37,20 @@ WORDS = (
 _SINGULARS = ((r"(..)ies$", r"\1y"), (r"(ss|x|z|ch|sh)es$", r"\1"), (r"(.[^su])s$", r"\1"))
 SINGULARS = tuple((pattern, f"{ending}\x00") for pattern, ending in _SINGULARS)  # Only one applies.
 # A reply is often a bare name.
-REPLY_TAGS = ((r"(^|[,&])[avgBr]", r"\1A"), (r"[bw]", "n"), (r"[zZ]", "N"))
+REPLY_TAGS = (
+    (r"(^|[,&])[avgBr]", r"\1A"),
+    (r"[bw]", "n"),
+    (r"[zZ]", "N"),
+    (r"([ns])[gU]", r"\1n"),
+    (r"^sn", "An"),
+)
 # In order. None changes the length.
 TAGS = (
     (r"Ml(l?M)", r"MM\1"),
     (r"MlM", "MMM"),
     (r"l", "n"),
+    (r"(d[nabs]+)U", r"\1n"),
+    (r"U", "M"),
     (r"MD", "MM"),
     (r"D", "n"),
     (r"^pM(M+[vwzZ])", r"pH\1"),
@@ -77,7 +86,7 @@ TAGS = (
     (r"([ptfJvwzZgBb]d?[An][anb]*)z", r"\1N"),
     (r"([ptfJvwzZgBb]d?[An][anb]*)w", r"\1n"),
     (r"([pt]d[An][anb]*)B([^d]|$)", r"\1n\2"),
-    (r"(^d[An][anb]*)g([nb]x)", r"\1n\2"),
+    (r"(^(?:c*x)?d[An][anb]*)g([nb][xs])", r"\1n\2"),
     (r"(fd[An][anb]*)g([nb]$)", r"\1n\2"),
     (r"([vZzB])z", r"\1N"),
     (r"(^c*xd[An][anb]*)z", r"\1N"),

@@ -118,10 +118,12 @@ class Tagger(tf.Module):
         is_closed = tf.strings.regex_full_match(listed, "[dhotfpxq&jcL]") & ~is_first_name
         tags = tf.where(is_capital & ~is_closed, "M", plain)
         is_name = (listed == "") | (is_first_name & tf.strings.regex_full_match(listed, "[Nl]"))
+        is_caseless = tf.strings.regex_full_match(typed, r"\p{Lo}.*")
         one = self._singulars.lookup(lower)
         regular = tf.strings.regex_replace(_rewritten(lower, phrases.SINGULARS), r"\x00", "")
         one = tf.where(is_first_name, lower, tf.where(one == "", regular, one))
-        return tags, tf.where(is_capital & is_name, "M", plain), one
+        at_start = tf.where(is_capital & is_name, "M", plain)
+        return tf.where(is_caseless, "U", tags), at_start, one
 
     def _kind(
         self, first: tf.Tensor, whole: tf.Tensor, tag: tf.Tensor, is_bare: tf.Tensor

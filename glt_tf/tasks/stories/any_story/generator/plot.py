@@ -15,6 +15,8 @@ _MOVES = (
     "(*arrive (at|in)|*reach|*enter|*visit|*get to|*end up (in|at)|*stop (at|by)|*turn up at) {0}",
     "(*arrive (at|in)|*reach|*enter|*set (off|out) for|*leave for|*head for|*make for) {0}",
     "(*make (his|her) way to|*take the (bus|train|lift) to|*pay a visit to|*be sent to) {0}",
+    "(*come in|*<move> in|*<move> back|*come out) from the <other> (to|into) {0}",
+    f"*(go|<move>) to (<any_verb>|<act_on> a <other>) {_AT} {{0}}",
     f"*go (to <act>|and *<act>|~<act>) {_AT} {{0}}",
     "*<move> (through|past|along|down) the <other> (to|into) {0}",
 )
@@ -36,6 +38,7 @@ _DROPS = (
     *["(*<drop>) {0} [there|there|behind]"] * 4,
     "(*put|*put|*set|*lay|*throw) down {0} [there]",
     "(*put|*put|*set|*lay) {0} (down|down|down|away|aside|back) [there]",
+    "*((lock|tie|chain) {0} up|(leave|set) {0} ~<act>|leave {0} for later)",
     "(*let go of|*get rid of|*throw away|*drop off|*put away|*hang up|*take off) {0}",
     "*(<place_it> {0} there|hang {0} up|throw {0} away|drop {0} off|<place_it> {0} on the floor)",
 )
@@ -69,6 +72,7 @@ _IDLING = (
     "|cold|idea)|get ready|sit down)",
     "*(want|begin|decide|try|like|love|hope|offer) to <act>",
     "*be a <adjective> <role>",
+    "*(do (his|her) <others>|<act> for (two|three) (hours|minutes)|finish (his|her) <other>)",
     "*(have (no <others>|a habit of ~<act>|the <other> to (himself|herself))|run out of <others>)",
     "*(<act_on>|<any_verb>) the <other> (on|with|for|over|under) the (<other>|<spot>)",
     "*(realise|know|think|notice|say) [that] (the <other> was <state>|nobody was ~<act>)",
@@ -220,7 +224,15 @@ class Plot:
         if not (held := world.held(person)) or person.is_unclear:
             return False
         things = held if rng.random() < 0.12 else [rng.choice(held)]
-        if chance < 0.25:
+        if len(held) > 1 and chance < 0.08:
+            places = rng.sample(world.places, 2)
+            pattern = f"(*<place_it>|*<drop>) {{0}} {_AT} {{1}} (and|, and) {{2}} {_AT} {{3}}"
+            self._say([person], pattern, held[:1], places[:1], held[1:2], places[1:])
+            world.arrive(person, places[0])
+            world.drop(person, held[0])
+            world.arrive(person, places[1])
+            things = held[1:2]
+        elif chance < 0.25:
             place = person.place if person.place and rng.random() < 0.4 else self._elsewhere(person)
             world.arrive(person, place)
             self._say(

@@ -152,6 +152,7 @@ class _Asker:
             self._pronoun: 1.2,
             self._beyond: 6,
             self._collected: 1,
+            self._destination: 5,
             self._where_other: 0.7,
         }
 
@@ -283,6 +284,24 @@ class _Asker:
             return _Asked("Who (brought|carried|is bringing) {0}", list(things)[:1], [person])
         ways = "did {0} (pick up|take|collect|bring|buy|find)|has {0} (picked up|collected|got)"
         return _Asked(f"How many (things|items|objects) ({ways})", [person], NUMBERS[len(things)])
+
+    def _destination(self) -> _Asked | None:
+        """Of someone's last move, and of what they took along."""
+        person, chance = self._person(), self._rng.random()
+        held = self._world.held(person)
+        if chance < 0.55 or not held:
+            ways = "(go|go|go|<move>|<move>) [to|to|off to|in the end|afterwards|next|at the end]"
+            ways += "|(<move>|<any_verb>) [off|back] to"
+            return _Asked(f"Where (did|did|does) {{0}} ({ways})", [person], [person.place])
+        if chance < 0.8:
+            ways = "Where (did|did|does) {0} (<carry> {1} to|(carry|bring) {1}|<move> with {1})"
+            return _Asked(ways, [person, self._rng.choice(held)], [person.place])
+        ways = "(bring|carry|have|end up with|come away with|take with (him|her))"
+        if person.place and chance < 0.92:
+            return _Asked(
+                "What did {0} (bring|carry|take|<carry>) to {1}", [person, person.place], held
+            )
+        return _Asked(f"What (did|does) {{0}} {ways}", [person], held)
 
     def _where_other(self) -> _Asked | None:
         """Of what the story names in passing."""
