@@ -48,7 +48,7 @@ def _as_jpeg(image: Image.Image) -> Image.Image:
     return Image.open(compressed)
 
 
-# Training sees no border but flat grey margins, and palettes only by chance.
+# Training sees no border but flat grey margins. It does see palette copies.
 CHANGES: dict[str, Callable[[Image.Image], Image.Image]] = {
     "A white border": lambda x: ImageOps.expand(x, 40, "white"),
     "A grey border": lambda x: ImageOps.expand(x, 25, (120, 120, 120)),

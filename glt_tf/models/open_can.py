@@ -10,7 +10,6 @@ import tensorflow as tf
 from glt_tf.data import mentions as columns
 from glt_tf.data.batch import Batch
 from glt_tf.data.mentions import QUERY_MENTIONS, QUERY_SENTENCES, VECTOR_SIZE
-from glt_tf.data.tokenizer import ASKS
 from glt_tf.layers.can.attention import attend
 from glt_tf.layers.can.copy_decoder import CopyDecoder
 from glt_tf.layers.can.decoder import ENDS
@@ -20,6 +19,7 @@ from glt_tf.layers.can.word_encoder import WordEncoder, dense, normalized
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.models.base import BaseModel
 from glt_tf.models.config import OpenCANConfig
+from glt_tf.models.story_model import write_response
 
 _PAIRS = 1 << 19  # of mentions, in all the rows that run together
 _POOLS = 2  # of each kind: attention over a question's words, over mentions, and sums of mentions
@@ -98,14 +98,7 @@ class OpenCAN(BaseModel):
         self, reading: Reading, has_reply: tf.Tensor, outputs: Sequence[str]
     ) -> dict[str, tf.Tensor]:
         """As `StoryModel.respond`. Indices beyond `outputs` are entities."""
-        asking = tf.constant([[word.startswith(ASKS) for word in outputs]])
-        result = {}
-        for name, banned in (("text", asking & has_reply[:, None]), ("answer", asking)):
-            logits = self.decoder(*reading, banned=banned)
-            result[name] = tf.argmax(logits, axis=2, output_type=tf.int32)
-        ended = tf.cumsum(tf.cast(result["answer"] < ENDS, tf.int32), axis=1, exclusive=True) > 0
-        chances = tf.where(ended, 1.0, tf.exp(tf.reduce_max(tf.nn.log_softmax(logits), axis=2)))
-        return result | {"answer_confidence": tf.reduce_prod(chances, axis=1)}
+        return write_response(self.decoder, reading, has_reply, outputs)
 
     def support(self, inputs: Sequence[tf.Tensor], written: tf.Tensor) -> tf.Tensor:
         """How much what was `written` rests on each mention, in each hop and then in the decoder.

@@ -69,15 +69,9 @@ class StoryModel(BaseModel):
         "text" may be a question, unless there was a reply. "answer" never is.
         """
         reading = self.read(query, story, num_sentences)
-        asking = tf.constant([[word.startswith(ASKS) for word in outputs]])
-        replied = tf.reduce_any(query[:, 1:] != 0, axis=[1, 2])[:, None]
-        result = {"sentences": reading.sentence_attention, "words": reading.word_attention}
-        for name, banned in (("text", asking & replied), ("answer", asking)):
-            logits = self.decoder(reading.summary, banned=banned)
-            result[name] = tf.argmax(logits, axis=2, output_type=tf.int32)
-        ended = tf.cumsum(tf.cast(result["answer"] < ENDS, tf.int32), axis=1, exclusive=True) > 0
-        chances = tf.where(ended, 1.0, tf.reduce_max(tf.nn.softmax(logits), axis=2))
-        return result | {"answer_confidence": tf.reduce_prod(chances, axis=1)}
+        has_reply = tf.reduce_any(query[:, 1:] != 0, axis=[1, 2])
+        attention = {"sentences": reading.sentence_attention, "words": reading.word_attention}
+        return attention | write_response(self.decoder, [reading.summary], has_reply, outputs)
 
     def read(
         self,
@@ -87,6 +81,23 @@ class StoryModel(BaseModel):
         dropout: Dropout = NO_DROPOUT,
     ) -> Reading:
         raise NotImplementedError
+
+
+def write_response(
+    decoder: keras.layers.Layer,
+    inputs: Sequence[tf.Tensor],
+    has_reply: tf.Tensor,
+    outputs: Sequence[str],
+) -> dict[str, tf.Tensor]:
+    """Decodes "text", which may ask unless a row `has_reply` [batch], and "answer"."""
+    asking = tf.constant([[word.startswith(ASKS) for word in outputs]])
+    result = {}
+    for name, banned in (("text", asking & has_reply[:, None]), ("answer", asking)):
+        logits = decoder(*inputs, banned=banned)
+        result[name] = tf.argmax(logits, axis=2, output_type=tf.int32)
+    ended = tf.cumsum(tf.cast(result["answer"] < ENDS, tf.int32), axis=1, exclusive=True) > 0
+    chances = tf.where(ended, 1.0, tf.exp(tf.reduce_max(tf.nn.log_softmax(logits), axis=2)))
+    return result | {"answer_confidence": tf.reduce_prod(chances, axis=1)}
 
 
 def pad_words(tokens: tf.Tensor, sentences: tf.Tensor | int, words: tf.Tensor) -> tf.Tensor:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from glt_tf.core.answer import Answer
-from glt_tf.core.detection import open_detector
+from glt_tf.core.detection import GLOSSARY_FILE, open_detector
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
 from glt_tf.data.doubts import warned
@@ -69,7 +69,7 @@ class AnyScene(Task):
         if not scenes:
             raise InputError(f"{features}: the model needs labels, and features have none")
         path = Path(scenes).expanduser()
-        words = Path(glossary).expanduser() if glossary else path.parent / "glossary.json"
+        words = Path(glossary).expanduser() if glossary else path.parent / GLOSSARY_FILE
         if not (glossary or words.is_file()):
             return files.SceneFile(path)
         return files.SceneFile(path, files.read_glossary(words), words)

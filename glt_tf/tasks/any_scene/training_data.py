@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import tqdm
 
+from glt_tf.core.detection import GLOSSARY_FILE
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects, sheet
 from glt_tf.data.batch import Examples
@@ -155,7 +156,7 @@ def _gqa_examples(folder: Path) -> ByScene:
     questions = [path for pattern in patterns for path in sorted(folder.rglob(pattern))]
     if not (graphs and questions):
         raise InputError(f"{folder}: has no train_sceneGraphs.json with its training questions")
-    glossary = next(map(files.read_glossary, folder.rglob("glossary.json")), NO_GLOSSARY)
+    glossary = next(map(files.read_glossary, folder.rglob(GLOSSARY_FILE)), NO_GLOSSARY)
     scenes = files.SceneFile(graphs[0], glossary)
     per_file = [_file_examples(path, scenes) for path in questions]
     sizes = [sum(map(len, found.values())) for found in per_file]
