@@ -11,6 +11,7 @@ from glt_tf.chart.kernel.functions import (
     NEGLIGIBLE,
     ONE,
     ZERO,
+    Gelu,
     Row,
     accumulate,
     activate,
@@ -39,7 +40,7 @@ from glt_tf.chart.kernel.tables import (
 
 @entry_point
 def fill_denotations(
-    layout: Layout, weights: ChartWeights, text: Text, needs: Needs, sets: Sets, gelu: bool
+    layout: Layout, weights: ChartWeights, text: Text, needs: Needs, sets: Sets, gelu: Gelu
 ) -> None:
     """Fills `sets` level by level, for the spans that are needed."""
     for phrase in range(len(needs.context_row)):
@@ -66,7 +67,7 @@ def backpropagate_denotations(
     d_weights: ChartWeights,
     d_text: TextGradients,
     d_sets: Sets,
-    gelu: bool,
+    gelu: Gelu,
 ) -> None:
     """Takes the roots' gradients in `d_sets` down to the words, adding to the other gradients."""
     d_anchors, d_keys = d_sets.anchors.view(np.float32), d_sets.keys.view(np.float32)
@@ -121,7 +122,7 @@ def _find_anchors(
     text: Text,
     needs: Needs,
     sets: Sets,
-    gelu: bool,
+    gelu: Gelu,
     start: int,
     stop: int,
 ) -> None:
@@ -154,7 +155,7 @@ def _denote(
     text: Text,
     needs: Needs,
     sets: Sets,
-    gelu: bool,
+    gelu: Gelu,
     start: int,
     stop: int,
 ) -> None:
@@ -272,7 +273,7 @@ def _d_denote(
     d_weights: ChartWeights,
     d_text: TextGradients,
     d_sets: Sets,
-    gelu: bool,
+    gelu: Gelu,
     start: int,
     stop: int,
 ) -> None:
@@ -327,7 +328,7 @@ def _d_anchors(
     d_weights: ChartWeights,
     d_text: TextGradients,
     d_sets: Sets,
-    gelu: bool,
+    gelu: Gelu,
     start: int,
     stop: int,
 ) -> None:

@@ -22,6 +22,8 @@ from glt_tf.chart.kernel.simd import (
 )
 
 Row = Any
+# None for ReLU. Numba compiles each type apart, so no branch holds a whole row in registers.
+Gelu = bool | None
 ZERO, ONE = np.float32(0), np.float32(1)
 EPSILON = np.float32(1e-5)  # as in layers.width_norm
 # A split that is less likely than this to be in the tree is lost in rounding, and is passed over.
@@ -109,13 +111,13 @@ def _gelu_gate(x: Row) -> Row:
 
 
 @inlined
-def activate(x: Row, gelu: bool) -> Row:
-    return x * _gelu_gate(x) if gelu else maximum(x, 0)
+def activate(x: Row, gelu: Gelu) -> Row:
+    return maximum(x, 0) if gelu is None else x * _gelu_gate(x)
 
 
 @inlined
-def activate_with_slope(x: Row, gelu: bool) -> tuple[Row, Row]:
-    if gelu:
+def activate_with_slope(x: Row, gelu: Gelu) -> tuple[Row, Row]:
+    if gelu is not None:
         gate = _gelu_gate(x)
         inner_slope = GELU_SCALE + 3 * GELU_SCALE * GELU_CUBIC * x * x
         return x * gate, gate + x * gate * (1 - gate) * inner_slope

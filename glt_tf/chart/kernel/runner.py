@@ -61,7 +61,7 @@ class Kernel:
     ) -> None:
         self._variant = variant
         self._hidden = hidden_size
-        self._gelu = activation == "gelu"
+        self._gelu = True if activation == "gelu" else None
         self._head_activation = head_activation
         self._threads = threads or available_cores()
         self._pool = concurrent.futures.ThreadPoolExecutor(self._threads, "glt-kernel")

@@ -76,6 +76,19 @@ def _store(_: Any, table: Any, index: Any, block: Any, row: Any) -> Any:
     return types.void(table, index, block, row), generate
 
 
+@intrinsic
+def _prefetch(_: Any, table: Any, index: Any, block: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        start = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [start.type, _INT, _INT, _INT])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for offset in range(0, min(table.dtype.size, 256), 64):  # The CPU runs on by itself.
+            builder.call(fetch, [builder.gep(start, [_INT(offset)]), _INT(0), _INT(3), _INT(1)])
+
+    return types.void(table, index, block), generate
+
+
+prefetch: Any = _prefetch  # prefetch(table, index, block) asks for a row that is needed soon
 load: Any = _load  # load(table, index, block) -> Row, without a bounds check
 store: Any = _store  # store(table, index, block, row)
 

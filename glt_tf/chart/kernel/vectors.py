@@ -10,6 +10,7 @@ from glt_tf.chart.kernel.blas import add_by_transpose, add_from_transpose, multi
 from glt_tf.chart.kernel.functions import (
     NEGLIGIBLE,
     ONE,
+    Gelu,
     Row,
     accumulate,
     activate,
@@ -25,7 +26,7 @@ from glt_tf.chart.kernel.functions import (
 )
 from glt_tf.chart.kernel.inputs import NUM_GATES, ChartWeights
 from glt_tf.chart.kernel.layout import BOTH, LEFT_ONLY, NEITHER, RIGHT_ONLY, SIDES, Layout
-from glt_tf.chart.kernel.simd import load, size, store, total, zeros_like
+from glt_tf.chart.kernel.simd import load, prefetch, size, store, total, zeros_like
 from glt_tf.chart.kernel.tables import Needs, Text, TextGradients
 from glt_tf.chart.regularizers import Regularizers
 
@@ -34,7 +35,7 @@ _MAX_LOGIT = np.float32(30)  # as in layers.composition
 
 @entry_point
 def fill_vectors(
-    layout: Layout, weights: ChartWeights, text: Text, regularizers: Regularizers, gelu: bool
+    layout: Layout, weights: ChartWeights, text: Text, regularizers: Regularizers, gelu: Gelu
 ) -> None:
     """Fills `text` width by width. A phrase is projected only for the sides that it stands on."""
     vectors, projected = text.vectors.view(np.float32), text.projected.view(np.float32)
@@ -55,7 +56,7 @@ def backpropagate_vectors(
     d_weights: ChartWeights,
     d_text: TextGradients,
     regularizers: Regularizers,
-    gelu: bool,
+    gelu: Gelu,
 ) -> None:
     """Takes `d_text` down to the words, and adds to `d_weights`."""
     vectors, d_vectors = text.vectors.view(np.float32), d_text.vectors.view(np.float32)
@@ -88,13 +89,23 @@ def _split_inputs(projected: np.ndarray, bias: Row, left: int, right: int, beta:
     return mix, hidden
 
 
+@inlined
+def _prefetch_children(layout: Layout, projected: np.ndarray, split: int) -> None:
+    if split < len(layout.phrases.left):
+        left, right = layout.phrases.left[split], layout.phrases.right[split]
+        prefetch(projected, left, inputs.LEFT)
+        prefetch(projected, left, inputs.LEFT_HIDDEN)
+        prefetch(projected, right, inputs.RIGHT)
+        prefetch(projected, right, inputs.RIGHT_HIDDEN)
+
+
 @compiled
 def _compose(
     layout: Layout,
     weights: ChartWeights,
     text: Text,
     regularizers: Regularizers,
-    gelu: bool,
+    gelu: Gelu,
     start: int,
     stop: int,
 ) -> None:
@@ -109,6 +120,7 @@ def _compose(
             bias, scorer = load(weights.hidden_bias, 0, 0), load(weights.split_scorer, norm, 0)
             for split in range(first, first + count):
                 left, right = phrases.left[split], phrases.right[split]
+                _prefetch_children(layout, text.projected, split + 1)
                 pull = gates[left * NUM_GATES + inputs.ATTEND_LEFT]
                 beta = pull / (pull + gates[right * NUM_GATES + inputs.ATTEND_RIGHT])
                 mix, hidden = _split_inputs(text.projected, bias, left, right, beta)
@@ -153,7 +165,7 @@ def _d_compose(
     d_weights: ChartWeights,
     d_text: TextGradients,
     regularizers: Regularizers,
-    gelu: bool,
+    gelu: Gelu,
     start: int,
     stop: int,
 ) -> None:
@@ -210,6 +222,8 @@ def _d_compose(
             if chance * alpha < NEGLIGIBLE and abs(d_text.score[split]) <= NEGLIGIBLE * pull:
                 continue
             left, right = phrases.left[split], phrases.right[split]
+            _prefetch_children(layout, projected, split + 1)
+            _prefetch_children(layout, d_projected, split)
             mix, hidden = _split_inputs(projected, bias, left, right, beta)
             hidden, slope = activate_with_slope(hidden, gelu)
             unit = (hidden + mix - text.mean[split]) * text.precision[split]
