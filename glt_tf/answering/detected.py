@@ -11,6 +11,7 @@ from glt_tf.core.answer import Answer
 from glt_tf.data import objects
 from glt_tf.data.detections import FOREIGN, Detections, other_readings
 from glt_tf.data.objects import Objects
+from glt_tf.tasks.any_scene.detected import SCORE
 from glt_tf.tasks.clevr.scenes import describe
 
 BOX_SIZE = 6  # left, top, right, bottom, width and height, as fractions of CLEVR's frame
@@ -49,7 +50,7 @@ def as_record(seen: Detections) -> dict[str, Any]:
     for name, box, score in zip(seen.names, seen.boxes, seen.scores.tolist(), strict=True):
         top, left, bottom, right = (box * (seen.size * 2)).tolist()
         extent = [round(x, 1) for x in (left, top, right - left, bottom - top)]
-        listed.append({"name": name, "box": extent, "detection_score": score})
+        listed.append({"name": name, "box": extent, SCORE: score})
     about = {"min_score": seen.min_score, "is_foreign": seen.is_foreign, "is_grey": seen.is_grey}
     scene = {"width": width, "height": height, **seen.about.get("glossary", {})}
     return scene | {"detection": about | {"classes": seen.about["classes"]}, "objects": listed}

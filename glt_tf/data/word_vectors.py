@@ -1,5 +1,6 @@
 """Pretrained word vectors, from a GloVe-format file or a model on Hugging Face."""
 
+import collections
 import re
 from collections.abc import Collection
 from pathlib import Path
@@ -9,13 +10,19 @@ import numpy as np
 from glt_tf.core.errors import InputError
 from glt_tf.core.reading import open_text
 
-_HUB_NAME = re.compile(r"hf:([\w.-]+/[\w.-]+)")
+_HUB_NAME = re.compile(r"(hf|onnx):([\w.-]+/[\w.-]+)")
+_NEEDS_EXTRA = 'run pip install ".[vectors]", or give a GloVe file'
 
 
 def read_word_vectors(source: str, words: Collection[str]) -> dict[str, np.ndarray]:
-    """The vectors of those `words` that have one. `source` is a file, or hf:OWNER/MODEL."""
-    hub = _HUB_NAME.fullmatch(source)
-    found = _from_hub(hub[1], words) if hub else _from_text(Path(source).expanduser(), set(words))
+    """Those of `words` that have one. `source` is a file, hf:OWNER/MODEL or onnx:OWNER/MODEL."""
+    if hub := _HUB_NAME.fullmatch(source):
+        try:
+            found = (_embedded if hub[1] == "hf" else _encoded)(hub[2], list(words))
+        except ImportError:
+            raise InputError(f"{hub[2]}: {_NEEDS_EXTRA}") from None
+    else:
+        found = _from_text(Path(source).expanduser(), set(words))
     if not found:
         raise InputError(f"{source}: has a vector for none of the model's words")
     return found
@@ -40,23 +47,47 @@ def _from_text(path: Path, words: set[str]) -> dict[str, np.ndarray]:
     return found
 
 
-def _from_hub(name: str, words: Collection[str]) -> dict[str, np.ndarray]:
+def _embedded(name: str, words: list[str]) -> dict[str, np.ndarray]:
     """The input embeddings of a BERT-like model, for the words that it has whole."""
-    try:
-        import huggingface_hub
-        import safetensors
-    except ImportError:
-        raise InputError(f'{name}: run pip install ".[vectors]", or give a GloVe file') from None
-    try:
-        listed, weights = (
-            huggingface_hub.hf_hub_download(name, file)
-            for file in ("vocab.txt", "model.safetensors")
-        )
-        with safetensors.safe_open(weights, "numpy") as stored:
-            key = next(k for k in list(stored.keys()) if k.endswith("word_embeddings.weight"))
-            table = stored.get_tensor(key)
-    except Exception as error:  # The hub's client raises its HTTP library's errors too.
-        cause = (str(error) or "it has no word embeddings").splitlines()[0]
-        raise InputError(f"{name}: could not be fetched from Hugging Face: {cause}") from None
+    import safetensors
+
+    listed, weights = _fetch(name, "vocab.txt"), _fetch(name, "model.safetensors")
+    with safetensors.safe_open(weights, "numpy") as stored:
+        keys = [key for key in list(stored.keys()) if key.endswith("word_embeddings.weight")]
+        if not keys:
+            raise InputError(f"{name}: it has no word embeddings")
+        table = stored.get_tensor(keys[0])
     rows = {word: row for row, word in enumerate(Path(listed).read_text("utf-8").split("\n"))}
     return {word: table[rows[word]].astype(np.float32) for word in words if word in rows}
+
+
+def _encoded(name: str, words: list[str]) -> dict[str, np.ndarray]:
+    """What a BERT-like sentence encoder makes of each word alone, so rare words have one too."""
+    import onnxruntime
+    import tokenizers
+
+    tokenizer = tokenizers.Tokenizer.from_file(_fetch(name, "tokenizer.json")).compile()
+    encoder = onnxruntime.InferenceSession(_fetch(name, "onnx/model.onnx"))
+    found: dict[str, np.ndarray] = {}
+    pieces = {word: tokenizer.encode(word, padding=None).ids for word in words}
+    groups = collections.defaultdict(list)  # of one length, and not too many
+    for index, word in enumerate(words):
+        groups[len(pieces[word]), index // 1024].append(word)
+    for alike in groups.values():
+        ids = np.array([pieces[word] for word in alike], np.int64)
+        given = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
+        states = encoder.run(None, {x.name: given[x.name] for x in encoder.get_inputs()})[0]
+        found |= {
+            word: x / np.linalg.norm(x) for word, x in zip(alike, states.mean(axis=1), strict=True)
+        }
+    return found
+
+
+def _fetch(name: str, file: str) -> str:
+    import huggingface_hub
+
+    try:
+        return str(huggingface_hub.hf_hub_download(name, file))
+    except Exception as error:  # The hub's client raises its HTTP library's errors too.
+        cause = (str(error) or repr(error)).splitlines()[0]
+        raise InputError(f"{name}: could not be fetched from Hugging Face: {cause}") from None

@@ -1,4 +1,4 @@
-"""CAN for an open vocabulary. It sees which mentions are the same, and never what they say."""
+"""CAN for an open vocabulary. It goes by which mentions are the same, whatever they say."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple

@@ -134,7 +134,7 @@ class TrainSettings:
         milestones: STEP:ACCURACY pairs. A run that misses one on validation starts anew.
         max_restarts: After this many restarts, a run that misses one goes on from its best start.
         adapt_steps: Lets init_from take other objects, whose embedding learns alone this long.
-        word_vectors: A GloVe-format file or hf:OWNER/MODEL, for open_can or init_from's new words.
+        word_vectors: A GloVe file, hf:OWNER/MODEL or onnx:OWNER/MODEL, for open_can or new words.
         calibrate: Scale the kept weights' confidence to fit the validation questions.
         muon: Update weight matrices by Muon, in place of AdamW.
         group_modifiers: That loss lets optional words, such as adjectives, join the next.

@@ -1,8 +1,8 @@
 """Finds a CLEVR picture inside a border, a letterbox or a screenshot.
 
 Such a picture is a rectangle with a sharp edge all round, and smooth grey floor just inside it.
-Nothing in a CLEVR scene looks like that, so a plain picture is left whole. This is a rule, and
-holds for any border.
+Nothing in a CLEVR scene looks like that, so a plain picture is left whole. This is a rule, which
+misses a border that blends into the floor.
 """
 
 import tensorflow as tf

@@ -78,3 +78,16 @@ def test_calibration_changes_confidence_and_no_answer(command, tmp_path):
         for m in ("clevr", tmp_path / "run")
     )
     assert (new.answer, new.confidence < old.confidence / 2) == (old.answer, True)
+
+
+def test_a_sentence_encoder_gives_rare_words_vectors_too():
+    try:
+        found = read_word_vectors("onnx:Xenova/all-MiniLM-L6-v2", ["scullery", "kitchen", "oboe"])
+    except InputError as error:
+        if "could not be fetched" not in str(error):
+            raise
+        pytest.skip(str(error))
+    assert found["scullery"].shape == (384,)
+    assert np.linalg.norm(found["oboe"]) == pytest.approx(1, abs=1e-4)
+    alone = read_word_vectors("onnx:Xenova/all-MiniLM-L6-v2", ["scullery"])
+    np.testing.assert_allclose(alone["scullery"], found["scullery"], atol=1e-4)

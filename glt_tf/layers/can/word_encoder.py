@@ -5,11 +5,10 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from glt_tf.data.mentions import TAGS, TAUGHT, VECTOR_SIZE
+from glt_tf.data.mentions import KINDS, STEADY, TAGS, TAUGHT, VECTOR_SIZE
 from glt_tf.layers.base import Layer
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 
-STEADY = 297  # The very first are function words, which dropout leaves alone.
 _REACHES = (1, 2, 4, 1)
 
 
@@ -46,6 +45,7 @@ class WordEncoder(Layer):
         self.taught = self.add_weight((TAUGHT, hidden), normal(stddev=0.6), name="taught")
         self.tags = self.add_weight((TAGS, hidden), normal(stddev=0.4), name="tags")
         self.project = dense(hidden, VECTOR_SIZE, "project")
+        self.project_noun = dense(hidden, VECTOR_SIZE, "project_noun")
         self.gather = [
             dense(hidden, 3 * hidden, f"gather_{i}", "relu") for i in range(len(_REACHES))
         ]
@@ -55,16 +55,14 @@ class WordEncoder(Layer):
     def call(
         self, tokens: tf.Tensor, sentences: tf.Tensor, dropout: Dropout = NO_DROPOUT
     ) -> tf.Tensor:
-        words = tokens // TAGS
-        kept = [tf.sign(dropout.at(i)(tf.ones_like(words, tf.float32))) for i in range(3)]
-        has_vector = tf.where(
-            words < STEADY, 1.0, tf.maximum(kept[0], tf.cast(words < TAUGHT, tf.float32))
-        )
-        is_taught = tf.where(
-            words < STEADY, 1.0, kept[1] * kept[2] * tf.cast(words < TAUGHT, tf.float32)
-        )
-        x = self.project(tf.gather(self.vectors, words) * has_vector[:, None])
-        x += tf.gather(tf.convert_to_tensor(self.taught), words % TAUGHT) * is_taught[:, None]
+        words, is_name = tokens // TAGS, tokens % TAGS >= KINDS[0]
+        kept = [dropout.at(i)(tf.ones_like(words, tf.float32)) > 0 for i in range(3)]
+        is_taught = ~is_name & (words < TAUGHT)
+        vectors = tf.gather(self.vectors, words)
+        x = self.project(_only(vectors, is_taught | (~is_name & kept[0])))
+        x += self.project_noun(_only(vectors, is_name & kept[0] & kept[1]))
+        taught = tf.gather(tf.convert_to_tensor(self.taught), words % TAUGHT)
+        x += _only(taught, is_taught & ((words < STEADY) | (kept[1] & kept[2])))
         x += tf.one_hot(tokens % TAGS, TAGS) @ self.tags
         for reach, gather, merge in zip(_REACHES, self.gather, self.merge, strict=True):
             own = normalized(x)
@@ -75,3 +73,7 @@ class WordEncoder(Layer):
             ]
             x += merge(gather(tf.concat([own, *sides], axis=1)))
         return normalized(x)
+
+
+def _only(rows: tf.Tensor, chosen: tf.Tensor) -> tf.Tensor:
+    return rows * tf.cast(chosen, rows.dtype)[:, None]

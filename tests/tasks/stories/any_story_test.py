@@ -17,7 +17,9 @@ from glt_tf.chart.regularizers import Regularizers
 from glt_tf.data.question import DECLINE
 from glt_tf.models.plain_backend import PlainBackend
 from glt_tf.tasks.stories.any_story.examples import ExampleMaker
+from glt_tf.tasks.stories.any_story.generator import retelling
 from glt_tf.tasks.stories.any_story.generator.questions import prose_questions
+from glt_tf.tasks.stories.any_story.generator.wording import ANY
 from glt_tf.tasks.stories.any_story.tagger import NAMED, Tagger
 from glt_tf.tasks.stories.files import read_stories
 from serving import Client
@@ -25,6 +27,7 @@ from tests.serving.servers import NAME, Server
 from tests.support import CHECKOUT, eagerly, write_lines
 
 STORY = CHECKOUT / "examples" / "errand.txt"
+LISTS = dict.fromkeys(ANY, ("gloomy",))
 TWO_MEN = (
     "Pieter van Dijk went to the boat shed. Иван walked into the 图书馆. Zoë stayed in the attic."
 )
@@ -143,12 +146,33 @@ def test_babi_with_other_names(model, real_data):
 
 
 def test_the_generators_answers_can_be_written(model):
-    rare = dict.fromkeys("abBr", ("gloomy",))
-    first, second = (list(itertools.islice(prose_questions(3, rare), 400)) for _ in range(2))
+    first, second = (list(itertools.islice(prose_questions(3, LISTS), 400)) for _ in range(2))
     assert first == second and 0.1 < np.mean([q.expected == DECLINE for q in first]) < 0.4
     assert not any(set("<>(){}[]*~^|") & set(" ".join((q.text, *q.story))) for q in first)
     examples = ExampleMaker(model.spec.vocabulary, 320)(first, [0])
     assert len(examples) >= 0.99 * (len(first) + sum(bool(q.clarification) for q in first))
+
+
+def test_written_stories_name_what_their_labels_do_and_are_in_no_test_set():
+    stories = retelling.written_stories("train") + retelling.written_stories("val")
+    texts = {" ".join(story.sentences) for story in stories}
+    assert len(texts) == len(stories) > 800
+    for story in stories:
+        told = " ".join(story.sentences).lower()
+        parts = (part for own in story.happenings for event in own for part in event.parts)
+        assert all(name.lower() in told for _, name in parts), told
+    tested = read_stories(CHECKOUT / "benchmarks" / "prose_stories.jsonl")
+    assert not texts & {" ".join(question.story) for question in tested}
+
+
+def test_a_retold_story_has_other_nouns_and_answers_to_match(model):
+    lists = LISTS | retelling.written_nouns()
+    first, second = (
+        list(itertools.islice(retelling.written_questions("val", 3, lists), 400)) for _ in range(2)
+    )
+    written = {x for story in retelling.written_stories("val") for x in story.sentences}
+    assert first == second and np.mean([set(q.story) <= written for q in first]) < 0.5
+    assert len(ExampleMaker(model.spec.vocabulary, 320)(first, [0])) >= 0.95 * len(first)
 
 
 def test_fine_tuning_learns_a_users_question(command, tmp_path, monkeypatch):
@@ -167,7 +191,7 @@ def test_fine_tuning_learns_a_users_question(command, tmp_path, monkeypatch):
 
 
 def test_long_stories_run_a_few_at_a_time_with_the_same_gradient(model, monkeypatch):
-    questions = list(itertools.islice(prose_questions(0, dict.fromkeys("abBr", ("odd",))), 3))
+    questions = list(itertools.islice(prose_questions(0, LISTS), 3))
     inputs = (
         *ExampleMaker(model.spec.vocabulary, 320)(questions, [0]).batch(slice(3)),
         Regularizers(),

@@ -12,10 +12,10 @@ import numpy as np
 from glt_tf.core import runtime
 from glt_tf.data import mentions as columns
 from glt_tf.data.batch import NO_TOKEN, Batch, Examples, no_objects
-from glt_tf.data.mentions import QUERY_MENTIONS, TAGS, TAUGHT
+from glt_tf.data.mentions import KINDS, NAME, QUERY_MENTIONS, TAGS, TAUGHT
 from glt_tf.data.question import DECLINE
-from glt_tf.data.tokenizer import ASKS, FULL_STOP
-from glt_tf.tasks.stories.any_story.vocabulary import KINDS, NOT_TOLD, SINGULAR, OpenVocabulary
+from glt_tf.data.tokenizer import ASKS, FULL_STOP, UNKNOWN
+from glt_tf.tasks.stories.any_story.vocabulary import NOT_TOLD, SINGULAR, OpenVocabulary
 from glt_tf.tasks.stories.text import MAX_OUTPUT_WORDS, StoryQuestion
 
 # How a question back begins, by the first word of the one in the data. The candidates follow.
@@ -28,6 +28,9 @@ _BEFORE_NAME = re.compile(r"^((in|at|on|to) )?(the|an?) ", re.IGNORECASE)
 _log = logging.getLogger(__name__)
 _CHUNK = 512  # rows that are read together
 _RECAST = 0.4  # the share of bAbI's stories whose names become other kinds of name
+# Without their nouns bAbI's sentences are mostly alike, and so are encoded once. A story keeps
+# them with a chance that falls beyond this many sentences.
+_SHORT = 8
 
 
 class Row(NamedTuple):
@@ -92,7 +95,7 @@ class ExampleMaker:
         self._vocabulary, self._max_sentences = vocabulary, max_sentences
         self._outputs = {word: index for index, word in enumerate(vocabulary.answers)}
         self._has_warned = False
-        self._kinds = np.array([vocabulary.ids[kind] * TAGS for kind in KINDS])
+        self._no_noun = vocabulary.ids[UNKNOWN] * TAGS
 
     @cached_property
     def _read(self) -> Callable[..., Any]:
@@ -133,8 +136,8 @@ class ExampleMaker:
             outputs = self._asking(question, names) if asks else self._answer(question, names)
             if outputs and len(outputs) <= MAX_OUTPUT_WORDS + 1:
                 tokens = tokens[: len(question.story) + 2, : tokens.any(axis=0).sum()].copy()
-                if _may_recast(question) and rng.random() < _RECAST:
-                    self._recast(tokens, mentions, question, rng)
+                if question.kind != "prose":
+                    self._vary(tokens, mentions, question, rng)
                 yield Row(tokens, mentions, outputs)
             elif not (asks or self._has_warned or question.place == "generated"):
                 self._has_warned = True
@@ -167,6 +170,20 @@ class ExampleMaker:
                 copies.append(len(ids) + names.get(lower, names.get(one, 0)))
         return [*words, *sorted(copies), end]
 
+    def _vary(
+        self,
+        tokens: np.ndarray,
+        mentions: np.ndarray,
+        question: StoryQuestion,
+        rng: np.random.Generator,
+    ) -> None:
+        """Keeps the model from resting on the few names that a file has."""
+        if rng.random() < _RECAST:
+            self._recast(tokens, mentions, question, rng)
+        if rng.random() > 0.7 * min(1, _SHORT / len(question.story)):
+            is_name = tokens % TAGS >= KINDS[0]
+            tokens[is_name] = self._no_noun + tokens[is_name] % TAGS
+
     def _recast(
         self,
         tokens: np.ndarray,
@@ -178,20 +195,19 @@ class ExampleMaker:
         real = mentions[(mentions[:, columns.WHOLE] > 0) & (mentions[:, columns.IS_PRONOUN] == 0)]
         places = real[:, columns.SENTENCE], real[:, columns.WORD]
         wholes, which = np.unique(real[:, columns.WHOLE], return_inverse=True)
-        kinds = rng.choice(self._kinds, len(wholes), p=(0.15, 0.15, 0.25, 0.3, 0.1, 0.05))[which]
-        is_name = np.isin(tokens[places], self._kinds)
+        kinds = rng.choice(KINDS, len(wholes), p=(0.15, 0.15, 0.25, 0.3, 0.1, 0.05))[which]
+        others = rng.integers(TAUGHT, len(self._vocabulary.words), len(wholes))[which] * TAGS
+        old = tokens[places]
+        is_name = old % TAGS >= KINDS[0]
+        if question.kind == "iqa1":  # It rests on gender, so people stay as they are.
+            is_name, kinds = old % TAGS > NAME, np.maximum(kinds, NAME + 1)
         if question.kind == "qa16":  # Its colours may be any word.
             is_color = ~is_name & (real[:, columns.SENTENCE] >= columns.QUERY_SENTENCES)
-            others = rng.integers(TAUGHT, len(self._vocabulary.words), len(wholes))[which]
-            tokens[places] = np.where(
-                is_color, others * TAGS + tokens[places] % TAGS, tokens[places]
-            )
+            old = np.where(is_color, others + old % TAGS, old)
             is_name |= is_color & (rng.random(len(wholes)) < 0.5)[which]
-        tokens[places] = np.where(is_name, kinds, tokens[places])
-
-
-def _may_recast(question: StoryQuestion) -> bool:
-    return question.kind not in ("prose", "iqa1")  # These rest on gender.
+        tokens[places] = np.where(
+            is_name, np.where(kinds > NAME, others, self._no_noun) + kinds, old
+        )
 
 
 def _names(mentions: np.ndarray, typed: np.ndarray, singulars: np.ndarray) -> dict[str, int]:

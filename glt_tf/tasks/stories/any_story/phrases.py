@@ -8,7 +8,7 @@ They work on a sentence's tags, a letter for each word:
     I "outside"    H "home"     M capitalised  n noun, or unknown            N plural
     a adjective    r adverb     g "-ing"       B verb         Z "-s" verb    v past verb
     b, z, w  as B, Z and v, but a noun too     W "who", which may be a pronoun
-    D a number     U a word in a script with no capitals
+    K "can"        R "round"    D a number     U a word in a script with no capitals
 
 and bring in A, which begins a name, J, which joins two, and E, a verb whose subject is left out.
 """
@@ -29,10 +29,12 @@ WORDS = (
     *((rf"['\x{{2019}}]{x[1:]}\b", f" {x}") for x in ("are", "am")),
     (r"['\x{2019}]ve\b", " have"),
     (r"['\x{2019}]s($|[^\pL\pN])", " \x02\\1"),
+    (r"s['\x{2019}] ", "s \x03 "),
     (r"[,:()\x{2013}\x{2014}\x{3001}\x{ff0c}]| -+ ", " , "),
-    (r"[^\pL\pN\pM\x01\x02,'\x{2019}\x{200c}\x{200d}\x{b7}\x{30fb}-]+", " "),
+    (r"[^\pL\pN\pM\x01-\x03,'\x{2019}\x{200c}\x{200d}\x{b7}\x{30fb}-]+", " "),
     (r"(^| )['\x{2019}-]+|['\x{2019}-]+( |$)", " "),
     (r"\x02", "'s"),
+    (r"\x03", "'"),
 )
 _SINGULARS = ((r"(..)ies$", r"\1y"), (r"(ss|x|z|ch|sh)es$", r"\1"), (r"(.[^su])s$", r"\1"))
 SINGULARS = tuple((pattern, f"{ending}\x00") for pattern, ending in _SINGULARS)  # Only one applies.
@@ -56,15 +58,21 @@ TAGS = (
     (r"^pM(M+[vwzZ])", r"pH\1"),
     (r"([,nNMb])W", r"\1o"),
     (r"W", "c"),
+    (r"([dh][anbg]*)K([^bBrcxM]|$)", r"\1n\2"),
+    (r"K", "q"),
+    (r"dR", "da"),
+    (r"R([dhoM])", r"p\1"),
+    (r"R", "c"),
     (r"dL", "ds"),
     (r"L", "v"),
     (r"dI", "dn"),
     (r"I([dMh])", r"p\1"),
     (r"I", "H"),
-    (r"h([nNabzwM]|s[nNab])", r"d\1"),
+    (r"h([nNabzwM]|s[nNab]|g[nNbz])", r"d\1"),
     (r"h", "o"),
     (r"([nNbzM])P(s?[nNabzw])", r"\1J\2"),
     (r"Js", "Ja"),
+    (r"([pt]d[nb]+)P", r"\1n"),  # "to the baker's"
     (r"P", "x"),
     # The first word is capitalised whatever it is.
     (r"^[nab]M", "MM"),
@@ -80,12 +88,17 @@ TAGS = (
     (r"([dfJ])[bw]", r"\1n"),
     (r"([dfpJ])[zZ]", r"\1N"),
     (r"(Aa*)[vgs]([nNbzw])", r"\1a\2"),
+    (r"^dAw([^xv])", r"dnv\1"),
     (r"(Aa*)w([^d]|$)", r"\1n\2"),
+    (r"dAH", "dAn"),
+    (r"([pt]d)N([nb])", r"\1A\2"),  # "the sports hall"
+    (r"([pt]d[An][an]*)g(b)([^dho]|$)", r"\1n\2\3"),
+    (r"((?:^|[,j])d[An][an]*)b([dho])", r"\1v\2"),  # "The cook set the pan down"
     (r"pb([^dho]|$)", r"pn\1"),
     # "The dog walks" has a verb, and "took the car keys" has none.
     (r"([ptfJvwzZgBb]d?[An][anb]*)z", r"\1N"),
     (r"([ptfJvwzZgBb]d?[An][anb]*)w", r"\1n"),
-    (r"([pt]d[An][anb]*)B([^d]|$)", r"\1n\2"),
+    (r"([ptvw]d[An][anb]*)B([^dho]|$)", r"\1n\2"),
     (r"(^(?:c*x)?d[An][anb]*)g([nb][xs])", r"\1n\2"),
     (r"(fd[An][anb]*)g([nb]$)", r"\1n\2"),
     (r"([vZzB])z", r"\1N"),

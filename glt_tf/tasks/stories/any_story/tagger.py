@@ -5,22 +5,11 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from glt_tf.data.mentions import TAGS
+from glt_tf.data.mentions import FEMALE, FURNITURE, MALE, NAME, PLURAL, TAGS, THING
 from glt_tf.data.tokenizer import UNKNOWN
 from glt_tf.exporting.text import lookup_table
 from glt_tf.tasks.stories.any_story import phrases, words
-from glt_tf.tasks.stories.any_story.vocabulary import (
-    ENDING_SIZES,
-    FEMALE,
-    FURNITURE,
-    KINDS,
-    MALE,
-    NAME,
-    PLURAL,
-    THING,
-    OpenVocabulary,
-    entries,
-)
+from glt_tf.tasks.stories.any_story.vocabulary import ENDING_SIZES, OpenVocabulary, entries
 
 # What a token may be. `ECHO` is a mention only if the question has the word too.
 PLAIN, SOFT, ECHO, WORD, PRONOUN, NAMED = range(6)
@@ -41,7 +30,6 @@ class Tagged(NamedTuple):
 class Tagger(tf.Module):
     def __init__(self, vocabulary: OpenVocabulary) -> None:
         super().__init__()
-        self._kinds = {kind: vocabulary.ids[kind] for kind in KINDS}
         forms = list(entries(vocabulary.forms))
         self._tags = lookup_table({form: tag for form, tag, _ in forms}, "")
         self._lemmas = lookup_table({form: lemma for form, _, lemma in forms if lemma}, "")
@@ -50,14 +38,12 @@ class Tagger(tf.Module):
         male, female = ([x for (x,) in entries(y)] for y in (vocabulary.male, vocabulary.female))
         self._first_names = self._by_gender(male, female)
         self._person_nouns = self._by_gender(words.MALE.split(), words.FEMALE.split())
-        self._furniture = lookup_table(
-            dict.fromkeys(words.FURNITURE.split(), self._kinds[FURNITURE]), 0
-        )
+        self._furniture = lookup_table(dict.fromkeys(words.FURNITURE.split(), FURNITURE), 0)
         self._tag_ids = lookup_table({tag: i for i, tag in enumerate(phrases.TAG_ORDER)}, 0)
         self._roles = lookup_table(_ROLES, PLAIN)
 
     def _by_gender(self, male: Iterable[str], female: Iterable[str]) -> tf.lookup.StaticHashTable:
-        ids = dict.fromkeys(male, self._kinds[MALE]) | dict.fromkeys(female, self._kinds[FEMALE])
+        ids = dict.fromkeys(male, MALE) | dict.fromkeys(female, FEMALE)
         return lookup_table(ids, 0)
 
     def __call__(self, sentences: tf.Tensor, is_reply: tf.Tensor) -> Tagged:
@@ -73,10 +59,11 @@ class Tagger(tf.Module):
         )
         # "Will went" begins with a name, and "Will Mary go" does not.
         following = tf.concat([tags[1:], [""]], axis=0)[: tf.size(tags)]
-        is_subject = tf.strings.regex_full_match(following, "[vwxzZL&]")
+        is_subject = tf.strings.regex_full_match(following, "[vwxzZL&b,Prj]")
         is_subject |= tf.gather(is_reply, sentence)
         is_name = is_subject & (self._first_names.lookup(lower) > 0) & (typed != lower)
-        tags = tf.where(place > 0, tags, tf.where(is_name & (at_start != "c"), "M", at_start))
+        is_name &= ~tf.strings.regex_full_match(at_start, "[cdpt]")
+        tags = tf.where(place > 0, tags, tf.where(is_name, "M", at_start))
 
         line = tf.strings.unsorted_segment_join(tags, sentence, tf.size(sentences))
         line = tf.where(is_reply, _rewritten(line, phrases.REPLY_TAGS), line)
@@ -101,12 +88,13 @@ class Tagger(tf.Module):
         whole = tf.where(tf.strings.regex_full_match(tag, "[vgZE]") & ~is_named, lemma, whole)
         is_bare = (tf.gather(tf.roll(tags, 1, 0), first) != "d") | (tag == "M")
         kind = self._kind(tf.gather(lower, first), whole, tag, is_bare)
-        token = tf.where(
-            is_named, kind * TAGS, self._ids.lookup(lemma) * TAGS + self._tag_ids.lookup(tag)
-        )
+        keys = _keys(whole)
+        noun = tf.where(kind <= NAME, UNKNOWN, keys[:, 2])  # "Rose" is no flower.
+        token = self._ids.lookup(tf.where(is_named, noun, lemma)) * TAGS
+        token += tf.where(is_named, kind, self._tag_ids.lookup(tag))
         role = tf.where(is_named, NAMED, self._roles.lookup(tag))
-        text = tf.strings.regex_replace(joined(typed), " 's", "'s")
-        return Tagged(tf.gather(sentence, first), token, role, text, _keys(whole))
+        text = tf.strings.regex_replace(joined(typed), " '", "'")
+        return Tagged(tf.gather(sentence, first), token, role, text, keys)
 
     def _look_up(self, typed: tf.Tensor, lower: tf.Tensor) -> tuple[tf.Tensor, ...]:
         """Each word's tag, its tag at the start of a sentence, and its singular."""
@@ -115,7 +103,7 @@ class Tagger(tf.Module):
         guessed = tf.where(tf.strings.regex_full_match(lower, r"\pN.*"), "D", guessed)
         plain = tf.where(listed == "", guessed, listed)
         is_capital = ~tf.strings.regex_full_match(typed, r"[\p{Ll}\pN',].*") | (lower == "me")
-        is_closed = tf.strings.regex_full_match(listed, "[dhotfpxq&jcL]") & ~is_first_name
+        is_closed = tf.strings.regex_full_match(listed, "[dhotfpxqK&jcL]") & ~is_first_name
         tags = tf.where(is_capital & ~is_closed, "M", plain)
         is_name = (listed == "") | (is_first_name & tf.strings.regex_full_match(listed, "[Nl]"))
         is_caseless = tf.strings.regex_full_match(typed, r"\p{Lo}.*")
@@ -128,11 +116,11 @@ class Tagger(tf.Module):
     def _kind(
         self, first: tf.Tensor, whole: tf.Tensor, tag: tf.Tensor, is_bare: tf.Tensor
     ) -> tf.Tensor:
-        """The id that stands for a name. `tag` is its last word's."""
-        is_owned = tf.strings.regex_full_match(whole, ".* 's .*")
+        """One of `KINDS`. `tag` is its last word's."""
+        is_owned = tf.strings.regex_full_match(whole, ".* 's? .*")
         may_be_person = tf.cast(is_bare & ~is_owned, tf.int32)
-        kind = tf.where(tag == "N", self._kinds[PLURAL], self._kinds[THING])
-        kind = tf.where(tag == "M", self._kinds[NAME], kind)
+        kind = tf.where(tag == "N", PLURAL, THING)
+        kind = tf.where(tag == "M", NAME, kind)
         first, last = (
             tf.strings.regex_replace(first, ".*-", ""),
             tf.strings.regex_replace(whole, ".* ", ""),
@@ -154,7 +142,7 @@ class Tagger(tf.Module):
 
 def _keys(whole: tf.Tensor) -> tf.Tensor:
     """The parts by which a longer name is called again. The owner of a thing is not one."""
-    own = tf.strings.regex_replace(whole, ".* 's ", "")
+    own = tf.strings.regex_replace(whole, ".* 's? ", "")
     head = tf.strings.regex_replace(own, " of .*", "")
     first = tf.strings.regex_replace(head, " .*", "")
     last = tf.strings.regex_replace(head, ".* ", "")

@@ -1,7 +1,7 @@
-"""What the open CAN trains on: generated prose, ibAbI, and any files in bAbI's format."""
+"""What the open CAN trains on: generated and written prose, ibAbI, and the user's files."""
 
 import collections
-import dataclasses
+import functools
 import hashlib
 import itertools
 import random
@@ -23,13 +23,15 @@ from glt_tf.tasks.stories.any_story.examples import (
     items_of,
 )
 from glt_tf.tasks.stories.any_story.generator.questions import WORD_ANSWERS, prose_questions
-from glt_tf.tasks.stories.any_story.generator.wording import taught_words
+from glt_tf.tasks.stories.any_story.generator.retelling import written_nouns, written_questions
+from glt_tf.tasks.stories.any_story.generator.wording import ANY, taught_words
 from glt_tf.tasks.stories.any_story.vocabulary import OpenVocabulary, english, entries
 from glt_tf.tasks.stories.story_data import babi_split
 from glt_tf.tasks.stories.text import StoryQuestion
 from glt_tf.tasks.stories.three_facts import three_fact_questions
 
-_FILE_SHARE, _IBABI_SHARE = 0.44, 0.07
+_FILE_SHARE, _IBABI_SHARE = 0.44, 0.06
+_WRITTEN_SHARE = 0.45  # of the rest
 _HARDER = {
     "qa2": 2,
     "qa3": 3,
@@ -45,6 +47,7 @@ _LONG = (
     24  # sentences. The cost of a longer story grows with its square, so it is drawn less often.
 )
 _BLOCK = 32768
+_COMMON = 12000  # of the words, for the generator to draw on
 
 
 def any_story_data(
@@ -65,11 +68,13 @@ def any_story_data(
     openings = [ASKS + opening for opening in OPENINGS.values()]
     words: Any = vocabulary if vocabulary.forms else english(taught_words())
     words = words.extended((), [*openings, *WORD_ANSWERS, *spoken])
-    rare = collections.defaultdict(list)
-    for form, tag, _ in entries(words.forms):
-        if form in words.ids:
-            rare[tag].append(form)
-    make, mix = ExampleMaker(words, max_sentences), _Mix(rare)
+    common = set(words.words[:_COMMON])
+    forms = [(form, tag) for form, tag, _ in entries(words.forms) if form in common]
+    lists = {name: [form for form, tag in forms if tag in tags] for name, tags in ANY.items()}
+    make, draw = (
+        ExampleMaker(words, max_sentences),
+        functools.partial(_draw, lists | written_nouns()),
+    )
     own, held_out = _Weighted(training), _Weighted(validation)
     digest = hashlib.sha256(ascii([(q.story[-1], q.text, q.answer) for q in training]).encode())
     return TrainingData(
@@ -77,10 +82,10 @@ def any_story_data(
         objects.STORY,
         0,
         make_block=lambda block: make(
-            mix.draw(own, "train", _BLOCK, seed << 20 | block), (seed, block)
+            draw(own, "train", _BLOCK, seed << 20 | block), (seed, block)
         ),
         passes=1,
-        validation=Later(lambda: make(mix.draw(held_out, "val", validation_size, 0), (0,))),  # type: ignore[arg-type]
+        validation=Later(lambda: make(draw(held_out, "val", validation_size, 0), (0,))),  # type: ignore[arg-type]
         longest=max_sentences,
         fingerprint=digest.hexdigest()[:16],
     )
@@ -122,26 +127,22 @@ class _Weighted:
         self.sums = list(itertools.accumulate(shares))
 
 
-@dataclasses.dataclass(frozen=True)
-class _Mix:
-    rare: dict[str, list[str]]
-
-    def draw(self, given: _Weighted, part: str, count: int, seed: int) -> list[StoryQuestion]:
-        rng, questions = random.Random(f"mix {part} {seed}"), []
-        if given.questions:
-            drawn = rng.choices(
-                given.questions, cum_weights=given.sums, k=round(_FILE_SHARE * count)
-            )
-            # Copies of bAbI often lack most of task 3, so half of its share is generated.
-            third = [index for index, question in enumerate(drawn) if question.kind == "qa3"][::2]
-            for index, made in zip(
-                third, three_fact_questions(len(third), seed + (part == "val") * 2**40), strict=True
-            ):
-                drawn[index] = made
-            questions += drawn
-        for task in ibabi.TASKS:
-            questions += ibabi.ibabi_questions(
-                task, part, round(_IBABI_SHARE * count / 3), 0.4, seed
-            )
-        prose = prose_questions((part, seed), self.rare)
-        return [*questions, *itertools.islice(prose, count - len(questions))]
+def _draw(
+    lists: dict[str, list[str]], given: _Weighted, part: str, count: int, seed: int
+) -> list[StoryQuestion]:
+    rng, questions = random.Random(f"mix {part} {seed}"), []
+    if given.questions:
+        drawn = rng.choices(given.questions, cum_weights=given.sums, k=round(_FILE_SHARE * count))
+        # Copies of bAbI often lack most of task 3, so half of its share is generated.
+        third = [index for index, question in enumerate(drawn) if question.kind == "qa3"][::2]
+        for index, made in zip(
+            third, three_fact_questions(len(third), seed + (part == "val") * 2**40), strict=True
+        ):
+            drawn[index] = made
+        questions += drawn
+    for task in ibabi.TASKS:
+        questions += ibabi.ibabi_questions(task, part, round(_IBABI_SHARE * count / 3), 0.4, seed)
+    written = written_questions(part, seed, lists)
+    questions += itertools.islice(written, round(_WRITTEN_SHARE * (count - len(questions))))
+    prose = prose_questions((part, seed), lists)
+    return [*questions, *itertools.islice(prose, count - len(questions))]

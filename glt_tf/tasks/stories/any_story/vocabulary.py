@@ -12,12 +12,9 @@ from glt_tf.data.tokenizer import ENDINGS, PADDING, UNKNOWN, Vocabulary
 from glt_tf.tasks.stories.any_story import words as listed
 from glt_tf.tasks.stories.any_story.phrases import singular
 
-# All that the model sees of a person, a place or a thing.
-KINDS = "<male>", "<female>", "<name>", "<thing>", "<plural>", "<furniture>"
-MALE, FEMALE, NAME, THING, PLURAL, FURNITURE = KINDS
 NOT_TOLD, SINGULAR = "<not told>", "<singular>"  # outputs: no answer, and a copy in the singular
 UNKNOWN_ANSWER = "unknown"  # how `NOT_TOLD` is written
-_WORDS = 8000  # that have a vector
+_WORDS = 20000  # that have a vector
 _LEAST_USES = 60  # in the spelling list's corpus. A rarer word is taken for a name.
 _PER_LINE = 40
 ENDING_SIZES = (3, 4)  # letters
@@ -51,9 +48,10 @@ def english(taught: Iterable[str]) -> OpenVocabulary:
     import lemminflect
 
     male, female = _first_names()
+    people = {*male, *female}
     uses: dict[str, int] = english_words()  # type: ignore[assignment]
     forms = {word: (tag, word) for tag, text in listed.CLOSED.items() for word in text.split()}
-    first = [PADDING, UNKNOWN, *KINDS, *forms, *taught]
+    first = [PADDING, UNKNOWN, *forms, *taught]
     plurals, counts = {}, collections.Counter[str]()
     for word in sorted(x for x, n in uses.items() if n >= _LEAST_USES and x.isalpha()):
         lemmas = lemminflect.getAllLemmas(word)
@@ -63,6 +61,8 @@ def english(taught: Iterable[str]) -> OpenVocabulary:
         if word not in forms and (found := _classed(word, lemmas)):
             forms[word] = found
             counts[found[1]] += uses[word] * (found[0] != "N")
+        if "NOUN" in lemmas or not (lemmas or word in people):
+            counts[noun] += uses[word]
     known = tuple(dict.fromkeys([*first, *(word for word, _ in counts.most_common())]))[:_WORDS]
     return OpenVocabulary(
         known,
@@ -80,7 +80,7 @@ def _classed(word: str, lemmas: dict[str, tuple[str, ...]]) -> tuple[str, str] |
     is_noun = "NOUN" in lemmas
     if word in listed.ADJECTIVES.split():
         return "a", word
-    if "VERB" in lemmas:
+    if "VERB" in lemmas and word not in listed.NOUNS.split():
         verb = lemmas["VERB"][0]
         may_be_thing = (is_noun or "ADJ" in lemmas) and verb not in listed.VERBS.split()
         if word == verb:

@@ -13,10 +13,12 @@ CLOSED = {
     "I": "outside inside",
     "H": "home upstairs downstairs indoors outdoors",
     "x": "is are was were am be been being has have had having",
-    "q": "do does did will would can could should might must shall may cannot",
+    "q": "do does did will would could should might must shall may cannot",
+    "K": "can",
+    "R": "round",
     "&": "and",
     ",": ",",
-    "P": "'s",
+    "P": "'s '",
     "L": "left",
     "l": "van von de der den del della da di du la le al el bin ibn ben mac",
     "j": "then before after while but so afterwards afterward later finally eventually",
@@ -36,6 +38,8 @@ CLOSED = {
 # Verbs that are seldom a thing's last word, so that they end the subject before them.
 VERBS = """go give get take fit put leave carry have see eat buy find bring come move pick receive
 hold keep lend borrow pass grab fetch want say tell know think"""
+# They are verbs too, but not in "went to school".
+NOUNS = "school market bed church"
 MALE = """man boy father dad daddy son brother uncle husband grandfather grandpa grandad grandson
 nephew king prince gentleman waiter mr sir lord monk postman fisherman policeman boyfriend"""
 FEMALE = """woman girl mother mum mom mummy daughter sister aunt auntie wife grandmother grandma

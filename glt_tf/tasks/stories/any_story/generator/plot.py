@@ -95,7 +95,7 @@ class Plot:
             self._carry: 4 * busy,
             self._meet: 1.2,
             self._lie: 0.5,
-            self._act: 0.7,
+            self._act: 1.3,
             self._idle: self._rng.choice((0.5, 3, 5)),
         }
 
@@ -135,10 +135,7 @@ class Plot:
                 self._say(group, _MOVES[0], [place])
                 world.arrive(person, place)
                 return True
-            world.arrive(person, None)
-            person.is_unclear = True
-            for thing in world.held(person):
-                thing.is_unclear = True
+            world.leave(person)
             return True
         elif chance < 0.2 and len(world.people) > 1:
             group.append(rng.choice([other for other in world.people if other is not person]))
@@ -334,12 +331,13 @@ class Plot:
             self.teller.remark(f"There *be {{0}} [lying] {_AT} {{1}}", [thing], [place])
         else:
             self._say([thing], f"*(be|be|lie|be lying|be kept) {_AT} {{0}}", [place])
-        thing.place, thing.trail = place, [place]
+        self._world.lay(thing, place)
         return True
 
     def _act(self, person: Entity) -> bool:
         """Any other verb, which a question may repeat."""
-        name, verb = self._world.fill("<other>"), self._world.fill("<act_on>")
+        name = self._world.fill("<other>")
+        verb = self._world.fill("(<act_on>|<act_on>|<regard>)")
         if any(event.verb == verb or event.thing.name == name for event in self._world.events):
             return False
         thing = Entity(THING, name, name)

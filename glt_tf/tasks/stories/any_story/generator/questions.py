@@ -85,21 +85,27 @@ class _Asked:
     candidates: Sequence[Entity] = ()  # of whom the first is meant
 
 
-def prose_questions(seed: object, rare: dict[str, list[str]]) -> Iterator[StoryQuestion]:
-    """Without end, and a few about each story. `rare` is for `Wording`."""
+def prose_questions(seed: object, lists: dict[str, list[str]]) -> Iterator[StoryQuestion]:
+    """Without end, and a few about each story. `lists` is for `Wording`."""
     rng = random.Random(f"prose {seed}")
-    words = Wording(rng, rare)
+    words = Wording(rng, lists)
     while True:
         size = round(2 * 6.5 ** rng.random()) + 20 * (rng.random() < 0.01)
         world = World(rng, words, size)
         plot = Plot(world)
         for _ in range(size):
             plot.advance()
-        story = plot.teller.story
-        asker = _Asker(world, story)
-        for _ in range(4):
-            if asked := asker.draw():
-                yield _as_question(asked, story, world)
+        yield from questions_about(world, plot.teller.story)
+
+
+def questions_about(
+    world: World, story: tuple[str, ...], is_written: bool = False
+) -> Iterator[StoryQuestion]:
+    """A written story may tell more than its world records."""
+    asker = _Asker(world, story, is_written)
+    for _ in range(4):
+        if asked := asker.draw():
+            yield _as_question(asked, story, world)
 
 
 def _as_question(asked: _Asked, story: tuple[str, ...], world: World) -> StoryQuestion:
@@ -108,7 +114,8 @@ def _as_question(asked: _Asked, story: tuple[str, ...], world: World) -> StoryQu
     def name(entity: Entity) -> str:
         rivals = [x for x in people if x.pronoun == entity.pronoun or not x.shows_gender]
         is_subject = re.search(r"(did|does|is|was)\)? \{0\}[ )]", asked.pattern)
-        if rivals == [entity] == list(asked.about[:1]) and is_subject and world.rng.random() < 0.2:
+        is_only = entity.pronoun and rivals == [entity] == list(asked.about[:1])
+        if is_only and is_subject and world.rng.random() < 0.2:
             return entity.pronoun
         return "the " * entity.has_article + world.rng.choice(
             (entity.name, entity.name, entity.short)
@@ -134,13 +141,13 @@ def _as_question(asked: _Asked, story: tuple[str, ...], world: World) -> StoryQu
 class _Asker:
     """A method gives None if this story does not suit its question."""
 
-    def __init__(self, world: World, story: Sequence[str]) -> None:
+    def __init__(self, world: World, story: Sequence[str], is_written: bool) -> None:
         self._world, self._rng, self._text = world, world.rng, " ".join(story)
         self._kinds: dict[Callable[[], _Asked | None], float] = {
-            self._where_person: 5,
-            self._where_thing: 6,
+            self._where_person: 9 if is_written else 5,
+            self._where_thing: 10 if is_written else 6,
             self._whether_there: 3.5,
-            self._who_has: 3.5,
+            self._who_has: 6 if is_written else 3.5,
             self._whether_has: 1,
             self._carrying: 3.5,
             self._how_many: 2.5,
@@ -148,12 +155,13 @@ class _Asker:
             self._handling: 5,
             self._before: 4,
             self._who_there: 1.5,
-            self._other_verb: 2,
-            self._pronoun: 1.2,
-            self._beyond: 6,
+            self._other_verb: 4,
+            self._pronoun: 0 if is_written else 1.2,
+            self._beyond: 3 if is_written else 6,
             self._collected: 1,
             self._destination: 5,
-            self._where_other: 0.7,
+            self._whether_did: 1.5,
+            self._where_other: 0 if is_written else 0.7,
         }
 
     def draw(self) -> _Asked | None:
@@ -229,6 +237,8 @@ class _Asker:
     def _how_many(self) -> _Asked | None:
         person = self._person()
         ways = "(is {0} [still] (carrying|holding)|(does|does|did) {0} [still] (have|carry))"
+        if len(self._world.held(person)) >= len(NUMBERS):
+            return None
         answer = NUMBERS[len(self._world.held(person))] if person.has_handled else None
         return _Asked(f"How many (things|things|objects|items) {ways} {_NOW}", [person], answer)
 
@@ -275,10 +285,28 @@ class _Asker:
             return _Asked(f"Where (did|did|does) {{0}} {words} {{1}}", [actor, thing], answer)
         return _Asked(f"Who *{words} {{0}}", [thing], [actor] if fitting else None)
 
+    def _whether_did(self) -> _Asked | None:
+        person, place = self._person(), self._place()
+        if self._rng.random() < 0.5 and (events := self._events("give")):
+            _, giver, thing, receiver, _ = self._rng.choice(events)
+            pair = self._rng.sample([giver, receiver or giver], 2)
+            answer = _yes_or_no(
+                bool(self._events("give", actor=pair[0], thing=thing, other=pair[1]))
+            )
+            return _Asked(
+                f"Did {{0}} {_VERBS['give']} ({{1}} to {{2}}|{{2}} {{1}})",
+                [pair[0], thing, pair[1]],
+                answer,
+            )
+        if not person.trail or None in person.trail:
+            return None
+        ways = "Did {0} [ever] (go to|go to|visit|<move> to) {1}|Has {0} been (to|in) {1}"
+        return _Asked(f"({ways})", [person, place], _yes_or_no(place in person.trail))
+
     def _collected(self) -> _Asked | None:
         person = self._person()
         things = dict.fromkeys(event.thing for event in self._events("take", actor=person))
-        if not things or list(things) != self._world.held(person):
+        if not 0 < len(things) < len(NUMBERS) or list(things) != self._world.held(person):
             return None
         if self._rng.random() < 0.4:
             return _Asked("Who (brought|carried|is bringing) {0}", list(things)[:1], [person])
@@ -339,6 +367,8 @@ class _Asker:
         place, people = self._place(), self._world.people
         here = [person for person in people if person.place is place]
         visitors = [person for person in people if place in person.trail]
+        if here and len(here) < len(NUMBERS) and self._rng.random() < 0.15:
+            return _Asked(f"How many people are (in|at) {{0}} {_NOW}", [place], NUMBERS[len(here)])
         if self._rng.random() < 0.4:
             return _Asked("Who *(go|go|<move>) to {0}", [place], visitors or None)
         return _Asked(

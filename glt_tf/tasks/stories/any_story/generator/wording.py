@@ -1,6 +1,6 @@
 """The generator's words. In a pattern, (a|b) is a choice, [a] is optional and *verb is inflected.
 
-The model never sees what a name says, so a few names of each form are enough.
+Of a person's own name the model sees only the gender, so a few of those are enough.
 """
 
 import functools
@@ -61,8 +61,10 @@ LISTS = {
     "greet": "thank greet hug call phone praise tease help watch ignore scold kiss",
 }
 WORDS = {name: text.split() for name, text in LISTS.items()}
+# Lists that are drawn from the whole vocabulary, with the tags of their words.
+ANY = {"any_verb": "bB", "any_adjective": "a", "any_adverb": "r", "any_noun": "b"}
 VERB_LISTS = "move take drop place_it give carry act act_on regard greet"
-PAST, PRESENT, PERFECT, PAST_PERFECT, ONGOING, BASE, GERUND, PARTICIPLE = range(8)
+PAST, PRESENT, PERFECT, PAST_PERFECT, ONGOING, GERUND = range(6)
 
 _CHOICE = re.compile(r"\(([^()\[\]]*)\)|\[([^()\[\]]*)\]")
 _LISTED = re.compile(r"<(\w+)>")
@@ -70,12 +72,10 @@ _VERB = re.compile(r"\*(\w+)")
 
 
 class Wording:
-    """Fills patterns in. `rare` has words of each tag from the whole vocabulary."""
+    """Fills patterns in. `lists` adds to `LISTS` or replaces them, and has `ANY`'s."""
 
-    def __init__(self, rng: random.Random, rare: dict[str, list[str]]) -> None:
-        self._rng = rng
-        self._words = WORDS | {"any_verb": rare["b"] + rare["B"]}
-        self._words |= {"any_adjective": rare["a"], "any_adverb": rare["r"], "any_noun": rare["b"]}
+    def __init__(self, rng: random.Random, lists: dict[str, list[str]]) -> None:
+        self._rng, self._words = rng, WORDS | lists
 
     def fill(self, pattern: str) -> str:
         """<list> is a word from that list."""
@@ -117,6 +117,6 @@ def _form(verb: str, tense: int, plural: bool) -> str:
         return f"{'had' if tense == PAST_PERFECT else 'have' if plural else 'has'} {tagged('VBN')}"
     if tense == ONGOING:
         return f"{'are' if plural else 'is'} {tagged('VBG')}"
-    if tense == BASE or (tense == PRESENT and plural):
+    if tense == PRESENT and plural:
         return verb
-    return tagged({PAST: "VBD", PRESENT: "VBZ", GERUND: "VBG", PARTICIPLE: "VBN"}[tense])
+    return tagged({PAST: "VBD", PRESENT: "VBZ", GERUND: "VBG"}[tense])

@@ -58,6 +58,17 @@ class World:
                 entity.trail.append(place)
             entity.place, entity.is_unclear = place, False
 
+    def leave(self, person: Entity) -> None:
+        """For a place that is not told."""
+        self.arrive(person, None)
+        for entity in (person, *self.held(person)):
+            entity.is_unclear = True
+
+    def lay(self, thing: Entity, place: Entity) -> None:
+        thing.holder, thing.spot, thing.place, thing.is_unclear = None, None, place, False
+        if thing.trail[-1:] != [place]:
+            thing.trail.append(place)
+
     def take(self, person: Entity, thing: Entity, spot: Entity | None = None) -> None:
         if not person.place and thing.place and not thing.is_unclear:
             self.arrive(person, thing.place)
@@ -66,11 +77,12 @@ class World:
 
     def drop(self, person: Entity, thing: Entity, spot: Entity | None = None) -> None:
         self.events.append(Event("drop", person, thing, person.place, spot))
+        self._hand(thing, person)
         thing.holder, thing.spot = None, spot
 
     def give(self, giver: Entity, thing: Entity, receiver: Entity) -> None:
-        """The two are in one place."""
-        if place := giver.place or receiver.place:
+        """One whose place is not told is with the other."""
+        if not (giver.place and receiver.place) and (place := giver.place or receiver.place):
             self.arrive(giver, place)
             self.arrive(receiver, place)
         self.events.append(Event("give", giver, thing, receiver))
@@ -94,19 +106,19 @@ class World:
     def _person(self) -> Entity:
         pronoun, chance = self.rng.choice(("he", "she")), self.rng.random()
         first, kin = ("<man>", "<his_kin>") if pronoun == "he" else ("<woman>", "<her_kin>")
-        if chance < 0.12:
-            name = self.fill("<role>" if chance < 0.07 else kin)
-            return Entity(PERSON, name, name, True, pronoun, shows_gender=chance >= 0.07)
-        short = name = self.fill("<anyone>" if chance < 0.34 else first)
+        if chance < 0.22:
+            name = self.fill("<role>" if chance < 0.15 else kin)
+            return Entity(PERSON, name, name, True, pronoun, shows_gender=chance >= 0.15)
+        short = name = self.fill("<anyone>" if chance < 0.4 else first)
         if self.rng.random() < 0.1:
             name = self.fill(f"({short} <surname>|{short} <surname>|Captain {short})")
-        return Entity(PERSON, name, short, False, pronoun, chance >= 0.34 and "Captain" not in name)
+        return Entity(PERSON, name, short, False, pronoun, chance >= 0.4 and "Captain" not in name)
 
     def _place(self) -> Entity:
         if self.rng.random() < 0.1:
             name = self.fill("(Velmora|Oskara|Port Quillan|Tarvos|Florence)")
             return Entity(PLACE, name, name, has_article=False)
-        return self._named(PLACE, "<place>")
+        return self._named(PLACE, "<place>" if self.rng.random() < 0.9 else "<any_noun>")
 
     def _thing(self) -> Entity:
         if self.rng.random() < 0.1:
@@ -115,7 +127,7 @@ class World:
         if self.rng.random() < 0.06:
             short = self.fill("(bag|jar|bottle|packet)")
             return Entity(THING, self.fill(f"{short} of (onions|tea|beans)"), short)
-        return self._named(THING, "<thing>")
+        return self._named(THING, "<thing>" if self.rng.random() < 0.9 else "<any_noun>")
 
     def _named(self, kind: str, pattern: str) -> Entity:
         short = self.fill(pattern)

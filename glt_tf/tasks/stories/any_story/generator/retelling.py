@@ -1,0 +1,176 @@
+"""Questions about the model-written stories in `written/`, whose README gives their format."""
+
+import functools
+import random
+import re
+from collections.abc import Iterator, Sequence
+from importlib import resources
+from typing import NamedTuple
+
+from glt_tf.data.question import DECLINE
+from glt_tf.tasks.stories.any_story.generator.questions import questions_about
+from glt_tf.tasks.stories.any_story.generator.wording import WORDS, Wording
+from glt_tf.tasks.stories.any_story.generator.world import PERSON, PLACE, THING, Entity, World
+from glt_tf.tasks.stories.any_story.words import FEMALE, FURNITURE, MALE
+from glt_tf.tasks.stories.text import StoryQuestion
+
+SPOT = "spot"
+_PARTS = {
+    "at": (PERSON, PLACE),
+    "leave": (PERSON,),
+    "take": (PERSON, THING, SPOT),
+    "drop": (PERSON, THING, SPOT),
+    "give": (PERSON, THING, PERSON),
+    "lies": (THING, PLACE),
+}
+_HELD_OUT = 25  # One story in so many is for validation.
+_OWN_QUESTIONS = 0.2  # the share of tellings that ask the writer's questions
+_LISTS = {PERSON: "role", PLACE: "place", THING: "thing", SPOT: "spot"}
+_WORD = re.compile(r"[\w-]+")
+# A sentence without any of these can stand in another story.
+_REFERRING = re.compile(r"\b(he|she|they|his|her|him|their|them|it|there)\b|(?-i: [A-Z])", re.I)
+
+
+class Happening(NamedTuple):
+    verb: str
+    parts: tuple[tuple[str, str], ...]  # each one's kind and name
+
+
+class WrittenStory(NamedTuple):
+    sentences: tuple[str, ...]
+    happenings: tuple[tuple[Happening, ...], ...]  # each sentence's
+    questions: tuple[tuple[str, str], ...]  # with their answers
+
+
+@functools.cache
+def written_stories(part: str) -> list[WrittenStory]:
+    """`part` is "train" or "val"."""
+    files = sorted((resources.files(__package__) / "written").iterdir(), key=lambda x: x.name)
+    texts = (file.read_text("utf-8").strip() for file in files if file.name.endswith(".txt"))
+    blocks = (block for text in texts for block in text.split("\n\n"))
+    return [_parsed(x) for i, x in enumerate(blocks) if (i % _HELD_OUT == 0) == (part == "val")]
+
+
+def _parsed(block: str) -> WrittenStory:
+    sentences, happenings, questions = [], [], []
+    for line in block.splitlines():
+        text, said = (side.strip() for side in line.split("|"))
+        if text.endswith("?"):
+            questions.append((text, said))
+        else:
+            sentences.append(text)
+            happenings.append(tuple(_happening(x.strip()) for x in said.split(";") if x))
+    return WrittenStory(tuple(sentences), tuple(happenings), tuple(questions))
+
+
+def _happening(text: str) -> Happening:
+    verb, names = text.split(" ", 1)
+    return Happening(verb, tuple(zip(_PARTS[verb], names.split(", "), strict=False)))
+
+
+def written_nouns() -> dict[str, list[str]]:
+    """Lists for `Wording`: the last word of each plain name in the training stories."""
+    nouns: dict[str, set[str]] = {kind: set() for kind in (PERSON, PLACE, THING, SPOT)}
+    for story in written_stories("train"):
+        for kind, name in (p for each in story.happenings for x in each for p in x.parts):
+            last = name.split()[-1]
+            if name.islower() and " of " not in name and last.isalpha() and last[-1] != "s":
+                nouns[kind].add(last)
+    taken = {*WORDS["other"], *MALE.split(), *FEMALE.split()}
+    return {
+        "role": sorted(nouns[PERSON] - taken),
+        "place": sorted(nouns[PLACE] - taken - set(FURNITURE.split())),
+        "thing": sorted(nouns[THING] - taken),
+        "spot": sorted(nouns[SPOT] - taken - nouns[PLACE]),
+    }
+
+
+def written_questions(
+    part: str, seed: object, lists: dict[str, list[str]]
+) -> Iterator[StoryQuestion]:
+    """Without end. A story may stop at any sentence, so that each sentence decides some answer."""
+    rng, stories = random.Random(f"written {part} {seed}"), written_stories(part)
+    words = Wording(rng, lists)
+    remarks = [
+        sentence
+        for story in stories
+        for sentence, own in zip(story.sentences, story.happenings, strict=True)
+        if not own and sentence.startswith(("The ", "A ")) and not _REFERRING.search(sentence)
+    ]
+    while True:
+        story = _with_remark(_renamed(rng.choice(stories), lists, rng), rng.choice(remarks), rng)
+        if rng.random() < _OWN_QUESTIONS:
+            for text, answer in rng.sample(story.questions, min(3, len(story.questions))):
+                said = {"expected": DECLINE} if answer == "?" else {"answer": answer}
+                yield StoryQuestion("generated", text, kind="prose", story=story.sentences, **said)  # type: ignore[arg-type]
+        else:
+            size = min(rng.randint(1, len(story.sentences) + 1), len(story.sentences))
+            world, told = World(rng, words, 0), story.sentences[:size]
+            absent = world.stranger, world.missing, world.elsewhere
+            if not any(entity.short in sentence for entity in absent for sentence in told):
+                _replay(world, " ".join(told), story.happenings[:size])
+                yield from questions_about(world, told, is_written=True)
+
+
+def _renamed(story: WrittenStory, lists: dict[str, list[str]], rng: random.Random) -> WrittenStory:
+    """With other nouns, so that the model cannot learn its answers by heart."""
+    text, new = " ".join(story.sentences), {}
+    for kind, name in (part for own in story.happenings for x in own for part in x.parts):
+        nouns, old = lists[_LISTS[kind]], name.split()[-1]
+        if old in nouns and (other := rng.choice(nouns)) not in text and rng.random() < 0.6:
+            new[old] = other
+            text += f" {other}"
+
+    def swap(text: str) -> str:
+        return _WORD.sub(lambda found: new.get(found[0], found[0]), text)
+
+    return WrittenStory(
+        tuple(map(swap, story.sentences)),
+        tuple(
+            tuple(
+                Happening(x.verb, tuple((kind, swap(name)) for kind, name in x.parts)) for x in own
+            )
+            for own in story.happenings
+        ),
+        tuple((swap(question), swap(answer)) for question, answer in story.questions),
+    )
+
+
+def _with_remark(story: WrittenStory, remark: str, rng: random.Random) -> WrittenStory:
+    """Sometimes, and only if it names nothing that the story or its questions do."""
+    told = " ".join((*story.sentences, *(question for question, _ in story.questions)))
+    if rng.random() > 0.4 or any(word in told for word in _WORD.findall(remark) if len(word) > 3):
+        return story
+    at = rng.randint(0, len(story.sentences))
+    return story._replace(
+        sentences=(*story.sentences[:at], remark, *story.sentences[at:]),
+        happenings=(*story.happenings[:at], (), *story.happenings[at:]),
+    )
+
+
+def _replay(world: World, text: str, happenings: Sequence[Sequence[Happening]]) -> None:
+    """Puts the story's people, places and things in place of the world's own."""
+    cast: dict[str, Entity] = {}
+    for verb, parts in (happening for own in happenings for happening in own):
+        first, *rest = (cast.setdefault(name, _entity(kind, name, text)) for kind, name in parts)
+        if verb == "leave":
+            world.leave(first)
+        elif verb == "lies":
+            world.lay(first, rest[0])
+        else:
+            acts = {"at": world.arrive, "take": world.take, "drop": world.drop, "give": world.give}
+            acts[verb](first, *rest)  # type: ignore[operator]
+    world.people, world.places, world.things = (
+        [entity for entity in cast.values() if entity.kind == kind]
+        for kind in (PERSON, PLACE, THING)
+    )
+
+
+def _entity(kind: str, name: str, text: str) -> Entity:
+    """A person's pronoun is not known."""
+    has_article = name[0].islower() and name != "home"
+    short = name.split(" of ")[0].split()[-1] if has_article else name
+    if text.count(short) > text.count(name) + text.count(f"the {short}"):  # It may be another's.
+        short = name
+    pronoun = "" if kind == PERSON else "they" if name.endswith("s") else "it"
+    return Entity(kind, name, short, has_article, pronoun, is_told=True)
