@@ -1,9 +1,9 @@
 # Every target sets up .venv first. It needs only Python 3.11 to 3.13.
 PYTHON ?= python3
 PY := .venv/bin/python
-PIP := $(PY) -m pip install --use-pep517 --constraint requirements.txt --editable
+PIP := $(PY) -m pip install --use-pep517 --no-compile --constraint requirements.txt --editable
 
-.PHONY: demo test lint install
+.PHONY: demo test test-all lint install
 
 demo: .venv/core
 	cat examples/kitchen.json
@@ -18,6 +18,9 @@ demo: .venv/core
 	$(PY) -m glt_tf.train --flagfile=configs/quickstart.flags
 
 test: install
+	$(PY) -m pytest --numprocesses=2 --dist=loadfile -m "not slow" --durations=15
+
+test-all: install
 	$(PY) -m pytest --numprocesses=2 --dist=loadfile
 
 lint: install

@@ -21,6 +21,7 @@ import glt_tf
 from glt_tf.commands import running
 from glt_tf.data.question import DECLINE, is_same_answer
 from glt_tf.tasks.stories import ibabi
+from glt_tf.tasks.stories.any_story.generator.retelling import written_stories
 from glt_tf.tasks.stories.files import read_stories
 from glt_tf.tasks.stories.text import StoryQuestion
 from glt_tf.tasks.stories.world import World
@@ -33,7 +34,8 @@ flags.DEFINE_string(
 )
 flags.DEFINE_list("sizes", ["100", "1000"], "Time one question about this many sentences.", FLAGS)
 
-# What is replaced, and what by. No training story has any of the new words.
+# What is replaced, and what by. No written story or generator's list has the new names' main nouns.
+# Of a person's name the model sees only the gender.
 _MEN = "Antoine Bernhard Bill Brian Daniel Fred Greg Jason Jeff John Julius Sumit Yann"
 _WOMEN = "Emily Gertrude Jessica Julie Lily Mary Sandra Winona"
 _NEW_MEN = """Bartholomew Kwame Dmitri Jean-Luc Hiroshi Mark Rajesh Giovanni Pieter_van_Dijk
@@ -42,16 +44,16 @@ _NEW_WOMEN = "Alicia Ngozi Ольга Mary_Jane Rose Priya Zoë Ingrid Fatima Be
 _NOUNS = """box_of_chocolates bathroom bedroom cinema garden hallway kitchen office park school
 apple football milk bread pajamas box chest chocolate container suitcase rectangle sphere square
 triangle frog lion rhino swan"""
-_NEW_NOUNS = """pantry gazebo dining_room train_station store study boat_shed observatory 图书馆
-forge watch ring saw tennis_ball bag_of_marbles compass anvil snorkel wug blicket zorp кружка dax
-light stapler walking_stick crate kite drum hammer otter heron"""
+_NEW_NOUNS = """bunker arboretum sorting_annex grain_silo crypt mezzanine leather_tannery 图书馆
+clamp plug funnel brace hockey_puck strand_of_beads sextant anvil abacus wug blicket zorp кружка dax
+magnet sprocket sewing_bobbin gasket tuba prism pulley cog otter heron"""
 _ANIMALS = {"mouse": "mice", "wolf": "wolves", "cat": "cats", "sheep": "sheep"}
 _NEW_ANIMALS = {
-    "goose": "geese",
-    "fox": "foxes",
-    "badger": "badgers",
+    "louse": "lice",
+    "lynx": "lynxes",
+    "stoat": "stoats",
     "snark": "snarks",
-    "pony": "ponies",
+    "guppy": "guppies",
 }
 
 
@@ -117,6 +119,18 @@ def test_sets() -> Iterator[tuple[str, list[StoryQuestion]]]:
         yield f"{name}, renamed", [renamed(question, rng) for question in questions]
     if FLAGS.prose:
         yield "Prose", list(read_stories(Path(FLAGS.prose).expanduser()))
+    yield "Held-out written stories", list(held_out_questions())
+
+
+def held_out_questions() -> Iterator[StoryQuestion]:
+    """The writers' own, about the written stories that training leaves out."""
+    for story in written_stories("val"):
+        for text, answer in story.questions:
+            row = StoryQuestion("written", text, story=story.sentences)
+            if answer == "?":
+                yield dataclasses.replace(row, expected=DECLINE)
+            else:
+                yield dataclasses.replace(row, answer=answer.replace(", ", ","))
 
 
 def time_story(model: Any, size: int) -> str:

@@ -21,6 +21,9 @@ def read_word_vectors(source: str, words: Collection[str]) -> dict[str, np.ndarr
             found = (_embedded if hub[1] == "hf" else _encoded)(hub[2], list(words))
         except ImportError:
             raise InputError(f"{hub[2]}: {_NEEDS_EXTRA}") from None
+        except Exception as error:  # The hub's client and the model's readers have many kinds.
+            cause = (str(error) or repr(error)).splitlines()[0]
+            raise InputError(f"{source}: could not be read from Hugging Face: {cause}") from None
     else:
         found = _from_text(Path(source).expanduser(), set(words))
     if not found:
@@ -55,7 +58,7 @@ def _embedded(name: str, words: list[str]) -> dict[str, np.ndarray]:
     with safetensors.safe_open(weights, "numpy") as stored:
         keys = [key for key in list(stored.keys()) if key.endswith("word_embeddings.weight")]
         if not keys:
-            raise InputError(f"{name}: it has no word embeddings")
+            raise ValueError("it has no word embeddings")
         table = stored.get_tensor(keys[0])
     rows = {word: row for row, word in enumerate(Path(listed).read_text("utf-8").split("\n"))}
     return {word: table[rows[word]].astype(np.float32) for word in words if word in rows}
@@ -86,8 +89,4 @@ def _encoded(name: str, words: list[str]) -> dict[str, np.ndarray]:
 def _fetch(name: str, file: str) -> str:
     import huggingface_hub
 
-    try:
-        return str(huggingface_hub.hf_hub_download(name, file))
-    except Exception as error:  # The hub's client raises its HTTP library's errors too.
-        cause = (str(error) or repr(error)).splitlines()[0]
-        raise InputError(f"{name}: could not be fetched from Hugging Face: {cause}") from None
+    return str(huggingface_hub.hf_hub_download(name, file))

@@ -31,6 +31,7 @@ def loader(tmp_path_factory):
     return program
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["clevr", "any_scene", "arithmetic", "babi", "any_story", "xla"])
 def test_it_runs_every_signature_s_warm_up_request(loader, export_of, tmp_path, name):
     if name == "xla":

@@ -56,7 +56,11 @@ def needs_xla(version):
 
 @pytest.mark.parametrize(
     ("config", "jit_compile"),
-    [(support.SMALL, False), (support.LIKE_THE_PAPER, False), (support.SMALL, True)],
+    [
+        (support.SMALL, False),
+        (support.LIKE_THE_PAPER, False),
+        pytest.param(support.SMALL, True, marks=pytest.mark.slow),
+    ],
 )
 def test_the_export_computes_what_the_kernel_does(tmp_path, config, jit_compile):
     words, rng = random_run(tmp_path, config), np.random.default_rng(0)

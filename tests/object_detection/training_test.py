@@ -40,6 +40,7 @@ def test_rendering_resumes_and_the_pictures_show_their_scenes(command, tmp_path)
     assert scores["f1"] > 0.9 and scores["attributes"]["color"] > 0.9
 
 
+@pytest.mark.slow
 def test_a_small_detector_learns_one_picture(command, tmp_path):
     command("object_detection.render", scenes=SCENES, output_dir=tmp_path, samples=4, shard="0/2")
     flags = {"images": tmp_path / "images", "scenes": tmp_path / "scenes.json"}

@@ -85,6 +85,7 @@ def assert_ends_as(unshared, folder):
         np.testing.assert_allclose(arrays[name], expected[name], atol=2e-5)
 
 
+@pytest.mark.slow
 def test_two_workers_resume_after_a_kill_and_end_as_one_process(start, unshared, tmp_path):
     chief, other = start_workers(start, tmp_path)
     wait_for(
@@ -111,6 +112,7 @@ def test_two_mirrored_devices_end_as_one(start, unshared, tmp_path):
     assert_ends_as(unshared, tmp_path / "two")
 
 
+@pytest.mark.slow
 def test_workers_with_different_settings_both_refuse(start, tmp_path):
     for status, log in map(finish, start_workers(start, tmp_path, ("--seed=1",))):
         assert (status, "differ in their settings" in log) == (2, True), log

@@ -1,5 +1,6 @@
 """Growing a trained model: mixed-in questions, word vectors and calibration."""
 
+import huggingface_hub
 import numpy as np
 import pytest
 from scipy import special
@@ -82,11 +83,10 @@ def test_calibration_changes_confidence_and_no_answer(command, tmp_path):
 
 def test_a_sentence_encoder_gives_rare_words_vectors_too():
     try:
-        found = read_word_vectors("onnx:Xenova/all-MiniLM-L6-v2", ["scullery", "kitchen", "oboe"])
-    except InputError as error:
-        if "could not be fetched" not in str(error):
-            raise
-        pytest.skip(str(error))
+        huggingface_hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "tokenizer.json")
+    except Exception as error:
+        pytest.skip(f"Hugging Face cannot be reached: {error}")
+    found = read_word_vectors("onnx:Xenova/all-MiniLM-L6-v2", ["scullery", "kitchen", "oboe"])
     assert found["scullery"].shape == (384,)
     assert np.linalg.norm(found["oboe"]) == pytest.approx(1, abs=1e-4)
     alone = read_word_vectors("onnx:Xenova/all-MiniLM-L6-v2", ["scullery"])

@@ -4,6 +4,7 @@ import collections
 import itertools
 import json
 import random
+import re
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import glt_tf
-from benchmarks.any_story import errors, renamed
+from benchmarks.any_story import _NEW_ANIMALS, _NEW_NOUNS, errors, renamed
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.data.question import DECLINE
 from glt_tf.models.plain_backend import PlainBackend
@@ -58,6 +59,7 @@ def names(model):
         ("Does the box of pins fit in the garden shed?", "box of pins|garden shed"),
         ("Is the red ball to the left of the saw", "red ball|saw"),
         ("Polar bears are afraid of wugs", "Polar bears|wugs"),
+        ("He took the 'spare keys' to the girls' room", "spare keys|girls' room"),
         ("Then she quickly left it there", ""),
     ],
 )
@@ -161,6 +163,8 @@ def test_written_stories_name_what_their_labels_do_and_are_in_no_test_set():
         told = " ".join(story.sentences).lower()
         parts = (part for own in story.happenings for event in own for part in event.parts)
         assert all(name.lower() in told for _, name in parts), told
+    nouns = {name.split("_")[-1] for name in (*_NEW_NOUNS.split(), *_NEW_ANIMALS)}
+    assert not nouns & set(re.findall(r"\w+", " ".join(texts).lower()))
     tested = read_stories(CHECKOUT / "benchmarks" / "prose_stories.jsonl")
     assert not texts & {" ".join(question.story) for question in tested}
 
