@@ -4,9 +4,12 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
+
 from tests.support import CHECKOUT, SCENES
 
 
+@pytest.mark.slow
 def test_the_wheel_is_complete_and_works_outside_the_checkout(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     for name in ("glt_tf", "object_detection", "serving", "configs"):

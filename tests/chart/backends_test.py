@@ -98,6 +98,7 @@ def test_xla_training_step_matches_the_recursion_and_the_kernel(config):
     assert np.count_nonzero(gradient) > 0.9 * len(gradient)
 
 
+@pytest.mark.slow
 def test_xla_compiles_again_only_for_a_batch_that_no_plan_holds():
     model = model_for(SMALL)
     backend = make_backend(model, "xla")
@@ -118,7 +119,7 @@ def test_a_batch_that_is_too_large_for_xla_is_split_with_the_same_gradients():
     assert_same_gradients(model, gradient, expected[1])
 
 
-@pytest.mark.parametrize("name", ["xla", "graph"])
+@pytest.mark.parametrize("name", [pytest.param("xla", marks=pytest.mark.slow), "graph"])
 def test_mixed_precision_stays_close_to_float32(name):
     batch, answers = random_batch([[4], [2], [6]], [3, 5, 1])
     mixed = make_backend(model_for(SMALL), name, mixed_precision=True)

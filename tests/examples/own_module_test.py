@@ -51,6 +51,7 @@ def test_the_commands_train_name_and_export_it(command, tmp_path, monkeypatch):
     assert served["modules"][0, served["module_weights"][0, 1, 0].argmax()] == b"DIFFERENCE"
 
 
+@pytest.mark.slow
 def test_the_example_fits_evaluates_and_serves_it(tmp_path, monkeypatch, capfd):
     monkeypatch.syspath_prepend(EXAMPLES)
     monkeypatch.chdir(CHECKOUT)

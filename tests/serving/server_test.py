@@ -24,6 +24,7 @@ from tests.support import CHECKOUT, example_inputs, example_scenes, write_lines
 SLOW = example_inputs(["red cube " * 32] * 64)  # tenths of a second
 
 
+@pytest.mark.slow
 def test_versions_change_under_load_and_a_broken_one_is_passed_over(quick, tmp_path):
     def add(version, damage=lambda _: None):
         damage(shutil.copytree(quick / "1", tmp_path / "new"))

@@ -104,6 +104,7 @@ def test_two_workers_resume_after_a_kill_and_end_as_one_process(start, unshared,
     assert_ends_as(unshared, tmp_path / "0")
 
 
+@pytest.mark.slow
 def test_two_mirrored_devices_end_as_one(start, unshared, tmp_path):
     status, log = finish(
         start(tmp_path / "two", "--distribute=mirrored", program=("-c", TWO_DEVICES))

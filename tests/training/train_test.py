@@ -71,6 +71,7 @@ def test_tensorboard_starts():
     subprocess.run([sys.executable, "-m", "tensorboard.main", "--version"], check=True)
 
 
+@pytest.mark.slow
 def test_a_run_stopped_again_and_again_ends_as_an_unbroken_one(tmp_path, data_dir):
     flags = [f"--data_dir={data_dir}", "--dropout=0.1", "--hidden_size=20", "--batch_size=16"]
     flags += ["--max_examples=9600", "--validate_every=20", "--curriculum_patience=30"]
