@@ -1,7 +1,7 @@
 # Every target sets up .venv first. It needs only Python 3.11 to 3.13.
 PYTHON ?= python3
 PY := .venv/bin/python
-PIP := $(PY) -m pip install --use-pep517 --no-compile --constraint requirements.txt --editable
+PIP := $(PY) -m pip install --use-pep517 --constraint requirements.txt --editable
 
 .PHONY: demo test test-all lint install
 
