@@ -180,6 +180,15 @@ def test_noise_is_seeded_and_has_the_right_gradient(name, kind):
     assert (losses[0] - losses[1]) / 2e-3 == pytest.approx(norm, rel=0.02)
 
 
+def test_kernel_gradients_match_autodiff_when_groups_of_questions_share_phrases():
+    model = model_for(SMALL)
+    batch = random_batch([[1 + i % 9, i % 4 + 1] for i in range(70)], [i % 11 for i in range(70)])
+    logits, gradient = KernelBackend(model, 1).gradients(*batch, GROUPED, 0)
+    expected = backend_for(SMALL, "graph").gradients(*batch, GROUPED, 0)
+    np.testing.assert_allclose(logits, expected[0], atol=1e-4)
+    assert_same_gradients(model, gradient, expected[1])
+
+
 def test_kernel_results_do_not_depend_on_threads_or_pieces():
     model = model_for(SMALL)
     batch, answers = random_batch([[1 + i % 24] for i in range(96)], [i % 11 for i in range(96)])

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from glt_tf.chart.kernel import functions
+from glt_tf.chart.kernel import blas, functions
 from glt_tf.chart.kernel.layout import NONE, lay_out
 from glt_tf.chart.kernel.simd import as_table, load, store
 from glt_tf.data.tokenizer import pad_tokens
@@ -32,26 +32,45 @@ def test_layout_of_the_documented_example():
 sentences = st.lists(st.lists(st.integers(1, 3), min_size=1, max_size=6), min_size=1, max_size=3)
 
 
-@given(st.lists(sentences, min_size=1, max_size=5))
-def test_equal_runs_of_words_are_one_phrase_unless_each_needs_its_own_noise(questions):
+@given(st.lists(sentences, min_size=1, max_size=5), st.integers(1, 5))
+def test_equal_runs_of_words_are_one_phrase_unless_each_needs_its_own_noise(questions, group_size):
     runs = [
         tuple(words[start:end])
         for words in itertools.chain(*questions)
         for start, end in itertools.combinations(range(len(words) + 1), 2)
     ]
     tokens, counts = pad_tokens(questions), np.ones(len(questions))
-    phrases = lay_out(tokens, counts).phrases
+    phrases = lay_out(tokens, counts, group_size=group_size).phrases
 
     def words_of(phrase):
         if phrases.width[phrase] == 1:
             return (phrases.token[phrase],)
         splits = phrases.first_split[phrase] + np.arange(phrases.width[phrase] - 1)
+        assert max(*phrases.left[splits], *phrases.right[splits]) < phrase
         (words,) = {words_of(phrases.left[s]) + words_of(phrases.right[s]) for s in splits}
         return words
 
     found = [(words_of(phrase), uses) for phrase, uses in enumerate(phrases.uses)]
     assert sorted(found) == sorted(collections.Counter(runs).items())
     assert len(lay_out(tokens, counts, np.arange(len(tokens))).phrases.width) == len(runs)
+
+
+@numba.njit
+def project_and_back(x, kernel, transposed, y, d_x, d_kernel, d_y):
+    blas.project(x, kernel, y)
+    blas.backpropagate_projection(x, transposed, d_x, d_kernel, d_y)
+
+
+@pytest.mark.parametrize(("rows", "size"), [(0, 64), (1, 64), (122, 64), (300, 64), (50, 200)])
+def test_a_projection_and_its_gradients_whether_or_not_it_is_cut_into_parts(rows, size):
+    rng = np.random.default_rng(0)
+    x, d_x = rng.random((2, rows, size), np.float32)
+    y, d_y = rng.random((2, rows, 2 * size), np.float32)
+    kernel, d_kernel = rng.random((2, size, 2 * size), np.float32)
+    expected = x @ kernel, d_x + d_y @ kernel.T, d_kernel + x.T @ d_y
+    project_and_back(x, kernel, kernel.T.copy(), y, d_x, d_kernel, d_y)
+    for found, wanted in zip((y, d_x, d_kernel), expected, strict=True):
+        np.testing.assert_allclose(found, wanted, rtol=1e-5)
 
 
 @numba.njit

@@ -6,7 +6,7 @@
 import numpy as np
 
 from glt_tf.chart.kernel import inputs
-from glt_tf.chart.kernel.blas import add_by_transpose, add_from_transpose, multiply
+from glt_tf.chart.kernel.blas import backpropagate_projection, project
 from glt_tf.chart.kernel.functions import (
     NEGLIGIBLE,
     ONE,
@@ -21,7 +21,7 @@ from glt_tf.chart.kernel.functions import (
     inlined,
     sigmoid,
 )
-from glt_tf.chart.kernel.inputs import NUM_GATES, TEXT_BLOCKS, ChartWeights
+from glt_tf.chart.kernel.inputs import NUM_GATES, TEXT_BLOCKS, ChartWeights, Transposed
 from glt_tf.chart.kernel.layout import NONE, Layout
 from glt_tf.chart.kernel.simd import load, store, total, zeros_like
 from glt_tf.chart.kernel.tables import (
@@ -47,13 +47,13 @@ def fill_denotations(
         if needs.context_row[phrase] != NONE:
             store(sets.vectors, needs.context_row[phrase], 0, load(text.vectors, phrase, 0))
     vectors, contexts = sets.vectors.view(np.float32), sets.contexts.view(np.float32)
-    multiply(vectors, weights.projection[:, TEXT_BLOCKS * vectors.shape[1] :], contexts)
+    project(vectors, weights.projection[:, TEXT_BLOCKS * vectors.shape[1] :], contexts)
     anchors, keys = sets.anchors.view(np.float32), sets.keys.view(np.float32)
     for level in range(len(layout.spans.levels) - 1):
         start, stop = layout.spans.levels[level], layout.spans.levels[level + 1]
         rows = slice(needs.visual_levels[level], needs.visual_levels[level + 1])
         _find_anchors(layout, weights, text, needs, sets, gelu, start, stop)
-        multiply(anchors[rows], weights.key_kernel, keys[rows])
+        project(anchors[rows], weights.key_kernel, keys[rows])
         _denote(layout, weights, text, needs, sets, gelu, start, stop)
 
 
@@ -64,25 +64,34 @@ def backpropagate_denotations(
     text: Text,
     needs: Needs,
     sets: Sets,
+    transposed: Transposed,
     d_weights: ChartWeights,
     d_text: TextGradients,
     d_sets: Sets,
     gelu: Gelu,
 ) -> None:
     """Takes the roots' gradients in `d_sets` down to the words, adding to the other gradients."""
+    anchors = sets.anchors.view(np.float32)
     d_anchors, d_keys = d_sets.anchors.view(np.float32), d_sets.keys.view(np.float32)
     for level in range(len(layout.spans.levels) - 2, -1, -1):
         start, stop = layout.spans.levels[level], layout.spans.levels[level + 1]
         rows = slice(needs.visual_levels[level], needs.visual_levels[level + 1])
         _d_denote(layout, weights, text, needs, sets, d_weights, d_text, d_sets, gelu, start, stop)
-        add_by_transpose(d_keys[rows], weights.key_kernel, d_anchors[rows])
+        backpropagate_projection(
+            anchors[rows],
+            transposed.key_kernel,
+            d_anchors[rows],
+            d_weights.key_kernel,
+            d_keys[rows],
+        )
         _d_anchors(layout, weights, text, needs, sets, d_weights, d_text, d_sets, gelu, start, stop)
-    add_from_transpose(sets.anchors.view(np.float32), d_keys, d_weights.key_kernel)
 
     vectors, d_contexts = sets.vectors.view(np.float32), d_sets.contexts.view(np.float32)
     columns = slice(TEXT_BLOCKS * vectors.shape[1], weights.projection.shape[1])
-    add_from_transpose(vectors, d_contexts, d_weights.projection[:, columns])
-    add_by_transpose(d_contexts, weights.projection[:, columns], d_sets.vectors.view(np.float32))
+    d_vectors, d_kernel = d_sets.vectors.view(np.float32), d_weights.projection[:, columns]
+    backpropagate_projection(
+        vectors, transposed.projection[columns], d_vectors, d_kernel, d_contexts
+    )
     for phrase in range(len(needs.context_row)):
         if needs.context_row[phrase] != NONE:
             d_vector = load(d_sets.vectors, needs.context_row[phrase], 0)

@@ -53,6 +53,13 @@ class ChartWeights(NamedTuple):
     boundaries: Any  # [vocabulary], the split prior's chances
 
 
+class Transposed(NamedTuple):
+    """Transposed copies of `ChartWeights`' matrices, by which BLAS multiplies faster."""
+
+    projection: Any
+    key_kernel: Any
+
+
 class HeadWeights(NamedTuple):
     """The answer head's two layers."""
 

@@ -12,6 +12,9 @@ For the questions "a b c" and "d ; a b":
 
     width    1          2        3          level    1          2            3
     phrases  a b c d    ab bc    abc        spans    a b c d    ab bc a b    abc ab
+
+Questions can be taken in groups, so that the rows in use stay in the cache. Each table then has all
+of one group's widths or levels before the next group's. A phrase is in the first group that has it.
 """
 
 from typing import NamedTuple
@@ -28,7 +31,7 @@ SIDES = 4
 
 
 class Phrases(NamedTuple):
-    blocks: np.ndarray  # [widths * SIDES + 1], where each width's phrases of each kind start
+    blocks: np.ndarray  # [groups * widths * SIDES + 1], where each kind of phrase starts
     width: np.ndarray  # [phrases]
     token: np.ndarray  # [phrases], of the first word
     last_token: np.ndarray  # [phrases]
@@ -41,7 +44,7 @@ class Phrases(NamedTuple):
 
 
 class Spans(NamedTuple):
-    levels: np.ndarray  # [levels + 1], where each level's spans start
+    levels: np.ndarray  # [groups * levels + 1], where each level's spans start
     question: np.ndarray  # [spans]
     phrase: np.ndarray  # [spans]
     previous: np.ndarray  # [spans], for single words: the previous sentence's root, or NONE
@@ -64,27 +67,33 @@ def lay_out(
     seeds: np.ndarray | None = None,
     variant: Variant = Variant(),
     modifiers: tuple[int, ...] = (),
+    group_size: int | None = None,
 ) -> Layout:
     """Lays out `tokens` [questions, sentences, words], where 0 pads.
 
     With `seeds` [questions], every span is a phrase of its own, so that it can have its own noise.
     That depends only on the question's seed, not on its place in the batch.
     """
-    share = seeds is None
+    share, group_size = seeds is None, group_size or len(tokens)
     seeds = np.zeros(len(tokens), np.uint64) if seeds is None else np.array(seeds, np.uint64)
     tokens, lengths = np.array(tokens, np.int32), np.count_nonzero(tokens, axis=2)
-    spans, root, places = _find_spans(tokens, lengths)
-    phrases = _find_phrases(spans, places, tokens, lengths, seeds, np.array(modifiers, int), share)
+    spans, root, places = _find_spans(tokens, lengths, group_size)
+    phrases = _find_phrases(
+        spans, places, tokens, lengths, seeds, np.array(modifiers, int), share, group_size
+    )
     return Layout(phrases, spans, root, np.array(num_objects, np.int32), variant)
 
 
 @entry_point
-def _find_spans(tokens: np.ndarray, lengths: np.ndarray) -> tuple[Spans, np.ndarray, np.ndarray]:
+def _find_spans(
+    tokens: np.ndarray, lengths: np.ndarray, group_size: int
+) -> tuple[Spans, np.ndarray, np.ndarray]:
     """The spans, each question's root, and each span's sentence, start and width [spans, 3]."""
     count = (lengths * (lengths + 1)).sum() // 2
     splits = (lengths * lengths * lengths - lengths).sum() // 6
+    depth, groups = lengths.sum(axis=1).max(), (len(tokens) - 1) // group_size + 1
     spans = Spans(
-        np.empty(lengths.sum(axis=1).max() + 1, np.int32),
+        np.empty(groups * depth + 1, np.int32),
         np.empty(count, np.int32),
         np.empty(count, np.int32),
         np.full(count, NONE, np.int32),
@@ -98,7 +107,8 @@ def _find_spans(tokens: np.ndarray, lengths: np.ndarray) -> tuple[Spans, np.ndar
     span = split = 0
     for level in range(len(spans.levels) - 1):
         spans.levels[level] = span
-        for question in range(len(tokens)):
+        first = level // depth * group_size
+        for question in range(first, min(first + group_size, len(tokens))):
             sentence, done = progress[question, 0], progress[question, 1]
             while sentence < lengths.shape[1] and done == lengths[question, sentence]:
                 sentence, done = sentence + 1, 0
@@ -132,6 +142,7 @@ def _find_phrases(
     seeds: np.ndarray,
     modifiers: np.ndarray,
     share: bool,
+    group_size: int,
 ) -> Phrases:
     """Also fills `spans.phrase`."""
     first = _first_equal(spans, places, tokens) if share else np.arange(len(places), dtype=np.int32)
@@ -141,13 +152,15 @@ def _find_phrases(
         as_left[first[span]] |= places[span, 1] + places[span, 2] < length
         as_right[first[span]] |= places[span, 1] > 0
 
-    block, blocks = np.empty_like(first), np.zeros(lengths.max() * SIDES + 1, np.int32)
+    widths, groups = lengths.max(), (len(tokens) - 1) // group_size + 1
+    block, blocks = np.empty_like(first), np.zeros(groups * widths * SIDES + 1, np.int32)
     splits = 0
     for span in range(len(first)):
         if first[span] == span:
             kind = BOTH if as_right[span] else LEFT_ONLY
             kind = kind if as_left[span] else RIGHT_ONLY if as_right[span] else NEITHER
-            block[span] = (places[span, 2] - 1) * SIDES + kind
+            group = spans.question[span] // group_size
+            block[span] = (group * widths + places[span, 2] - 1) * SIDES + kind
             blocks[block[span] + 1] += 1
             splits += places[span, 2] - 1
     for index in range(1, len(blocks)):

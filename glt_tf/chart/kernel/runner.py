@@ -12,20 +12,29 @@ from glt_tf.chart.kernel.costs import add_costs
 from glt_tf.chart.kernel.denotations import backpropagate_denotations, fill_denotations
 from glt_tf.chart.kernel.functions import add_rows
 from glt_tf.chart.kernel.head import HeadPass
-from glt_tf.chart.kernel.inputs import ChartWeights, HeadWeights, Variant
+from glt_tf.chart.kernel.inputs import ChartWeights, HeadWeights, Transposed, Variant
 from glt_tf.chart.kernel.layout import Layout, lay_out
 from glt_tf.chart.kernel.needs import find_needs
 from glt_tf.chart.kernel.simd import as_table
-from glt_tf.chart.kernel.tables import VISUAL, Needs, Sets, Text, Workspace
+from glt_tf.chart.kernel.tables import (
+    VISUAL,
+    Needs,
+    Sets,
+    Text,
+    Workspace,
+    aligned_copies,
+    aligned_zeros,
+)
 from glt_tf.chart.kernel.vectors import backpropagate_vectors, fill_vectors
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core.runtime import available_cores
 
 Result = TypeVar("Result")
 
-# Enough spans for efficient matrix products, few enough to stay near the cache.
-SPANS_PER_PIECE = 4400
-_MATRICES = ("projection", "key_kernel")
+# Up to this H, a group of questions fits a core's cache, and short matrix products are efficient.
+_SMALL_HIDDEN, _GROUP_SIZE = 128, 16
+# Each piece costs about a millisecond of Python, and its memory grows with H.
+SPANS_PER_PIECE, _SPANS_PER_SMALL_PIECE = 4400, 12_000
 
 
 class _Forward(NamedTuple):
@@ -61,6 +70,9 @@ class Kernel:
     ) -> None:
         self._variant = variant
         self._hidden = hidden_size
+        is_small = hidden_size <= _SMALL_HIDDEN
+        self._group_size = _GROUP_SIZE if is_small else None
+        self._spans_per_piece = _SPANS_PER_SMALL_PIECE if is_small else SPANS_PER_PIECE
         self._gelu = True if activation == "gelu" else None
         self._head_activation = head_activation
         self._threads = threads or available_cores()
@@ -73,9 +85,12 @@ class Kernel:
     ) -> np.ndarray:
         """[questions, answers]"""
         _check(weights, tokens, num_objects, self._variant)
+        weights = ChartWeights(*aligned_copies(weights))
 
         def run(rows: slice) -> np.ndarray:
-            layout = lay_out(tokens[rows], num_objects[rows], None, self._variant)
+            layout = lay_out(
+                tokens[rows], num_objects[rows], None, self._variant, (), self._group_size
+            )
             piece = weights._replace(objects=weights.objects[rows])
             return self._forward(layout, piece, head, Regularizers()).head.logits
 
@@ -99,28 +114,36 @@ class Kernel:
         _check(weights, tokens, num_objects, self._variant)
         seeds = np.random.SeedSequence(seed).generate_state(first_row + len(tokens), np.uint64)
         is_noisy = regularizers.dropout or regularizers.split_noise
-        d_objects = np.zeros_like(weights.objects)
+        weights = ChartWeights(*aligned_copies(weights))
+        (d_objects,) = aligned_zeros([weights.objects.shape])
+        transposed = Transposed(*aligned_copies([weights.projection.T, weights.key_kernel.T]))
         scale = 1 / len(tokens)
         modifiers, regularizers = regularizers.modifiers, _scaled(regularizers, scale)
 
         def run(rows: slice) -> tuple[np.ndarray, list[np.ndarray]]:
             own_seeds = seeds[first_row:][rows] if is_noisy else None
-            layout = lay_out(tokens[rows], num_objects[rows], own_seeds, self._variant, modifiers)
+            layout = lay_out(
+                tokens[rows],
+                num_objects[rows],
+                own_seeds,
+                self._variant,
+                modifiers,
+                self._group_size,
+            )
             piece = weights._replace(objects=weights.objects[rows])
             done = self._forward(layout, piece, head, regularizers)
             d_head, d_roots, d_root_sets, d_pooled = done.head.backward(answers[rows], scale)
-            d_piece = ChartWeights(
-                d_objects[rows], *(np.zeros(w.shape, w.dtype) for w in piece[1:])
-            )
+            d_piece = ChartWeights(d_objects[rows], *aligned_zeros([w.shape for w in piece[1:]]))
             d_piece.objects[..., : self._hidden] = d_pooled
             d_text, d_sets = self._workspace.gradients(done.text, done.needs, d_objects.shape[1])
             add_rows(d_text.vectors.view(np.float32), layout.spans.phrase[layout.root], d_roots)
             d_sets.denotations[layout.root, :VISUAL] = d_root_sets
             given, d_weights = (layout, done.weights, done.text, done.needs), self._tables(d_piece)
             if self._variant.grounded:
-                backpropagate_denotations(*given, done.sets, d_weights, d_text, d_sets, self._gelu)
+                gradients = d_weights, d_text, d_sets
+                backpropagate_denotations(*given, done.sets, transposed, *gradients, self._gelu)
             add_costs(*given, d_weights, d_text, regularizers)
-            backpropagate_vectors(*given, d_weights, d_text, regularizers, self._gelu)
+            backpropagate_vectors(*given, transposed, d_weights, d_text, regularizers, self._gelu)
             return done.head.logits, [*d_piece[1:], *d_head]
 
         logits, parts = zip(*self._for_pieces(run, tokens), strict=True)
@@ -156,7 +179,7 @@ class Kernel:
         """Calls `run` on slices of the batch that hold about as many spans each."""
         lengths = np.count_nonzero(tokens, axis=2)
         spans = np.cumsum((lengths * (lengths + 1) // 2).sum(axis=1))
-        pieces = self._threads * math.ceil(spans[-1] / SPANS_PER_PIECE / self._threads)
+        pieces = self._threads * math.ceil(spans[-1] / self._spans_per_piece / self._threads)
         cuts = np.searchsorted(spans, np.arange(1, pieces) * spans[-1] / pieces, side="right")
         edges = np.unique([0, *cuts, len(tokens)])
         with self._blas.limit(limits=1):
@@ -165,7 +188,9 @@ class Kernel:
     def _tables(self, weights: ChartWeights) -> ChartWeights:
         return ChartWeights(
             *(
-                array if array.ndim == 1 or name in _MATRICES else as_table(array, self._hidden)
+                array
+                if array.ndim == 1 or name in Transposed._fields
+                else as_table(array, self._hidden)
                 for name, array in zip(weights._fields, weights, strict=True)
             )
         )

@@ -1,7 +1,9 @@
 """The kernel's working memory, reused from one batch to the next."""
 
+import itertools
 import math
 import threading
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,7 @@ from glt_tf.chart.kernel.simd import as_table
 OWN, FROM_LEFT, FROM_RIGHT, VISUAL = range(4)
 # The blocks of `Sets.contexts`.
 FOR_OBJECTS, FOR_ANCHOR = range(2)
+_LINE = 16  # floats in a cache line
 
 
 class Text(NamedTuple):
@@ -37,7 +40,7 @@ class Needs(NamedTuple):
     chance: np.ndarray  # [spans], of being in the tree; 0 if that is negligible
     phrase_chance: np.ndarray  # [phrases], the sum of its spans'
     visual_row: np.ndarray  # [spans], in `Sets.anchors` and `Sets.keys`, or NONE
-    visual_levels: np.ndarray  # [levels + 1], where each level's rows start
+    visual_levels: np.ndarray  # [groups * levels + 1], where each level's rows start
     context_row: np.ndarray  # [phrases], in `Sets.vectors` and `Sets.contexts`, or NONE
 
 
@@ -59,6 +62,25 @@ class TextGradients(NamedTuple):
     gates: np.ndarray  # with respect to the logits
     alpha: np.ndarray  # only what comes through the denotations
     score: np.ndarray  # only what comes from the losses on trees
+
+
+def aligned_zeros(shapes: Sequence[tuple[int, ...]]) -> list[np.ndarray]:
+    """Arrays of floats that each start on a cache line, so that no load straddles two."""
+    sizes = [math.prod(shape) for shape in shapes]
+    starts = [0, *itertools.accumulate(size + -size % _LINE for size in sizes)]
+    memory = np.zeros(starts.pop() + _LINE, np.float32)
+    memory = memory[-memory.ctypes.data // memory.itemsize % _LINE :]
+    return [
+        memory[start : start + size].reshape(shape)
+        for start, size, shape in zip(starts, sizes, shapes, strict=True)
+    ]
+
+
+def aligned_copies(arrays: Sequence[np.ndarray]) -> list[np.ndarray]:
+    copies = aligned_zeros([array.shape for array in arrays])
+    for copy, array in zip(copies, arrays, strict=True):
+        copy[...] = array
+    return copies
 
 
 class Workspace(threading.local):
@@ -94,7 +116,7 @@ class Workspace(threading.local):
         )
 
     def gradients(self, text: Text, needs: Needs, objects: int) -> tuple[TextGradients, Sets]:
-        """All zero."""
+        """All zero, but for the anchors and keys, which are written before they are read."""
         d_text = TextGradients(
             self._rows("d_vectors", len(text.vectors)),
             self._rows("d_projected", len(text.vectors), TEXT_BLOCKS),
@@ -103,7 +125,7 @@ class Workspace(threading.local):
             self._floats("d_score", len(text.alpha)),
         )
         d_sets = self.sets(needs, objects, "d_sets")
-        for table in (*d_text, *d_sets):
+        for table in (*d_text, d_sets.vectors, d_sets.contexts, d_sets.denotations):
             table.view(np.uint8).fill(0)
         return d_text, d_sets
 
@@ -113,6 +135,5 @@ class Workspace(threading.local):
     def _floats(self, name: str, *shape: int) -> np.ndarray:
         size = math.prod(shape)
         if name not in self._buffers or len(self._buffers[name]) < size:
-            raw = np.empty(size + size // 4 + 16, np.float32)
-            self._buffers[name] = raw[-raw.ctypes.data % 64 // 4 :]  # on a cache line
+            self._buffers[name] = aligned_zeros([(size + size // 4,)])[0]
         return self._buffers[name][:size].reshape(shape)

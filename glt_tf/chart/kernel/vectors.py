@@ -6,7 +6,7 @@
 import numpy as np
 
 from glt_tf.chart.kernel import inputs
-from glt_tf.chart.kernel.blas import add_by_transpose, add_from_transpose, multiply
+from glt_tf.chart.kernel.blas import backpropagate_projection, project
 from glt_tf.chart.kernel.functions import (
     NEGLIGIBLE,
     ONE,
@@ -24,7 +24,7 @@ from glt_tf.chart.kernel.functions import (
     sigmoid,
     softmax_in_place,
 )
-from glt_tf.chart.kernel.inputs import NUM_GATES, ChartWeights
+from glt_tf.chart.kernel.inputs import NUM_GATES, ChartWeights, Transposed
 from glt_tf.chart.kernel.layout import BOTH, LEFT_ONLY, NEITHER, RIGHT_ONLY, SIDES, Layout
 from glt_tf.chart.kernel.simd import load, prefetch, size, store, total, zeros_like
 from glt_tf.chart.kernel.tables import Needs, Text, TextGradients
@@ -44,7 +44,7 @@ def fill_vectors(
         _compose(layout, weights, text, regularizers, gelu, blocks[block], blocks[block + SIDES])
         for side in range(2):
             rows, columns = _children(blocks, block, side), slice(side * half, (side + 1) * half)
-            multiply(vectors[rows], weights.projection[:, columns], projected[rows, columns])
+            project(vectors[rows], weights.projection[:, columns], projected[rows, columns])
 
 
 @entry_point
@@ -53,6 +53,7 @@ def backpropagate_vectors(
     weights: ChartWeights,
     text: Text,
     needs: Needs,
+    transposed: Transposed,
     d_weights: ChartWeights,
     d_text: TextGradients,
     regularizers: Regularizers,
@@ -65,9 +66,10 @@ def backpropagate_vectors(
     for block in range(len(blocks) - 1 - SIDES, -1, -SIDES):
         for side in range(2):
             rows, columns = _children(blocks, block, side), slice(side * half, (side + 1) * half)
-            d_side = d_projected[rows, columns]
-            add_by_transpose(d_side, weights.projection[:, columns], d_vectors[rows])
-            add_from_transpose(vectors[rows], d_side, d_weights.projection[:, columns])
+            d_kernel, d_side = d_weights.projection[:, columns], d_projected[rows, columns]
+            backpropagate_projection(
+                vectors[rows], transposed.projection[columns], d_vectors[rows], d_kernel, d_side
+            )
         start, stop = blocks[block], blocks[block + SIDES]
         _d_compose(layout, weights, text, needs, d_weights, d_text, regularizers, gelu, start, stop)
 
