@@ -126,11 +126,8 @@ def held_out_questions() -> Iterator[StoryQuestion]:
     """The writers' own, about the written stories that training leaves out."""
     for story in written_stories("val"):
         for text, answer in story.questions:
-            row = StoryQuestion("written", text, story=story.sentences)
-            if answer == "?":
-                yield dataclasses.replace(row, expected=DECLINE)
-            else:
-                yield dataclasses.replace(row, answer=answer.replace(", ", ","))
+            # Without a kind, answered and declined questions are scored apart.
+            yield dataclasses.replace(story.asked(text, answer.replace(", ", ",")), kind=None)
 
 
 def time_story(model: Any, size: int) -> str:

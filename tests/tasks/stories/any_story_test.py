@@ -161,8 +161,7 @@ def test_written_stories_name_what_their_labels_do_and_are_in_no_test_set():
     assert len(texts) == len(stories) > 800
     for story in stories:
         told = " ".join(story.sentences).lower()
-        parts = (part for own in story.happenings for event in own for part in event.parts)
-        assert all(name.lower() in told for _, name in parts), told
+        assert all(name.lower() in told for _, name in story.parts), told
     nouns = {name.split("_")[-1] for name in (*_NEW_NOUNS.split(), *_NEW_ANIMALS)}
     assert not nouns & set(re.findall(r"\w+", " ".join(texts).lower()))
     tested = read_stories(CHECKOUT / "benchmarks" / "prose_stories.jsonl")

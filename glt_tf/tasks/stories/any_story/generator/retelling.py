@@ -4,6 +4,7 @@ import functools
 import random
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from importlib import resources
 from typing import NamedTuple
 
@@ -41,6 +42,15 @@ class WrittenStory(NamedTuple):
     happenings: tuple[tuple[Happening, ...], ...]  # each sentence's
     questions: tuple[tuple[str, str], ...]  # with their answers
 
+    @property
+    def parts(self) -> list[tuple[str, str]]:
+        return [part for own in self.happenings for happening in own for part in happening.parts]
+
+    def asked(self, question: str, answer: str) -> StoryQuestion:
+        """One of its `questions`, where "?" means that the story does not say."""
+        row = StoryQuestion("generated", question, kind="prose", story=self.sentences)
+        return replace(row, expected=DECLINE) if answer == "?" else replace(row, answer=answer)
+
 
 @functools.cache
 def written_stories(part: str) -> list[WrittenStory]:
@@ -70,19 +80,16 @@ def _happening(text: str) -> Happening:
 
 def written_nouns() -> dict[str, list[str]]:
     """Lists for `Wording`: the last word of each plain name in the training stories."""
-    nouns: dict[str, set[str]] = {kind: set() for kind in (PERSON, PLACE, THING, SPOT)}
+    nouns: dict[str, set[str]] = {kind: set() for kind in _LISTS}
     for story in written_stories("train"):
-        for kind, name in (p for each in story.happenings for x in each for p in x.parts):
+        for kind, name in story.parts:
             last = name.split()[-1]
             if name.islower() and " of " not in name and last.isalpha() and last[-1] != "s":
                 nouns[kind].add(last)
     taken = {*WORDS["other"], *MALE.split(), *FEMALE.split()}
-    return {
-        "role": sorted(nouns[PERSON] - taken),
-        "place": sorted(nouns[PLACE] - taken - set(FURNITURE.split())),
-        "thing": sorted(nouns[THING] - taken),
-        "spot": sorted(nouns[SPOT] - taken - nouns[PLACE]),
-    }
+    nouns[SPOT] -= nouns[PLACE]
+    nouns[PLACE] -= set(FURNITURE.split())
+    return {name: sorted(nouns[kind] - taken) for kind, name in _LISTS.items()}
 
 
 def written_questions(
@@ -101,8 +108,7 @@ def written_questions(
         story = _with_remark(_renamed(rng.choice(stories), lists, rng), rng.choice(remarks), rng)
         if rng.random() < _OWN_QUESTIONS:
             for text, answer in rng.sample(story.questions, min(3, len(story.questions))):
-                said = {"expected": DECLINE} if answer == "?" else {"answer": answer}
-                yield StoryQuestion("generated", text, kind="prose", story=story.sentences, **said)  # type: ignore[arg-type]
+                yield story.asked(text, answer)
         else:
             size = min(rng.randint(1, len(story.sentences) + 1), len(story.sentences))
             world, told = World(rng, words, 0), story.sentences[:size]
@@ -115,7 +121,7 @@ def written_questions(
 def _renamed(story: WrittenStory, lists: dict[str, list[str]], rng: random.Random) -> WrittenStory:
     """With other nouns, so that the model cannot learn its answers by heart."""
     text, new = " ".join(story.sentences), {}
-    for kind, name in (part for own in story.happenings for x in own for part in x.parts):
+    for kind, name in story.parts:
         nouns, old = lists[_LISTS[kind]], name.split()[-1]
         if old in nouns and (other := rng.choice(nouns)) not in text and rng.random() < 0.6:
             new[old] = other
