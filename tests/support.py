@@ -24,7 +24,7 @@ QUESTIONS = CHECKOUT / "examples" / "questions.jsonl"
 
 WORDS, ANSWERS, OBJECT_SIZE = 12, 5, 7
 # 20 is no multiple of a SIMD width. One size for all keeps the kernel to one compilation.
-SMALL = GLTConfig(hidden_size=20, head_size=16, position_size=2, has_split_prior=True)
+SMALL = GLTConfig(20, head_size=16, position_size=2, has_split_prior=True, head_compares=True)
 LIKE_THE_PAPER = GLTConfig(20, "gelu", 3, 2, 16, "tanh", head_counts=False)
 
 

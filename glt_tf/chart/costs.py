@@ -15,10 +15,13 @@ class Tally(NamedTuple):
 
     boundary: tf.Tensor  # the split prior's chance for its last word
     cost: tf.Tensor  # the expected cost of its tree
+    modifier: tf.Tensor  # 1 if its last word is one
 
 
-def of_words(boundaries: tf.Tensor) -> Tally:
-    return Tally(boundaries[..., None], tf.zeros_like(boundaries)[..., None])
+def of_words(boundaries: tf.Tensor, is_modifier: tf.Tensor | bool = False) -> Tally:
+    nothing = tf.zeros_like(boundaries)
+    modifier = tf.where(is_modifier, 1.0, nothing)
+    return Tally(boundaries[..., None], nothing[..., None], modifier[..., None])
 
 
 def of_spans(
@@ -47,10 +50,22 @@ def of_spans(
         shares = tf.constant(odds) * [float(name in mixture.modules) for name in mixture.names]
         shares /= tf.reduce_sum(shares)
         cost += regularizers.module_prior * _cross_entropy(shares, modules)[..., None]
+    if regularizers.earlier_splits:
+        earlier = _one_word_earlier(chosen, tf.squeeze(left.modifier, 3))
+        cost += regularizers.earlier_splits * _cross_entropy(earlier, alpha)[..., None]
     prior = _prior(tf.squeeze(left.boundary, 3), real)
     cost += regularizers.split_prior * _cross_entropy(chosen, prior)[..., None]
     loss = regularizers.split_prior * _cross_entropy(tf.stop_gradient(prior), alpha)
-    return Tally(weighted_sum(chosen, right.boundary), cost), loss  # All of `right` end alike.
+    # All of `right` end alike.
+    boundary, modifier = (weighted_sum(chosen, x) for x in (right.boundary, right.modifier))
+    return Tally(boundary, cost, modifier), loss
+
+
+def _one_word_earlier(alpha: tf.Tensor, after_modifier: tf.Tensor) -> tf.Tensor:
+    """`alpha` [rows, starts, splits] with each weight moved to the split before, where it may."""
+    moved = alpha[..., 1:] * (1 - after_modifier[..., :-1])
+    others = [[0, 0], [0, 0]]
+    return alpha + tf.pad(moved, [*others, [0, 1]]) - tf.pad(moved, [*others, [1, 0]])
 
 
 def _prior(chances: tf.Tensor, real: tf.Tensor | None) -> tf.Tensor:

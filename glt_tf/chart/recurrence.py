@@ -72,8 +72,8 @@ class Recurrence:
             self._spans = PaddedSpans(tokens, 4 if self._takes_bias else tokens.shape[1])
         else:
             self._spans = PackedSpans(tokens)
-        modifiers = noise.leading_modifiers(tokens, chart.regularizers.modifiers)
-        self._words = self._spans.of_words((tokens, modifiers))
+        self._modifiers = noise.leading_modifiers(tokens, chart.regularizers.modifiers)
+        self._words = self._spans.of_words((tokens, self._modifiers))
         seen = {part.name: taken_by(part, chart.scene) for part in filter(None, self._modules)}
         self._scenes = self._spans.of_scenes(chart.scene._replace(arguments=seen))
 
@@ -84,7 +84,8 @@ class Recurrence:
         meaning = self._ground(vectors, previous.denotations[:, 0], has_previous)
         tally: Any = ()
         if self._chart.boundaries is not None:
-            tally = costs.of_words(tf.gather(self._chart.boundaries, self._tokens))
+            boundaries = tf.gather(self._chart.boundaries, self._tokens)
+            tally = costs.of_words(boundaries, self._modifiers > 0)
         vectors, meaning, tally = spans.of_words((vectors, meaning, tally))
         nothing, no_weights = each(tf.zeros_like, meaning), vectors[..., :0]
         built = self._to_keep(vectors, meaning, nothing, nothing, no_weights, no_weights, tally)

@@ -19,6 +19,8 @@ class Regularizers(NamedTuple):
             model's `SplitPrior`. The other fits that prior to the splits of the tree's spans.
         module_prior: The weight of a cross-entropy that pulls the module weights of the tree's
             spans towards fixed shares. INTERSECTION has the largest, and no module dies out.
+        earlier_splits: The weight of a cross-entropy that pulls each split of the tree's spans
+            one word to the left, unless it would then follow one of the `modifiers`.
     """
 
     dropout: float = 0.0
@@ -27,3 +29,9 @@ class Regularizers(NamedTuple):
     modifiers: tuple[int, ...] = ()
     split_prior: float = 0.0
     module_prior: float = 0.0
+    earlier_splits: float = 0.0
+
+    @property
+    def weighs_trees(self) -> bool:
+        """Whether any loss counts a span by its chance of being in the tree."""
+        return bool(self.split_prior or self.module_prior or self.earlier_splits)

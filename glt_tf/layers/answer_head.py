@@ -20,6 +20,7 @@ class AnswerHead(Part):
         use_counts: Whether the three denotations' sizes, and the gap between the children's, are
             inputs too. The root's one denotation cannot hold both sets of a count comparison.
         use_objects: Without them, the vector is the only input.
+        compares: Whether the gap between the children's objects is an input beside the counts.
 
     Call arguments:
         span: The root's vector. [batch, hidden]
@@ -37,6 +38,7 @@ class AnswerHead(Part):
         activation: str = "gelu",
         use_counts: bool = True,
         use_objects: bool = True,
+        compares: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -45,6 +47,7 @@ class AnswerHead(Part):
         self.activation = activation
         self.use_counts = use_counts and use_objects
         self.use_objects = use_objects
+        self.compares = compares and self.use_counts
         self.hidden = keras.layers.Dense(hidden_size, dtype=self.dtype_policy, name="hidden")
         self.logits = keras.layers.Dense(num_answers, dtype=self.dtype_policy, name="logits")
 
@@ -58,11 +61,13 @@ class AnswerHead(Part):
             activation=config.head_activation,
             use_counts=config.head_counts,
             use_objects=use_objects,
+            compares=config.head_compares,
             name=name,
         )
 
     def build(self, span_shape: tuple[int, ...]) -> None:
-        self.hidden.build((None, (1 + self.use_objects) * span_shape[-1] + 4 * self.use_counts))
+        vectors = 1 + self.use_objects + self.compares
+        self.hidden.build((None, vectors * span_shape[-1] + 4 * self.use_counts))
         self.logits.build((None, self.hidden_size))
 
     def call(self, span: tf.Tensor, denotations: tf.Tensor, objects: tf.Tensor) -> tf.Tensor:
@@ -72,4 +77,7 @@ class AnswerHead(Part):
         if self.use_counts:
             counts = tf.reduce_sum(denotations, axis=-1)
             inputs += [counts, tf.abs(counts[:, 1:2] - counts[:, 2:])]
+        if self.compares:
+            signs = denotations[:, 1] - denotations[:, 2]
+            inputs.append(tf.abs(tf.reduce_sum(signs[..., None] * objects, axis=1)))
         return self.logits(activate(self.activation, self.hidden(tf.concat(inputs, axis=-1))))

@@ -298,7 +298,7 @@ class GLT(BaseModel):
         words, rows = self.word_table(tf.cast(tokens, tf.int32))
         inputs = self.chart_weights(tf.cast(objects, tf.float32), num_objects, words)
         chart = self.chart(inputs, num_objects, **options)
-        if chart.regularizers.split_prior or chart.regularizers.module_prior:
+        if chart.regularizers.weighs_trees:
             chart = dataclasses.replace(chart, boundaries=self.boundaries(tokens, rows, words))
         return chart, rows, inputs
 

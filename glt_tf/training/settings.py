@@ -14,7 +14,7 @@ _RANGES = {
     (1, math.inf): "max_examples batch_size curriculum_patience validate_every",
     (1e-12, math.inf): "learning_rate attach_learning_rate clip_norm",
     (0, math.inf): "warmup_steps weight_decay right_branching attach_split_noise curriculum_start "
-    "max_restarts adapt_steps split_prior module_prior split_noise",
+    "max_restarts adapt_steps split_prior module_prior split_noise earlier_splits",
     (0, 1): "decay_fraction attach_fraction attach_ramp keep_best_from curriculum_accuracy "
     "prior_from prior_accuracy settle_fraction least_gain",
     (0, 0.999999): "beta_2 average_decay dropout attach_dropout",
@@ -130,7 +130,7 @@ class TrainSettings:
         validate_every: Steps between validations.
         keep_best_from: The part of the run after which earlier checkpoints no longer compete.
         attach_dropout: The least dropout in the attachment stage.
-        attach_ramp: The part of that stage over which its loss and noise are phased in.
+        attach_ramp: The part of that stage, or of settling, over which it is phased in.
         milestones: STEP:ACCURACY pairs. A run that misses one on validation starts anew.
         max_restarts: After this many restarts, a run that misses one goes on from its best start.
         adapt_steps: Lets init_from take other objects, whose embedding learns alone this long.
@@ -145,6 +145,7 @@ class TrainSettings:
         prior_accuracy: Below this on validation, that part goes on, up to three times as long.
         settle_fraction: The last part of the run, in which the split prior is all or nothing.
         least_gain: While validation still gains this much, the learning rate's decay is put off.
+        earlier_splits: While settling, the pull on a tree's splits to move one word to the left.
     """
 
     seed: int = 0
@@ -184,6 +185,7 @@ class TrainSettings:
     prior_accuracy: float = 0.0
     settle_fraction: float = 0.0
     least_gain: float = 0.0
+    earlier_splits: float = 0.0
 
     def __post_init__(self) -> None:
         for (least, most), names in _RANGES.items():
@@ -193,6 +195,8 @@ class TrainSettings:
             raise InputError("adapt_steps needs init_from")
         if self.settle_fraction and (self.attach_fraction or not self.split_prior):
             raise InputError("settle_fraction needs a split_prior, and no attach_fraction")
+        if self.earlier_splits and not self.settle_fraction:
+            raise InputError("earlier_splits needs a settle_fraction")
         _ = self.required_accuracy
 
     @cached_property
@@ -241,7 +245,12 @@ class TrainSettings:
         priors = (self.split_prior, self.module_prior) if step >= first else (0.0, 0.0)
         always = Regularizers(share * self.dropout, noise, 0.0, (), *priors)
         if step >= self.settle_step:
-            return always._replace(split_prior=0.0, right_branching=self.right_branching)
+            ramp = self.attach_ramp * (self.steps - self.settle_step)
+            return always._replace(
+                split_prior=0.0,
+                right_branching=_phased_in(step - self.settle_step, ramp) * self.right_branching,
+                earlier_splits=self.earlier_splits,
+            )
         if step < self.attach_step:
             return always
         ramp = self.attach_ramp * (self.steps - self.attach_step)

@@ -32,7 +32,11 @@ SHORT = ([[5], [1], [3, 3], [4, 1], [1, 2], [2], [5]], MIXED[1])
 PLAIN = Regularizers()
 # One set for most tests, since each is traced, and compiled by XLA, anew.
 GROUPED = Regularizers(
-    right_branching=0.05, modifiers=(1, 3, 5, 7, 9, 11), split_prior=0.07, module_prior=0.1
+    right_branching=0.05,
+    modifiers=(1, 3, 5, 7, 9, 11),
+    split_prior=0.07,
+    module_prior=0.1,
+    earlier_splits=0.09,
 )
 
 
@@ -73,6 +77,18 @@ def test_kernel_gradients_match_autodiff(config, drawn):
         backend_for(config, name).gradients(*drawn, GROUPED, 0)[1] for name in ("kernel", "graph")
     )
     assert_same_gradients(model_for(config), kernel, graph)
+
+
+@pytest.mark.parametrize(("modifiers", "moves"), [((), True), ((2,), True), ((1,), False)])
+def test_a_split_is_pulled_one_word_earlier_unless_that_follows_a_modifier(modifiers, moves):
+    """Of "a b c", only the split before "c" can move. All of its weight goes to the other one."""
+    model, (batch, _) = model_for(SMALL), random_batch([[3]], [2])
+    batch.tokens[0, 0] = 1, 2, 3
+    losses = Regularizers(modifiers=modifiers, earlier_splits=1.0)
+    alpha = np.asarray(model.explain(*batch)[1][0])[0, 0, 2, 0, :2]
+    target = [1, 0] if moves else alpha
+    penalty = model.logits_and_penalty(*batch, regularizers=losses)[1]
+    assert float(penalty[0]) == pytest.approx(-np.log(alpha) @ target, abs=1e-4)
 
 
 @pytest.mark.parametrize("name", ["graph", "xla"])

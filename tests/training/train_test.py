@@ -289,6 +289,15 @@ def test_noise_is_phased_in_and_the_split_prior_hardens_at_the_end():
         TrainSettings(settle_fraction=0.5)
 
 
+def test_settling_phases_in_the_hard_prior_and_pulls_splits_earlier_throughout():
+    settings = dataclasses.replace(SETTLING, max_examples=1000, batch_size=1, right_branching=1)
+    at = dataclasses.replace(settings, attach_ramp=0.2, earlier_splits=0.5).regularizers_at
+    assert [at(step).right_branching for step in (499, 500, 520, 600, 999)] == [0, 0.2, 0.4, 1, 1]
+    assert [at(step).earlier_splits for step in (499, 500, 999)] == [0, 0.5, 0.5]
+    with pytest.raises(InputError, match="needs a settle_fraction"):
+        TrainSettings(earlier_splits=0.5)
+
+
 def test_the_prior_waits_for_its_accuracy_but_not_for_ever(tmp_path, files):
     def run(accuracy):
         settings = dataclasses.replace(SETTLING, prior_from=0.4, prior_accuracy=accuracy)

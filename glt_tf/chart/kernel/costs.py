@@ -43,6 +43,13 @@ def add_costs(
                 gap = text.alpha[split] - (split == phrases.wanted_split[phrase])
                 d_text.score[split] += regularizers.right_branching * uses * gap
 
+        if regularizers.earlier_splits > 0:
+            for split in range(first + 1, first + phrases.width[phrase] - 1):
+                if not phrases.ends_in_modifier[phrases.left[split - 1]]:
+                    moved = regularizers.earlier_splits * in_trees * text.alpha[split]
+                    d_text.score[split] += moved
+                    d_text.score[split - 1] -= moved
+
         if regularizers.split_prior > 0:
             unsplit = ONE
             for split in splits:

@@ -29,8 +29,10 @@ class HeadPass:
         self._weights, self._denotations, self._objects = weights, denotations, objects
         counts = denotations.sum(axis=-1)
         self._gap = counts[:, 1:2] - counts[:, 2:]
-        parts = [vectors, (denotations[:, :1] @ objects)[:, 0], counts, np.abs(self._gap)]
-        # A head without the counts has no rows for them.
+        pooled = denotations @ objects  # [questions, 3, H]
+        self._difference = pooled[:, 1] - pooled[:, 2]
+        parts = [vectors, pooled[:, 0], counts, np.abs(self._gap), np.abs(self._difference)]
+        # A head has rows only for as many of these as it uses.
         self._inputs = np.concatenate(parts, axis=1)[:, : len(weights.hidden_kernel)]
         x = self._inputs @ weights.hidden_kernel + weights.hidden_bias
         if activation == "tanh":
@@ -56,13 +58,13 @@ class HeadPass:
         )
         hidden = self._objects.shape[-1]
         d_inputs = d_hidden @ self._weights.hidden_kernel.T
-        if d_inputs.shape[1] == hidden:  # A head without objects has no rows for them either.
-            d_inputs = np.pad(d_inputs, [(0, 0), (0, hidden)])
-        d_vectors, d_pooled, d_counts = np.split(d_inputs, [hidden, 2 * hidden], axis=1)
-        d_denotations = np.zeros_like(self._denotations)
-        d_denotations[:, 0] = (self._objects @ d_pooled[..., None])[..., 0]
-        if d_counts.size:
-            d_gap = d_counts[:, 3:] * np.sign(self._gap)
-            d_denotations += (d_counts[:, :3] + d_gap * np.array([0, 1, -1], np.float32))[..., None]
-        d_objects = self._denotations[:, 0, :, None] * d_pooled[:, None]
+        d_inputs = np.pad(d_inputs, [(0, 0), (0, 3 * hidden + 4 - d_inputs.shape[1])])
+        d_vectors, d_root, d_counts, d_gap, d_difference = np.split(
+            d_inputs, np.cumsum([hidden, hidden, 3, 1]), axis=1
+        )
+        d_counts = d_counts + d_gap * np.sign(self._gap) * np.array([0, 1, -1], np.float32)
+        d_difference = d_difference * np.sign(self._difference)
+        d_pooled = np.stack([d_root, d_difference, -d_difference], axis=1)
+        d_denotations = d_pooled @ self._objects.swapaxes(1, 2) + d_counts[..., None]
+        d_objects = self._denotations.swapaxes(1, 2) @ d_pooled
         return d_weights, d_vectors, d_denotations, d_objects

@@ -35,6 +35,7 @@ class Phrases(NamedTuple):
     width: np.ndarray  # [phrases]
     token: np.ndarray  # [phrases], of the first word
     last_token: np.ndarray  # [phrases]
+    ends_in_modifier: np.ndarray  # [phrases]
     uses: np.ndarray  # [phrases], how many spans it is
     key: np.ndarray  # [phrases], seeds its noise
     first_split: np.ndarray  # [phrases], where its width - 1 splits start
@@ -171,6 +172,7 @@ def _find_phrases(
         np.empty(count, np.int32),
         np.empty(count, np.int32),
         np.empty(count, np.int32),
+        np.empty(count, np.bool_),
         np.zeros(count, np.int32),
         np.empty(count, np.uint64),
         np.empty(count, np.int32),
@@ -189,6 +191,7 @@ def _find_phrases(
             start, width = places[span, 1], places[span, 2]
             phrases.width[phrase], phrases.token[phrase] = width, tokens[question, sentence, start]
             phrases.last_token[phrase] = tokens[question, sentence, start + width - 1]
+            phrases.ends_in_modifier[phrase] = phrases.last_token[phrase] in modifiers
             level = width - 1
             for earlier in range(sentence):
                 level += lengths[question, earlier]

@@ -198,7 +198,7 @@ class Kernel:
 
 def _scaled(regularizers: Regularizers, scale: float) -> Regularizers:
     """With its losses times `scale`, and always of the same types, so that it compiles once."""
-    losses = "right_branching", "split_prior", "module_prior"
+    losses = "right_branching", "split_prior", "module_prior", "earlier_splits"
     scaled: dict[str, Any] = {name: scale * getattr(regularizers, name) for name in losses}
     return Regularizers(float(regularizers.dropout), float(regularizers.split_noise), **scaled)
 

@@ -172,7 +172,7 @@ def _d_compose(
     stop: int,
 ) -> None:
     phrases, projected, d_projected = layout.phrases, text.projected, d_text.projected
-    pull = regularizers.right_branching + regularizers.split_prior
+    pull = regularizers.right_branching + regularizers.split_prior + regularizers.earlier_splits
     for phrase in range(start, stop):
         chance = ONE if pull > 0 else needs.phrase_chance[phrase]  # Those losses are on every span.
         if chance == 0:
