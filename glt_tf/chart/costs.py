@@ -28,6 +28,7 @@ def of_spans(
     left: Tally,
     right: Tally,
     alpha: tf.Tensor,
+    beta: tf.Tensor | None,
     modules: tf.Tensor,
     real: tf.Tensor | None,
     mixture: ModuleMixture | None,
@@ -38,6 +39,7 @@ def of_spans(
     Args:
         left, right: The children's. [rows, starts, splits, 1]
         alpha: The split weights. [rows, starts, splits]
+        beta: The attention to each left child, if the composition has one. As `alpha`.
         modules: The module weights. [rows, starts, modules]
         real: Which splits are not padding, unless all.
         mixture: The layer that gave those weights, if the model has objects.
@@ -53,6 +55,8 @@ def of_spans(
     if regularizers.earlier_splits:
         earlier = _one_word_earlier(chosen, tf.squeeze(left.modifier, 3))
         cost += regularizers.earlier_splits * _cross_entropy(earlier, alpha)[..., None]
+    if regularizers.attention_prior and beta is not None:
+        cost += regularizers.attention_prior * _cross_entropy(chosen, beta)[..., None]
     prior = _prior(tf.squeeze(left.boundary, 3), real)
     cost += regularizers.split_prior * _cross_entropy(chosen, prior)[..., None]
     loss = regularizers.split_prior * _cross_entropy(tf.stop_gradient(prior), alpha)

@@ -11,6 +11,7 @@ from glt_tf.chart.staged_spans import StagedSpans
 from glt_tf.core.errors import InputError
 from glt_tf.layers import MODULES
 from glt_tf.layers.base import Part, accepted_by, call_part, named_by
+from glt_tf.layers.composition import left_attention
 from glt_tf.layers.dropout import Dropout
 from glt_tf.layers.linear import softmax, weighted_sum
 
@@ -118,8 +119,9 @@ class Recurrence:
             penalty += spans.total(loss, width)
         tally: Any = ()
         if left.tally:
+            beta = left_attention(left.side, right.side)
             tally, loss = costs.of_spans(
-                left.tally, right.tally, alpha, weights, real, self._mixture, regularizers
+                left.tally, right.tally, alpha, beta, weights, real, self._mixture, regularizers
             )
             penalty += spans.total(loss, width)
         built = self._to_keep(vectors, meaning, d_left, d_right, alpha, weights, tally)

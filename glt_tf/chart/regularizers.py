@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 INTERSECTION_ODDS = 11 / 3  # against each other module, in the module prior
+LOSSES = "right_branching", "split_prior", "module_prior", "earlier_splits", "attention_prior"
 
 
 class Regularizers(NamedTuple):
@@ -21,6 +22,8 @@ class Regularizers(NamedTuple):
             spans towards fixed shares. INTERSECTION has the largest, and no module dies out.
         earlier_splits: The weight of a cross-entropy that pulls each split of the tree's spans
             one word to the left, unless it would then follow one of the `modifiers`.
+        attention_prior: The weight of -log beta for the left child, at each split of the tree. A
+            phrase's vector then keeps of its right child only what the answers need.
     """
 
     dropout: float = 0.0
@@ -30,8 +33,10 @@ class Regularizers(NamedTuple):
     split_prior: float = 0.0
     module_prior: float = 0.0
     earlier_splits: float = 0.0
+    attention_prior: float = 0.0
 
     @property
     def weighs_trees(self) -> bool:
         """Whether any loss counts a span by its chance of being in the tree."""
-        return bool(self.split_prior or self.module_prior or self.earlier_splits)
+        losses = self.split_prior, self.module_prior, self.earlier_splits, self.attention_prior
+        return any(losses)

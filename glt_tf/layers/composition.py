@@ -21,6 +21,14 @@ class Side(NamedTuple):
     hidden: tf.Tensor  # weight * (W_F W h + b_F). [..., hidden]
 
 
+def left_attention(left: Any, right: Any) -> tf.Tensor | None:
+    """Each split's beta for its left child [..., splits], if `per_span` made `Side`s."""
+    if not isinstance(left, Side):
+        return None
+    own, other = (tf.cast(tf.squeeze(side.weight, -1), tf.float32) for side in (left, right))
+    return tf.math.divide_no_nan(own, own + other)
+
+
 @keras.saving.register_keras_serializable(package="glt_tf")
 class Composition(Part):
     """Composes the two sides of every split point, then mixes the splits softly.

@@ -38,7 +38,7 @@ class GLTConfig:
         grounding: Likewise, the one that gives a word its denotation.
         head: Likewise, the one that scores the answers.
         has_split_prior: Whether the model holds a split prior to learn. --split_prior turns it on.
-        head_compares: Whether the head also sees how the objects of the root's children differ.
+        head_compares: Whether a head that counts also sees how the children's objects differ.
     """
 
     hidden_size: int = 64
@@ -86,8 +86,6 @@ class GLTConfig:
             raise InputError(f"activation is {self.activation!r}, not relu or gelu")
         if self.head_activation not in ("gelu", "tanh"):
             raise InputError(f"head_activation is {self.head_activation!r}, not gelu or tanh")
-        if self.head_compares and not self.head_counts:
-            raise InputError("head_compares needs head_counts")
         if self.position_size < 0:
             raise InputError("position_size must be at least 0")
         heads = self.attention_heads

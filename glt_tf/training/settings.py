@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from functools import cached_property
+from typing import Any
 
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core.errors import InputError
@@ -10,13 +11,22 @@ from glt_tf.data import task as tasks
 from glt_tf.data.tokenizer import STOP_WORDS
 
 RAMP_STAIRS = 5  # XLA compiles again for each
+_FADING = (
+    "dropout",
+    "split_noise",
+    "right_branching",
+    "split_prior",
+    "module_prior",
+    "earlier_splits",
+)
 _RANGES = {
     (1, math.inf): "max_examples batch_size curriculum_patience validate_every",
     (1e-12, math.inf): "learning_rate attach_learning_rate clip_norm",
     (0, math.inf): "warmup_steps weight_decay right_branching attach_split_noise curriculum_start "
-    "max_restarts adapt_steps split_prior module_prior split_noise earlier_splits",
+    "max_restarts adapt_steps split_prior module_prior split_noise earlier_splits "
+    "attention_prior",
     (0, 1): "decay_fraction attach_fraction attach_ramp keep_best_from curriculum_accuracy "
-    "prior_from prior_accuracy settle_fraction least_gain",
+    "prior_from prior_accuracy settle_fraction least_gain fade_fraction",
     (0, 0.999999): "beta_2 average_decay dropout attach_dropout",
     (0, 2**32 - 1): "seed",
 }
@@ -130,7 +140,7 @@ class TrainSettings:
         validate_every: Steps between validations.
         keep_best_from: The part of the run after which earlier checkpoints no longer compete.
         attach_dropout: The least dropout in the attachment stage.
-        attach_ramp: The part of that stage, or of settling, over which it is phased in.
+        attach_ramp: The part of that stage over which its loss and noise are phased in.
         milestones: STEP:ACCURACY pairs. A run that misses one on validation starts anew.
         max_restarts: After this many restarts, a run that misses one goes on from its best start.
         adapt_steps: Lets init_from take other objects, whose embedding learns alone this long.
@@ -146,6 +156,8 @@ class TrainSettings:
         settle_fraction: The last part of the run, in which the split prior is all or nothing.
         least_gain: While validation still gains this much, the learning rate's decay is put off.
         earlier_splits: While settling, the pull on a tree's splits to move one word to the left.
+        attention_prior: The pull on a tree's phrases to attend to their left children.
+        fade_fraction: The last part of the run, in which the priors, noise and dropout fade out.
     """
 
     seed: int = 0
@@ -186,6 +198,8 @@ class TrainSettings:
     settle_fraction: float = 0.0
     least_gain: float = 0.0
     earlier_splits: float = 0.0
+    attention_prior: float = 0.0
+    fade_fraction: float = 0.0
 
     def __post_init__(self) -> None:
         for (least, most), names in _RANGES.items():
@@ -195,8 +209,6 @@ class TrainSettings:
             raise InputError("adapt_steps needs init_from")
         if self.settle_fraction and (self.attach_fraction or not self.split_prior):
             raise InputError("settle_fraction needs a split_prior, and no attach_fraction")
-        if self.earlier_splits and not self.settle_fraction:
-            raise InputError("earlier_splits needs a settle_fraction")
         _ = self.required_accuracy
 
     @cached_property
@@ -238,17 +250,32 @@ class TrainSettings:
         """Where the split prior hardens: `steps`, if it never does."""
         return self.steps - round(self.settle_fraction * self.steps)
 
+    @property
+    def fade_step(self) -> int:
+        """Where the regularisers begin to fade: `steps`, if they never do."""
+        return self.steps - round(self.fade_fraction * self.steps)
+
+    @property
+    def keep_step(self) -> float:
+        """From here on, earlier checkpoints no longer compete."""
+        return max(self.keep_best_from * self.steps, self.fade_step if self.fade_fraction else 0)
+
     def regularizers_at(self, step: int) -> Regularizers:
+        full = self._before_fading(step)
+        share = 1 - _phased_in(step - self.fade_step, self.steps - self.fade_step)
+        faded: dict[str, Any] = {name: share * getattr(full, name) for name in _FADING}
+        return full._replace(**faded, attention_prior=self.attention_prior)
+
+    def _before_fading(self, step: int) -> Regularizers:
         first = self.prior_step
         share = _phased_in(step - first, self.settle_step - first) if self.split_noise else 1
         noise = share * self.split_noise
         priors = (self.split_prior, self.module_prior) if step >= first else (0.0, 0.0)
         always = Regularizers(share * self.dropout, noise, 0.0, (), *priors)
         if step >= self.settle_step:
-            ramp = self.attach_ramp * (self.steps - self.settle_step)
             return always._replace(
                 split_prior=0.0,
-                right_branching=_phased_in(step - self.settle_step, ramp) * self.right_branching,
+                right_branching=self.right_branching,
                 earlier_splits=self.earlier_splits,
             )
         if step < self.attach_step:

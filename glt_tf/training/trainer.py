@@ -203,8 +203,7 @@ class Trainer:
         self._record("validation", progress.step, accuracy=accuracy, loss=loss)
         self._writer.flush()
         best = (accuracy, -loss) > (progress.best_accuracy, -progress.best_loss)
-        settings = self._settings
-        best |= progress.best_step < settings.keep_best_from * settings.steps <= progress.step
+        best |= progress.best_step < self._settings.keep_step <= progress.step
         note = " (best)" if best else ""
         _log.info("Step %d: validation accuracy %.2f%%%s", progress.step, 100 * accuracy, note)
         if best:

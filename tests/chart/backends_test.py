@@ -37,6 +37,7 @@ GROUPED = Regularizers(
     split_prior=0.07,
     module_prior=0.1,
     earlier_splits=0.09,
+    attention_prior=0.08,
 )
 
 
@@ -89,6 +90,14 @@ def test_a_split_is_pulled_one_word_earlier_unless_that_follows_a_modifier(modif
     target = [1, 0] if moves else alpha
     penalty = model.logits_and_penalty(*batch, regularizers=losses)[1]
     assert float(penalty[0]) == pytest.approx(-np.log(alpha) @ target, abs=1e-4)
+
+
+def test_the_attention_prior_is_the_cost_of_attending_to_the_right_child():
+    model, (batch, _) = model_for(SMALL), random_batch([[2]], [2])
+    words = recursion.word_vectors(model, batch.tokens[0, 0])
+    left, right = (recursion.array(model.composition.attention) * words).sum(axis=1)
+    penalty = model.logits_and_penalty(*batch, regularizers=Regularizers(attention_prior=0.5))[1]
+    assert float(penalty[0]) == pytest.approx(0.5 * np.log1p(np.exp(right - left)), abs=1e-5)
 
 
 @pytest.mark.parametrize("name", ["graph", "xla"])

@@ -166,7 +166,11 @@ def logits(model, batch):
         h, d, d_left, d_right, *_ = span(0, length)
         counts = [d.sum(), d_left.sum(), d_right.sum(), abs(d_left.sum() - d_right.sum())]
         counts = counts if model.config.head_counts else []
-        gap = abs(d_left @ objects - d_right @ objects) if model.config.head_compares else []
+        gap = (
+            abs(d_left @ objects - d_right @ objects)
+            if model.config.head_compares and counts
+            else []
+        )
         hidden = dense(model.head.hidden, np.concatenate([h, d @ objects, counts, gap]))
         rows.append(dense(model.head.logits, activate(model.config.head_activation, hidden)))
     return np.array(rows)

@@ -11,11 +11,13 @@ from glt_tf.models.backends import make_backend
 from tests.chart import recursion
 from tests.support import SMALL, assert_same_gradients, eagerly, random_batch, random_model
 
-LOSSES = Regularizers(right_branching=0.05, split_prior=0.07, module_prior=0.1)
+LOSSES = Regularizers(
+    right_branching=0.05, split_prior=0.07, module_prior=0.1, attention_prior=0.08
+)
 VARIANTS = {
     "two_modules_left": {"modules": ("VISUAL", "SKIP"), "visual_anchor": "left"},
     "contextual_scene": {"contextual_inputs": True, "scene_context": True},
-    "bilstm": {"span_encoder": "bilstm"},
+    "bilstm": {"span_encoder": "bilstm", "head_counts": False},
 }
 
 

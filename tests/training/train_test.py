@@ -11,6 +11,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import glt_tf
+from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core.errors import DivergedError, InputError
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.layers import split_prior
@@ -289,13 +290,21 @@ def test_noise_is_phased_in_and_the_split_prior_hardens_at_the_end():
         TrainSettings(settle_fraction=0.5)
 
 
-def test_settling_phases_in_the_hard_prior_and_pulls_splits_earlier_throughout():
-    settings = dataclasses.replace(SETTLING, max_examples=1000, batch_size=1, right_branching=1)
-    at = dataclasses.replace(settings, attach_ramp=0.2, earlier_splits=0.5).regularizers_at
-    assert [at(step).right_branching for step in (499, 500, 520, 600, 999)] == [0, 0.2, 0.4, 1, 1]
+def test_splits_are_pulled_earlier_while_settling():
+    settings = dataclasses.replace(SETTLING, max_examples=1000, batch_size=1, earlier_splits=0.5)
+    at = settings.regularizers_at
     assert [at(step).earlier_splits for step in (499, 500, 999)] == [0, 0.5, 0.5]
-    with pytest.raises(InputError, match="needs a settle_fraction"):
-        TrainSettings(earlier_splits=0.5)
+
+
+def test_all_but_the_attention_prior_fades_and_the_kept_checkpoint_is_from_then():
+    settings = dataclasses.replace(SETTLING, max_examples=1000, batch_size=1, attention_prior=0.3)
+    fading = dataclasses.replace(settings, fade_fraction=0.1)
+    at = fading.regularizers_at
+    assert at(0).attention_prior == 0.3
+    assert at(899) == settings.regularizers_at(999)
+    assert [at(step).split_noise for step in (900, 920, 979)] == pytest.approx([0.8, 0.6, 0.2])
+    assert at(980) == Regularizers(attention_prior=0.3)
+    assert (settings.keep_step, fading.keep_step) == (0, 900)
 
 
 def test_the_prior_waits_for_its_accuracy_but_not_for_ever(tmp_path, files):

@@ -3,7 +3,13 @@
 import numpy as np
 
 from glt_tf.chart.kernel.functions import ONE, ZERO, entry_point
-from glt_tf.chart.kernel.inputs import FIRST_MODULE, NUM_GATES, ChartWeights
+from glt_tf.chart.kernel.inputs import (
+    ATTEND_LEFT,
+    ATTEND_RIGHT,
+    FIRST_MODULE,
+    NUM_GATES,
+    ChartWeights,
+)
 from glt_tf.chart.kernel.layout import Layout
 from glt_tf.chart.kernel.tables import Needs, Text, TextGradients
 from glt_tf.chart.regularizers import INTERSECTION_ODDS, Regularizers
@@ -49,6 +55,13 @@ def add_costs(
                     moved = regularizers.earlier_splits * in_trees * text.alpha[split]
                     d_text.score[split] += moved
                     d_text.score[split - 1] -= moved
+
+        if regularizers.attention_prior > 0:
+            for split in splits:
+                pull = regularizers.attention_prior * in_trees * text.alpha[split]
+                pull *= ONE - text.beta[split]
+                d_text.gates[phrases.left[split] * NUM_GATES + ATTEND_LEFT] -= pull
+                d_text.gates[phrases.right[split] * NUM_GATES + ATTEND_RIGHT] += pull
 
         if regularizers.split_prior > 0:
             unsplit = ONE

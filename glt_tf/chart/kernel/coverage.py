@@ -26,7 +26,7 @@ REPEATED = [
     "layers/width_norm.py",
 ]
 # Their `source_digest`. After editing one, make the kernel agree with it, and then update this.
-REPEATED_DIGEST = "646d4894287c8ccc"
+REPEATED_DIGEST = "619232871edd9a3d"
 
 
 def source_digest() -> str:

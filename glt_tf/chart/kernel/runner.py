@@ -26,7 +26,7 @@ from glt_tf.chart.kernel.tables import (
     aligned_zeros,
 )
 from glt_tf.chart.kernel.vectors import backpropagate_vectors, fill_vectors
-from glt_tf.chart.regularizers import Regularizers
+from glt_tf.chart.regularizers import LOSSES, Regularizers
 from glt_tf.core.runtime import available_cores
 
 Result = TypeVar("Result")
@@ -198,8 +198,7 @@ class Kernel:
 
 def _scaled(regularizers: Regularizers, scale: float) -> Regularizers:
     """With its losses times `scale`, and always of the same types, so that it compiles once."""
-    losses = "right_branching", "split_prior", "module_prior", "earlier_splits"
-    scaled: dict[str, Any] = {name: scale * getattr(regularizers, name) for name in losses}
+    scaled: dict[str, Any] = {name: scale * getattr(regularizers, name) for name in LOSSES}
     return Regularizers(float(regularizers.dropout), float(regularizers.split_noise), **scaled)
 
 
