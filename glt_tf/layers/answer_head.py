@@ -55,14 +55,16 @@ class AnswerHead(Part):
     def for_model(
         cls, config: Any, num_answers: int, name: str, use_objects: bool = True
     ) -> "AnswerHead":
+        # A subclass may have its own constructor or inputs, so it must ask for this itself.
+        extra = {"compares": True} if config.head_compares and cls is AnswerHead else {}
         return cls(
             num_answers=num_answers,
             hidden_size=config.head_size,
             activation=config.head_activation,
             use_counts=config.head_counts,
             use_objects=use_objects,
-            compares=config.head_compares,
             name=name,
+            **extra,
         )
 
     def build(self, span_shape: tuple[int, ...]) -> None:

@@ -261,8 +261,8 @@ class TrainSettings:
         return max(self.keep_best_from * self.steps, self.fade_step if self.fade_fraction else 0)
 
     def regularizers_at(self, step: int) -> Regularizers:
-        full = self._before_fading(step)
-        share = 1 - _phased_in(step - self.fade_step, self.steps - self.fade_step)
+        full, length = self._before_fading(step), self.steps - self.fade_step
+        share = 1 - _phased_in(step - self.fade_step, length) if length else 1
         faded: dict[str, Any] = {name: share * getattr(full, name) for name in _FADING}
         return full._replace(**faded, attention_prior=self.attention_prior)
 

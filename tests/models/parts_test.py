@@ -141,6 +141,21 @@ def test_the_trainer_honours_a_weights_regularizer_and_constraint():
     assert weight.numpy() == 0
 
 
+def test_a_head_with_its_own_constructor_and_inputs_works_beside_head_compares():
+    @glt_tf.register_head("own_inputs")
+    class OwnInputs(glt_tf.AnswerHead):
+        def __init__(self, num_answers, hidden_size, activation, use_counts, use_objects, name):
+            super().__init__(num_answers, hidden_size, activation, False, use_objects, name=name)
+
+        def call(self, span, denotations, objects):
+            return self.logits(self.hidden(tf.concat([span, objects[:, 0]], axis=-1)))
+
+    model = random_model(dataclasses.replace(SMALL, head="own_inputs", head_compares=True))
+    assert model.head.hidden.kernel.shape[0] == 2 * SMALL.hidden_size
+    with eagerly():
+        assert np.isfinite(model(tuple(BATCH))).all()
+
+
 def test_a_head_of_the_wrong_size_or_past_its_last_layer_is_refused():
     @glt_tf.register_head("squashed")
     class Squashed(glt_tf.AnswerHead):
