@@ -39,6 +39,7 @@ class GLTConfig:
         head: Likewise, the one that scores the answers.
         has_split_prior: Whether the model holds a split prior to learn. --split_prior turns it on.
         head_compares: Whether a head that counts also sees how the children's objects differ.
+        visual_anchor_only: Whether VISUAL sees the objects of its anchor child alone.
     """
 
     hidden_size: int = 64
@@ -60,6 +61,7 @@ class GLTConfig:
     head: str = "glt"
     has_split_prior: bool = False
     head_compares: bool = False
+    visual_anchor_only: bool = False
 
     def __post_init__(self) -> None:
         chosen = [name.strip().upper() for name in self.modules]

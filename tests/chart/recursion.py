@@ -125,7 +125,11 @@ def sentence_chart(model, words, placed, objects, previous):
         context = h @ array(visual.span_kernel)
         side = d_left if config.visual_anchor == "left" else d_right
         anchor = dense(visual.anchor_out, act(dense(visual.anchor_in, context + side @ placed)))
-        each = context + placed + np.stack([d_left, d_right], axis=1) @ array(visual.sides)
+        each = context + placed
+        children = zip(("left", "right"), (d_left, d_right), array(visual.sides), strict=True)
+        for name, child, mark in children:
+            if name == config.visual_anchor or not config.visual_anchor_only:
+                each = each + np.outer(child, mark)
         each = dense(visual.object_out, act(dense(visual.object_in, each)))
         outputs = [
             softmax(h @ array(model.mixture.skip_kernel)) @ np.array([d_left, d_right]),

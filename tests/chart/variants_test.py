@@ -16,6 +16,8 @@ LOSSES = Regularizers(
 )
 VARIANTS = {
     "two_modules_left": {"modules": ("VISUAL", "SKIP"), "visual_anchor": "left"},
+    "right_anchor_only": {"visual_anchor_only": True},
+    "left_anchor_only": {"visual_anchor_only": True, "visual_anchor": "left"},
     "contextual_scene": {"contextual_inputs": True, "scene_context": True},
     "bilstm": {"span_encoder": "bilstm", "head_counts": False},
 }

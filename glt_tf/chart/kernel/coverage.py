@@ -26,7 +26,7 @@ REPEATED = [
     "layers/width_norm.py",
 ]
 # Their `source_digest`. After editing one, make the kernel agree with it, and then update this.
-REPEATED_DIGEST = "9805c2e0e35c2988"
+REPEATED_DIGEST = "d6f044021e3b6dca"
 
 
 def source_digest() -> str:

@@ -22,21 +22,31 @@ class Visual(DenotationModule):
     Args:
         activation: "relu" or "gelu".
         left_anchor: Whether to score against the left sub-span's objects instead.
+        anchor_only: Whether the other sub-span's objects are hidden, so that it cannot intersect.
 
     Call arguments:
         span, left, right, objects: See `DenotationModule`.
         prepared: The results of `folded_weights` and `per_scene`, if the caller has them.
     """
 
-    def __init__(self, activation: str = "relu", left_anchor: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        activation: str = "relu",
+        left_anchor: bool = False,
+        anchor_only: bool = False,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         self.activation = activation
         self.left_anchor = left_anchor
+        self.anchor_only = anchor_only
 
     @classmethod
     def for_model(cls, config: Any, num_answers: int, name: str) -> "Visual":
         left_anchor = config.visual_anchor == "left"
-        return cls(activation=config.activation, left_anchor=left_anchor, name=name)
+        module = cls(activation=config.activation, left_anchor=left_anchor, name=name)
+        module.anchor_only = config.visual_anchor_only  # a subclass's constructor may not take it
+        return module
 
     def build(self, span_shape: tuple[int, ...]) -> None:
         hidden = span_shape[-1]
@@ -62,9 +72,12 @@ class Visual(DenotationModule):
     def folded_weights(self) -> dict[str, tf.Tensor]:
         firsts = tf.concat([self.object_in.kernel, self.anchor_in.kernel], axis=1)
         last = tf.concat([self.object_out.kernel, self.object_out.bias[None]], axis=0) * self.scale
+        sides = self.sides
+        if self.anchor_only:
+            sides = sides * ([[1.0], [0.0]] if self.left_anchor else [[0.0], [1.0]])
         return {
             "context": project(self.span_kernel, firsts),  # W_h, then both networks' first layers
-            "sides": project(self.sides, self.object_in.kernel),
+            "sides": project(sides, self.object_in.kernel),
             "key_kernel": project(self.anchor_out.kernel, tf.transpose(last)),
             "key_bias": project(last, self.anchor_out.bias),
         }
