@@ -1,6 +1,7 @@
 """The choices that shape a model. Importing this does not import TensorFlow."""
 
 import dataclasses
+import math
 
 from glt_tf.core.errors import InputError
 from glt_tf.layers import (
@@ -13,6 +14,8 @@ from glt_tf.layers import (
 
 BACKENDS = ("auto", "kernel", "xla", "graph")
 CONTEXT_HEADS = 4
+# Left, top, right, bottom, width and height, in shares of the picture.
+BOX_ORIGIN = (0.5, 0.5, 0.5, 0.5, 0.0, 0.0)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,6 +43,7 @@ class GLTConfig:
         has_split_prior: Whether the model holds a split prior to learn. --split_prior turns it on.
         head_compares: Whether a head that counts also sees how the children's objects differ.
         visual_anchor_only: Whether VISUAL sees the objects of its anchor child alone.
+        box_scale: Above 0, boxes are measured from the picture's centre and magnified by this.
     """
 
     hidden_size: int = 64
@@ -62,6 +66,7 @@ class GLTConfig:
     has_split_prior: bool = False
     head_compares: bool = False
     visual_anchor_only: bool = False
+    box_scale: float = 0.0
 
     def __post_init__(self) -> None:
         chosen = [name.strip().upper() for name in self.modules]
@@ -90,6 +95,10 @@ class GLTConfig:
             raise InputError(f"head_activation is {self.head_activation!r}, not gelu or tanh")
         if self.position_size < 0:
             raise InputError("position_size must be at least 0")
+        if not 0 <= self.box_scale < math.inf:
+            raise InputError("box_scale must be a number of at least 0")
+        if self.box_scale and self.position_size != len(BOX_ORIGIN):
+            raise InputError(f"box_scale is for boxes, and needs position_size={len(BOX_ORIGIN)}")
         heads = self.attention_heads
         if heads < 0 or (heads and self.hidden_size % heads):
             raise InputError(f"attention_heads ({heads}) must be 0 or divide hidden_size")

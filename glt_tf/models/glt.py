@@ -28,7 +28,7 @@ from glt_tf.layers.span_lstm import GivenSpans, SpanLSTM
 from glt_tf.layers.split_prior import SplitPrior
 from glt_tf.layers.width_norm import EPSILON
 from glt_tf.models.base import BaseModel
-from glt_tf.models.config import CONTEXT_HEADS, GLTConfig
+from glt_tf.models.config import BOX_ORIGIN, CONTEXT_HEADS, GLTConfig
 
 _log = logging.getLogger(__name__)
 
@@ -74,6 +74,8 @@ class GLT(BaseModel):
         hidden, grounded = config.hidden_size, object_size > 0
         if not grounded and (config.added_modules or config.grounding != "glt"):
             raise InputError("modules and groundings need objects, and this model has none")
+        if config.box_scale and object_size < len(BOX_ORIGIN):
+            raise InputError("box_scale needs objects that end in a box")
         self.variant = Variant(
             grounded, config.visual_anchor == "left", config.span_encoder == "bilstm"
         )
@@ -274,6 +276,9 @@ class GLT(BaseModel):
         self, objects: tf.Tensor, num_objects: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """The objects for VISUAL, and for words and the head. Each is [batch, objects, H]."""
+        if scale := self.config.box_scale:
+            features, boxes = tf.split(objects, [-1, len(BOX_ORIGIN)], axis=-1)
+            objects = tf.concat([features, scale * (boxes - BOX_ORIGIN)], axis=-1)
         placed = unplaced = self.object_encoder(objects, num_objects)
         if hidden := self.config.position_size:
             shown = tf.range(self.object_size) < self.object_size - hidden

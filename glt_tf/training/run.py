@@ -176,10 +176,12 @@ def _inherited(start: ModelSpec, given: Any, settings: TrainSettings) -> Config:
         return config
     if settings.adapt_steps and config.scene_context:
         raise InputError("adapt_steps cannot start from a model with scene_context")
+    for_objects = given if settings.adapt_steps else config
     return dataclasses.replace(
         config,
         modules=(*config.modules, *given.added_modules),
-        position_size=(given if settings.adapt_steps else config).position_size,
+        position_size=for_objects.position_size,
+        box_scale=for_objects.box_scale,
         scene_context=config.scene_context or given.scene_context,
         asks_back=config.asks_back or given.asks_back,
     )

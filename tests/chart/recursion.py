@@ -148,6 +148,9 @@ def sentence_chart(model, words, placed, objects, previous):
 def question_charts(model, batch, row):
     """The encoded objects, and each sentence's length and chart."""
     objects = batch.objects[row, : batch.num_objects[row]].astype(np.float64)
+    if model.config.box_scale:
+        objects[:, -6:-2] -= 0.5
+        objects[:, -6:] *= model.config.box_scale
     context = 0
     if model.config.scene_context and len(objects):
         context = scene_context(model.scene_context, objects)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from glt_tf.chart.regularizers import Regularizers
+from glt_tf.core.errors import InputError
 from glt_tf.data.batch import Batch
 from glt_tf.models.backends import make_backend
 from tests.chart import recursion
@@ -18,6 +19,7 @@ VARIANTS = {
     "two_modules_left": {"modules": ("VISUAL", "SKIP"), "visual_anchor": "left"},
     "right_anchor_only": {"visual_anchor_only": True},
     "left_anchor_only": {"visual_anchor_only": True, "visual_anchor": "left"},
+    "scaled_boxes": {"position_size": 6, "box_scale": 3.0},
     "contextual_scene": {"contextual_inputs": True, "scene_context": True},
     "bilstm": {"span_encoder": "bilstm", "head_counts": False},
 }
@@ -40,6 +42,12 @@ def test_an_ablation_computes_what_it_says(name):
     model = random_model(dataclasses.replace(SMALL, **VARIANTS[name]))
     batch, answers = random_batch([[5], [1], [3, 4], [8, 1], [2]], [5, 3, 0, 1, 10])
     check(model, batch, answers, recursion.logits(model, batch))
+
+
+@pytest.mark.parametrize(("scale", "size"), [(-1.0, 6), (np.nan, 6), (np.inf, 6), (4.0, 2)])
+def test_a_box_scale_needs_a_box_and_a_sensible_number(scale, size):
+    with pytest.raises(InputError, match="box_scale"):
+        dataclasses.replace(SMALL, box_scale=scale, position_size=size)
 
 
 def test_the_ungrounded_model_computes_what_it_says():
