@@ -342,7 +342,7 @@ def test_a_model_gains_a_split_prior_whose_joining_words_reach_the_hard_loss(
     config = dataclasses.replace(SMALL, has_split_prior=False)
     train(tmp_path, config, dataclasses.replace(SETTLING, keep_best_from=1), files)
     assert not any(seen[: SETTLING.settle_step]) and all(seen[SETTLING.settle_step :])
-    assert glt_tf.load(tmp_path).model.split_prior.bias.numpy().any()
+    assert np.ptp(glt_tf.load(tmp_path).model.split_prior.bias.numpy()) > 0
 
 
 def test_adapting_to_other_objects_trains_their_embedding_first(tmp_path, data_dir):
