@@ -12,6 +12,7 @@ import numpy as np
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import naming_a_full_disk
+from glt_tf.data.objects import REGION_FEATURES
 from glt_tf.data.task import TASKS, Task, all_tasks
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
@@ -81,6 +82,8 @@ def train(
         if not data.object_size and data_settings.task_name != start.task_name:
             raise InputError(f"{settings.init_from}: was not trained for {data_settings.task}")
         start.check_objects(data.object_size, "the training data")
+    if getattr(config, "box_scale", 0) and data.object_kind != REGION_FEATURES:
+        raise InputError("box_scale needs region features, which end in a box")
     spec = ModelSpec.of(config, data)
     if start and not settings.adapt_steps:
         spec = dataclasses.replace(spec, ranges=spec.ranges | start.ranges)

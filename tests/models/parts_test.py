@@ -156,6 +156,15 @@ def test_a_head_with_its_own_constructor_and_inputs_works_beside_head_compares()
         assert np.isfinite(model(tuple(BATCH))).all()
 
 
+def test_a_visual_with_its_own_constructor_keeps_its_config_and_obeys_anchor_only():
+    class Own(Visual):
+        def __init__(self, activation, left_anchor, name, trainable=True, dtype=None):
+            super().__init__(activation, left_anchor, name=name, trainable=trainable, dtype=dtype)
+
+    assert Own.from_config(Own("gelu", True, "own").get_config()).left_anchor
+    assert Own.for_model(dataclasses.replace(SMALL, visual_anchor_only=True), 3, "own").anchor_only
+
+
 def test_a_head_of_the_wrong_size_or_past_its_last_layer_is_refused():
     @glt_tf.register_head("squashed")
     class Squashed(glt_tf.AnswerHead):

@@ -345,6 +345,19 @@ def test_a_model_gains_a_split_prior_whose_joining_words_reach_the_hard_loss(
     assert np.ptp(glt_tf.load(tmp_path).model.split_prior.bias.numpy()) > 0
 
 
+def test_a_box_scale_is_refused_for_scene_graphs_and_taken_up_when_adapting(
+    tmp_path, files, data_dir
+):
+    scaled = dataclasses.replace(SMALL, position_size=6, box_scale=4.0)
+    with pytest.raises(InputError, match="needs region features"):
+        train(tmp_path / "run", scaled, SHORT, files)
+    features = write_features(tmp_path / "features.h5", [4] * 100, size=5)
+    data = DataSettings(str(data_dir), features=str(features), validation_size=50)
+    adapting = dataclasses.replace(SHORT, init_from="clevr", adapt_steps=10)
+    train(tmp_path / "run", scaled, adapting, data)
+    assert glt_tf.load(tmp_path / "run").model.config.box_scale == 4
+
+
 def test_adapting_to_other_objects_trains_their_embedding_first(tmp_path, data_dir):
     features = write_features(tmp_path / "features.h5", [4] * 100, size=5)
     data = DataSettings(str(data_dir), features=str(features), validation_size=50)

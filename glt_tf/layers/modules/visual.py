@@ -45,8 +45,14 @@ class Visual(DenotationModule):
     def for_model(cls, config: Any, num_answers: int, name: str) -> "Visual":
         left_anchor = config.visual_anchor == "left"
         module = cls(activation=config.activation, left_anchor=left_anchor, name=name)
-        module.anchor_only = config.visual_anchor_only  # a subclass's constructor may not take it
+        module.anchor_only = config.visual_anchor_only  # whatever a subclass's constructor takes
         return module
+
+    def get_config(self) -> dict[str, Any]:
+        config = super().get_config()
+        if not self.anchor_only:
+            del config["anchor_only"]  # a subclass's constructor may not take it
+        return config
 
     def build(self, span_shape: tuple[int, ...]) -> None:
         hidden = span_shape[-1]
