@@ -58,7 +58,7 @@ def test_a_faulty_row_names_its_line(tmp_path, row, cause):
         ("q.csv", b"question,Question\n", "two columns"),
         ("q.xlsx", b"PK", "save it as CSV"),
         ("q.txt", b"\x89PNG\r\n\x1a\n\0\0\0\r", "not a text file"),
-        ("q.json.gz", gzip.compress(b"[]" * 99)[:20], "cannot be unpacked"),
+        ("q.json.gz", gzip.compress(b"[]" * 99, mtime=0)[:20], "cannot be unpacked"),
         ("q.zip", b"PK\x03\x04", "cannot be unpacked"),
     ],
 )
