@@ -33,7 +33,11 @@ class Layer(keras.layers.Layer):
     def get_config(self) -> dict[str, Any]:
         kinds = [kind for kind in type(self).__mro__ if issubclass(kind, Layer)]
         own = [vars(kind)["__init__"] for kind in kinds if "__init__" in vars(kind)]
-        names = [name for init in own for name in inspect.signature(init).parameters]
+        names: list[str] = []
+        for init in own:
+            names += inspect.signature(init).parameters
+            if not _takes_any_name(init):  # so its parents' other arguments cannot be given
+                break
         kept = {name: getattr(self, name) for name in names if name in vars(self)}
         return super().get_config() | kept
 
@@ -71,9 +75,12 @@ def named_by(method: Any, offered: Mapping[str, Any]) -> dict[str, Any]:
 
 def accepted_by(method: Any, offered: Mapping[str, Any]) -> dict[str, Any]:
     """As `named_by`, but a method with `**kwargs` gets them all."""
+    return dict(offered) if _takes_any_name(method) else named_by(method, offered)
+
+
+def _takes_any_name(method: Any) -> bool:
     parameters = inspect.signature(method).parameters.values()
-    takes_all = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
-    return dict(offered) if takes_all else named_by(method, offered)
+    return any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
 
 
 def call_part(part: Part, *inputs: Any, **named: Any) -> Any:

@@ -165,6 +165,19 @@ def test_a_visual_with_its_own_constructor_keeps_its_config_and_obeys_anchor_onl
     assert Own.for_model(dataclasses.replace(SMALL, visual_anchor_only=True), 3, "own").anchor_only
 
 
+def test_a_head_with_its_own_constructor_keeps_its_config():
+    class Own(glt_tf.AnswerHead):
+        def __init__(self, num_answers, name, trainable=True, dtype=None):
+            super().__init__(num_answers, 8, name=name, trainable=trainable, dtype=dtype)
+
+    assert Own.from_config(Own(3, "own").get_config()).num_answers == 3
+
+
+def test_a_box_scale_needs_objects_that_can_hold_a_box():
+    with pytest.raises(glt_tf.InputError, match="end in a box"):
+        GLT(dataclasses.replace(SMALL, position_size=6, box_scale=4.0), 9, 5, 4)
+
+
 def test_a_head_of_the_wrong_size_or_past_its_last_layer_is_refused():
     @glt_tf.register_head("squashed")
     class Squashed(glt_tf.AnswerHead):
