@@ -48,15 +48,23 @@ class Optimizer:
             ]
         )
         self._learning = tf.Variable(tf.ones_like(self._decay))  # 0 where frozen
+        self._all_kept = tf.ones_like(self._decay)
         self._adam = keras.optimizers.Adam(beta_2=beta_2, global_clipnorm=clip_norm)
         self._adam.build([self._weights])
+        flat = tf.TensorSpec(self._weights.shape)
         self._step = tf.function(self._update, autograph=False).get_concrete_function(
-            tf.TensorSpec(self._weights.shape), tf.TensorSpec([])
+            flat, tf.TensorSpec([]), flat
         )
 
-    def apply(self, gradient: tf.Tensor, learning_rate: float) -> float:
-        """Takes one step, and returns the gradient's norm before clipping."""
-        return float(self._step(gradient, tf.constant(learning_rate, tf.float32)))
+    def apply(
+        self, gradient: tf.Tensor, learning_rate: float, kept: tf.Tensor | None = None
+    ) -> float:
+        """Takes one step, and returns the gradient's norm before clipping.
+
+        Where the flat mask `kept` is 0, the weights and their average end the step at zero.
+        """
+        kept = self._all_kept if kept is None else kept
+        return float(self._step(gradient, tf.constant(learning_rate, tf.float32), kept))
 
     def train_only(self, variables: Sequence[keras.Variable]) -> None:
         """Freezes the others. They must not have been trained yet, or their momentum goes on."""
@@ -90,13 +98,14 @@ class Optimizer:
             "second_moment": second_moment,
         }
 
-    def _update(self, gradient: tf.Tensor, learning_rate: tf.Tensor) -> tf.Tensor:
+    def _update(self, gradient: tf.Tensor, learning_rate: tf.Tensor, kept: tf.Tensor) -> tf.Tensor:
         self._adam.learning_rate = learning_rate
         self._weights.assign(self._weights * (1 - learning_rate * self._decay * self._learning))
         before = tf.identity(self._weights)
-        self._adam.apply([gradient * self._learning], [self._weights])
+        self._adam.apply([gradient * self._learning * kept], [self._weights])
         if self._muon:
             self._replace_matrices(before, learning_rate)
+        self._weights.assign(self._weights * kept)
         assign_flat(self._variables, self._weights)
         if constrained := [v for v in self._variables if v.constraint]:
             for variable in constrained:
@@ -105,7 +114,7 @@ class Optimizer:
         # Early on the average forgets faster, so that the random start does not linger in it.
         steps = tf.cast(self._adam.iterations, tf.float32)
         decay = tf.minimum(self._average_decay, steps / (steps + 10))
-        self.average.assign(decay * self.average + (1 - decay) * self._weights)
+        self.average.assign(decay * self.average * kept + (1 - decay) * self._weights)
         return tf.norm(gradient)
 
     def _replace_matrices(self, before: tf.Tensor, learning_rate: tf.Tensor) -> None:

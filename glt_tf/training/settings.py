@@ -158,6 +158,7 @@ class TrainSettings:
         earlier_splits: While settling, the pull on a tree's splits to move one word to the left.
         attention_prior: The pull on a tree's phrases to attend to their left children.
         fade_fraction: The last part of the run, in which the priors, noise and dropout fade out.
+        narrow_visual: From prior_from on, VISUAL sees the objects of its anchor child alone.
     """
 
     seed: int = 0
@@ -200,6 +201,7 @@ class TrainSettings:
     earlier_splits: float = 0.0
     attention_prior: float = 0.0
     fade_fraction: float = 0.0
+    narrow_visual: bool = False
 
     def __post_init__(self) -> None:
         for (least, most), names in _RANGES.items():

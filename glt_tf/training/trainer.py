@@ -19,7 +19,7 @@ from glt_tf.data.stream import Stream
 from glt_tf.data.training_data import TrainingData
 from glt_tf.models import saved
 from glt_tf.models.backends import make_backend
-from glt_tf.models.flat import assign_fixed, assign_flat, fixed_state
+from glt_tf.models.flat import assign_fixed, assign_flat, fixed_state, flatten
 from glt_tf.training import run_folder, transfer
 from glt_tf.training.calibration import apply_temperature, fit_temperature, require_scalable
 from glt_tf.training.cluster import Cluster
@@ -91,6 +91,7 @@ class Trainer:
         self._modifiers: tuple[int, ...] = ()
         if settings.group_modifiers:
             self._modifiers = find_modifiers(data.make_block(0).tokens)
+        self._narrowed = _narrowing_mask(self._model) if settings.narrow_visual else None
 
     def run(self, checkpoint: run_folder.Checkpoint | None) -> Progress:
         """Trains to the end. Ctrl-C saves a checkpoint and then raises `KeyboardInterrupt`."""
@@ -173,7 +174,8 @@ class Trainer:
             shards, settings.batch_size, regularizers, seed, stop
         )
         learning_rate = settings.learning_rate_at(step)
-        norm = self._optimizer.apply(gradient, learning_rate)
+        kept = self._narrowed if step >= settings.prior_step else None
+        norm = self._optimizer.apply(gradient, learning_rate, kept)
         self._require_finite(loss + norm, step + 1)
         curriculum = progress.curriculum.after_step(accuracy, settings, self._data.longest)
         if step % LOG_EVERY == 0:
@@ -308,3 +310,14 @@ class Trainer:
         with self._writer.as_default(step):
             for name, value in values.items():
                 tf.summary.scalar(f"{group}/{name}", value)
+
+
+def _narrowing_mask(model: keras.Model) -> tf.Tensor:
+    """Flat, and 0 at the weights by which VISUAL sees the child that is not its anchor."""
+    sides = getattr(getattr(model, "visual", None), "sides", None)  # Not every model has them.
+    return flatten(
+        [
+            tf.broadcast_to(model.visual.anchor_side if variable is sides else 1.0, variable.shape)
+            for variable in model.trainable_variables
+        ]
+    )

@@ -345,6 +345,31 @@ def test_a_model_gains_a_split_prior_whose_joining_words_reach_the_hard_loss(
     assert np.ptp(glt_tf.load(tmp_path).model.split_prior.bias.numpy()) > 0
 
 
+@pytest.mark.parametrize(("anchor", "other_row"), [("right", 0), ("left", 1)])
+def test_visual_is_narrowed_once_the_first_part_is_over(
+    tmp_path, files, monkeypatch, anchor, other_row
+):
+    sees_other, save = [], Trainer._save
+
+    def record(trainer, progress):
+        sees_other.append((progress.step, trainer._model.visual.sides.numpy()[other_row].any()))
+        save(trainer, progress)
+        if progress.step == 15:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(Trainer, "_save", record)
+    config = dataclasses.replace(SMALL, visual_anchor=anchor)
+    settings = dataclasses.replace(
+        SETTLING, narrow_visual=True, prior_from=0.4, prior_accuracy=1, keep_best_from=1
+    )
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path, config, settings, files)
+    assert train(tmp_path, config, settings, files).extra_steps
+    assert all(sees == (step <= settings.prior_step) for step, sees in sees_other)
+    kept = glt_tf.load(tmp_path).model.visual.sides.numpy()
+    assert not kept[other_row].any() and kept[1 - other_row].all()
+
+
 def test_a_box_scale_is_refused_for_scene_graphs_and_taken_up_when_adapting(
     tmp_path, files, data_dir
 ):

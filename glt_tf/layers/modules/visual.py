@@ -48,11 +48,10 @@ class Visual(DenotationModule):
         module.anchor_only = config.visual_anchor_only  # whatever a subclass's constructor takes
         return module
 
-    def get_config(self) -> dict[str, Any]:
-        config = super().get_config()
-        if not self.anchor_only:
-            del config["anchor_only"]  # a subclass's constructor may not take it
-        return config
+    @property
+    def anchor_side(self) -> list[list[float]]:
+        """A mask for `sides` that keeps the anchor's row. [2, 1]"""
+        return [[1.0], [0.0]] if self.left_anchor else [[0.0], [1.0]]
 
     def build(self, span_shape: tuple[int, ...]) -> None:
         hidden = span_shape[-1]
@@ -78,9 +77,7 @@ class Visual(DenotationModule):
     def folded_weights(self) -> dict[str, tf.Tensor]:
         firsts = tf.concat([self.object_in.kernel, self.anchor_in.kernel], axis=1)
         last = tf.concat([self.object_out.kernel, self.object_out.bias[None]], axis=0) * self.scale
-        sides = self.sides
-        if self.anchor_only:
-            sides = sides * ([[1.0], [0.0]] if self.left_anchor else [[0.0], [1.0]])
+        sides = self.sides * self.anchor_side if self.anchor_only else self.sides
         return {
             "context": project(self.span_kernel, firsts),  # W_h, then both networks' first layers
             "sides": project(sides, self.object_in.kernel),
