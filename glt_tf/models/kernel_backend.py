@@ -11,13 +11,14 @@ from functools import cached_property
 import numpy as np
 import tensorflow as tf
 
-from glt_tf.chart.kernel import folding
+from glt_tf.chart.kernel import affine, folding
 from glt_tf.chart.kernel.coverage import unknown_part
 from glt_tf.chart.kernel.inputs import ChartWeights, HeadWeights
 from glt_tf.chart.kernel.runner import Kernel
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core import runtime
 from glt_tf.data.batch import Batch
+from glt_tf.layers.base import is_replaced
 from glt_tf.models.flat import flat_gradient, flatten
 from glt_tf.models.glt import GLT
 
@@ -43,6 +44,7 @@ class KernelBackend:
         self._scope = (
             contextlib.nullcontext if model.variant.given_spans else runtime.on_this_thread
         )
+        self._is_affine = _encodes_affinely(model)
         self._inputs = model.input_specs()
         # Concrete functions skip `tf.function`'s dispatch, which costs as much as these graphs.
         self._fold = tf.function(self._folded, autograph=False).get_concrete_function(*self._inputs)
@@ -59,9 +61,10 @@ class KernelBackend:
             raise NotCoveredError("the model's layers compute something else")
 
     def logits(self, batch: Batch) -> np.ndarray:
+        inputs, coordinates = self._prepare(batch)
         with self._scope():
-            folded = _arrays(self._fold(*_tensors(batch)))
-        return self._kernel.logits(*folded, batch.num_objects)
+            folded = _arrays(self._fold(*inputs))
+        return self._kernel.logits(*folded, batch.num_objects, coordinates)
 
     def gradients(
         self,
@@ -71,16 +74,24 @@ class KernelBackend:
         seed: int,
         first_row: int = 0,
     ) -> tuple[np.ndarray, tf.Tensor]:
-        inputs = _tensors(batch)
+        inputs, coordinates = self._prepare(batch)
         with self._scope():
             folded = _arrays(self._fold(*inputs))
         logits, d_weights, d_head = self._kernel.gradients(
-            *folded, batch.num_objects, answers, regularizers, seed, first_row
+            *folded, batch.num_objects, coordinates, answers, regularizers, seed, first_row
         )
         d_shared = np.concatenate([gradient.ravel() for gradient in (*d_weights[1:], *d_head)])
         unfold = self._unfold
         with self._scope():
             return logits, unfold(*inputs, tf.constant(d_weights.objects), tf.constant(d_shared))
+
+    def _prepare(self, batch: Batch) -> tuple[list[tf.Tensor], np.ndarray | None]:
+        """What `_folded` takes, and the kernel's `coordinates`."""
+        if not self._is_affine:
+            return _tensors(batch), None
+        basis = affine.basis_scene(self._model.object_size)
+        inputs = _tensors(Batch(batch.tokens, basis, np.array([basis.shape[1]], np.int32)))
+        return inputs, affine.coordinates(batch.objects, batch.num_objects)
 
     def _folded(
         self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor
@@ -116,6 +127,16 @@ class KernelBackend:
             *self._inputs, *gradients
         )
         return function
+
+
+def _encodes_affinely(model: GLT) -> bool:
+    """Whether `affine` applies, and has few enough features to save work."""
+    config = model.config
+    return (
+        0 < model.object_size < config.hidden_size
+        and not (config.attention_heads or config.scene_context)
+        and not (unknown_part(model.object_encoder) or is_replaced(model, "object_vectors"))
+    )
 
 
 def _tensors(batch: Batch) -> list[tf.Tensor]:

@@ -1,5 +1,6 @@
 """The kernel, the loop with and without XLA, the bare layers and the recursion all agree."""
 
+import dataclasses
 import functools
 
 import numpy as np
@@ -12,16 +13,20 @@ from glt_tf.chart.plans import Plan, Planner
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.models.backends import make_backend
 from glt_tf.models.flat import assign_flat, flat_gradient, flatten
+from glt_tf.models.glt import GLT
 from glt_tf.models.kernel_backend import KernelBackend
 from glt_tf.training.metrics import score
 from tests.chart import recursion
 from tests.support import (
+    ANSWERS,
     LIKE_THE_PAPER,
     SMALL,
+    WORDS,
     assert_same_gradients,
     eagerly,
     random_batch,
     random_model,
+    shaken,
 )
 
 CONFIGS = pytest.mark.parametrize("config", [SMALL, LIKE_THE_PAPER], ids=["small", "paper"])
@@ -210,6 +215,25 @@ def test_kernel_gradients_match_autodiff_when_groups_of_questions_share_phrases(
     batch = random_batch([[1 + i % 9, i % 4 + 1] for i in range(70)], [i % 11 for i in range(70)])
     logits, gradient = KernelBackend(model, 1).gradients(*batch, GROUPED, 0)
     expected = backend_for(SMALL, "graph").gradients(*batch, GROUPED, 0)
+    np.testing.assert_allclose(logits, expected[0], atol=1e-4)
+    assert_same_gradients(model, gradient, expected[1])
+
+
+@pytest.mark.parametrize("case", ["boxes scaled", "many features", "own encoding"])
+def test_kernel_gradients_match_autodiff_wherever_the_objects_are_encoded(case):
+    class Squared(GLT):  # On features of 0 and 1, it cannot be told from the built-in one.
+        def object_vectors(self, objects, num_objects):
+            return super().object_vectors(objects**2, num_objects)
+
+    config = dataclasses.replace(SMALL, position_size=6, box_scale=3.0 * (case == "boxes scaled"))
+    size = 30 if case == "many features" else 9
+    model = shaken((Squared if case == "own encoding" else GLT)(config, WORDS, ANSWERS, size))
+    batch, answers = random_batch(*SHORT)
+    objects = np.random.default_rng(0).normal(size=(*batch.objects.shape[:2], size))
+    given = batch._replace(objects=objects.astype(np.float32)), answers, PLAIN, 0
+    with eagerly():
+        expected = make_backend(model, "graph").gradients(*given)
+    logits, gradient = KernelBackend(model, 3).gradients(*given)
     np.testing.assert_allclose(logits, expected[0], atol=1e-4)
     assert_same_gradients(model, gradient, expected[1])
 

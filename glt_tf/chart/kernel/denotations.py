@@ -23,12 +23,14 @@ from glt_tf.chart.kernel.functions import (
 )
 from glt_tf.chart.kernel.inputs import NUM_GATES, TEXT_BLOCKS, ChartWeights, Transposed
 from glt_tf.chart.kernel.layout import NONE, Layout
-from glt_tf.chart.kernel.simd import load, store, total, zeros_like
+from glt_tf.chart.kernel.simd import greater, load, maximum, minimum, store, total, zeros_like
 from glt_tf.chart.kernel.tables import (
     FOR_ANCHOR,
     FOR_OBJECTS,
     FROM_LEFT,
     FROM_RIGHT,
+    KINDS,
+    LANES,
     OWN,
     VISUAL,
     Needs,
@@ -99,6 +101,12 @@ def backpropagate_denotations(
 
 
 @inlined
+def _runs(layout: Layout, span: int) -> int:
+    """How many runs hold the objects of a span's scene. Denotations are zero on padding."""
+    return (layout.num_objects[layout.spans.question[span]] + LANES - 1) // LANES
+
+
+@inlined
 def _anchor_side(layout: Layout) -> int:
     return FROM_LEFT if layout.variant.left_anchor else FROM_RIGHT
 
@@ -112,7 +120,7 @@ def _anchor_input(
     anchor = load(sets.contexts, needs.context_row[layout.spans.phrase[span]], FOR_ANCHOR)
     anchor += load(weights.anchor_bias, 0, 0)
     for index in range(layout.num_objects[question]):
-        row = load(weights.objects, question * sets.denotations.shape[2] + index, inputs.ANCHOR_IN)
+        row = load(weights.objects, question * sets.slots + index, inputs.ANCHOR_IN)
         anchor += sets.denotations[span, side, index] * row
     return anchor
 
@@ -136,22 +144,23 @@ def _find_anchors(
     stop: int,
 ) -> None:
     """Each span's expected child denotations, and FF_R's hidden layer."""
-    spans, phrases, held = layout.spans, layout.phrases, sets.denotations
+    spans, phrases, runs = layout.spans, layout.phrases, sets.runs
     for span in range(start, stop):
         if needs.chance[span] == 0:
             continue
         phrase, first = spans.phrase[span], spans.first_split[span]
-        for kind in range(held.shape[1]):
-            for index in range(held.shape[2]):
-                held[span, kind, index] = ZERO
-        for cut in range(phrases.width[phrase] - 1):
-            alpha = text.alpha[phrases.first_split[phrase] + cut]
-            if needs.chance[span] * alpha < NEGLIGIBLE:
-                continue
-            left, right = spans.left[first + cut], spans.right[first + cut]
-            for index in range(layout.num_objects[spans.question[span]]):
-                held[span, FROM_LEFT, index] += alpha * held[left, OWN, index]
-                held[span, FROM_RIGHT, index] += alpha * held[right, OWN, index]
+        for run in range(runs.shape[1]):
+            left = right = nothing = zeros_like(load(runs, 0, 0))
+            for cut in range(phrases.width[phrase] - 1):
+                alpha = text.alpha[phrases.first_split[phrase] + cut]
+                if needs.chance[span] * alpha < NEGLIGIBLE:
+                    continue
+                left += alpha * load(runs, KINDS * spans.left[first + cut] + OWN, run)
+                right += alpha * load(runs, KINDS * spans.right[first + cut] + OWN, run)
+            store(runs, KINDS * span + OWN, run, nothing)
+            store(runs, KINDS * span + FROM_LEFT, run, left)
+            store(runs, KINDS * span + FROM_RIGHT, run, right)
+            store(runs, KINDS * span + VISUAL, run, nothing)
         if needs.visual_row[span] != NONE:
             anchor = _anchor_input(layout, weights, needs, sets, span)
             store(sets.anchors, needs.visual_row[span], 0, activate(anchor, gelu))
@@ -174,7 +183,7 @@ def _denote(
         if needs.chance[span] == 0:
             continue
         question, phrase, visual = spans.question[span], spans.phrase[span], needs.visual_row[span]
-        objects, first_object = layout.num_objects[question], question * held.shape[2]
+        objects, first_object = layout.num_objects[question], question * sets.slots
         if layout.phrases.width[phrase] == 1:
             token, previous = layout.phrases.token[phrase], spans.previous[span]
             query = load(weights.word_queries, token, 0)
@@ -198,25 +207,28 @@ def _denote(
                 held[span, VISUAL, index] = sigmoid(held[span, VISUAL, index])
         keep_left = gates[phrase * NUM_GATES + inputs.KEEP_LEFT]
         module = phrase * NUM_GATES + inputs.FIRST_MODULE
-        for index in range(objects):
-            left, right = held[span, FROM_LEFT, index], held[span, FROM_RIGHT, index]
-            held[span, OWN, index] = (
-                gates[module] * (right + keep_left * (left - right))
-                + gates[module + 1] * min(left, right)
-                + gates[module + 2] * max(left, right)
-                + gates[module + 3] * held[span, VISUAL, index]
+        for run in range(_runs(layout, span)):
+            lefts = load(sets.runs, KINDS * span + FROM_LEFT, run)
+            rights = load(sets.runs, KINDS * span + FROM_RIGHT, run)
+            mix = (
+                gates[module] * (rights + keep_left * (lefts - rights))
+                + gates[module + 1] * minimum(lefts, rights)
+                + gates[module + 2] * maximum(lefts, rights)
+                + gates[module + 3] * load(sets.runs, KINDS * span + VISUAL, run)
             )
+            store(sets.runs, KINDS * span + OWN, run, mix)
 
 
 @inlined
 def _d_ground(
     layout: Layout,
     weights: ChartWeights,
-    held: np.ndarray,
+    sets: Sets,
     d_weights: ChartWeights,
     d_held: np.ndarray,
     span: int,
 ) -> None:
+    held = sets.denotations
     question, previous = layout.spans.question[span], layout.spans.previous[span]
     token = layout.phrases.token[layout.spans.phrase[span]]
     query = load(weights.word_queries, token, 0)
@@ -229,7 +241,7 @@ def _d_ground(
             d_own *= ONE - weights.word_gates[token]
         d_match = d_own * own * (ONE - own)
         d_weights.word_bias[0] += d_match
-        row = question * held.shape[2] + index
+        row = question * sets.slots + index
         d_query += d_match * load(weights.objects, row, inputs.VECTOR)
         accumulate(d_weights.objects, row, inputs.VECTOR, d_match * query)
     accumulate(d_weights.word_queries, token, 0, d_query)
@@ -238,38 +250,33 @@ def _d_ground(
 @inlined
 def _d_mixture(
     gates: np.ndarray,
-    held: np.ndarray,
+    runs: np.ndarray,
     d_gates: np.ndarray,
-    d_held: np.ndarray,
+    d_runs: np.ndarray,
     span: int,
     base: int,
-    objects: int,
+    run: int,
 ) -> None:
-    """Leaves the gradient of VISUAL's logits in VISUAL's row of `d_held`."""
+    """Leaves the gradient of VISUAL's logits in VISUAL's row of `d_runs`."""
     keep_left, module = gates[base + inputs.KEEP_LEFT], base + inputs.FIRST_MODULE
     skip, intersection = gates[module], gates[module + 1]
     union, relation = gates[module + 2], gates[module + 3]
-    d_skip = d_intersection = d_union = d_relation = d_keep_left = ZERO
-    for index in range(objects):
-        left, right = held[span, FROM_LEFT, index], held[span, FROM_RIGHT, index]
-        own, visual = held[span, OWN, index], held[span, VISUAL, index]
-        d_own = d_held[span, OWN, index]
-        # Through the softmax: a module's logit gains by how far its output exceeds the mix.
-        d_skip += d_own * (right + keep_left * (left - right) - own)
-        d_intersection += d_own * (min(left, right) - own)
-        d_union += d_own * (max(left, right) - own)
-        d_relation += d_own * (visual - own)
-        d_keep_left += d_own * (left - right)
-        left_share = skip * keep_left + intersection * np.float32(left <= right)
-        left_share += union * np.float32(left >= right)
-        d_held[span, FROM_LEFT, index] += d_own * left_share
-        d_held[span, FROM_RIGHT, index] += d_own * (skip + intersection + union - left_share)
-        d_held[span, VISUAL, index] = d_own * relation * visual * (ONE - visual)
-    d_gates[module] += skip * d_skip
-    d_gates[module + 1] += intersection * d_intersection
-    d_gates[module + 2] += union * d_union
-    d_gates[module + 3] += relation * d_relation
-    d_gates[base + inputs.KEEP_LEFT] += skip * d_keep_left * keep_left * (ONE - keep_left)
+    row = KINDS * span
+    left, right = load(runs, row + FROM_LEFT, run), load(runs, row + FROM_RIGHT, run)
+    own, visual = load(runs, row + OWN, run), load(runs, row + VISUAL, run)
+    d_own = load(d_runs, row + OWN, run)
+    # Through the softmax: a module's logit gains by how far its output exceeds the mix.
+    d_gates[module] += skip * total(d_own * (right + keep_left * (left - right) - own))
+    d_gates[module + 1] += intersection * total(d_own * (minimum(left, right) - own))
+    d_gates[module + 2] += union * total(d_own * (maximum(left, right) - own))
+    d_gates[module + 3] += relation * total(d_own * (visual - own))
+    d_keep_left = skip * total(d_own * (left - right))
+    d_gates[base + inputs.KEEP_LEFT] += d_keep_left * keep_left * (ONE - keep_left)
+    left_share = skip * keep_left + intersection * (ONE - greater(left, right))
+    left_share += union * (ONE - greater(right, left))
+    accumulate(d_runs, row + FROM_LEFT, run, d_own * left_share)
+    accumulate(d_runs, row + FROM_RIGHT, run, d_own * (skip + intersection + union - left_share))
+    store(d_runs, row + VISUAL, run, d_own * relation * visual * (ONE - visual))
 
 
 @compiled
@@ -292,10 +299,12 @@ def _d_denote(
             continue
         question, phrase, visual = spans.question[span], spans.phrase[span], needs.visual_row[span]
         if layout.phrases.width[phrase] == 1:
-            _d_ground(layout, weights, held, d_weights, d_held, span)
+            _d_ground(layout, weights, sets, d_weights, d_held, span)
             continue
         objects = layout.num_objects[question]
-        _d_mixture(text.gates, held, d_text.gates, d_held, span, phrase * NUM_GATES, objects)
+        for run in range(_runs(layout, span)):
+            base = phrase * NUM_GATES
+            _d_mixture(text.gates, sets.runs, d_text.gates, d_sets.runs, span, base, run)
         if visual == NONE:
             continue
         context = load(sets.contexts, needs.context_row[phrase], FOR_OBJECTS)
@@ -304,7 +313,7 @@ def _d_denote(
         d_offset = ZERO
         for index in range(objects):
             left, right = held[span, FROM_LEFT, index], held[span, FROM_RIGHT, index]
-            d_logit, row = d_held[span, VISUAL, index], question * held.shape[2] + index
+            d_logit, row = d_held[span, VISUAL, index], question * sets.slots + index
             each, slope = activate_with_slope(
                 _object_input(weights, context, row, left, right), gelu
             )
@@ -354,19 +363,22 @@ def _d_anchors(
             accumulate(d_sets.contexts, needs.context_row[phrase], FOR_ANCHOR, d_anchor)
             accumulate(d_weights.anchor_bias, 0, 0, d_anchor)
             for index in range(objects):
-                row, share = question * held.shape[2] + index, held[span, side, index]
+                row, share = question * sets.slots + index, held[span, side, index]
                 d_share = total(d_anchor * load(weights.objects, row, inputs.ANCHOR_IN))
                 d_held[span, side, index] += d_share
                 accumulate(d_weights.objects, row, inputs.ANCHOR_IN, share * d_anchor)
-        for cut in range(phrases.width[phrase] - 1):
-            split = phrases.first_split[phrase] + cut
-            alpha, d_alpha = text.alpha[split], ZERO
-            if needs.chance[span] * alpha < NEGLIGIBLE:
-                continue
-            left, right = spans.left[first + cut], spans.right[first + cut]
-            for index in range(objects):
-                d_left, d_right = d_held[span, FROM_LEFT, index], d_held[span, FROM_RIGHT, index]
-                d_alpha += d_left * held[left, OWN, index] + d_right * held[right, OWN, index]
-                d_held[left, OWN, index] += alpha * d_left
-                d_held[right, OWN, index] += alpha * d_right
-            d_text.alpha[split] += d_alpha
+        for run in range(_runs(layout, span)):
+            d_left = load(d_sets.runs, KINDS * span + FROM_LEFT, run)
+            d_right = load(d_sets.runs, KINDS * span + FROM_RIGHT, run)
+            for cut in range(phrases.width[phrase] - 1):
+                split = phrases.first_split[phrase] + cut
+                alpha = text.alpha[split]
+                if needs.chance[span] * alpha < NEGLIGIBLE:
+                    continue
+                left = KINDS * spans.left[first + cut] + OWN
+                right = KINDS * spans.right[first + cut] + OWN
+                d_text.alpha[split] += total(
+                    d_left * load(sets.runs, left, run) + d_right * load(sets.runs, right, run)
+                )
+                accumulate(d_sets.runs, left, run, alpha * d_left)
+                accumulate(d_sets.runs, right, run, alpha * d_right)

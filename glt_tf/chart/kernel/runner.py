@@ -51,6 +51,7 @@ class Kernel:
     """GLT's chart and answer head on NumPy arrays.
 
     `tokens` is [questions, sentences, words] with 0 for padding, and `num_objects` is [questions].
+    With `coordinates`, the weights hold one scene in place of the batch's; see `affine`.
 
     Args:
         hidden_size: H.
@@ -81,17 +82,22 @@ class Kernel:
         self._workspace = Workspace(hidden_size)
 
     def logits(
-        self, weights: ChartWeights, head: HeadWeights, tokens: np.ndarray, num_objects: np.ndarray
+        self,
+        weights: ChartWeights,
+        head: HeadWeights,
+        tokens: np.ndarray,
+        num_objects: np.ndarray,
+        coordinates: np.ndarray | None,
     ) -> np.ndarray:
         """[questions, answers]"""
-        _check(weights, tokens, num_objects, self._variant)
+        _check(weights, tokens, num_objects, coordinates, self._variant)
         weights = ChartWeights(*aligned_copies(weights))
 
         def run(rows: slice) -> np.ndarray:
             layout = lay_out(
                 tokens[rows], num_objects[rows], None, self._variant, (), self._group_size
             )
-            piece = weights._replace(objects=weights.objects[rows])
+            piece = self._piece(weights, coordinates, rows)
             return self._forward(layout, piece, head, Regularizers()).head.logits
 
         return np.concatenate(self._for_pieces(run, tokens))
@@ -102,6 +108,7 @@ class Kernel:
         head: HeadWeights,
         tokens: np.ndarray,
         num_objects: np.ndarray,
+        coordinates: np.ndarray | None,
         answers: np.ndarray,
         regularizers: Regularizers,
         seed: int,
@@ -111,16 +118,15 @@ class Kernel:
 
         A shard of a batch gets the noise of its own rows, which start at `first_row`.
         """
-        _check(weights, tokens, num_objects, self._variant)
+        _check(weights, tokens, num_objects, coordinates, self._variant)
         seeds = np.random.SeedSequence(seed).generate_state(first_row + len(tokens), np.uint64)
         is_noisy = regularizers.dropout or regularizers.split_noise
         weights = ChartWeights(*aligned_copies(weights))
-        (d_objects,) = aligned_zeros([weights.objects.shape])
         transposed = Transposed(*aligned_copies([weights.projection.T, weights.key_kernel.T]))
         scale = 1 / len(tokens)
         modifiers, regularizers = regularizers.modifiers, _scaled(regularizers, scale)
 
-        def run(rows: slice) -> tuple[np.ndarray, list[np.ndarray]]:
+        def run(rows: slice) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
             own_seeds = seeds[first_row:][rows] if is_noisy else None
             layout = lay_out(
                 tokens[rows],
@@ -130,30 +136,46 @@ class Kernel:
                 modifiers,
                 self._group_size,
             )
-            piece = weights._replace(objects=weights.objects[rows])
+            piece = self._piece(weights, coordinates, rows)
             done = self._forward(layout, piece, head, regularizers)
             d_head, d_roots, d_root_sets, d_pooled = done.head.backward(answers[rows], scale)
-            d_piece = ChartWeights(d_objects[rows], *aligned_zeros([w.shape for w in piece[1:]]))
-            d_piece.objects[..., : self._hidden] = d_pooled
+            d_objects = self._workspace.floats("d_objects", *piece.objects.shape)
+            d_objects[..., : self._hidden], d_objects[..., self._hidden :] = d_pooled, 0
+            d_piece = ChartWeights(d_objects, *aligned_zeros([w.shape for w in piece[1:]]))
             d_text, d_sets = self._workspace.gradients(done.text, done.needs, d_objects.shape[1])
             add_rows(d_text.vectors.view(np.float32), layout.spans.phrase[layout.root], d_roots)
-            d_sets.denotations[layout.root, :VISUAL] = d_root_sets
+            d_sets.denotations[layout.root, :VISUAL, : d_sets.slots] = d_root_sets
             given, d_weights = (layout, done.weights, done.text, done.needs), self._tables(d_piece)
             if self._variant.grounded:
                 gradients = d_weights, d_text, d_sets
                 backpropagate_denotations(*given, done.sets, transposed, *gradients, self._gelu)
             add_costs(*given, d_weights, d_text, regularizers)
             backpropagate_vectors(*given, transposed, d_weights, d_text, regularizers, self._gelu)
-            return done.head.logits, [*d_piece[1:], *d_head]
+            if coordinates is None:
+                return done.head.logits, d_objects.copy(), [*d_piece[1:], *d_head]
+            d_basis = _matrix(coordinates[rows]).T @ _matrix(d_objects)
+            return done.head.logits, d_basis[None], [*d_piece[1:], *d_head]
 
-        logits, parts = zip(*self._for_pieces(run, tokens), strict=True)
+        logits, d_scenes, parts = zip(*self._for_pieces(run, tokens), strict=True)
         sums = parts[0]
         for part in parts[1:]:  # In a fixed order, so that a run can be repeated exactly.
             for running, addition in zip(sums, part, strict=True):
                 running += addition
         split = len(weights) - 1
+        d_objects = np.concatenate(d_scenes) if coordinates is None else sum(d_scenes)
         d_weights = ChartWeights(d_objects, *sums[:split])
         return np.concatenate(logits), d_weights, HeadWeights(*sums[split:])
+
+    def _piece(
+        self, weights: ChartWeights, coordinates: np.ndarray | None, rows: slice
+    ) -> ChartWeights:
+        """With the objects of these questions."""
+        if coordinates is None:
+            return weights._replace(objects=weights.objects[rows])
+        (basis,), own = weights.objects, coordinates[rows]
+        objects = self._workspace.floats("objects", *own.shape[:2], basis.shape[1])
+        np.matmul(_matrix(own), basis, out=_matrix(objects))
+        return weights._replace(objects=objects)
 
     def _forward(
         self, layout: Layout, weights: ChartWeights, head: HeadWeights, regularizers: Regularizers
@@ -170,7 +192,7 @@ class Kernel:
             head,
             self._head_activation,
             text.vectors.view(np.float32)[layout.spans.phrase[layout.root]],
-            sets.denotations[layout.root, :VISUAL],
+            sets.denotations[layout.root, :VISUAL, : sets.slots],
             weights.objects[..., : self._hidden],
         )
         return _Forward(tables, text, needs, sets, head_pass)
@@ -196,6 +218,10 @@ class Kernel:
         )
 
 
+def _matrix(array: np.ndarray) -> np.ndarray:
+    return array.reshape(-1, array.shape[-1])
+
+
 def _scaled(regularizers: Regularizers, scale: float) -> Regularizers:
     """With its losses times `scale`, and always of the same types, so that it compiles once."""
     scaled: dict[str, Any] = {name: scale * getattr(regularizers, name) for name in LOSSES}
@@ -203,10 +229,14 @@ def _scaled(regularizers: Regularizers, scale: float) -> Regularizers:
 
 
 def _check(
-    weights: ChartWeights, tokens: np.ndarray, num_objects: np.ndarray, variant: Variant
+    weights: ChartWeights,
+    tokens: np.ndarray,
+    num_objects: np.ndarray,
+    coordinates: np.ndarray | None,
+    variant: Variant,
 ) -> None:
     """The compiled code checks no bounds, so everything it will index by is checked here."""
-    questions, slots = weights.objects.shape[:2]
+    questions, slots = (weights.objects if coordinates is None else coordinates).shape[:2]
     if not len(tokens) == len(num_objects) == questions > 0 or slots == 0:
         raise ValueError("tokens, objects and num_objects need the same non-zero batch size")
     rows = tokens

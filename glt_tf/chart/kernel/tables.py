@@ -13,9 +13,11 @@ from glt_tf.chart.kernel.layout import Layout
 from glt_tf.chart.kernel.simd import as_table
 
 # The rows of `Sets.denotations[span]`.
-OWN, FROM_LEFT, FROM_RIGHT, VISUAL = range(4)
+KINDS = 4
+OWN, FROM_LEFT, FROM_RIGHT, VISUAL = range(KINDS)
 # The blocks of `Sets.contexts`.
 FOR_OBJECTS, FOR_ANCHOR = range(2)
+LANES = 16  # objects in a row of `Sets.runs`
 _LINE = 16  # floats in a cache line
 
 
@@ -51,7 +53,11 @@ class Sets(NamedTuple):
     contexts: np.ndarray  # rows [contexts, 2]: h's share of VISUAL's two first layers
     anchors: np.ndarray  # rows [visuals, 1]: FF_R's hidden layer
     keys: np.ndarray  # rows [visuals, 1]
-    denotations: np.ndarray  # [spans, 4, objects]; for a word, VISUAL holds its own grounding
+    denotations: (
+        np.ndarray
+    )  # [spans, KINDS, runs * LANES]; for a word, VISUAL holds its own grounding
+    runs: np.ndarray  # rows [spans * KINDS, runs]: the same memory, LANES objects at a time
+    slots: int  # the objects that each scene has room for
 
 
 class TextGradients(NamedTuple):
@@ -96,23 +102,28 @@ class Workspace(threading.local):
             self._rows("vectors", phrases),
             self._rows("mixed", phrases),
             self._rows("projected", phrases, TEXT_BLOCKS),
-            self._floats("gates", phrases * NUM_GATES),
-            self._floats("alpha", splits),
-            self._floats("beta", splits),
-            self._floats("score", splits),
-            self._floats("mean", splits),
-            self._floats("precision", splits),
+            self.floats("gates", phrases * NUM_GATES),
+            self.floats("alpha", splits),
+            self.floats("beta", splits),
+            self.floats("score", splits),
+            self.floats("mean", splits),
+            self.floats("precision", splits),
             self._rows("splits", len(layout.spans.levels)),
         )
 
     def sets(self, needs: Needs, objects: int, name: str = "sets") -> Sets:
         contexts, visuals = int(needs.context_row.max()) + 1, int(needs.visual_levels[-1])
+        padded = self.floats(
+            f"{name}.denotations", len(needs.chance), KINDS, objects + -objects % LANES
+        )
         return Sets(
             self._rows(f"{name}.vectors", contexts),
             self._rows(f"{name}.contexts", contexts, 2),
             self._rows(f"{name}.anchors", visuals),
             self._rows(f"{name}.keys", visuals),
-            self._floats(f"{name}.denotations", len(needs.chance), 4, objects),
+            padded,
+            as_table(padded, LANES),
+            objects,
         )
 
     def gradients(self, text: Text, needs: Needs, objects: int) -> tuple[TextGradients, Sets]:
@@ -120,9 +131,9 @@ class Workspace(threading.local):
         d_text = TextGradients(
             self._rows("d_vectors", len(text.vectors)),
             self._rows("d_projected", len(text.vectors), TEXT_BLOCKS),
-            self._floats("d_gates", len(text.gates)),
-            self._floats("d_alpha", len(text.alpha)),
-            self._floats("d_score", len(text.alpha)),
+            self.floats("d_gates", len(text.gates)),
+            self.floats("d_alpha", len(text.alpha)),
+            self.floats("d_score", len(text.alpha)),
         )
         d_sets = self.sets(needs, objects, "d_sets")
         for table in (*d_text, d_sets.vectors, d_sets.contexts, d_sets.denotations):
@@ -130,9 +141,9 @@ class Workspace(threading.local):
         return d_text, d_sets
 
     def _rows(self, name: str, count: int, blocks: int = 1) -> np.ndarray:
-        return as_table(self._floats(name, count, blocks * self._hidden), self._hidden)
+        return as_table(self.floats(name, count, blocks * self._hidden), self._hidden)
 
-    def _floats(self, name: str, *shape: int) -> np.ndarray:
+    def floats(self, name: str, *shape: int) -> np.ndarray:
         size = math.prod(shape)
         if name not in self._buffers or len(self._buffers[name]) < size:
             self._buffers[name] = aligned_zeros([(size + size // 4,)])[0]
