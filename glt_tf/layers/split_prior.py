@@ -8,7 +8,8 @@ import tensorflow as tf
 
 from glt_tf.layers.base import Layer
 
-INITIAL_LOGIT = 0.85  # a chance of 0.7
+INITIAL_LOGIT = 0.85  # at a bias of 0. Stored biases are measured from it.
+FIRST_LOGIT = -0.4  # a chance of 0.4. From 0.7, the chances of adjectives often stay high.
 MAX_LOGIT = 5.0  # No split is ever ruled out, so one that the answers need can still be found.
 JOINING = 0.5  # of the median chance. Adjectives fall below it, and nouns and relations stay above.
 SPEED = 4.0  # The optimiser moves every weight about as fast, and these have further to go.
@@ -34,7 +35,8 @@ class SplitPrior(Layer):
     def __init__(self, vocabulary_size: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.vocabulary_size = vocabulary_size
-        self.bias = self.add_weight((vocabulary_size,), "zeros", name="bias")
+        first = keras.initializers.Constant((FIRST_LOGIT - INITIAL_LOGIT) / SPEED)
+        self.bias = self.add_weight((vocabulary_size,), first, name="bias")
 
     def call(self, tokens: tf.Tensor) -> tf.Tensor:
         logits = MAX_LOGIT * tf.tanh((INITIAL_LOGIT + SPEED * self.bias) / MAX_LOGIT)

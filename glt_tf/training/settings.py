@@ -158,7 +158,7 @@ class TrainSettings:
         earlier_splits: While settling, the pull on a tree's splits to move one word to the left.
         attention_prior: The pull on a tree's phrases to attend to their left children.
         fade_fraction: The last part of the run, in which the priors, noise and dropout fade out.
-        narrow_visual: From prior_from on, VISUAL sees the objects of its anchor child alone.
+        narrow_visual: Until prior_from, a new model's VISUAL sees its anchor child's objects alone.
     """
 
     seed: int = 0
@@ -211,6 +211,8 @@ class TrainSettings:
             raise InputError("adapt_steps needs init_from")
         if self.settle_fraction and (self.attach_fraction or not self.split_prior):
             raise InputError("settle_fraction needs a split_prior, and no attach_fraction")
+        if self.narrow_visual and not self.prior_from:
+            raise InputError("narrow_visual needs prior_from")
         _ = self.required_accuracy
 
     @cached_property

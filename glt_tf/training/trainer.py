@@ -91,7 +91,8 @@ class Trainer:
         self._modifiers: tuple[int, ...] = ()
         if settings.group_modifiers:
             self._modifiers = find_modifiers(data.make_block(0).tokens)
-        self._narrowed = _narrowing_mask(self._model) if settings.narrow_visual else None
+        narrows = settings.narrow_visual and not parent  # A trained model needs what it has seen.
+        self._narrowed = _narrowing_mask(self._model) if narrows else None
 
     def run(self, checkpoint: run_folder.Checkpoint | None) -> Progress:
         """Trains to the end. Ctrl-C saves a checkpoint and then raises `KeyboardInterrupt`."""
@@ -174,7 +175,8 @@ class Trainer:
             shards, settings.batch_size, regularizers, seed, stop
         )
         learning_rate = settings.learning_rate_at(step)
-        kept = self._narrowed if step >= settings.prior_step else None
+        is_early = step < settings.prior_step and not progress.extra_steps
+        kept = self._narrowed if is_early else None
         norm = self._optimizer.apply(gradient, learning_rate, kept)
         self._require_finite(loss + norm, step + 1)
         curriculum = progress.curriculum.after_step(accuracy, settings, self._data.longest)

@@ -346,15 +346,17 @@ def test_a_model_gains_a_split_prior_whose_joining_words_reach_the_hard_loss(
 
 
 @pytest.mark.parametrize(("anchor", "other_row"), [("right", 0), ("left", 1)])
-def test_visual_is_narrowed_once_the_first_part_is_over(
+def test_visual_is_narrowed_until_the_first_part_is_due_to_end(
     tmp_path, files, monkeypatch, anchor, other_row
 ):
-    sees_other, save = [], Trainer._save
+    sees_other, save = {}, Trainer._save
 
     def record(trainer, progress):
-        sees_other.append((progress.step, trainer._model.visual.sides.numpy()[other_row].any()))
+        sides = trainer._model.visual.sides.numpy()
+        assert sides[1 - other_row].all()
+        sees_other[progress.step + progress.extra_steps] = sides[other_row].any()
         save(trainer, progress)
-        if progress.step == 15:
+        if len(sees_other) == 2:
             raise KeyboardInterrupt
 
     monkeypatch.setattr(Trainer, "_save", record)
@@ -365,9 +367,18 @@ def test_visual_is_narrowed_once_the_first_part_is_over(
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path, config, settings, files)
     assert train(tmp_path, config, settings, files).extra_steps
-    assert all(sees == (step <= settings.prior_step) for step, sees in sees_other)
-    kept = glt_tf.load(tmp_path).model.visual.sides.numpy()
-    assert not kept[other_row].any() and kept[1 - other_row].all()
+    narrowed = [step for step, sees in sees_other.items() if not sees]
+    assert narrowed == [step for step in sees_other if 0 < step <= settings.prior_step] != []
+    assert glt_tf.load(tmp_path).model.visual.sides.numpy().all()
+
+
+def test_a_trained_model_is_not_narrowed(tmp_path, files):
+    train(tmp_path / "first", SMALL, SHORT, files)
+    settings = dataclasses.replace(
+        SHORT, init_from=str(tmp_path / "first"), narrow_visual=True, prior_from=1
+    )
+    train(tmp_path / "second", SMALL, settings, files)
+    assert glt_tf.load(tmp_path / "second").model.visual.sides.numpy().all()
 
 
 def test_a_box_scale_is_refused_for_scene_graphs_and_taken_up_when_adapting(
