@@ -43,17 +43,17 @@ def main() -> None:
     texts = workload.read_texts(Path(FLAGS.texts), FLAGS.count)
     print(f"| Work | Questions/s | In {FLAGS.release} | Ratio | Against the baseline |")
     print("|---|---|---|---|---|")
-    with timing.workers(FLAGS.release) as team:
+    with timing.workers(FLAGS.release) as (plain, *team):
 
-        def report(title: str, case: tuple, baseline: float | None = None) -> None:
-            old, new = timing.median_rates(team, case, FLAGS.seconds)
-            gain = f"{new / baseline:.1f}" if baseline else ""
+        def report(title: str, case: tuple, baseline: tuple | None = None) -> None:
+            cases = dict.fromkeys(team, case) | ({plain: baseline} if baseline else {})
+            old, new, *slowest = timing.median_rates(cases, FLAGS.seconds)
+            gain = f"{new / slowest[0]:.1f}" if baseline else ""
             print(f"| {title} | {new:,.0f} | {old:,.0f} | {new / old:.2f} | {gain} |", flush=True)
 
         for size in map(int, FLAGS.hidden_sizes):
             for training, work in ((True, "training"), (False, "prediction")):
-                case = "backend", texts, "baseline", size, training
-                (baseline,) = timing.median_rates(team[:1], case, FLAGS.seconds)
+                baseline = "backend", texts, "baseline", size, training
                 for name in FLAGS.backends:
                     case = "backend", texts, name, size, training
                     report(f"`{name}`, H = {size}, {work}", case, baseline)

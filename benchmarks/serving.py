@@ -61,12 +61,12 @@ def main() -> None:
     batch = workload.make_examples(texts)[0].batch(slice(None))[0]
     scenes = [Objects(x[:n, :-2], x[:n, -2:]) for x, n in zip(*batch[1:], strict=True)]
     rates, rows = {}, []
-    with timing.workers() as (old, new):
+    with timing.workers() as (old, _, new):
         for name, worker, case in (
             ("Baseline", old, ("backend", texts, "baseline", 64, False)),
             ("Exported graph", new, ("export", texts, "clevr", "serving_default", 256, False)),
         ):
-            (rates[name],) = timing.median_rates([worker], case, FLAGS.seconds)
+            (rates[name],) = timing.median_rates({worker: case}, FLAGS.seconds)
     with tempfile.TemporaryDirectory() as base:
         export("clevr", base)
         with Server(Path(base)) as server:

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parent.parent
@@ -41,21 +41,20 @@ class Worker:
 
 
 @contextlib.contextmanager
-def workers(release: str = RELEASE) -> Iterator[tuple[Worker, Worker]]:
-    """One for a commit of this repository, and one for the checkout as it is."""
-    with tempfile.TemporaryDirectory() as folder:
+def workers(release: str = RELEASE) -> Iterator[list[Worker]]:
+    """Two for a commit of this repository, so one can keep its baseline, and the checkout's."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         archive = subprocess.check_output(["git", "archive", release], cwd=CHECKOUT)
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-        old, new = Worker(Path(folder)), Worker(CHECKOUT)
-        with contextlib.closing(old), contextlib.closing(new):
-            yield old, new
+        folders = Path(folder), Path(folder), CHECKOUT
+        yield [stack.enter_context(contextlib.closing(Worker(each))) for each in folders]
 
 
-def median_rates(team: Sequence[Worker], case: Sequence[object], seconds: float) -> list[float]:
-    """Each worker's, over passes that take about `seconds` for each."""
+def median_rates(cases: Mapping[Worker, Sequence[object]], seconds: float) -> list[float]:
+    """Each worker's on its case, over passes that take about `seconds` for each."""
     with concurrent.futures.ThreadPoolExecutor() as pool:  # They compile side by side.
-        list(pool.map(lambda worker: worker.rate(case), team))
-    passes, end = list[list[float]](), time.monotonic() + seconds * len(team)
+        list(pool.map(Worker.rate, cases, cases.values()))
+    passes, end = list[list[float]](), time.monotonic() + seconds * len(cases)
     while len(passes) < MIN_PASSES or time.monotonic() < end:
-        passes.append([worker.rate(case) for worker in team])
+        passes.append([worker.rate(case) for worker, case in cases.items()])
     return list(map(statistics.median, zip(*passes, strict=True)))
