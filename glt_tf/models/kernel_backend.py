@@ -1,7 +1,7 @@
 """Runs a GLT model through the fused CPU kernel.
 
-TensorFlow folds the Keras weights and encodes the objects; the kernel does the rest. Its gradients
-flow back through the same small graph to the same variables.
+TensorFlow folds the Keras weights and encodes the objects, or just `affine`'s basis of them. The
+kernel does the rest. Its gradients flow back through the same small graph to the same variables.
 """
 
 import contextlib
@@ -131,12 +131,16 @@ class KernelBackend:
 
 def _encodes_affinely(model: GLT) -> bool:
     """Whether `affine` applies, and has few enough features to save work."""
-    config = model.config
-    return (
-        0 < model.object_size < config.hidden_size
-        and not (config.attention_heads or config.scene_context)
-        and not (unknown_part(model.object_encoder) or is_replaced(model, "object_vectors"))
-    )
+    config, size = model.config, model.object_size
+    if not 0 < size < config.hidden_size or config.attention_heads or config.scene_context:
+        return False
+    if unknown_part(model.object_encoder) or is_replaced(model, "object_vectors"):
+        return False
+    # The encoder's source may have been edited, too.
+    basis, count = affine.basis_scene(size), np.array([size + 1], np.int32)
+    scene = 3 * np.random.default_rng(0).standard_normal(basis.shape, np.float32)
+    encoded, of_basis = (np.stack(model.object_vectors(x, count)) for x in (scene, basis))
+    return np.allclose(encoded, affine.coordinates(scene, count) @ of_basis, 1e-3, 1e-3)
 
 
 def _tensors(batch: Batch) -> list[tf.Tensor]:

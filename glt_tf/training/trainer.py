@@ -91,7 +91,7 @@ class Trainer:
         self._modifiers: tuple[int, ...] = ()
         if settings.group_modifiers:
             self._modifiers = find_modifiers(data.make_block(0).tokens)
-        narrows = settings.narrow_visual and not parent  # A trained model needs what it has seen.
+        narrows = settings.narrow_visual and not settings.init_from
         self._narrowed = _narrowing_mask(self._model) if narrows else None
 
     def run(self, checkpoint: run_folder.Checkpoint | None) -> Progress:
@@ -260,7 +260,11 @@ class Trainer:
         self._optimizer.restore(state)
         assign_fixed(self._model, state)
         resumed = dataclasses.replace(
-            progress, curriculum=earlier.curriculum, step=earlier.step, best_accuracy=-1.0
+            progress,
+            curriculum=earlier.curriculum,
+            step=earlier.step,
+            extra_steps=earlier.extra_steps,
+            best_accuracy=-1.0,
         )
         return self._validate(resumed)[0]  # which replaces the last start's weights in the folder
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from glt_tf.chart.plans import Plan, Planner
 from glt_tf.chart.regularizers import Regularizers
+from glt_tf.models import kernel_backend
 from glt_tf.models.backends import make_backend
 from glt_tf.models.flat import assign_flat, flat_gradient, flatten
 from glt_tf.models.glt import GLT
@@ -219,15 +220,19 @@ def test_kernel_gradients_match_autodiff_when_groups_of_questions_share_phrases(
     assert_same_gradients(model, gradient, expected[1])
 
 
-@pytest.mark.parametrize("case", ["boxes scaled", "many features", "own encoding"])
-def test_kernel_gradients_match_autodiff_wherever_the_objects_are_encoded(case):
+@pytest.mark.parametrize("case", ["boxes scaled", "many features", "own encoding", "edited"])
+def test_kernel_gradients_match_autodiff_wherever_the_objects_are_encoded(case, monkeypatch):
     class Squared(GLT):  # On features of 0 and 1, it cannot be told from the built-in one.
         def object_vectors(self, objects, num_objects):
             return super().object_vectors(objects**2, num_objects)
 
+    if case == "edited":  # Like an edit to the package's source, which no inspection notices.
+        monkeypatch.setattr(kernel_backend, "is_replaced", lambda *_: False)
     config = dataclasses.replace(SMALL, position_size=6, box_scale=3.0 * (case == "boxes scaled"))
     size = 30 if case == "many features" else 9
-    model = shaken((Squared if case == "own encoding" else GLT)(config, WORDS, ANSWERS, size))
+    model = shaken(
+        (Squared if case in ("own encoding", "edited") else GLT)(config, WORDS, ANSWERS, size)
+    )
     batch, answers = random_batch(*SHORT)
     objects = np.random.default_rng(0).normal(size=(*batch.objects.shape[:2], size))
     given = batch._replace(objects=objects.astype(np.float32)), answers, PLAIN, 0

@@ -372,11 +372,17 @@ def test_visual_is_narrowed_until_the_first_part_is_due_to_end(
     assert glt_tf.load(tmp_path).model.visual.sides.numpy().all()
 
 
-def test_a_trained_model_is_not_narrowed(tmp_path, files):
+def test_a_trained_model_is_not_narrowed_even_on_resuming(tmp_path, files, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
     train(tmp_path / "first", SMALL, SHORT, files)
     settings = dataclasses.replace(
         SHORT, init_from=str(tmp_path / "first"), narrow_visual=True, prior_from=1
     )
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Trainer, "_validate", interrupt)
+        train(tmp_path / "second", SMALL, settings, files)
     train(tmp_path / "second", SMALL, settings, files)
     assert glt_tf.load(tmp_path / "second").model.visual.sides.numpy().all()
 
