@@ -152,7 +152,7 @@ class TrainSettings:
         module_prior: The pull on a tree's module weights towards fixed shares.
         split_noise: The scale of Gumbel noise on split scores. With it, dropout is phased in too.
         prior_from: The part of the run that comes before those priors and that noise.
-        prior_accuracy: Below this on validation, that part goes on, up to three times as long.
+        prior_accuracy: Below this on validation, that part goes on, up to 2.5 times as long.
         settle_fraction: The last part of the run, in which the split prior is all or nothing.
         least_gain: While validation still gains this much, the learning rate's decay is put off.
         earlier_splits: While settling, the pull on a tree's splits to move one word to the left.

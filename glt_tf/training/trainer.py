@@ -149,11 +149,11 @@ class Trainer:
             if self._has_stalled(progress, accuracy):
                 progress = self._change_start(progress, accuracy)
             elif progress.step == settings.prior_step and accuracy < settings.prior_accuracy:
-                progress = self._wait(progress, "That is too low for the split prior")
+                progress = self._wait(progress, "That is too low for the split prior", 2.5)
             elif progress.step == settings.decay_step and (
                 0 < settings.least_gain <= accuracy - best_before
             ):
-                progress = self._wait(progress, "That is still rising")
+                progress = self._wait(progress, "That is still rising", 3)
             watch.bar.update(progress.step * settings.batch_size - watch.bar.n)
         stop |= watch.interrupted() and self._team.size == 1
         watch.after_step(progress.step, lambda: self._save(progress), due, stop)
@@ -227,9 +227,9 @@ class Trainer:
             apply_temperature(self._averaged.model, temperature)
         saved.save_weights(self._averaged.model, self._folder)
 
-    def _wait(self, progress: Progress, reason: str) -> Progress:
-        """Sets the schedule back, and nothing else, until it has taken three times as long."""
-        left = 2 * progress.step - progress.extra_steps
+    def _wait(self, progress: Progress, reason: str, stretch: float) -> Progress:
+        """Sets the schedule back, and nothing else, until it has taken `stretch` times as long."""
+        left = max(0, int((stretch - 1) * progress.step) - progress.extra_steps)
         back = min(self._settings.validate_every, progress.step, left)
         if back:
             _log.info("%s, so the schedule waits %d more steps.", reason, back)

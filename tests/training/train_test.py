@@ -314,7 +314,7 @@ def test_the_prior_waits_for_its_accuracy_but_not_for_ever(tmp_path, files):
         iterations = run_folder.read_checkpoint(tmp_path / str(accuracy))[1]["iterations"]
         return progress.step, progress.extra_steps, iterations
 
-    assert (run(0), run(1)) == ((20, 0, 20), (20, 16, 36))
+    assert (run(0), run(1)) == ((20, 0, 20), (20, 12, 32))
 
 
 @pytest.mark.parametrize(("scores", "extra_steps"), [([1, 2, 3, 3], 5), ([1, 2, 3, 4, 5, 2], 15)])
