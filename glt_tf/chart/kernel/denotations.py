@@ -301,9 +301,8 @@ def _d_denote(
         if layout.phrases.width[phrase] == 1:
             _d_ground(layout, weights, sets, d_weights, d_held, span)
             continue
-        objects = layout.num_objects[question]
+        objects, base = layout.num_objects[question], phrase * NUM_GATES
         for run in range(_runs(layout, span)):
-            base = phrase * NUM_GATES
             _d_mixture(text.gates, sets.runs, d_text.gates, d_sets.runs, span, base, run)
         if visual == NONE:
             continue

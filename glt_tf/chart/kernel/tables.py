@@ -53,9 +53,7 @@ class Sets(NamedTuple):
     contexts: np.ndarray  # rows [contexts, 2]: h's share of VISUAL's two first layers
     anchors: np.ndarray  # rows [visuals, 1]: FF_R's hidden layer
     keys: np.ndarray  # rows [visuals, 1]
-    denotations: (
-        np.ndarray
-    )  # [spans, KINDS, runs * LANES]; for a word, VISUAL holds its own grounding
+    denotations: np.ndarray  # [spans, KINDS, runs * LANES]; a word's VISUAL is its own grounding
     runs: np.ndarray  # rows [spans * KINDS, runs]: the same memory, LANES objects at a time
     slots: int  # the objects that each scene has room for
 
