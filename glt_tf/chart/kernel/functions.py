@@ -69,13 +69,6 @@ def entry_point(function: Any) -> Any:
     return dispatcher
 
 
-@entry_point
-def add_rows(table: np.ndarray, places: np.ndarray, rows: np.ndarray) -> None:
-    """`np.add.at`, without holding Python's lock."""
-    for row, column in np.ndindex(rows.shape):
-        table[places[row], column] += rows[row, column]
-
-
 @inlined
 def accumulate(table: np.ndarray, index: int, block: int, row: Row) -> None:
     store(table, index, block, load(table, index, block) + row)

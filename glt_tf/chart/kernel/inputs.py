@@ -54,10 +54,12 @@ class ChartWeights(NamedTuple):
 
 
 class Transposed(NamedTuple):
-    """Transposed copies of `ChartWeights`' matrices, by which BLAS multiplies faster."""
+    """Transposed copies of the chart's and the head's matrices, by which BLAS multiplies faster."""
 
     projection: Any
     key_kernel: Any
+    hidden_kernel: Any
+    logits_kernel: Any
 
 
 class HeadWeights(NamedTuple):

@@ -10,14 +10,13 @@ import threadpoolctl
 
 from glt_tf.chart.kernel.costs import add_costs
 from glt_tf.chart.kernel.denotations import backpropagate_denotations, fill_denotations
-from glt_tf.chart.kernel.functions import add_rows
-from glt_tf.chart.kernel.head import HeadPass
+from glt_tf.chart.kernel.head import backpropagate_head, backpropagate_loss, fill_head
 from glt_tf.chart.kernel.inputs import ChartWeights, HeadWeights, Transposed, Variant
 from glt_tf.chart.kernel.layout import Layout, lay_out
 from glt_tf.chart.kernel.needs import find_needs
 from glt_tf.chart.kernel.simd import as_table
 from glt_tf.chart.kernel.tables import (
-    VISUAL,
+    Head,
     Needs,
     Sets,
     Text,
@@ -35,6 +34,7 @@ Result = TypeVar("Result")
 _SMALL_HIDDEN, _GROUP_SIZE = 128, 16
 # Each piece costs about a millisecond of Python, and its memory grows with H.
 SPANS_PER_PIECE, _SPANS_PER_SMALL_PIECE = 4400, 12_000
+_SPAN_WORK = 12  # A span takes about as long as this many splits, and half a split for each object.
 
 
 class _Forward(NamedTuple):
@@ -44,7 +44,7 @@ class _Forward(NamedTuple):
     text: Text
     needs: Needs
     sets: Sets
-    head: HeadPass
+    head: Head
 
 
 class Kernel:
@@ -75,7 +75,7 @@ class Kernel:
         self._group_size = _GROUP_SIZE if is_small else None
         self._spans_per_piece = _SPANS_PER_SMALL_PIECE if is_small else SPANS_PER_PIECE
         self._gelu = True if activation == "gelu" else None
-        self._head_activation = head_activation
+        self._head_gelu = head_activation == "gelu"
         self._threads = threads or available_cores()
         self._pool = concurrent.futures.ThreadPoolExecutor(self._threads, "glt-kernel")
         self._blas = threadpoolctl.ThreadpoolController().select(user_api="blas")
@@ -100,7 +100,7 @@ class Kernel:
             piece = self._piece(weights, coordinates, rows)
             return self._forward(layout, piece, head, Regularizers()).head.logits
 
-        return np.concatenate(self._for_pieces(run, tokens))
+        return np.concatenate(self._for_pieces(run, tokens, num_objects))
 
     def gradients(
         self,
@@ -119,10 +119,14 @@ class Kernel:
         A shard of a batch gets the noise of its own rows, which start at `first_row`.
         """
         _check(weights, tokens, num_objects, coordinates, self._variant)
+        answers = np.array(answers, np.int32)
+        if len(answers) != len(tokens) or answers.min() < 0 or answers.max() >= len(head[-1]):
+            raise ValueError("each question needs one of the head's answers")
         seeds = np.random.SeedSequence(seed).generate_state(first_row + len(tokens), np.uint64)
         is_noisy = regularizers.dropout or regularizers.split_noise
         weights = ChartWeights(*aligned_copies(weights))
-        transposed = Transposed(*aligned_copies([weights.projection.T, weights.key_kernel.T]))
+        matrices = weights.projection, weights.key_kernel, head.hidden_kernel, head.logits_kernel
+        transposed = Transposed(*aligned_copies([matrix.T for matrix in matrices]))
         scale = 1 / len(tokens)
         modifiers, regularizers = regularizers.modifiers, _scaled(regularizers, scale)
 
@@ -138,16 +142,17 @@ class Kernel:
             )
             piece = self._piece(weights, coordinates, rows)
             done = self._forward(layout, piece, head, regularizers)
-            d_head, d_roots, d_root_sets, d_pooled = done.head.backward(answers[rows], scale)
+            d_head = HeadWeights(*aligned_zeros([array.shape for array in head]))
+            d_answering = self._workspace.head(len(layout.root), head)
+            backpropagate_loss(done.head, answers[rows], scale, transposed, d_head, d_answering)
             d_objects = self._workspace.floats("d_objects", *piece.objects.shape)
-            d_objects[..., : self._hidden], d_objects[..., self._hidden :] = d_pooled, 0
+            d_objects.fill(0)
             d_piece = ChartWeights(d_objects, *aligned_zeros([w.shape for w in piece[1:]]))
             d_text, d_sets = self._workspace.gradients(done.text, done.needs, d_objects.shape[1])
-            add_rows(d_text.vectors.view(np.float32), layout.spans.phrase[layout.root], d_roots)
-            d_sets.denotations[layout.root, :VISUAL, : d_sets.slots] = d_root_sets
             given, d_weights = (layout, done.weights, done.text, done.needs), self._tables(d_piece)
+            gradients = d_weights, d_text, d_sets
+            backpropagate_head(layout, done.weights, done.sets, done.head, *gradients, d_answering)
             if self._variant.grounded:
-                gradients = d_weights, d_text, d_sets
                 backpropagate_denotations(*given, done.sets, transposed, *gradients, self._gelu)
             add_costs(*given, d_weights, d_text, regularizers)
             backpropagate_vectors(*given, transposed, d_weights, d_text, regularizers, self._gelu)
@@ -156,7 +161,7 @@ class Kernel:
             d_basis = _matrix(coordinates[rows]).T @ _matrix(d_objects)
             return done.head.logits, d_basis[None], [*d_piece[1:], *d_head]
 
-        logits, d_scenes, parts = zip(*self._for_pieces(run, tokens), strict=True)
+        logits, d_scenes, parts = zip(*self._for_pieces(run, tokens, num_objects), strict=True)
         sums = parts[0]
         for part in parts[1:]:  # In a fixed order, so that a run can be repeated exactly.
             for running, addition in zip(sums, part, strict=True):
@@ -186,23 +191,20 @@ class Kernel:
         sets = self._workspace.sets(needs, weights.objects.shape[1])
         if self._variant.grounded:
             fill_denotations(layout, tables, text, needs, sets, self._gelu)
-        else:  # Nothing has written them, and the workspace is reused.
-            sets.denotations[layout.root] = 0
-        head_pass = HeadPass(
-            head,
-            self._head_activation,
-            text.vectors.view(np.float32)[layout.spans.phrase[layout.root]],
-            sets.denotations[layout.root, :VISUAL, : sets.slots],
-            weights.objects[..., : self._hidden],
-        )
-        return _Forward(tables, text, needs, sets, head_pass)
+        answering = self._workspace.head(len(layout.root), head)
+        fill_head(layout, tables, head, text, sets, answering, self._head_gelu)
+        return _Forward(tables, text, needs, sets, answering)
 
-    def _for_pieces(self, run: Callable[[slice], Result], tokens: np.ndarray) -> list[Result]:
-        """Calls `run` on slices of the batch that hold about as many spans each."""
+    def _for_pieces(
+        self, run: Callable[[slice], Result], tokens: np.ndarray, num_objects: np.ndarray
+    ) -> list[Result]:
+        """Calls `run` on slices of the batch that are about as much work each."""
         lengths = np.count_nonzero(tokens, axis=2)
-        spans = np.cumsum((lengths * (lengths + 1) // 2).sum(axis=1))
-        pieces = self._threads * math.ceil(spans[-1] / self._spans_per_piece / self._threads)
-        cuts = np.searchsorted(spans, np.arange(1, pieces) * spans[-1] / pieces, side="right")
+        spans = (lengths * (lengths + 1) // 2).sum(axis=1)
+        splits = (lengths**3 - lengths).sum(axis=1) // 6
+        work = np.cumsum(splits + spans * (_SPAN_WORK + num_objects // 2))
+        pieces = self._threads * math.ceil(spans.sum() / self._spans_per_piece / self._threads)
+        cuts = np.searchsorted(work, np.arange(1, pieces) * work[-1] / pieces, side="right")
         edges = np.unique([0, *cuts, len(tokens)])
         with self._blas.limit(limits=1):
             return list(self._pool.map(run, map(slice, edges[:-1], edges[1:])))

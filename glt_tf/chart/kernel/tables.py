@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glt_tf.chart.kernel.inputs import NUM_GATES, TEXT_BLOCKS
+from glt_tf.chart.kernel.inputs import NUM_GATES, TEXT_BLOCKS, HeadWeights
 from glt_tf.chart.kernel.layout import Layout
 from glt_tf.chart.kernel.simd import as_table
 
@@ -56,6 +56,16 @@ class Sets(NamedTuple):
     denotations: np.ndarray  # [spans, KINDS, runs * LANES]; a word's VISUAL is its own grounding
     runs: np.ndarray  # rows [spans * KINDS, runs]: the same memory, LANES objects at a time
     slots: int  # the objects that each scene has room for
+
+
+class Head(NamedTuple):
+    """What the answer head computes. Its gradients have the same form."""
+
+    rows: np.ndarray  # rows [questions, 3]: the root's h, its objects, left's less right's
+    inputs: np.ndarray  # [questions, 3H + 4]: two of those, three counts, a gap, the third's size
+    hidden: np.ndarray  # [questions, head size]
+    slope: np.ndarray  # [questions, head size], of the activation
+    logits: np.ndarray  # [questions, answers]
 
 
 class TextGradients(NamedTuple):
@@ -123,6 +133,13 @@ class Workspace(threading.local):
             as_table(padded, LANES),
             objects,
         )
+
+    def head(self, questions: int, weights: HeadWeights) -> Head:
+        """All zero, and in memory of its own."""
+        size, answers = weights.logits_kernel.shape
+        widths = 3 * self._hidden, 3 * self._hidden + 4, size, size, answers
+        rows, *others = aligned_zeros([(questions, width) for width in widths])
+        return Head(as_table(rows, self._hidden), *others)
 
     def gradients(self, text: Text, needs: Needs, objects: int) -> tuple[TextGradients, Sets]:
         """All zero, but for the anchors and keys, which are written before they are read."""
