@@ -22,6 +22,8 @@ from glt_tf.layers.base import is_replaced
 from glt_tf.models.flat import flat_gradient, flatten
 from glt_tf.models.glt import GLT
 
+_KernelInputs = tuple[ChartWeights, HeadWeights, np.ndarray, np.ndarray, np.ndarray | None]
+
 
 class NotCoveredError(ValueError):
     """The kernel would not compute what the model's layers do. The message says why."""
@@ -45,7 +47,7 @@ class KernelBackend:
             contextlib.nullcontext if model.variant.given_spans else runtime.on_this_thread
         )
         self._is_affine = _encodes_affinely(model)
-        self._inputs = model.input_specs()
+        self._inputs = [] if self._is_affine else model.input_specs()
         # Concrete functions skip `tf.function`'s dispatch, which costs as much as these graphs.
         self._fold = tf.function(self._folded, autograph=False).get_concrete_function(*self._inputs)
         self._compare_with_layers()
@@ -61,10 +63,7 @@ class KernelBackend:
             raise NotCoveredError("the model's layers compute something else")
 
     def logits(self, batch: Batch) -> np.ndarray:
-        inputs, coordinates = self._prepare(batch)
-        with self._scope():
-            folded = _arrays(self._fold(*inputs))
-        return self._kernel.logits(*folded, batch.num_objects, coordinates)
+        return self._kernel.logits(*self._prepare(batch)[1])
 
     def gradients(
         self,
@@ -74,29 +73,30 @@ class KernelBackend:
         seed: int,
         first_row: int = 0,
     ) -> tuple[np.ndarray, tf.Tensor]:
-        inputs, coordinates = self._prepare(batch)
-        with self._scope():
-            folded = _arrays(self._fold(*inputs))
+        inputs, given = self._prepare(batch)
         logits, d_weights, d_head = self._kernel.gradients(
-            *folded, batch.num_objects, coordinates, answers, regularizers, seed, first_row
+            *given, answers, regularizers, seed, first_row
         )
-        d_shared = np.concatenate([gradient.ravel() for gradient in (*d_weights[1:], *d_head)])
+        d_folded = np.concatenate([gradient.ravel() for gradient in (*d_weights, *d_head)])
         unfold = self._unfold
         with self._scope():
-            return logits, unfold(*inputs, tf.constant(d_weights.objects), tf.constant(d_shared))
+            return logits, unfold(*inputs, tf.constant(d_folded))
 
-    def _prepare(self, batch: Batch) -> tuple[list[tf.Tensor], np.ndarray | None]:
-        """What `_folded` takes, and the kernel's `coordinates`."""
-        if not self._is_affine:
-            return _tensors(batch), None
-        basis = affine.basis_scene(self._model.object_size)
-        inputs = _tensors(Batch(batch.tokens, basis, np.array([basis.shape[1]], np.int32)))
-        return inputs, affine.coordinates(batch.objects, batch.num_objects)
+    def _prepare(self, batch: Batch) -> tuple[list[tf.Tensor], _KernelInputs]:
+        """What `_folded` takes, and what the kernel takes."""
+        inputs = [] if self._is_affine else _tensors(batch)
+        with self._scope():
+            *arrays, rows = (tensor.numpy() for tensor in self._fold(*inputs))
+        split, coordinates = len(ChartWeights._fields), None
+        weights = ChartWeights(*arrays[:split]), HeadWeights(*arrays[split:])
+        if self._is_affine:
+            rows, coordinates = batch.tokens, affine.coordinates(batch.objects, batch.num_objects)
+        return inputs, (*weights, rows, batch.num_objects, coordinates)
 
-    def _folded(
-        self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor
-    ) -> list[tf.Tensor]:
+    def _folded(self, *batch: tf.Tensor) -> list[tf.Tensor]:
+        """Without a batch, it folds for the vocabulary and `affine`'s basis."""
         model = self._model
+        tokens, objects, num_objects = batch or _tensors(_basis_batch(model))
         words, rows = model.word_table(tokens)
         boundaries = model.boundaries(tokens, rows, words)
         if model.variant.grounded:
@@ -114,17 +114,14 @@ class KernelBackend:
         """Takes gradients from the folded weights to the model's variables."""
 
         def unfold(*arguments: tf.Tensor) -> tf.Tensor:
-            *inputs, d_objects, d_shared = arguments
+            *inputs, d_folded = arguments
             with tf.GradientTape() as tape:
-                encoded, *shared, _ = self._folded(*inputs)
-                outputs = [encoded, flatten(shared)]
-            variables = self._model.trainable_variables
-            return flat_gradient(tape, outputs, variables, [d_objects, d_shared])
+                folded = flatten(self._folded(*inputs)[:-1])
+            return flat_gradient(tape, [folded], self._model.trainable_variables, [d_folded])
 
-        gradients = tf.TensorSpec([None, None, None]), tf.TensorSpec([None])
         function: Callable[..., tf.Tensor]
         function = tf.function(unfold, autograph=False).get_concrete_function(
-            *self._inputs, *gradients
+            *self._inputs, tf.TensorSpec([None])
         )
         return function
 
@@ -132,22 +129,22 @@ class KernelBackend:
 def _encodes_affinely(model: GLT) -> bool:
     """Whether `affine` applies, and has few enough features to save work."""
     config, size = model.config, model.object_size
-    if not 0 < size < config.hidden_size or config.attention_heads or config.scene_context:
+    depends_on_batch = config.attention_heads or config.scene_context or config.encodes_text
+    if depends_on_batch or not 0 < size < config.hidden_size:
         return False
     if unknown_part(model.object_encoder) or is_replaced(model, "object_vectors"):
         return False
     # The encoder's source may have been edited, too.
-    basis, count = affine.basis_scene(size), np.array([size + 1], np.int32)
+    _, basis, count = _basis_batch(model)
     scene = 3 * np.random.default_rng(0).standard_normal(basis.shape, np.float32)
     encoded, of_basis = (np.stack(model.object_vectors(x, count)) for x in (scene, basis))
     return np.allclose(encoded, affine.coordinates(scene, count) @ of_basis, 1e-3, 1e-3)
 
 
+def _basis_batch(model: GLT) -> Batch:
+    basis = affine.basis_scene(model.object_size)
+    return Batch(np.ones((1, 1, 1), np.int32), basis, np.array([basis.shape[1]], np.int32))
+
+
 def _tensors(batch: Batch) -> list[tf.Tensor]:
     return list(map(tf.constant, batch, (tf.int32, tf.float32, tf.int32)))
-
-
-def _arrays(folded: list[tf.Tensor]) -> tuple[ChartWeights, HeadWeights, np.ndarray]:
-    *arrays, rows = (tensor.numpy() for tensor in folded)
-    split = len(ChartWeights._fields)
-    return ChartWeights(*arrays[:split]), HeadWeights(*arrays[split:]), rows
