@@ -11,6 +11,7 @@ from glt_tf.data import task as tasks
 from glt_tf.data.tokenizer import STOP_WORDS
 
 RAMP_STAIRS = 5  # XLA compiles again for each
+SETTLE_RAMP = 0.4  # of the settling part. A sudden pull can cost a rare question its tree for good.
 _FADING = (
     "dropout",
     "split_noise",
@@ -160,7 +161,7 @@ class TrainSettings:
         attention_prior: The pull on a tree's phrases to attend to their left children.
         fade_fraction: The last part of the run, in which the priors, noise and dropout fade out.
         narrow_visual: Until prior_from, a new model's VISUAL sees its anchor child's objects alone.
-        tree_branching: While settling, replaces right_branching by a pull on a tree's spans alone.
+        tree_branching: Replaces right_branching while settling. It pulls on a tree's spans alone.
     """
 
     seed: int = 0
@@ -280,10 +281,12 @@ class TrainSettings:
         priors = (self.split_prior, self.module_prior) if step >= first else (0.0, 0.0)
         always = Regularizers(share * self.dropout, noise, 0.0, (), *priors)
         if step >= self.settle_step:
+            ramp = SETTLE_RAMP * (self.steps - self.settle_step)
+            share = _phased_in(step - self.settle_step, ramp)
             return always._replace(
                 split_prior=0.0,
                 right_branching=0.0 if self.tree_branching else self.right_branching,
-                tree_branching=self.tree_branching,
+                tree_branching=share**2 * self.tree_branching,
                 earlier_splits=self.earlier_splits,
             )
         if step < self.attach_step:

@@ -296,12 +296,12 @@ def test_splits_are_pulled_earlier_while_settling():
     assert [at(step).earlier_splits for step in (499, 500, 999)] == [0, 0.5, 0.5]
 
 
-def test_tree_branching_replaces_right_branching_while_settling_and_fades():
+def test_tree_branching_replaces_right_branching_while_settling_and_is_phased_in_and_out():
     settings = dataclasses.replace(
         SETTLING, max_examples=1000, batch_size=1, tree_branching=0.5, fade_fraction=0.1
     )
-    at = [settings.regularizers_at(step) for step in (499, 500, 900, 999)]
-    assert [each.tree_branching for each in at] == pytest.approx([0, 0.5, 0.4, 0])
+    at = [settings.regularizers_at(step) for step in (499, 500, 540, 660, 900, 999)]
+    assert [each.tree_branching for each in at] == pytest.approx([0, 0.02, 0.08, 0.5, 0.4, 0])
     assert not any(each.right_branching for each in at)
 
 
