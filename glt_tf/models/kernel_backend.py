@@ -90,7 +90,8 @@ class KernelBackend:
         split, coordinates = len(ChartWeights._fields), None
         weights = ChartWeights(*arrays[:split]), HeadWeights(*arrays[split:])
         if self._is_affine:
-            rows, coordinates = batch.tokens, affine.coordinates(batch.objects, batch.num_objects)
+            rows = np.ascontiguousarray(batch.tokens, np.int32)
+            coordinates = affine.coordinates(batch.objects, batch.num_objects)
         return inputs, (*weights, rows, batch.num_objects, coordinates)
 
     def _folded(self, *batch: tf.Tensor) -> list[tf.Tensor]:

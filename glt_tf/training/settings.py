@@ -215,6 +215,8 @@ class TrainSettings:
             raise InputError("adapt_steps needs init_from")
         if self.settle_fraction and (self.attach_fraction or not self.split_prior):
             raise InputError("settle_fraction needs a split_prior, and no attach_fraction")
+        if self.tree_branching and not self.settle_fraction:
+            raise InputError("tree_branching needs a settle_fraction")
         if self.narrow_visual and not self.prior_from:
             raise InputError("narrow_visual needs prior_from")
         _ = self.required_accuracy

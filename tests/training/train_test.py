@@ -303,6 +303,8 @@ def test_tree_branching_replaces_right_branching_while_settling_and_is_phased_in
     at = [settings.regularizers_at(step) for step in (499, 500, 540, 660, 900, 999)]
     assert [each.tree_branching for each in at] == pytest.approx([0, 0.02, 0.08, 0.5, 0.4, 0])
     assert not any(each.right_branching for each in at)
+    with pytest.raises(InputError, match="needs a settle_fraction"):
+        TrainSettings(tree_branching=0.5)
 
 
 def test_all_but_the_attention_prior_fades_and_the_kept_checkpoint_is_from_then():
