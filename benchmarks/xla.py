@@ -3,9 +3,11 @@
     python -m benchmarks.xla --flagfile=configs/paper.flags --texts=question_texts.txt
 
 It takes `glt_tf.train`'s flags. Memory is from XLA's buffer assignment for this machine's device.
-Each plan takes minutes to compile, so by default only the largest is.
+Each plan takes minutes to compile, so by default only the largest is. `--stablehlo` writes every
+plan's step for `benchmarks/stablehlo.py`, and with the compiled ones what they compute here.
 """
 
+import collections
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +19,7 @@ from glt_tf.chart.plans import Plan, Planner, real_splits
 from glt_tf.commands import running, train
 from glt_tf.commands.options import require
 from glt_tf.core import runtime
+from glt_tf.core.errors import InputError
 from glt_tf.data.batch import Batch
 from glt_tf.models.config import GLTConfig
 from glt_tf.training.settings import TrainSettings
@@ -26,49 +29,68 @@ FLAGS.append_flag_values(train.FLAGS)
 flags.DEFINE_string("texts", None, "Real questions, one on each line.", FLAGS)
 flags.DEFINE_integer("batches", 2000, "How many random batches of them to plan.", 1, None, FLAGS)
 flags.DEFINE_integer("compile", 1, "How many plans to compile, largest first.", 0, None, FLAGS)
-flags.DEFINE_string("stablehlo", None, "A folder for the compiled steps as StableHLO.", FLAGS)
+flags.DEFINE_string("stablehlo", None, "A folder for the steps as StableHLO, with inputs.", FLAGS)
 
 
 def main() -> None:
     require(FLAGS, "texts")
+    if FLAGS.stablehlo and any(Path(FLAGS.stablehlo).glob("plan_*")):
+        raise InputError(f"{FLAGS.stablehlo} already holds plans; choose another folder")
     runtime.start_tensorflow()
     from glt_tf.models.graph_backend import GraphBackend
 
     config, settings = train.from_flags(GLTConfig), train.from_flags(TrainSettings)
     examples, vocabulary = workload.make_examples(workload.read_texts(Path(FLAGS.texts), 10**6))
-    backend = GraphBackend(workload.make_model(vocabulary, config), True, FLAGS.mixed_precision)
+    model = workload.make_model(vocabulary, config)
+    backend = GraphBackend(model, True, FLAGS.mixed_precision)
     step = backend.train_step(settings.regularizers_at(0))
 
     rng, size = np.random.default_rng(0), settings.batch_size
     drawn = (rng.integers(len(examples), size=size) for _ in range(FLAGS.batches))
-    samples: dict[Plan, Batch] = {}
+    samples: dict[Plan, list[Batch]] = collections.defaultdict(list)
     padding = [_padding(backend.planner, examples.batch(rows)[0], samples) for rows in drawn]
     print(f"Splits computed, over real ones: mean {np.mean(padding):.2f}, most {max(padding):.2f}")
     longest = np.argsort(np.count_nonzero(examples.tokens, axis=2).max(axis=1))[-size:]
     worst = _padding(backend.planner, examples.batch(longest)[0], samples)
     print(f"For a batch of the {size} longest questions: {worst:.2f}\n")
 
-    print("| Plan | Rows | Sentences | Words | Splits | Memory, GiB |\n|---|---|---|---|---|---|")
+    print("| Plan | Uses | Rows | Sentences | Words | Splits | Memory, GiB |\n" + "|---" * 7 + "|")
     for index, plan in enumerate(sorted(samples, key=lambda plan: -plan.numbers(1))):
-        part, memory = samples[plan], ""
+        part, memory = plan.pad(samples[plan][0]), ""
+        shares = part.tokens.any(axis=(1, 2)) / np.float32(size)
+        inputs = [*part, np.zeros(plan.rows, np.int32), shares, np.zeros(2, np.int32)]
         if index < FLAGS.compile:
-            shares = np.full(plan.rows, 1 / size, np.float32)
-            more = np.zeros(plan.rows, np.int32), shares, np.zeros(2, np.int32)
-            compiled = step.experimental_get_compiler_ir(*part, *more, plan=plan)
-            memory = f"{_bytes(compiled) / 2**30:.2f}"
-            if FLAGS.stablehlo:
-                path = Path(FLAGS.stablehlo, f"plan_{index}.mlir")
-                path.parent.mkdir(parents=True, exist_ok=True)
-                path.write_text(compiled(stage="stablehlo"))
-        cells = index, *part.tokens.shape, f"{plan.splits:,}", memory
+            memory = f"{_bytes(step.experimental_get_compiler_ir(*inputs, plan=plan)) / 2**30:.2f}"
+        if FLAGS.stablehlo:
+            path = Path(FLAGS.stablehlo, f"plan_{index}.mlir")
+            _write(path, model, step, inputs, plan, with_results=index < FLAGS.compile)
+        cells = index, len(samples[plan]), *part.tokens.shape, f"{plan.splits:,}", memory
         print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-def _padding(planner: Planner, batch: Batch, samples: dict[Plan, Batch]) -> float:
-    """Also adds a padded part to `samples` for each new plan."""
+def _padding(planner: Planner, batch: Batch, samples: dict[Plan, list[Batch]]) -> float:
+    """Also adds each of the batch's parts to its plan's `samples`."""
     parts = list(planner.parts(batch))
-    samples |= {plan: plan.pad(batch.take(rows)) for rows, plan in parts if plan not in samples}
+    for rows, plan in parts:
+        samples[plan].append(batch.take(rows))
     return sum(plan.splits for _, plan in parts) / real_splits(batch)
+
+
+def _write(
+    path: Path, model: Any, step: Any, inputs: list[np.ndarray], plan: Plan, with_results: bool
+) -> None:
+    """The program, and beside it its arguments: `inputs`, then the weights that it names."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(step.experimental_get_compiler_ir(*inputs, plan=plan)(stage="stablehlo"))
+    weights: dict[str, Any] = {str(i): weight.numpy() for i, weight in enumerate(model.weights)}
+    np.savez(path.parent / "weights.npz", **weights)
+    names = {id(weight.value.handle): str(i) for i, weight in enumerate(model.weights)}
+    captured = step.get_concrete_function(*inputs, plan=plan).captured_inputs
+    more: dict[str, Any] = {"weights": [names[id(handle)] for handle in captured]}
+    if with_results:
+        logits, gradient = step(*inputs, plan=plan)
+        more |= {"logits": logits, "gradient": gradient[::16]}
+    np.savez_compressed(path.with_suffix(".npz"), *inputs, **more)
 
 
 def _bytes(compiled: Any) -> int:
