@@ -58,7 +58,7 @@ def main() -> None:
     for index, plan in enumerate(sorted(samples, key=lambda plan: -plan.numbers(1))):
         part, memory = plan.pad(samples[plan][0]), ""
         shares = part.tokens.any(axis=(1, 2)) / np.float32(size)
-        inputs = [*part, np.zeros(plan.rows, np.int32), shares, np.zeros(2, np.int32)]
+        inputs = [*part, np.zeros(plan.rows, np.int32), np.asarray(shares), np.zeros(2, np.int32)]
         if index < FLAGS.compile:
             memory = f"{_bytes(step.experimental_get_compiler_ir(*inputs, plan=plan)) / 2**30:.2f}"
         if FLAGS.stablehlo:
