@@ -5,7 +5,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from glt_tf.chart import noise
-from glt_tf.chart.regularizers import INTERSECTION_ODDS, NON_SPLITS, Regularizers
+from glt_tf.chart.regularizers import INTERSECTION_ODDS, Regularizers
 from glt_tf.layers.linear import softmax, weighted_sum
 from glt_tf.layers.module_mixture import ModuleMixture
 
@@ -18,12 +18,10 @@ class Tally(NamedTuple):
     modifier: tf.Tensor  # 1 if its last word is one
 
 
-def of_words(
-    boundaries: tf.Tensor, is_modifier: tf.Tensor | bool = False, split_prior: float = 0.0
-) -> Tally:
-    cost = -split_prior * NON_SPLITS * tf.math.log1p(-boundaries)
-    modifier = tf.where(is_modifier, 1.0, tf.zeros_like(boundaries))
-    return Tally(boundaries[..., None], cost[..., None], modifier[..., None])
+def of_words(boundaries: tf.Tensor, is_modifier: tf.Tensor | bool = False) -> Tally:
+    nothing = tf.zeros_like(boundaries)
+    modifier = tf.where(is_modifier, 1.0, nothing)
+    return Tally(boundaries[..., None], nothing[..., None], modifier[..., None])
 
 
 def of_spans(

@@ -86,8 +86,7 @@ class Recurrence:
         tally: Any = ()
         if self._chart.boundaries is not None:
             boundaries = tf.gather(self._chart.boundaries, self._tokens)
-            weight = self._chart.regularizers.split_prior
-            tally = costs.of_words(boundaries, self._modifiers > 0, weight)
+            tally = costs.of_words(boundaries, self._modifiers > 0)
         vectors, meaning, tally = spans.of_words((vectors, meaning, tally))
         nothing, no_weights = each(tf.zeros_like, meaning), vectors[..., :0]
         built = self._to_keep(vectors, meaning, nothing, nothing, no_weights, no_weights, tally)
@@ -125,9 +124,6 @@ class Recurrence:
                 left.tally, right.tally, alpha, beta, weights, real, self._mixture, regularizers
             )
             penalty += spans.total(loss, width)
-            if regularizers.tree_branching:
-                cost = regularizers.tree_branching * noise.branching_loss(alpha, modifiers, width)
-                tally = tally._replace(cost=tally.cost + cost[..., None])
         built = self._to_keep(vectors, meaning, d_left, d_right, alpha, weights, tally)
         left, right = spans.grow(left, right, *self._as_children(vectors, meaning, tally), width)
         return State(width + 1, left, right, (spans.keep(kept, built, width), penalty))

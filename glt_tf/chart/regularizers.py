@@ -3,9 +3,7 @@
 from typing import NamedTuple
 
 INTERSECTION_ODDS = 11 / 3  # against each other module, in the module prior
-NON_SPLITS = 0.3  # in the split prior's fit, each word also counts as not splitting this often
-_ON_TREES = "split_prior", "module_prior", "earlier_splits", "attention_prior", "tree_branching"
-LOSSES = "right_branching", *_ON_TREES
+LOSSES = "right_branching", "split_prior", "module_prior", "earlier_splits", "attention_prior"
 
 
 class Regularizers(NamedTuple):
@@ -19,15 +17,13 @@ class Regularizers(NamedTuple):
         modifiers: Tokens that join the next word. A span that begins with some is asked instead to
             split after the first other word, unless that is its last.
         split_prior: The weight of two cross-entropies. One pulls every span's splits towards the
-            model's `SplitPrior`. The other fits that prior to the splits of the tree's spans,
-            and to `NON_SPLITS`, so that a chance stays high only where the trees insist.
+            model's `SplitPrior`. The other fits that prior to the splits of the tree's spans.
         module_prior: The weight of a cross-entropy that pulls the module weights of the tree's
             spans towards fixed shares. INTERSECTION has the largest, and no module dies out.
         earlier_splits: The weight of a cross-entropy that pulls each split of the tree's spans
             one word to the left, unless it would then follow one of the `modifiers`.
         attention_prior: The weight of -log beta for the left child, at each split of the tree. A
             phrase's vector then keeps of its right child only what the answers need.
-        tree_branching: As `right_branching`, but a span counts by its chance of being in the tree.
     """
 
     dropout: float = 0.0
@@ -38,9 +34,9 @@ class Regularizers(NamedTuple):
     module_prior: float = 0.0
     earlier_splits: float = 0.0
     attention_prior: float = 0.0
-    tree_branching: float = 0.0
 
     @property
     def weighs_trees(self) -> bool:
         """Whether any loss counts a span by its chance of being in the tree."""
-        return any(getattr(self, name) for name in _ON_TREES)
+        losses = self.split_prior, self.module_prior, self.earlier_splits, self.attention_prior
+        return any(losses)

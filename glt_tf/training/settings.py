@@ -11,7 +11,7 @@ from glt_tf.data import task as tasks
 from glt_tf.data.tokenizer import STOP_WORDS
 
 RAMP_STAIRS = 5  # XLA compiles again for each
-SETTLE_RAMP = 0.4  # of the settling part. A sudden pull can cost a rare question its tree for good.
+SETTLE_RAMP = 0.6  # of the settling part. A sudden pull can cost a rare question its tree for good.
 _FADING = (
     "dropout",
     "split_noise",
@@ -19,14 +19,13 @@ _FADING = (
     "split_prior",
     "module_prior",
     "earlier_splits",
-    "tree_branching",
 )
 _RANGES = {
     (1, math.inf): "max_examples batch_size curriculum_patience validate_every",
     (1e-12, math.inf): "learning_rate attach_learning_rate clip_norm",
     (0, math.inf): "warmup_steps weight_decay right_branching attach_split_noise curriculum_start "
     "max_restarts adapt_steps split_prior module_prior split_noise earlier_splits "
-    "attention_prior tree_branching",
+    "attention_prior",
     (0, 1): "decay_fraction attach_fraction attach_ramp keep_best_from curriculum_accuracy "
     "prior_from prior_accuracy settle_fraction least_gain fade_fraction",
     (0, 0.999999): "beta_2 average_decay dropout attach_dropout",
@@ -161,7 +160,6 @@ class TrainSettings:
         attention_prior: The pull on a tree's phrases to attend to their left children.
         fade_fraction: The last part of the run, in which the priors, noise and dropout fade out.
         narrow_visual: Until prior_from, a new model's VISUAL sees its anchor child's objects alone.
-        tree_branching: Replaces right_branching while settling. It pulls on a tree's spans alone.
     """
 
     seed: int = 0
@@ -205,7 +203,6 @@ class TrainSettings:
     attention_prior: float = 0.0
     fade_fraction: float = 0.0
     narrow_visual: bool = False
-    tree_branching: float = 0.0
 
     def __post_init__(self) -> None:
         for (least, most), names in _RANGES.items():
@@ -215,8 +212,6 @@ class TrainSettings:
             raise InputError("adapt_steps needs init_from")
         if self.settle_fraction and (self.attach_fraction or not self.split_prior):
             raise InputError("settle_fraction needs a split_prior, and no attach_fraction")
-        if self.tree_branching and not self.settle_fraction:
-            raise InputError("tree_branching needs a settle_fraction")
         if self.narrow_visual and not self.prior_from:
             raise InputError("narrow_visual needs prior_from")
         _ = self.required_accuracy
@@ -284,11 +279,9 @@ class TrainSettings:
         always = Regularizers(share * self.dropout, noise, 0.0, (), *priors)
         if step >= self.settle_step:
             ramp = SETTLE_RAMP * (self.steps - self.settle_step)
-            share = _phased_in(step - self.settle_step, ramp)
             return always._replace(
                 split_prior=0.0,
-                right_branching=0.0 if self.tree_branching else self.right_branching,
-                tree_branching=share**2 * self.tree_branching,
+                right_branching=_phased_in(step - self.settle_step, ramp) * self.right_branching,
                 earlier_splits=self.earlier_splits,
             )
         if step < self.attach_step:

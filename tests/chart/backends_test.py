@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from glt_tf.chart.plans import Plan, Planner
-from glt_tf.chart.regularizers import NON_SPLITS, Regularizers
+from glt_tf.chart.regularizers import Regularizers
 from glt_tf.models import kernel_backend
 from glt_tf.models.backends import make_backend
 from glt_tf.models.flat import assign_flat, flat_gradient, flatten
@@ -44,7 +44,6 @@ GROUPED = Regularizers(
     module_prior=0.1,
     earlier_splits=0.09,
     attention_prior=0.08,
-    tree_branching=0.06,
 )
 
 
@@ -105,31 +104,6 @@ def test_the_attention_prior_is_the_cost_of_attending_to_the_right_child():
     left, right = (recursion.array(model.composition.attention) * words).sum(axis=1)
     penalty = model.logits_and_penalty(*batch, regularizers=Regularizers(attention_prior=0.5))[1]
     assert float(penalty[0]) == pytest.approx(0.5 * np.log1p(np.exp(right - left)), abs=1e-5)
-
-
-def test_tree_branching_counts_a_span_by_its_chance_of_being_in_the_tree():
-    """Of "a b c d", only "a b c", "b c d" and the whole have a choice of splits."""
-    model, (batch, answers) = model_for(SMALL), random_batch([[4]], [2])
-    alpha = np.asarray(model.explain(*batch)[1][0])[0, 0]  # [widths, starts, splits]
-    whole, (a_b_c, b_c_d) = alpha[3, 0], alpha[2, :2, 0]
-    expected = -np.log([whole[0], a_b_c, b_c_d]) @ [1, whole[2], whole[0]]
-    losses = Regularizers(tree_branching=1.0)
-    penalty = model.logits_and_penalty(*batch, regularizers=losses)[1]
-    assert float(penalty[0]) == pytest.approx(expected, abs=1e-4)
-    kernel, graph = (
-        backend_for(SMALL, name).gradients(batch, answers, losses, 0)[1]
-        for name in ("kernel", "graph")
-    )
-    assert_same_gradients(model, kernel, graph)
-
-
-def test_each_word_counts_against_its_own_chance_of_a_split():
-    """Two words have one split, so nothing else of the split prior's loss is left."""
-    model, (batch, _) = model_for(SMALL), random_batch([[2], [1, 2]], [2, 3])
-    chances = np.where(batch.tokens != 0, model.split_prior(batch.tokens), 0)
-    penalty = model.logits_and_penalty(*batch, regularizers=Regularizers(split_prior=0.5))[1]
-    expected = -0.5 * NON_SPLITS * np.log1p(-chances).sum(axis=(1, 2))
-    np.testing.assert_allclose(penalty, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", ["graph", "xla"])

@@ -285,7 +285,8 @@ def test_noise_is_phased_in_and_the_split_prior_hardens_at_the_end():
     at = settings.regularizers_at
     assert [at(step).split_noise for step in (249, 250, 300, 499, 999)] == [0, 0.2, 0.4, 1, 1]
     assert [at(step).split_prior for step in (249, 250, 499, 500)] == [0, 0.01, 0.01, 0]
-    assert [at(step).right_branching for step in (499, 500)] == [0, settings.right_branching]
+    pulls = [at(step).right_branching / settings.right_branching for step in (499, 500, 739, 740)]
+    assert pulls == pytest.approx([0, 0.2, 0.8, 1])
     with pytest.raises(InputError, match="needs a split_prior"):
         TrainSettings(settle_fraction=0.5)
 
@@ -294,17 +295,6 @@ def test_splits_are_pulled_earlier_while_settling():
     settings = dataclasses.replace(SETTLING, max_examples=1000, batch_size=1, earlier_splits=0.5)
     at = settings.regularizers_at
     assert [at(step).earlier_splits for step in (499, 500, 999)] == [0, 0.5, 0.5]
-
-
-def test_tree_branching_replaces_right_branching_while_settling_and_is_phased_in_and_out():
-    settings = dataclasses.replace(
-        SETTLING, max_examples=1000, batch_size=1, tree_branching=0.5, fade_fraction=0.1
-    )
-    at = [settings.regularizers_at(step) for step in (499, 500, 540, 660, 900, 999)]
-    assert [each.tree_branching for each in at] == pytest.approx([0, 0.02, 0.08, 0.5, 0.4, 0])
-    assert not any(each.right_branching for each in at)
-    with pytest.raises(InputError, match="needs a settle_fraction"):
-        TrainSettings(tree_branching=0.5)
 
 
 def test_all_but_the_attention_prior_fades_and_the_kept_checkpoint_is_from_then():

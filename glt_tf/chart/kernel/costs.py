@@ -12,7 +12,7 @@ from glt_tf.chart.kernel.inputs import (
 )
 from glt_tf.chart.kernel.layout import Layout
 from glt_tf.chart.kernel.tables import Needs, Text, TextGradients
-from glt_tf.chart.regularizers import INTERSECTION_ODDS, NON_SPLITS, Regularizers
+from glt_tf.chart.regularizers import INTERSECTION_ODDS, Regularizers
 
 _SHUT = -5e3  # A module that is left out has a lower bias than this.
 
@@ -36,8 +36,6 @@ def add_costs(
         splits = range(first, first + phrases.width[phrase] - 1)
         uses, in_trees = phrases.uses[phrase], needs.phrase_chance[phrase]
         if phrases.width[phrase] == 1:
-            word, weight = phrases.token[phrase], regularizers.split_prior * NON_SPLITS
-            d_weights.boundaries[word] += weight * uses / (ONE - chances[word])
             continue
 
         if regularizers.module_prior > 0 and layout.variant.grounded:
@@ -46,11 +44,10 @@ def add_costs(
                 gap = text.gates[base + module] - shares[module]
                 d_text.gates[base + module] += regularizers.module_prior * in_trees * gap
 
-        branching = regularizers.right_branching * uses + regularizers.tree_branching * in_trees
-        if branching > 0:
+        if regularizers.right_branching > 0:
             for split in splits:
                 gap = text.alpha[split] - (split == phrases.wanted_split[phrase])
-                d_text.score[split] += branching * gap
+                d_text.score[split] += regularizers.right_branching * uses * gap
 
         if regularizers.earlier_splits > 0:
             for split in range(first + 1, first + phrases.width[phrase] - 1):

@@ -26,7 +26,7 @@ REPEATED = [
     "layers/width_norm.py",
 ]
 # Their `source_digest`. After editing one, make the kernel agree with it, and then update this.
-REPEATED_DIGEST = "8e68df0f0276ca43"
+REPEATED_DIGEST = "4cdddb78d9145fc3"
 
 
 def source_digest() -> str:

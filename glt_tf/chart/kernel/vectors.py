@@ -173,9 +173,8 @@ def _d_compose(
 ) -> None:
     phrases, projected, d_projected = layout.phrases, text.projected, d_text.projected
     pull = regularizers.right_branching + regularizers.split_prior + regularizers.earlier_splits
-    pull += regularizers.tree_branching
     for phrase in range(start, stop):
-        chance = ONE if pull > 0 else needs.phrase_chance[phrase]  # Those losses reach any split.
+        chance = ONE if pull > 0 else needs.phrase_chance[phrase]  # Those losses are on every span.
         if chance == 0:
             continue
         vector, d_vector = load(text.vectors, phrase, 0), load(d_text.vectors, phrase, 0)
