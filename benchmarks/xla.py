@@ -81,7 +81,9 @@ def _write(
 ) -> None:
     """The program, and beside it its arguments: `inputs`, then the weights that it names."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(step.experimental_get_compiler_ir(*inputs, plan=plan)(stage="stablehlo"))
+    program = step.experimental_get_compiler_ir(*inputs, plan=plan)(stage="stablehlo")
+    # StableHLO has no copy, and JAX 0.11 refuses XLA's. Converting to the same type does as well.
+    path.write_text(program.replace("= mhlo.copy ", "= stablehlo.convert "))
     weights: dict[str, Any] = {str(i): weight.numpy() for i, weight in enumerate(model.weights)}
     np.savez(path.parent / "weights.npz", **weights)
     names = {id(weight.value.handle): str(i) for i, weight in enumerate(model.weights)}

@@ -11,7 +11,6 @@ from glt_tf.data import task as tasks
 from glt_tf.data.tokenizer import STOP_WORDS
 
 RAMP_STAIRS = 5  # XLA compiles again for each
-SETTLE_RAMP = 0.6  # of the settling part. A sudden pull can cost a rare question its tree for good.
 _FADING = (
     "dropout",
     "split_noise",
@@ -278,10 +277,9 @@ class TrainSettings:
         priors = (self.split_prior, self.module_prior) if step >= first else (0.0, 0.0)
         always = Regularizers(share * self.dropout, noise, 0.0, (), *priors)
         if step >= self.settle_step:
-            ramp = SETTLE_RAMP * (self.steps - self.settle_step)
             return always._replace(
                 split_prior=0.0,
-                right_branching=_phased_in(step - self.settle_step, ramp) * self.right_branching,
+                right_branching=self.right_branching,
                 earlier_splits=self.earlier_splits,
             )
         if step < self.attach_step:

@@ -285,8 +285,7 @@ def test_noise_is_phased_in_and_the_split_prior_hardens_at_the_end():
     at = settings.regularizers_at
     assert [at(step).split_noise for step in (249, 250, 300, 499, 999)] == [0, 0.2, 0.4, 1, 1]
     assert [at(step).split_prior for step in (249, 250, 499, 500)] == [0, 0.01, 0.01, 0]
-    pulls = [at(step).right_branching / settings.right_branching for step in (499, 500, 739, 740)]
-    assert pulls == pytest.approx([0, 0.2, 0.8, 1])
+    assert [at(step).right_branching for step in (499, 500)] == [0, settings.right_branching]
     with pytest.raises(InputError, match="needs a split_prior"):
         TrainSettings(settle_fraction=0.5)
 
