@@ -54,6 +54,10 @@ def main() -> None:
     worst = _padding(backend.planner, examples.batch(longest)[0], samples)
     print(f"For a batch of the {size} longest questions: {worst:.2f}\n")
 
+    if FLAGS.stablehlo:
+        Path(FLAGS.stablehlo).mkdir(parents=True, exist_ok=True)
+        weights: dict[str, Any] = {str(i): each.numpy() for i, each in enumerate(model.weights)}
+        np.savez(Path(FLAGS.stablehlo, "weights.npz"), **weights)
     print("| Plan | Uses | Rows | Sentences | Words | Splits | Memory, GiB |\n" + "|---" * 7 + "|")
     for index, plan in enumerate(sorted(samples, key=lambda plan: -plan.numbers(1))):
         part, memory = plan.pad(samples[plan][0]), ""
@@ -80,12 +84,9 @@ def _write(
     path: Path, model: Any, step: Any, inputs: list[np.ndarray], plan: Plan, with_results: bool
 ) -> None:
     """The program, and beside it its arguments: `inputs`, then the weights that it names."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     program = step.experimental_get_compiler_ir(*inputs, plan=plan)(stage="stablehlo")
     # StableHLO has no copy, and JAX 0.11 refuses XLA's. Converting to the same type does as well.
     path.write_text(program.replace("= mhlo.copy ", "= stablehlo.convert "))
-    weights: dict[str, Any] = {str(i): weight.numpy() for i, weight in enumerate(model.weights)}
-    np.savez(path.parent / "weights.npz", **weights)
     names = {id(weight.value.handle): str(i) for i, weight in enumerate(model.weights)}
     captured = step.get_concrete_function(*inputs, plan=plan).captured_inputs
     more: dict[str, Any] = {"weights": [names[id(handle)] for handle in captured]}

@@ -32,14 +32,13 @@ def fill_head(
     head: Head,
     gelu: bool,
 ) -> None:
-    """From the roots to the logits. Without `gelu`, the activation is tanh."""
+    """Fills `head`, which starts at zero. Without `gelu`, the activation is tanh."""
     held, rows = sets.denotations, head.rows.view(np.float32)
     hidden_size = rows.shape[1] // 3
     counts = 2 * hidden_size
     for question, root in enumerate(layout.root):
         vector, inputs = load(text.vectors, layout.spans.phrase[root], 0), head.inputs[question]
         pooled = difference = zeros_like(vector)
-        inputs[counts : counts + 3] = 0
         for index in range(layout.num_objects[question]):
             each = load(weights.objects, question * sets.slots + index, VECTOR)
             pooled += held[root, OWN, index] * each
