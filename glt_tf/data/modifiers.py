@@ -1,4 +1,4 @@
-"""Finds the words that a sentence can do without, such as adjectives, from its text alone."""
+"""Finds from text alone which words lean on the next one, as adjectives do, and which cannot."""
 
 import collections
 
@@ -22,3 +22,10 @@ def find_modifiers(tokens: np.ndarray) -> tuple[int, ...]:
             rest = words[at - 2 : at] + words[at + 1 : at + 3]
             uses[words[at]].append(rest[:3] in seen and rest[1:] in seen)
     return tuple(sorted(token for token, each in uses.items() if np.mean(each) > OPTIONAL_SHARE))
+
+
+def find_last_words(tokens: np.ndarray) -> set[int]:
+    """The tokens that end a sentence of `tokens` [questions, sentences, words], where 0 pads."""
+    rows = tokens.reshape(-1, tokens.shape[-1])
+    last = rows[np.arange(len(rows)), np.count_nonzero(rows, axis=1) - 1]
+    return set(last.tolist()) - {0}

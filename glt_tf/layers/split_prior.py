@@ -11,7 +11,7 @@ from glt_tf.layers.base import Layer
 INITIAL_LOGIT = 0.85  # at a bias of 0. Stored biases are measured from it.
 FIRST_LOGIT = -1.75  # a chance of 0.15. From 0.7, the chances of adjectives often stay high.
 MAX_LOGIT = 5.0  # No split is ever ruled out, so one that the answers need can still be found.
-JOINING = 0.9  # of the median chance. Adjectives fall below it, and nouns and relations stay above.
+JOINING = 0.9  # of the median chance. Most adjectives fall below it, and relations stay above.
 SPEED = 4.0  # The optimiser moves every weight about as fast, and these have further to go.
 
 

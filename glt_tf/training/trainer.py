@@ -14,7 +14,7 @@ import tensorflow as tf
 import tqdm
 
 from glt_tf.core.errors import DivergedError, InputError
-from glt_tf.data.modifiers import find_modifiers
+from glt_tf.data.modifiers import find_last_words, find_modifiers
 from glt_tf.data.stream import Stream
 from glt_tf.data.training_data import TrainingData
 from glt_tf.models import saved
@@ -170,7 +170,7 @@ class Trainer:
         seed = settings.seed * 1_000_000_007 + step
         regularizers = settings.regularizers_at(step)._replace(modifiers=self._modifiers)
         if step >= settings.settle_step and hasattr(self._model, "split_prior"):
-            regularizers = regularizers._replace(modifiers=self._model.split_prior.joining_words())
+            regularizers = regularizers._replace(modifiers=self._joining_words())
         gradient, (accuracy, loss), stop = self._replicas.step(
             shards, settings.batch_size, regularizers, seed, stop
         )
@@ -197,6 +197,15 @@ class Trainer:
         bar.update(settings.batch_size)
         after = dataclasses.replace(progress, step=step + 1, position=position)
         return dataclasses.replace(after, curriculum=curriculum), stop
+
+    def _joining_words(self) -> tuple[int, ...]:
+        """The split prior's. A word that can end a sentence ends a phrase, whatever its chance."""
+        words = self._model.split_prior.joining_words()
+        return tuple(word for word in words if word not in self._last_words)
+
+    @functools.cached_property
+    def _last_words(self) -> set[int]:
+        return find_last_words(self._data.make_block(0).tokens)
 
     def _validate(self, progress: Progress) -> tuple[Progress, float]:
         """Scores the averaged weights, keeps them if they are the best, and gives the accuracy."""

@@ -16,7 +16,7 @@ from glt_tf.core.errors import DivergedError, InputError
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.layers import split_prior
 from glt_tf.models.kernel_backend import KernelBackend
-from glt_tf.models.saved import find_model
+from glt_tf.models.saved import ModelSpec, find_model
 from glt_tf.tasks.clevr.file_data import file_data, find_training_file
 from glt_tf.tasks.clevr.generator.writer import write_data_set
 from glt_tf.tasks.clevr.scenes import SceneFile
@@ -343,6 +343,21 @@ def test_a_model_gains_a_split_prior_whose_joining_words_reach_the_hard_loss(
     train(tmp_path, config, dataclasses.replace(SETTLING, keep_best_from=1), files)
     assert not any(seen[: SETTLING.settle_step]) and all(seen[SETTLING.settle_step :])
     assert np.ptp(glt_tf.load(tmp_path).model.split_prior.bias.numpy()) > 0
+
+
+def test_a_word_that_can_end_a_sentence_never_joins_the_next(tmp_path, files, monkeypatch):
+    seen, gradients = set(), KernelBackend.gradients
+
+    def record(backend, batch, answers, regularizers, seed):
+        seen.update(regularizers.modifiers)
+        return gradients(backend, batch, answers, regularizers, seed)
+
+    monkeypatch.setattr(KernelBackend, "gradients", record)
+    monkeypatch.setattr(split_prior, "JOINING", 100.0)  # Every word is below the bar.
+    train(tmp_path, SMALL, SETTLING, files)
+    words = ModelSpec.read(tmp_path).vocabulary.words
+    joining = {words[token] for token in seen}
+    assert {"red", "large"} <= joining and not joining & {"thing", "objects", "cube"}
 
 
 @pytest.mark.parametrize(("anchor", "other_row"), [("right", 0), ("left", 1)])
