@@ -6,6 +6,8 @@ import numpy as np
 
 # Of a word's uses. On CLEVR, adjectives are over 0.8, and nouns and relations under 0.1.
 OPTIONAL_SHARE = 0.5
+# Likewise. Nouns are over 0.16, and adjectives under 0.09 even with "Is the cube red?".
+LAST_SHARE = 0.12
 
 
 def find_modifiers(tokens: np.ndarray) -> tuple[int, ...]:
@@ -25,7 +27,9 @@ def find_modifiers(tokens: np.ndarray) -> tuple[int, ...]:
 
 
 def find_last_words(tokens: np.ndarray) -> set[int]:
-    """The tokens that end a sentence of `tokens` [questions, sentences, words], where 0 pads."""
+    """The tokens that often end a sentence. `tokens` is as in `find_modifiers`."""
     rows = tokens.reshape(-1, tokens.shape[-1])
     last = rows[np.arange(len(rows)), np.count_nonzero(rows, axis=1) - 1]
-    return set(last.tolist()) - {0}
+    uses = np.bincount(rows.ravel())
+    is_often_last = np.bincount(last, minlength=len(uses)) > LAST_SHARE * uses
+    return set(np.flatnonzero(is_often_last).tolist()) - {0}

@@ -91,6 +91,9 @@ class Trainer:
         self._modifiers: tuple[int, ...] = ()
         if settings.group_modifiers:
             self._modifiers = find_modifiers(data.make_block(0).tokens)
+        self._last_words: set[int] = set()
+        if settings.settle_fraction:
+            self._last_words = find_last_words(data.make_block(0).tokens)
         narrows = settings.narrow_visual and not settings.init_from
         self._narrowed = _narrowing_mask(self._model) if narrows else None
 
@@ -199,13 +202,9 @@ class Trainer:
         return dataclasses.replace(after, curriculum=curriculum), stop
 
     def _joining_words(self) -> tuple[int, ...]:
-        """The split prior's. A word that can end a sentence ends a phrase, whatever its chance."""
+        """The split prior's, without those that often end a sentence, and so a phrase."""
         words = self._model.split_prior.joining_words()
         return tuple(word for word in words if word not in self._last_words)
-
-    @functools.cached_property
-    def _last_words(self) -> set[int]:
-        return find_last_words(self._data.make_block(0).tokens)
 
     def _validate(self, progress: Progress) -> tuple[Progress, float]:
         """Scores the averaged weights, keeps them if they are the best, and gives the accuracy."""

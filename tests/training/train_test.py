@@ -345,7 +345,7 @@ def test_a_model_gains_a_split_prior_whose_joining_words_reach_the_hard_loss(
     assert np.ptp(glt_tf.load(tmp_path).model.split_prior.bias.numpy()) > 0
 
 
-def test_a_word_that_can_end_a_sentence_never_joins_the_next(tmp_path, files, monkeypatch):
+def test_a_word_that_often_ends_a_sentence_never_joins_the_next(tmp_path, files, monkeypatch):
     seen, gradients = set(), KernelBackend.gradients
 
     def record(backend, batch, answers, regularizers, seed):
