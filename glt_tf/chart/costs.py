@@ -33,6 +33,7 @@ def of_spans(
     real: tf.Tensor | None,
     mixture: ModuleMixture | None,
     regularizers: Regularizers,
+    denotations: tf.Tensor | None = None,
 ) -> tuple[Tally, tf.Tensor]:
     """New spans' tallies, and the loss [rows, starts] that counts even outside the tree.
 
@@ -44,6 +45,7 @@ def of_spans(
         real: Which splits are not padding, unless all.
         mixture: The layer that gave those weights, if the model has objects.
         regularizers: The losses' weights.
+        denotations: The new spans', if the model has objects. [rows, starts, objects]
     """
     chosen = tf.stop_gradient(tf.cast(alpha, tf.float32))
     cost = weighted_sum(chosen, left.cost + right.cost)
@@ -57,6 +59,9 @@ def of_spans(
         cost += regularizers.earlier_splits * _cross_entropy(earlier, alpha)[..., None]
     if regularizers.attention_prior and beta is not None:
         cost += regularizers.attention_prior * _cross_entropy(chosen, beta)[..., None]
+    if regularizers.crisp_sets and denotations is not None:
+        own = tf.cast(denotations, tf.float32)
+        cost += regularizers.crisp_sets * tf.reduce_sum(own * (1 - own), axis=2, keepdims=True)
     prior = _prior(tf.squeeze(left.boundary, 3), real)
     cost += regularizers.split_prior * _cross_entropy(chosen, prior)[..., None]
     loss = regularizers.split_prior * _cross_entropy(tf.stop_gradient(prior), alpha)

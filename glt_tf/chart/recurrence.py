@@ -119,9 +119,17 @@ class Recurrence:
             penalty += spans.total(loss, width)
         tally: Any = ()
         if left.tally:
-            beta = left_attention(left.side, right.side)
+            beta, own = left_attention(left.side, right.side), meaning.get(DENOTATION)
             tally, loss = costs.of_spans(
-                left.tally, right.tally, alpha, beta, weights, real, self._mixture, regularizers
+                left.tally,
+                right.tally,
+                alpha,
+                beta,
+                weights,
+                real,
+                self._mixture,
+                regularizers,
+                own,
             )
             penalty += spans.total(loss, width)
         built = self._to_keep(vectors, meaning, d_left, d_right, alpha, weights, tally)

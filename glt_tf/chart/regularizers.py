@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 INTERSECTION_ODDS = 11 / 3  # against each other module, in the module prior
-LOSSES = "right_branching", "split_prior", "module_prior", "earlier_splits", "attention_prior"
+_ON_TREES = "split_prior", "module_prior", "earlier_splits", "attention_prior", "crisp_sets"
+LOSSES = "right_branching", *_ON_TREES
 
 
 class Regularizers(NamedTuple):
@@ -24,6 +25,8 @@ class Regularizers(NamedTuple):
             one word to the left, unless it would then follow one of the `modifiers`.
         attention_prior: The weight of -log beta for the left child, at each split of the tree. A
             phrase's vector then keeps of its right child only what the answers need.
+        crisp_sets: The weight of d (1 - d), summed over the denotation d of each of the tree's
+            phrases. An object is then in the set or out, and a grade between carries no message.
     """
 
     dropout: float = 0.0
@@ -34,9 +37,9 @@ class Regularizers(NamedTuple):
     module_prior: float = 0.0
     earlier_splits: float = 0.0
     attention_prior: float = 0.0
+    crisp_sets: float = 0.0
 
     @property
     def weighs_trees(self) -> bool:
         """Whether any loss counts a span by its chance of being in the tree."""
-        losses = self.split_prior, self.module_prior, self.earlier_splits, self.attention_prior
-        return any(losses)
+        return any(getattr(self, name) for name in _ON_TREES)

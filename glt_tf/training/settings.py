@@ -18,13 +18,14 @@ _FADING = (
     "split_prior",
     "module_prior",
     "earlier_splits",
+    "crisp_sets",
 )
 _RANGES = {
     (1, math.inf): "max_examples batch_size curriculum_patience validate_every",
     (1e-12, math.inf): "learning_rate attach_learning_rate clip_norm",
     (0, math.inf): "warmup_steps weight_decay right_branching attach_split_noise curriculum_start "
     "max_restarts adapt_steps split_prior module_prior split_noise earlier_splits "
-    "attention_prior",
+    "attention_prior crisp_sets",
     (0, 1): "decay_fraction attach_fraction attach_ramp keep_best_from curriculum_accuracy "
     "prior_from prior_accuracy settle_fraction least_gain fade_fraction",
     (0, 0.999999): "beta_2 average_decay dropout attach_dropout",
@@ -159,6 +160,7 @@ class TrainSettings:
         attention_prior: The pull on a tree's phrases to attend to their left children.
         fade_fraction: The last part of the run, in which the priors, noise and dropout fade out.
         narrow_visual: Until prior_from, a new model's VISUAL sees its anchor child's objects alone.
+        crisp_sets: From prior_from, the pull on a tree's denotations towards 0 or 1.
     """
 
     seed: int = 0
@@ -202,6 +204,7 @@ class TrainSettings:
     attention_prior: float = 0.0
     fade_fraction: float = 0.0
     narrow_visual: bool = False
+    crisp_sets: float = 0.0
 
     def __post_init__(self) -> None:
         for (least, most), names in _RANGES.items():
@@ -276,6 +279,8 @@ class TrainSettings:
         noise = share * self.split_noise
         priors = (self.split_prior, self.module_prior) if step >= first else (0.0, 0.0)
         always = Regularizers(share * self.dropout, noise, 0.0, (), *priors)
+        if step >= first:
+            always = always._replace(crisp_sets=self.crisp_sets)
         if step >= self.settle_step:
             return always._replace(
                 split_prior=0.0,

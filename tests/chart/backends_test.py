@@ -44,6 +44,7 @@ GROUPED = Regularizers(
     module_prior=0.1,
     earlier_splits=0.09,
     attention_prior=0.08,
+    crisp_sets=0.06,
 )
 
 
@@ -104,6 +105,17 @@ def test_the_attention_prior_is_the_cost_of_attending_to_the_right_child():
     left, right = (recursion.array(model.composition.attention) * words).sum(axis=1)
     penalty = model.logits_and_penalty(*batch, regularizers=Regularizers(attention_prior=0.5))[1]
     assert float(penalty[0]) == pytest.approx(0.5 * np.log1p(np.exp(right - left)), abs=1e-5)
+
+
+def test_crisp_sets_charge_each_phrase_by_its_chance_of_being_in_the_tree():
+    model, (batch, _) = model_for(SMALL), random_batch([[3]], [4])
+    trace = model.explain(*batch)[1]
+    after_first, after_second = np.asarray(trace.splits)[0, 0, 2, 0, :2]
+    sets = np.asarray(trace.denotations)[0, 0]  # [width - 1, start, objects]
+    costs = (sets * (1 - sets)).sum(axis=2)
+    expected = costs[2, 0] + after_first * costs[1, 1] + after_second * costs[1, 0]
+    penalty = model.logits_and_penalty(*batch, regularizers=Regularizers(crisp_sets=0.5))[1]
+    assert float(penalty[0]) == pytest.approx(0.5 * expected, abs=1e-5)
 
 
 @pytest.mark.parametrize("name", ["graph", "xla"])

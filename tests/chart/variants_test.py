@@ -13,7 +13,7 @@ from tests.chart import recursion
 from tests.support import SMALL, assert_same_gradients, eagerly, random_batch, random_model
 
 LOSSES = Regularizers(
-    right_branching=0.05, split_prior=0.07, module_prior=0.1, attention_prior=0.08
+    right_branching=0.05, split_prior=0.07, module_prior=0.1, attention_prior=0.08, crisp_sets=0.06
 )
 VARIANTS = {
     "two_modules_left": {"modules": ("VISUAL", "SKIP"), "visual_anchor": "left"},

@@ -296,6 +296,12 @@ def test_splits_are_pulled_earlier_while_settling():
     assert [at(step).earlier_splits for step in (499, 500, 999)] == [0, 0.5, 0.5]
 
 
+def test_sets_are_pulled_crisp_from_the_priors_until_the_fade():
+    changes = {"prior_from": 0.2, "fade_fraction": 0.1, "crisp_sets": 0.5}
+    at = dataclasses.replace(SETTLING, max_examples=1000, batch_size=1, **changes).regularizers_at
+    assert [at(step).crisp_sets for step in (199, 200, 899, 999)] == [0, 0.5, 0.5, 0]
+
+
 def test_all_but_the_attention_prior_fades_and_the_kept_checkpoint_is_from_then():
     settings = dataclasses.replace(SETTLING, max_examples=1000, batch_size=1, attention_prior=0.3)
     fading = dataclasses.replace(settings, fade_fraction=0.1)

@@ -11,10 +11,21 @@ from glt_tf.chart.kernel.inputs import (
     ChartWeights,
 )
 from glt_tf.chart.kernel.layout import Layout
-from glt_tf.chart.kernel.tables import Needs, Text, TextGradients
+from glt_tf.chart.kernel.tables import OWN, Needs, Sets, Text, TextGradients
 from glt_tf.chart.regularizers import INTERSECTION_ODDS, Regularizers
 
 _SHUT = -5e3  # A module that is left out has a lower bias than this.
+
+
+@entry_point
+def add_set_costs(layout: Layout, needs: Needs, sets: Sets, d_sets: Sets, weight: float) -> None:
+    """`crisp_sets`, which must come before the denotations' backward pass."""
+    for span in range(len(needs.chance)):
+        if needs.chance[span] == 0 or layout.phrases.width[layout.spans.phrase[span]] == 1:
+            continue
+        for index in range(layout.num_objects[layout.spans.question[span]]):
+            slope = ONE - 2 * sets.denotations[span, OWN, index]
+            d_sets.denotations[span, OWN, index] += weight * needs.chance[span] * slope
 
 
 @entry_point

@@ -26,7 +26,7 @@ REPEATED = [
     "layers/width_norm.py",
 ]
 # Their `source_digest`. After editing one, make the kernel agree with it, and then update this.
-REPEATED_DIGEST = "4cdddb78d9145fc3"
+REPEATED_DIGEST = "2b73d2238b867e5c"
 
 
 def source_digest() -> str:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import threadpoolctl
 
-from glt_tf.chart.kernel.costs import add_costs
+from glt_tf.chart.kernel.costs import add_costs, add_set_costs
 from glt_tf.chart.kernel.denotations import backpropagate_denotations, fill_denotations
 from glt_tf.chart.kernel.head import backpropagate_head, backpropagate_loss, fill_head
 from glt_tf.chart.kernel.inputs import ChartWeights, HeadWeights, Transposed, Variant
@@ -153,6 +153,8 @@ class Kernel:
             gradients = d_weights, d_text, d_sets
             backpropagate_head(layout, done.weights, done.sets, done.head, *gradients, d_answering)
             if self._variant.grounded:
+                if regularizers.crisp_sets:
+                    add_set_costs(layout, done.needs, done.sets, d_sets, regularizers.crisp_sets)
                 backpropagate_denotations(*given, done.sets, transposed, *gradients, self._gelu)
             add_costs(*given, d_weights, d_text, regularizers)
             backpropagate_vectors(*given, transposed, d_weights, d_text, regularizers, self._gelu)
