@@ -277,10 +277,13 @@ class TrainSettings:
         first = self.prior_step
         share = _phased_in(step - first, self.settle_step - first) if self.split_noise else 1
         noise = share * self.split_noise
-        priors = (self.split_prior, self.module_prior) if step >= first else (0.0, 0.0)
-        always = Regularizers(share * self.dropout, noise, 0.0, (), *priors)
+        always = Regularizers(share * self.dropout, noise)
         if step >= first:
-            always = always._replace(crisp_sets=self.crisp_sets)
+            always = always._replace(
+                split_prior=self.split_prior,
+                module_prior=self.module_prior,
+                crisp_sets=self.crisp_sets,
+            )
         if step >= self.settle_step:
             return always._replace(
                 split_prior=0.0,
