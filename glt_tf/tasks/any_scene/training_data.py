@@ -29,6 +29,7 @@ from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY
 from glt_tf.tasks.any_scene.language import tokens
 from glt_tf.tasks.any_scene.language.linker import link
 from glt_tf.tasks.any_scene.language.words import question_words
+from glt_tf.tasks.any_scene.questions import read_questions
 from glt_tf.tasks.any_scene.scene import LabelledScene
 from glt_tf.tasks.any_scene.settings import WorldSettings
 from glt_tf.tasks.any_scene.task import AnyScene
@@ -171,7 +172,7 @@ def _gqa_examples(folder: Path) -> ByScene:
 def _file_examples(path: Path, scenes: files.SceneFile) -> ByScene:
     found: ByScene = collections.defaultdict(list)
     skipped = Skipped()
-    rows = sorted(files.read_questions(path), key=lambda q: str(q.image_index))
+    rows = sorted(read_questions(path), key=lambda q: str(q.image_index))
     for question in tqdm.tqdm(rows, "Reading questions", unit="", delay=2, leave=False):
         try:
             scene = (
