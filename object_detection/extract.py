@@ -16,7 +16,7 @@ from glt_tf.data.objects import REGION_FEATURES, SCENE_GRAPH
 
 FLAGS = flags.FlagValues()
 define_detector_flag(FLAGS)
-flags.DEFINE_string("images", None, "A folder of PNG and JPEG images.", FLAGS)
+flags.DEFINE_string("images", None, "A folder of pictures.", FLAGS)
 flags.DEFINE_string("exclude", None, "A file that lists images to leave out.", FLAGS)
 flags.DEFINE_string("output", None, "The feature file, or your own detector's scene file.", FLAGS)
 flags.DEFINE_enum(

@@ -34,7 +34,7 @@ def define_source_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("glossary", None, "Kinds, keys and synonyms for your labels.", values)
     flags.DEFINE_string("features", None, "An HDF5 feature file, in place of --scenes.", values)
     flags.DEFINE_string("images", None, "A folder of pictures, in place of --scenes.", values)
-    flags.DEFINE_string("image", None, "A PNG or JPEG picture, in place of --scenes.", values)
+    flags.DEFINE_string("image", None, "A picture, in place of --scenes.", values)
     flags.DEFINE_integer(
         "image_index", None, "Which of --scenes, --features or --images.", 0, None, values
     )

@@ -7,11 +7,10 @@ from pathlib import Path
 
 from glt_tf.core.errors import InputError
 from glt_tf.core.reading import lines_of, open_text
-from glt_tf.data.identity import Catalog, Entry, Key, number_in
-from glt_tf.data.identity import stem_of as stem_of
+from glt_tf.data.identity import Catalog, Entry, Key, number_in, stem_of
 from glt_tf.data.objects import Objects
+from glt_tf.data.pictures import picture_suffixes
 
-SUFFIXES = (".png", ".jpg", ".jpeg")
 _log = logging.getLogger("glt_tf.detection")
 
 
@@ -33,20 +32,21 @@ class ImageFolder:
     """
 
     def __init__(self, path: Path, exclude: Collection[str] = ()) -> None:
-        is_picture = path.is_file() and path.suffix.lower() in SUFFIXES
+        suffixes = picture_suffixes()
+        is_picture = path.is_file() and path.suffix.lower() in suffixes
         if not (path.is_dir() or is_picture):
             raise InputError(f"{path}: {'is a file, not a' if path.exists() else 'no such'} folder")
         self.path = path.parent if is_picture else path
         found = [path] if is_picture else path.rglob("*")
         found = [x for x in found if "/." not in f"/{x.relative_to(self.path).as_posix()}"]
-        found = [file for file in found if file.suffix.lower() in SUFFIXES and not file.is_dir()]
+        found = [file for file in found if file.suffix.lower() in suffixes and not file.is_dir()]
         self.files = sorted(file for file in found if file.stem not in exclude)
         if exclude:  # A list that matches nothing should not pass unnoticed.
             _log.info(
                 "%s: excluded %d of %d images", path, len(found) - len(self.files), len(found)
             )
         if not self.files:
-            raise InputError(f"{path}: the folder holds no PNG or JPEG images")
+            raise InputError(f"{path}: the folder holds no pictures")
         entries = [Entry(name=file.relative_to(self.path).as_posix()) for file in self.files]
         self.catalog = Catalog(path, entries, "image", by_name=True)
 

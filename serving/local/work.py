@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from glt_tf.data.mentions import MAX_MENTIONS
-from glt_tf.data.pictures import MAX_PIXELS
+from glt_tf.data.pictures import MAX_PIXELS, picture_formats
 from glt_tf.data.tokenizer import MAX_SENTENCES, MAX_TEXT_BYTES, MAX_WORDS, STOP_WORDS
 from glt_tf.exporting.settings import DEFAULT_SIGNATURE
 from serving.json_tensors import Tensors
@@ -77,10 +77,10 @@ def of_picture(content: bytes) -> float:
     """By the size in its header. One whose header does not end soon counts as the largest."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            image = Image.open(io.BytesIO(content[:_HEADER_BYTES]), formats=("PNG", "JPEG"))
+            image = Image.open(io.BytesIO(content[:_HEADER_BYTES]), formats=picture_formats())
     except Image.UnidentifiedImageError:
         return _PICTURE + _PIXEL * MAX_PIXELS * (len(content) > _HEADER_BYTES)
-    except (Image.DecompressionBombError, OSError, SyntaxError, ValueError):
+    except Exception:  # Each of Pillow's decoders fails in its own way.
         return _PICTURE + _PIXEL * MAX_PIXELS  # TensorFlow may read what Pillow does not.
     return _PICTURE + _PIXEL * min(image.width * image.height, MAX_PIXELS)
 

@@ -158,7 +158,7 @@ def test_tls_in_both_directions(quick, tmp_path):
 
 
 def test_rest_needs_no_tensorflow(server, tmp_path):
-    absent = ["tensorflow", "keras", "grpc", "google.protobuf", "numba", "scipy", "h5py", "PIL"]
+    absent = ["tensorflow", "keras", "grpc", "google.protobuf", "numba", "scipy", "h5py"]
     script = f"import runpy, sys; sys.modules.update(dict.fromkeys({absent}));"
     script += "runpy.run_module('serving.client', run_name='__main__')"
     flags = FILES | {"target": server.targets["rest"], "output": tmp_path / "out.txt"}

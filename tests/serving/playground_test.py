@@ -76,7 +76,7 @@ def test_ask_returns_what_the_command_prints(url, command, question, reply, flag
         ("auto", {"question": "a", "story": "b", "scene": {}}, 400, "only one"),
         ("auto", {"question": "Is it red?"}, 400, 'needs a "scene"'),
         ("auto", {"question": "a", "image": {"b64": "***"}}, 400, "base64"),
-        ("auto", {"question": "a", "image": {"b64": "aGk"}}, 400, "not a PNG or JPEG"),
+        ("auto", {"question": "a", "image": {"b64": "aGk"}}, 400, "not a PNG"),
         ("auto", {"question": "a" * 1001}, 400, "limit"),
         ("auto", {"question": "a", "scene": {"objects": [0] * 300_000}}, 413, "limit"),
         ("babi", {"question": "a", "scene": {"objects": []}}, 400, 'needs a "story"'),
