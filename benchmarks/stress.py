@@ -31,9 +31,9 @@ from benchmarks import workload
 from benchmarks.server_process import Server
 from glt_tf.commands import running
 from glt_tf.commands.options import require
-from glt_tf.data import sheet
 from glt_tf.data.objects import Objects
 from glt_tf.exporting.writer import export
+from glt_tf.tasks.any_scene import sheet
 from serving import Client
 from serving.json_tensors import to_json
 from serving.proto_tensors import fill_proto

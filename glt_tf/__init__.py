@@ -8,7 +8,7 @@ import pkgutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from glt_tf.core import old_paths, runtime
+from glt_tf.core import runtime
 from glt_tf.core.detection import BUNDLED_DETECTOR
 from glt_tf.core.errors import InputError
 from glt_tf.data.task import Task, register_task
@@ -49,12 +49,9 @@ _ON_DEMAND = {
 
 def __getattr__(name: str) -> Any:
     if name not in _ON_DEMAND:
-        return old_paths.look_up(__name__, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     runtime.import_tensorflow()
     return pkgutil.resolve_name(f"glt_tf.{_ON_DEMAND[name]}")
-
-
-old_paths.install()
 
 
 def load(

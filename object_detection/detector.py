@@ -10,14 +10,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from glt_tf.answering.detected import BOX_SIZE as BOX_SIZE
 from glt_tf.answering.detected import as_objects
 from glt_tf.core import runtime
 from glt_tf.core.detection import BUNDLED_DETECTOR, BUNDLED_DETECTORS, GLOSSARY_FILE
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import atomic_path, write_json
 from glt_tf.data import objects
-from glt_tf.data.detections import Detections
+from glt_tf.data.detections import BOX_SIZE, Detections
 from glt_tf.data.objects import Objects
 from glt_tf.data.pictures import Picture, read_picture
 from glt_tf.models.saved import BUNDLED, FORMAT_VERSION, read_versioned

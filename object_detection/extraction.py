@@ -22,9 +22,10 @@ from glt_tf.core.errors import InputError
 from glt_tf.core.files import announce_space, atomic_path
 from glt_tf.core.runtime import available_cores
 from glt_tf.data import objects
+from glt_tf.data.detections import BOX_SIZE
 from glt_tf.data.picture_folder import ImageFolder, warn_if_empty
 from glt_tf.tasks.clevr import features
-from object_detection.detector import BOX_SIZE, GRAPH_FILE, Detector
+from object_detection.detector import GRAPH_FILE, Detector
 
 PART_SIZE = 64  # pictures
 _log = logging.getLogger("glt_tf.detection")

@@ -4,11 +4,8 @@ with serving.Client("localhost:8500", "clevr") as client:
     client.answer("How many cubes are there?", scene).answer
 """
 
-from glt_tf.core import old_paths
 from serving.errors import Code, ServingError
 from serving.remote import Client, UnfinishedError
 from serving.transports.base import Tls
 
 __all__ = ["Client", "Code", "ServingError", "Tls", "UnfinishedError"]
-
-old_paths.install(__name__)

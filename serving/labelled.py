@@ -9,9 +9,9 @@ import numpy as np
 from glt_tf.answering.rows import Row, as_replies
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
-from glt_tf.data import sheet
 from glt_tf.data.objects import Objects
 from glt_tf.exporting.settings import PROBE_SIGNATURE
+from glt_tf.tasks.any_scene import sheet
 from glt_tf.tasks.any_scene.dialogue import clarify
 from glt_tf.tasks.any_scene.encoding import Sheet
 from glt_tf.tasks.any_scene.formats import as_labelled

@@ -28,7 +28,6 @@ from glt_tf.answering.story_rows import StoryRow, answer_stories, answer_story_r
 from glt_tf.core.answer import Answer, withheld
 from glt_tf.core.errors import InputError
 from glt_tf.core.reading import require_file
-from glt_tf.data import sheet
 from glt_tf.data.detections import Detections
 from glt_tf.data.doubts import warned
 from glt_tf.data.objects import (
@@ -51,6 +50,7 @@ from glt_tf.exporting.settings import (
     DETECT_SIGNATURE,
     SEE_SIGNATURE,
 )
+from glt_tf.tasks.any_scene import sheet
 from glt_tf.tasks.clevr.scenes import SceneFile
 from serving.connection import Connection, open_transport
 from serving.decoding import read_answers

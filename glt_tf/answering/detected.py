@@ -9,12 +9,10 @@ import numpy as np
 from glt_tf.answering.rows import Row
 from glt_tf.core.answer import Answer
 from glt_tf.data import objects
-from glt_tf.data.detections import FOREIGN, Detections, other_readings
+from glt_tf.data.detections import BOX_SIZE, FOREIGN, Detections, other_readings
 from glt_tf.data.objects import Objects
 from glt_tf.tasks.any_scene.detected import SCORE
 from glt_tf.tasks.clevr.scenes import describe
-
-BOX_SIZE = 6  # left, top, right, bottom, width and height, as fractions of CLEVR's frame
 
 
 def as_objects(vectors: np.ndarray, regions: np.ndarray, kind: str) -> Objects:

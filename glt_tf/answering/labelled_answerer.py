@@ -16,12 +16,13 @@ from glt_tf.answering.rows import Row, as_objects, as_replies, as_text, is_singl
 from glt_tf.core.answer import Answer
 from glt_tf.core.detection import Detector, open_detector
 from glt_tf.core.errors import InputError
-from glt_tf.data import objects, sheet
+from glt_tf.data import objects
 from glt_tf.data.doubts import warned
 from glt_tf.data.picture_folder import ImageSource
 from glt_tf.data.pictures import Picture
 from glt_tf.data.tokenizer import Encoded, pad_tokens
 from glt_tf.explain.tree import best_tree
+from glt_tf.tasks.any_scene import sheet
 from glt_tf.tasks.any_scene.dialogue import clarify
 from glt_tf.tasks.any_scene.encoding import Sheet, stack
 from glt_tf.tasks.any_scene.formats import as_labelled

@@ -11,11 +11,11 @@ import tensorflow as tf
 from glt_tf.answering.story_rows import StoryRow, as_pair, unread
 from glt_tf.core.answer import Answer, SentenceWeight
 from glt_tf.core.errors import InputError
-from glt_tf.data import mentions as columns
-from glt_tf.data.mentions import MAX_MENTIONS, QUERY_MENTIONS, QUERY_SENTENCES
 from glt_tf.data.tokenizer import split_question
-from glt_tf.models.open_can import OpenCAN
+from glt_tf.tasks.stories.any_story import mentions as columns
+from glt_tf.tasks.stories.any_story.mentions import MAX_MENTIONS, QUERY_MENTIONS, QUERY_SENTENCES
 from glt_tf.tasks.stories.any_story.served import PAIRS_PER_PIECE, ServedOpenStories
+from glt_tf.tasks.stories.models.open_can import OpenCAN
 
 _MOST_ROWS = 256  # in a batch
 _EAGER_CALLS = 12  # Tracing takes about as long as these do without it.

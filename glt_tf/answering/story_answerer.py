@@ -30,7 +30,7 @@ from glt_tf.models.config import OpenCANConfig, StoryConfig
 from glt_tf.tasks.stories.text import EncodedStory, encode_story, output_text
 
 if TYPE_CHECKING:
-    from glt_tf.models.story_model import StoryModel
+    from glt_tf.tasks.stories.models.story_model import StoryModel
 
 WINDOW = 2048  # rows that are sorted by length together
 SENTENCES_PER_BATCH = 4096

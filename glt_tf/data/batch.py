@@ -14,7 +14,7 @@ NO_TOKEN = -1  # pads an answer of several words
 
 
 class Batch(NamedTuple):
-    """A model's inputs. For a story, see `models.story_model.StoryModel`."""
+    """A model's inputs. For a story, see `tasks.stories.models.story_model.StoryModel`."""
 
     tokens: np.ndarray  # int32 [batch, sentences, words], 0 pads
     objects: np.ndarray  # float32 [batch, objects, size]

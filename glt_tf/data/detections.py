@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+BOX_SIZE = 6  # left, top, right, bottom, width and height, as fractions of CLEVR's frame
 FOREIGN = "The picture is unlike those that the detector was trained on."
 _DOUBTFUL = (0.15, 0.9)  # the scores between which a detection might be otherwise
 _MOST_DOUBTS = 24

@@ -10,6 +10,7 @@ import numpy as np
 from glt_tf.core.errors import InputError
 
 MAX_OBJECTS = 64
+MAX_SCENE_OBJECTS = 1200  # in a scene with labels
 SCENE_GRAPH = "scene_graph"
 REGION_FEATURES = "region_features"
 LABELLED = "labelled_scene"

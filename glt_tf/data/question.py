@@ -15,7 +15,6 @@ MOVES = ANSWER, ASK, MISSING, DECLINE = "answer", "ask", "missing", "decline"
 _ANSWER_SPELLINGS = {"true": "yes", "false": "no", "grey": "gray", "nan": ""}
 _SYNONYMS = {"tiny": "small", "big": "large", "matte": "rubber", "metallic": "metal"}
 _SYNONYMS |= {"shiny": "metal", "block": "cube", "ball": "sphere", "none": "0"}
-_TASK_FIELDS = {"alternative_answer": None, "program": (), "template": None, "story": ()}
 _log = logging.getLogger(__name__)
 
 
@@ -33,12 +32,6 @@ class Question:
     clarification: str | None = None  # what to ask back, if the question is ambiguous
     feedback: str | None = None  # the user's reply to that
     expected: str | None = None  # in a test of asking back: one of MOVES
-
-    def __getattr__(self, name: str) -> Any:
-        """The fields that every row had in release 0.1 read as empty on another task's rows."""
-        if name not in _TASK_FIELDS:
-            raise AttributeError(name)
-        return _TASK_FIELDS[name]
 
 
 def normalize_answer(value: Any) -> str | None:

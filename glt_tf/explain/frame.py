@@ -35,10 +35,6 @@ def header(
     )
 
 
-def make_page(title: str, cards: Iterable[str], heading: str = "") -> str:
-    return as_page(title, fragment(cards, heading))
-
-
 def as_page(title: str, body: str) -> str:
     return (
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'

@@ -12,7 +12,6 @@ from glt_tf.core.tree import QUESTION, WORD, Node
 from glt_tf.data.objects import Objects
 from glt_tf.explain import scene_view, svg
 from glt_tf.explain.frame import as_page, fragment, header, notes_on, write_text
-from glt_tf.explain.frame import make_page as make_page
 from glt_tf.explain.layout import TreeLayout, lay_out
 from glt_tf.explain.svg import text
 

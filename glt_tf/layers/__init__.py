@@ -14,10 +14,10 @@ module_registry = Registry[Any](
         "INTERSECTION": "glt_tf.layers.modules.intersection:Intersection",
         "UNION": "glt_tf.layers.modules.union:Union",
         "VISUAL": "glt_tf.layers.modules.visual:Visual",
-        "NEGATE": "glt_tf.layers.labelled.modules:Negate",
-        "RELATE": "glt_tf.layers.labelled.modules:Relate",
-        "RELATE_BACK": "glt_tf.layers.labelled.modules:RelateBack",
-        "RANK": "glt_tf.layers.labelled.modules:Rank",
+        "NEGATE": "glt_tf.tasks.any_scene.layers.modules:Negate",
+        "RELATE": "glt_tf.tasks.any_scene.layers.modules:Relate",
+        "RELATE_BACK": "glt_tf.tasks.any_scene.layers.modules:RelateBack",
+        "RANK": "glt_tf.tasks.any_scene.layers.modules:Rank",
     },
 )
 composition_registry = Registry[Any](
@@ -27,14 +27,14 @@ grounding_registry = Registry[Any](
     "grounding",
     {
         "glt": "glt_tf.layers.grounding:Grounding",
-        "labels": "glt_tf.layers.labelled.grounding:LabelGrounding",
+        "labels": "glt_tf.tasks.any_scene.layers.grounding:LabelGrounding",
     },
 )
 head_registry = Registry[Any](
     "head",
     {
         "glt": "glt_tf.layers.answer_head:AnswerHead",
-        "pointer": "glt_tf.layers.labelled.head:PointerHead",
+        "pointer": "glt_tf.tasks.any_scene.layers.head:PointerHead",
     },
 )
 

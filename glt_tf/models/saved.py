@@ -29,17 +29,17 @@ BUNDLED = Path(__file__).parent.parent / "pretrained"
 
 
 class _Architecture(NamedTuple):
-    model: str  # in this package, as "module:class"
+    model: str  # as "module:class"
     takes_objects: bool = False
     has_trees: bool = False
 
 
 _MODELS = {
-    "glt": _Architecture("glt:GLT", takes_objects=True, has_trees=True),
-    "transformer": _Architecture("transformer:Transformer", takes_objects=True),
-    "can": _Architecture("can:CAN"),
-    "encdec": _Architecture("encdec:EncDec"),
-    "open_can": _Architecture("open_can:OpenCAN"),
+    "glt": _Architecture("glt_tf.models.glt:GLT", takes_objects=True, has_trees=True),
+    "transformer": _Architecture("glt_tf.models.transformer:Transformer", takes_objects=True),
+    "can": _Architecture("glt_tf.tasks.stories.models.can:CAN"),
+    "encdec": _Architecture("glt_tf.tasks.stories.models.encdec:EncDec"),
+    "open_can": _Architecture("glt_tf.tasks.stories.models.open_can:OpenCAN"),
 }
 
 
@@ -91,7 +91,7 @@ class ModelSpec:
         runtime.require_unforked()
         runtime.start_tensorflow()
         name, vocabulary = self.architecture, self.vocabulary
-        kind = pkgutil.resolve_name(f"glt_tf.models.{_MODELS[name].model}")
+        kind = pkgutil.resolve_name(_MODELS[name].model)
         sizes = (self.object_size,) if _MODELS[name].takes_objects else ()
         return kind(self.config, len(vocabulary.words), vocabulary.num_answers, *sizes, name=name)
 

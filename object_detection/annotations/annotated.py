@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glt_tf.core.errors import InputError
+from glt_tf.data.objects import MAX_SCENE_OBJECTS
 from glt_tf.data.picture_folder import ImageFolder
 from glt_tf.data.pictures import read_image
-from glt_tf.data.sheet import MAX_SCENE_OBJECTS
 
 _log = logging.getLogger("glt_tf.detection")
 

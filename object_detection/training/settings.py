@@ -4,7 +4,7 @@ import dataclasses
 import math
 
 from glt_tf.core.errors import InputError
-from glt_tf.data.sheet import MAX_SCENE_OBJECTS
+from glt_tf.data.objects import MAX_SCENE_OBJECTS
 
 RESNET_DEPTHS = (10, 18, 34, 50, 101)
 

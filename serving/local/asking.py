@@ -18,7 +18,7 @@ from glt_tf.answering.story_rows import as_story
 from glt_tf.core.answer import Answer, headline
 from glt_tf.core.detection import BUNDLED_DETECTOR
 from glt_tf.core.errors import InputError
-from glt_tf.data import objects, sheet
+from glt_tf.data import objects
 from glt_tf.data.asking import MAX_READINGS
 from glt_tf.data.objects import NOTHING, Objects
 from glt_tf.data.pictures import decode_image
@@ -27,6 +27,7 @@ from glt_tf.explain.attention import StoryExplanation
 from glt_tf.explain.frame import header, notes_on
 from glt_tf.explain.page import Explanation
 from glt_tf.exporting.versions import DETECTOR_FOLDER, MODEL_FOLDER
+from glt_tf.tasks.any_scene import sheet
 from serving.errors import Code, ServingError
 from serving.json_tensors import from_base64
 from serving.local import work

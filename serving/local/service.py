@@ -9,7 +9,7 @@ from tensorflow_serving.apis import get_model_metadata_pb2, get_model_status_pb2
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 
 from glt_tf.core.errors import InputError
-from glt_tf.exporting.settings import MAX_OUTPUT_NUMBERS as MAX_OUTPUT_NUMBERS
+from glt_tf.exporting.settings import MAX_OUTPUT_NUMBERS
 from serving.errors import Code, ServingError, invalid
 from serving.json_tensors import Tensors
 from serving.local.asking import Asked, Asker

@@ -9,10 +9,10 @@ import warnings
 import numpy as np
 from PIL import Image
 
-from glt_tf.data.mentions import MAX_MENTIONS
 from glt_tf.data.pictures import MAX_PIXELS, picture_formats
 from glt_tf.data.tokenizer import MAX_SENTENCES, MAX_TEXT_BYTES, MAX_WORDS, STOP_WORDS
 from glt_tf.exporting.settings import DEFAULT_SIGNATURE
+from glt_tf.tasks.stories.any_story.mentions import MAX_MENTIONS
 from serving.json_tensors import Tensors
 
 _ROW, _BYTE, _WIDTH = 0.03, 3e-4, 0.3  # `_WIDTH` is one turn of the chart's loop, which rows share.

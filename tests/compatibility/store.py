@@ -2,8 +2,7 @@
 
     PYTHONPATH=. python PATH/store.py PATH/release_X_Y
 
-It writes `stored.tar.xz` and `answers.json`. `stored_test.py` asks the same of later releases, so
-the imports here stay those of the first release.
+It writes `stored.tar.xz` and `answers.json`. `stored_test.py` asks the same of later releases.
 """
 
 import json
@@ -17,19 +16,19 @@ import keras
 import numpy as np
 
 import glt_tf
-from glt_tf.data.features import FeatureFile
+from glt_tf.data.picture_folder import ImageFolder
 from glt_tf.layers.answer_head import AnswerHead
 from glt_tf.layers.composition import Composition
 from glt_tf.layers.grounding import Grounding
 from glt_tf.layers.module_mixture import ModuleMixture
-from glt_tf.layers.visual import Visual
+from glt_tf.layers.modules.visual import Visual
 from glt_tf.models.config import CANConfig, GLTConfig, TransformerConfig
+from glt_tf.tasks.clevr.features import FeatureFile
 from glt_tf.training import run_folder
 from glt_tf.training.run import train
 from glt_tf.training.settings import DataSettings, TrainSettings
 from object_detection.detector import Detector
 from object_detection.extraction import extract
-from object_detection.images import ImageFolder
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 ROWS = [json.loads(line) for line in (EXAMPLES / "questions.jsonl").read_text().splitlines()]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from glt_tf.data.features import FeatureFile
+from glt_tf.tasks.clevr.features import FeatureFile
 from glt_tf.training import run_folder
 from tests.compatibility import snapshot, store
 

@@ -9,24 +9,10 @@ import pytest
 import tensorflow as tf
 
 import glt_tf.layers
-from glt_tf.data import sheet
 from glt_tf.layers.answer_head import AnswerHead
 from glt_tf.layers.base import Layer, Part
-from glt_tf.layers.can.context_encoder import ContextEncoder
-from glt_tf.layers.can.copy_decoder import CopyDecoder
-from glt_tf.layers.can.decoder import Decoder
-from glt_tf.layers.can.hop import Hop
-from glt_tf.layers.can.mention_hop import MentionHop, Routes
-from glt_tf.layers.can.query_encoder import QueryEncoder
-from glt_tf.layers.can.resolver import Resolver
-from glt_tf.layers.can.word_encoder import WordEncoder
-from glt_tf.layers.can.word_roles import WordRoles
 from glt_tf.layers.composition import Composition
 from glt_tf.layers.grounding import Grounding
-from glt_tf.layers.labelled.grounding import LabelGrounding
-from glt_tf.layers.labelled.head import PointerHead, Sharpness
-from glt_tf.layers.labelled.modules import GraphModule, Negate, Rank, Relate, RelateBack
-from glt_tf.layers.labelled.sets import read_graph
 from glt_tf.layers.linear import project
 from glt_tf.layers.module_mixture import ModuleMixture
 from glt_tf.layers.modules.base import DenotationModule
@@ -40,6 +26,20 @@ from glt_tf.layers.self_attention import SelfAttention
 from glt_tf.layers.span_lstm import GivenSpans, SpanLSTM
 from glt_tf.layers.split_prior import SplitPrior
 from glt_tf.layers.width_norm import WidthNorm
+from glt_tf.tasks.any_scene import sheet
+from glt_tf.tasks.any_scene.layers.grounding import LabelGrounding
+from glt_tf.tasks.any_scene.layers.head import PointerHead, Sharpness
+from glt_tf.tasks.any_scene.layers.modules import GraphModule, Negate, Rank, Relate, RelateBack
+from glt_tf.tasks.any_scene.layers.sets import read_graph
+from glt_tf.tasks.stories.layers.context_encoder import ContextEncoder
+from glt_tf.tasks.stories.layers.copy_decoder import CopyDecoder
+from glt_tf.tasks.stories.layers.decoder import Decoder
+from glt_tf.tasks.stories.layers.hop import Hop
+from glt_tf.tasks.stories.layers.mention_hop import MentionHop, Routes
+from glt_tf.tasks.stories.layers.query_encoder import QueryEncoder
+from glt_tf.tasks.stories.layers.resolver import Resolver
+from glt_tf.tasks.stories.layers.word_encoder import WordEncoder
+from glt_tf.tasks.stories.layers.word_roles import WordRoles
 
 
 def sample(*shape):

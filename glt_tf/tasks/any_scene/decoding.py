@@ -3,7 +3,7 @@
 import numpy as np
 
 from glt_tf.core.answer import Answer
-from glt_tf.data import sheet
+from glt_tf.tasks.any_scene import sheet
 from glt_tf.tasks.any_scene.encoding import Label, Sheet
 from glt_tf.tasks.any_scene.language import tokens as t
 from glt_tf.tasks.any_scene.language.tokens import Token, Tokens

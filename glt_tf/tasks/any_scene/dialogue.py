@@ -10,8 +10,8 @@ from glt_tf.core.answer import Answer, withheld
 from glt_tf.core.errors import InputError
 from glt_tf.core.tree import DENOTED
 from glt_tf.data.asking import Dialogue
+from glt_tf.data.objects import MAX_SCENE_OBJECTS
 from glt_tf.data.probes import Probe, Probed, Word
-from glt_tf.data.sheet import MAX_SCENE_OBJECTS
 from glt_tf.tasks.any_scene.decoding import NOT_ABOUT_SCENE
 from glt_tf.tasks.any_scene.language import lexicon
 from glt_tf.tasks.any_scene.language import tokens as t

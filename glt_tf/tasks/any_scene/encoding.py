@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from glt_tf.core.errors import InputError
-from glt_tf.data import sheet
 from glt_tf.data.tokenizer import Vocabulary
+from glt_tf.tasks.any_scene import sheet
 from glt_tf.tasks.any_scene.language import lexicon
 from glt_tf.tasks.any_scene.language import tokens as t
 from glt_tf.tasks.any_scene.language.linker import Linked

@@ -8,7 +8,7 @@ from typing import Any
 
 from glt_tf.core.errors import InputError
 from glt_tf.core.reading import format_of, open_text, parse_json
-from glt_tf.data import objects, sheet
+from glt_tf.data import objects
 from glt_tf.data.identity import Catalog, Entry, Key, read_scene_records
 from glt_tf.data.records import (
     JSON_LINES,
@@ -16,6 +16,7 @@ from glt_tf.data.records import (
     read_records,
     record_files,
 )
+from glt_tf.tasks.any_scene import sheet
 from glt_tf.tasks.any_scene.detected import coco_scenes, is_coco
 from glt_tf.tasks.any_scene.formats import read_scene
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, PARTS, Glossary, forms

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from glt_tf.data import sheet
+from glt_tf.tasks.any_scene import sheet
 from glt_tf.tasks.any_scene.encoding import Sheet, stack, write_sheet
 from glt_tf.tasks.any_scene.language.linker import link
 from glt_tf.tasks.any_scene.language.tokens import STRANGERS

@@ -11,10 +11,10 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from glt_tf.core.errors import InputError
-from glt_tf.data.objects import Objects
-from glt_tf.data.sheet import MAX_SCENE_OBJECTS, SIZE
+from glt_tf.data.objects import MAX_SCENE_OBJECTS, Objects
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, Glossary
 from glt_tf.tasks.any_scene.language.words import as_number
+from glt_tf.tasks.any_scene.sheet import SIZE
 
 MAX_RELATIONS = 200_000
 _QUANTITY = re.compile(

@@ -2,11 +2,12 @@
 
 import tensorflow as tf
 
-from glt_tf.data import sheet
+from glt_tf.data.objects import MAX_SCENE_OBJECTS
 from glt_tf.data.tokenizer import UNKNOWN, Vocabulary
 from glt_tf.exporting import pieces
 from glt_tf.exporting.text import first_error
 from glt_tf.models.glt import GLT
+from glt_tf.tasks.any_scene import sheet
 from glt_tf.tasks.any_scene.requests import BEST_SLOTS, MAX_ROWS
 from glt_tf.tasks.any_scene.responding import MAX_CELLS
 
@@ -78,11 +79,11 @@ class ServedSheets(tf.Module):
         longest = tf.reduce_max(tf.where(good, lengths, 1))
         tokens, cells = tokens[:, None, :longest], cells[:, : tf.reduce_max(rows)]
         logits, root = self._model().probe(tokens, cells, rows, None)
-        root = root[:, : sheet.MAX_SCENE_OBJECTS]
-        root = tf.pad(root, [[0, 0], [0, sheet.MAX_SCENE_OBJECTS - tf.shape(root)[1]]])
+        root = root[:, :MAX_SCENE_OBJECTS]
+        root = tf.pad(root, [[0, 0], [0, MAX_SCENE_OBJECTS - tf.shape(root)[1]]])
         return {
             "probabilities": tf.where(good[:, None], tf.nn.softmax(logits), 0.0),
-            "denotation": tf.ensure_shape(root, [None, sheet.MAX_SCENE_OBJECTS]),
+            "denotation": tf.ensure_shape(root, [None, MAX_SCENE_OBJECTS]),
             "asks_back": tf.fill(tf.shape(error), self._model().config.asks_back),
             "error": tf.ensure_shape(error, [None]),
         }

@@ -13,13 +13,13 @@ import tqdm
 
 from glt_tf.core.detection import GLOSSARY_FILE
 from glt_tf.core.errors import InputError
-from glt_tf.data import objects, sheet
+from glt_tf.data import objects
 from glt_tf.data.batch import Examples
 from glt_tf.data.mixing import mix
 from glt_tf.data.question import ANSWER, DECLINE, Question, Skipped, normalize_answer
 from glt_tf.data.tokenizer import Vocabulary, pad_tokens
 from glt_tf.data.training_data import TrainingData
-from glt_tf.tasks.any_scene import files
+from glt_tf.tasks.any_scene import files, sheet
 from glt_tf.tasks.any_scene.encoding import Sheet, write_sheet
 from glt_tf.tasks.any_scene.formats import read_scene
 from glt_tf.tasks.any_scene.generator.parts import Items

@@ -4,7 +4,7 @@ from glt_tf.core.errors import InputError
 from glt_tf.data.question import Question
 from glt_tf.evaluation.scoring import Scorer
 from glt_tf.tasks.clevr import programs, world
-from glt_tf.tasks.clevr.questions import AMBIGUOUS_TEMPLATE
+from glt_tf.tasks.clevr.questions import AMBIGUOUS_TEMPLATE, ClevrQuestion
 from glt_tf.tasks.clevr.scenes import SceneFile
 
 # By the program's last function.
@@ -25,6 +25,8 @@ class ClosureScorer(Scorer):
         self._scenes = scenes
 
     def template_of(self, question: Question) -> tuple[str, str | None]:
+        if not isinstance(question, ClevrQuestion):
+            return "", question.answer
         return question.template or "", self._second_answer(question)
 
     def split_of(self, question: Question) -> str | None:
@@ -33,7 +35,7 @@ class ClosureScorer(Scorer):
     def category_of(self, question: Question) -> str | None:
         return CATEGORIES.get(question.kind or "")
 
-    def _second_answer(self, question: Question) -> str | None:
+    def _second_answer(self, question: ClevrQuestion) -> str | None:
         if question.template != AMBIGUOUS_TEMPLATE:
             return question.answer
         if question.alternative_answer or not (self._scenes and question.program):

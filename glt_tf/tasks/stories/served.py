@@ -6,9 +6,9 @@ from glt_tf.data.tokenizer import ASKS, ENDINGS, Vocabulary
 from glt_tf.exporting import pieces
 from glt_tf.exporting.signatures import Outputs
 from glt_tf.exporting.text import EMPTY, GraphTokenizer, first_error
-from glt_tf.layers.can.decoder import ENDS
-from glt_tf.models.story_model import StoryModel, pad_words
 from glt_tf.tasks.stories import text as story_text
+from glt_tf.tasks.stories.layers.decoder import ENDS
+from glt_tf.tasks.stories.models.story_model import StoryModel, pad_words
 
 _WORDS_PER_PIECE = 1 << 15
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import glt_tf
-from glt_tf.data import sheet
+from glt_tf.data.objects import MAX_SCENE_OBJECTS
 from tests.tasks.any_scene.scenes import MARINA, crowd
 
 ANSWERS = {
@@ -69,7 +69,7 @@ def test_a_thousand_objects(model):
     found = model.answer(list(expected), crowd(1000), trees=False)
     assert [x.answer for x in found] == list(expected.values())
     with pytest.raises(glt_tf.InputError, match="over the limit"):
-        model.answer("Count the crates.", crowd(sheet.MAX_SCENE_OBJECTS + 1))
+        model.answer("Count the crates.", crowd(MAX_SCENE_OBJECTS + 1))
 
 
 @pytest.mark.parametrize(

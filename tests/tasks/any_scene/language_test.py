@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from glt_tf import InputError
-from glt_tf.data import sheet
+from glt_tf.tasks.any_scene import sheet
 from glt_tf.tasks.any_scene.encoding import write_sheet
 from glt_tf.tasks.any_scene.formats import read_scene
 from glt_tf.tasks.any_scene.language import lexicon, tokens

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from glt_tf.data.tokenizer import pad_tokens
-from glt_tf.models.can import CAN
 from glt_tf.models.config import CANConfig, EncDecConfig
-from glt_tf.models.encdec import EncDec
+from glt_tf.tasks.stories.models.can import CAN
+from glt_tf.tasks.stories.models.encdec import EncDec
 from tests.support import ANSWERS, WORDS, shaken
 from tests.tasks.stories import transcription
 

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 
 from glt_tf.core.errors import InputError
 from glt_tf.data.doubts import FUNCTION_WORDS
-from glt_tf.data.sheet import MAX_TOKENS
 from glt_tf.tasks.any_scene.language import tokens as t
 from glt_tf.tasks.any_scene.language.context import Context
 from glt_tf.tasks.any_scene.language.reader import Reader
 from glt_tf.tasks.any_scene.language.settling import amounts, links, options, sentence
 from glt_tf.tasks.any_scene.language.tokens import Token, Tokens
 from glt_tf.tasks.any_scene.scene import LabelledScene
+from glt_tf.tasks.any_scene.sheet import MAX_TOKENS
 
 
 @dataclasses.dataclass(frozen=True)

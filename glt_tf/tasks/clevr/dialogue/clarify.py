@@ -4,9 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from glt_tf.core.answer import Answer
-from glt_tf.data.asking import MAX_READINGS as MAX_READINGS
 from glt_tf.data.asking import Dialogue
-from glt_tf.data.asking import Reading as Reading
 from glt_tf.data.probes import Probe, Prober, Word
 from glt_tf.data.tokenizer import split_question
 from glt_tf.tasks.clevr.dialogue import options, replies

@@ -3,8 +3,6 @@
 import itertools
 from collections.abc import Collection, Sequence
 
-from glt_tf.data.asking import MAX_OPTIONS as MAX_OPTIONS
-from glt_tf.data.asking import which as which
 from glt_tf.tasks.clevr import world
 from glt_tf.tasks.clevr.dialogue.probes import ProbedScene
 

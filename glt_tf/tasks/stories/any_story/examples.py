@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glt_tf.core import runtime
-from glt_tf.data import mentions as columns
 from glt_tf.data.batch import NO_TOKEN, Batch, Examples, no_objects
-from glt_tf.data.mentions import KINDS, NAME, QUERY_MENTIONS, TAGS, TAUGHT
 from glt_tf.data.question import DECLINE
 from glt_tf.data.tokenizer import ASKS, FULL_STOP, UNKNOWN
+from glt_tf.tasks.stories.any_story import mentions as columns
+from glt_tf.tasks.stories.any_story.mentions import KINDS, NAME, QUERY_MENTIONS, TAGS, TAUGHT
 from glt_tf.tasks.stories.any_story.vocabulary import NOT_TOLD, SINGULAR, OpenVocabulary
 from glt_tf.tasks.stories.text import MAX_OUTPUT_WORDS, StoryQuestion
 

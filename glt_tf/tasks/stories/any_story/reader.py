@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from glt_tf.data.mentions import MAX_MENTIONS, QUERY_MENTIONS, QUERY_SENTENCES
 from glt_tf.data.tokenizer import MAX_WORDS
 from glt_tf.tasks.stories.any_story import tagger
+from glt_tf.tasks.stories.any_story.mentions import MAX_MENTIONS, QUERY_MENTIONS, QUERY_SENTENCES
 from glt_tf.tasks.stories.any_story.vocabulary import OpenVocabulary
 
 

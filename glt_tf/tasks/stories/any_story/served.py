@@ -2,13 +2,11 @@
 
 import tensorflow as tf
 
-from glt_tf.data.mentions import MAX_MENTIONS, QUERY_SENTENCES
 from glt_tf.data.tokenizer import ASKS, ENDINGS, MAX_TEXT_BYTES, MAX_WORDS
 from glt_tf.exporting import pieces
 from glt_tf.exporting.signatures import Outputs
 from glt_tf.exporting.text import EMPTY, first_error
-from glt_tf.layers.can.decoder import ENDS
-from glt_tf.models.open_can import OpenCAN
+from glt_tf.tasks.stories.any_story.mentions import MAX_MENTIONS, QUERY_SENTENCES
 from glt_tf.tasks.stories.any_story.phrases import TITLE_STOP
 from glt_tf.tasks.stories.any_story.reader import Read, Reader
 from glt_tf.tasks.stories.any_story.vocabulary import (
@@ -17,6 +15,8 @@ from glt_tf.tasks.stories.any_story.vocabulary import (
     UNKNOWN_ANSWER,
     OpenVocabulary,
 )
+from glt_tf.tasks.stories.layers.decoder import ENDS
+from glt_tf.tasks.stories.models.open_can import OpenCAN
 from glt_tf.tasks.stories.served import joined_lines
 from glt_tf.tasks.stories.text import MAX_STORY_SENTENCES, TITLE
 

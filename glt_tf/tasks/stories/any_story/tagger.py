@@ -5,10 +5,18 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from glt_tf.data.mentions import FEMALE, FURNITURE, MALE, NAME, PLURAL, TAGS, THING
 from glt_tf.data.tokenizer import UNKNOWN
 from glt_tf.exporting.text import lookup_table
 from glt_tf.tasks.stories.any_story import phrases, words
+from glt_tf.tasks.stories.any_story.mentions import (
+    FEMALE,
+    FURNITURE,
+    MALE,
+    NAME,
+    PLURAL,
+    TAGS,
+    THING,
+)
 from glt_tf.tasks.stories.any_story.vocabulary import ENDING_SIZES, OpenVocabulary, entries
 
 # What a token may be. `ECHO` is a mention only if the question has the word too.

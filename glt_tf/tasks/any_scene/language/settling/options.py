@@ -3,13 +3,13 @@
 import itertools
 from collections.abc import Sequence
 
-from glt_tf.data.sheet import OPTIONS
 from glt_tf.tasks.any_scene.language import tokens as t
 from glt_tf.tasks.any_scene.language import verbs
 from glt_tf.tasks.any_scene.language.context import Sentence
 from glt_tf.tasks.any_scene.language.places import SIDE_OF
 from glt_tf.tasks.any_scene.language.relations import Wording
 from glt_tf.tasks.any_scene.language.tokens import Token, Tokens
+from glt_tf.tasks.any_scene.sheet import OPTIONS
 
 _PREPOSITION_OF = {side: preposition for preposition, side in SIDE_OF.items()}
 

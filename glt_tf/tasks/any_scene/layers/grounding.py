@@ -6,10 +6,10 @@
 import keras
 import tensorflow as tf
 
-from glt_tf.data import sheet
 from glt_tf.layers.grounding import Grounding
-from glt_tf.layers.labelled import sets
 from glt_tf.layers.linear import project
+from glt_tf.tasks.any_scene import sheet
+from glt_tf.tasks.any_scene.layers import sets
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")

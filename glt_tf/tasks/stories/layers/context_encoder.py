@@ -5,7 +5,7 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from glt_tf.layers.can.attention import attend
+from glt_tf.tasks.stories.layers.attention import attend
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")

@@ -6,9 +6,9 @@
 import keras
 import tensorflow as tf
 
-from glt_tf.data import sheet
-from glt_tf.layers.labelled import sets
 from glt_tf.layers.modules.base import DenotationModule
+from glt_tf.tasks.any_scene import sheet
+from glt_tf.tasks.any_scene.layers import sets
 
 Graph = dict[str, tf.Tensor]
 

@@ -5,8 +5,8 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from glt_tf.data import mentions as columns
-from glt_tf.layers.can.word_encoder import dense
+from glt_tf.tasks.stories.any_story import mentions as columns
+from glt_tf.tasks.stories.layers.word_encoder import dense
 
 _SIZE = 24
 

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from glt_tf.data import sheet
-from glt_tf.layers.labelled import sets
-from glt_tf.layers.labelled.modules import Rank
+from glt_tf.tasks.any_scene import sheet
+from glt_tf.tasks.any_scene.layers import sets
+from glt_tf.tasks.any_scene.layers.modules import Rank
 
 SIZE = 6
 OBJECT = st.integers(0, SIZE - 1)

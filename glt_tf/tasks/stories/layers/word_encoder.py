@@ -5,9 +5,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from glt_tf.data.mentions import KINDS, STEADY, TAGS, TAUGHT, VECTOR_SIZE
 from glt_tf.layers.base import Layer
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
+from glt_tf.tasks.stories.any_story.mentions import KINDS, STEADY, TAGS, TAUGHT, VECTOR_SIZE
 
 _REACHES = (1, 2, 4, 1)
 

@@ -5,11 +5,11 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from glt_tf.data import sheet
-from glt_tf.data.sheet import READINGS, TRUTHS
 from glt_tf.layers.base import Layer, Part
-from glt_tf.layers.labelled import sets
 from glt_tf.layers.linear import project, softmax
+from glt_tf.tasks.any_scene import sheet
+from glt_tf.tasks.any_scene.layers import sets
+from glt_tf.tasks.any_scene.sheet import READINGS, TRUTHS
 
 _EXPLORING = 0.04  # In training every reading keeps some weight, so that a rare one is still found.
 _FLOOR = 1e-6  # It bounds the loss of a wrong answer in the data.

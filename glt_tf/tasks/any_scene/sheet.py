@@ -7,7 +7,6 @@ were an object with that value under every key. docs/any-scene-model.md describe
 
 import itertools
 
-MAX_SCENE_OBJECTS = 1200
 MAX_EDGES = 40_000  # of the relations that one question names
 MAX_TOKENS = 48
 RELATIONS, KEYS, OPTIONS = 6, 4, 4  # the most in one question

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
-from glt_tf.layers.can.resolver import nearest_first
-from glt_tf.layers.can.word_encoder import dense, normalized
+from glt_tf.tasks.stories.layers.resolver import nearest_first
+from glt_tf.tasks.stories.layers.word_encoder import dense, normalized
 
 HEAD_SIZE = 16
 NEAR_HEADS, REACH = 2, 4  # Mentions further apart in a sentence count as this far.

@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.models.config import EncDecConfig
-from glt_tf.models.story_model import Reading, StoryModel
+from glt_tf.tasks.stories.models.story_model import Reading, StoryModel
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")

@@ -2,8 +2,8 @@
 
 import tensorflow as tf
 
-from glt_tf.data import sheet
 from glt_tf.layers.linear import matmul
+from glt_tf.tasks.any_scene import sheet
 
 _MARGIN = 0.2
 

@@ -5,15 +5,15 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from glt_tf.layers.can.attention import attend
-from glt_tf.layers.can.context_encoder import ContextEncoder
-from glt_tf.layers.can.hop import HEADS, Hop
-from glt_tf.layers.can.query_encoder import QueryEncoder
-from glt_tf.layers.can.word_roles import WordRoles
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.layers.width_norm import standardize
 from glt_tf.models.config import CANConfig
-from glt_tf.models.story_model import Reading, StoryModel, pad_words
+from glt_tf.tasks.stories.layers.attention import attend
+from glt_tf.tasks.stories.layers.context_encoder import ContextEncoder
+from glt_tf.tasks.stories.layers.hop import HEADS, Hop
+from glt_tf.tasks.stories.layers.query_encoder import QueryEncoder
+from glt_tf.tasks.stories.layers.word_roles import WordRoles
+from glt_tf.tasks.stories.models.story_model import Reading, StoryModel, pad_words
 
 MATCH_GAIN = 4.0
 MATCH_ROLES = 8  # of a sentence's words, each compared with as many of the question's and reply's

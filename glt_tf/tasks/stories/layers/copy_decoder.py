@@ -6,8 +6,8 @@ import keras
 import tensorflow as tf
 
 from glt_tf.layers.base import Layer
-from glt_tf.layers.can.decoder import ENDS, MAX_STEPS, word_embedding
-from glt_tf.layers.can.word_encoder import dense
+from glt_tf.tasks.stories.layers.decoder import ENDS, MAX_STEPS, word_embedding
+from glt_tf.tasks.stories.layers.word_encoder import dense
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
