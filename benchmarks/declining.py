@@ -14,7 +14,7 @@ from absl import flags
 
 from glt_tf.answering.choosing import Chooser
 from glt_tf.commands import running
-from glt_tf.data.records import read_records
+from glt_tf.data.formats.records import read_records
 from glt_tf.tasks.clevr.task import Clevr
 
 EXAMPLES = Path(__file__).parent.parent / "examples"

@@ -17,8 +17,8 @@ from absl import flags
 from glt_tf.answering.choosing import Chooser
 from glt_tf.commands import running
 from glt_tf.commands.options import require
+from glt_tf.data.formats.records import read_records
 from glt_tf.data.objects import Objects
-from glt_tf.data.records import read_records
 from glt_tf.tasks.clevr.task import Clevr
 
 FLAGS = flags.FlagValues()

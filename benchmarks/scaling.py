@@ -24,7 +24,7 @@ from absl import flags
 from benchmarks import cases
 from glt_tf.commands import running
 from glt_tf.core import runtime
-from glt_tf.data.spreadsheets import format_row
+from glt_tf.data.formats.delimited import format_row
 from glt_tf.tasks.clevr.questions import read_questions
 
 FLAGS = flags.FlagValues()

@@ -11,9 +11,9 @@ from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import atomic_text
 from glt_tf.core.reading import format_of, lines_of, open_text
+from glt_tf.data.formats.delimited import format_row
+from glt_tf.data.formats.json_text import JSON_LINES
 from glt_tf.data.question import Question
-from glt_tf.data.records import JSON_LINES
-from glt_tf.data.spreadsheets import format_row
 
 _FIELDS = ("answer", "confidence", "unknown_words", "error", "declined", "warnings")
 _COLUMNS = ("question", "image_index", "image_filename", *_FIELDS, "corrections")

@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import io
+import itertools
 import json
 import re
 import zipfile
@@ -96,6 +97,18 @@ def lines_of(text: TextIO, path: Path) -> Iterator[str]:
         if len(line) == MAX_LINE:
             raise InputError(f"{path}: a line is over the limit of {MAX_LINE // MEGABYTE} MB")
         yield line
+
+
+def first_lines(path: Path, count: int) -> list[str]:
+    """Those that are not empty."""
+    with open_text(path) as text:
+        return list(itertools.islice(filter(str.strip, lines_of(text, path)), count))
+
+
+def read_whole(path: Path) -> io.BytesIO:
+    """The bytes of a file that is not text, which may be in a .gz or .zip."""
+    with io.BufferedReader(_Unpacked(only_file(path), MAX_WHOLE_BYTES), MEGABYTE) as data:
+        return io.BytesIO(data.read())
 
 
 def parse_json(path: Path, errors: str = "replace", **options: Any) -> Any:

@@ -11,8 +11,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, Self
 
 from glt_tf.core.errors import InputError
-from glt_tf.core.reading import format_of
-from glt_tf.data.records import TABLES, NoRecordsError, Record, read_image_index, record_files
+from glt_tf.data.formats.format import NoRecordsError, Record, find_format
+from glt_tf.data.formats.records import read_image_index, record_files
+from glt_tf.data.formats.table import TableFormat
 
 UNNAMED = ""  # the key of a question that does not say what it is about
 ID_FIELDS = ("id", "image_id", "scene_id")
@@ -100,7 +101,7 @@ def read_scene_records(path: Path, read: Callable[[Path], Iterable[Record]]) -> 
         yield from read(path)
         return
     count = 0
-    for file in (file for file in files if format_of(file) not in TABLES):
+    for file in (file for file in files if not isinstance(find_format(file), TableFormat)):
         with contextlib.suppress(NoRecordsError):
             records = list(read(file))
             if (

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from glt_tf.core.files import atomic_text
-from glt_tf.data.spreadsheets import format_row
+from glt_tf.data.formats.delimited import format_row
 from glt_tf.evaluation.runs import Run
 
 Groups = Mapping[str, Sequence[Run]]

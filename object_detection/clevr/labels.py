@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from glt_tf.core.errors import InputError
+from glt_tf.data.formats.records import read_records
 from glt_tf.data.identity import read_identity, read_scene_records
 from glt_tf.data.picture_folder import ImageFolder
-from glt_tf.data.records import read_records
 from glt_tf.tasks.clevr.scenes import Scene
 from object_detection.clevr import geometry
 

@@ -13,7 +13,7 @@ from scipy import spatial
 
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import announce_space, atomic_path, json_list
-from glt_tf.data.records import read_image_index, read_records
+from glt_tf.data.formats.records import read_image_index, read_records
 from glt_tf.tasks.clevr.generator.scenes import MIN_SCENES, sample_scenes
 from object_detection.clevr import geometry, studio
 

@@ -5,15 +5,17 @@ import gzip
 import json
 import zipfile
 
+import openpyxl
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from glt_tf.core import reading
 from glt_tf.core.errors import InputError
-from glt_tf.data import records
+from glt_tf.data.formats import json_text, records
+from glt_tf.data.formats.delimited import format_row
 from glt_tf.data.question import is_same_answer
-from glt_tf.data.spreadsheets import format_row
 
 CELLS = st.text(st.sampled_from('ab\u00e9 ,;\t|"\n'), max_size=6).map(lambda text: f"a{text}b")
 
@@ -56,7 +58,9 @@ def test_a_faulty_row_names_its_line(tmp_path, row, cause):
     [
         ("q.csv", b"id,text\n0,a\n", 'no column "question"'),
         ("q.csv", b"question,Question\n", "two columns"),
-        ("q.xlsx", b"PK", "save it as CSV"),
+        ("q.xlsx", b"PK", "cannot be read as a workbook"),
+        ("q.parquet", b"PAR1", "cannot be read as Parquet"),
+        ("q.ods", b"PK", "save it as CSV"),
         ("q.txt", b"\x89PNG\r\n\x1a\n\0\0\0\r", "not a text file"),
         ("q.json.gz", gzip.compress(b"[]" * 99, mtime=0)[:20], "cannot be unpacked"),
         ("q.zip", b"PK\x03\x04", "cannot be unpacked"),
@@ -66,6 +70,25 @@ def test_a_file_that_cannot_be_read_says_why(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=cause):
         read(tmp_path / name)
+
+
+def test_a_workbook_and_parquet_read_as_csv_does(tmp_path):
+    rows = [["Image ID", "Question", "answer"], [7, "How full?", 0.15], [8, " Where? ", None]]
+    book = openpyxl.Workbook()
+    book.active.append(["Notes, on a sheet of their own"])
+    sheet = book.create_sheet("asked")
+    for row in [["My questions"], [], *rows]:
+        sheet.append(row)
+    sheet["C4"].number_format = "0%"
+    book.save(tmp_path / "q.xlsx")
+    frame = pd.DataFrame(rows[1:], columns=rows[0], index=[5, 3]).assign(answer=["15%", None])
+    frame.to_parquet(tmp_path / "q.parquet")
+    for name in ("q.xlsx", "q.parquet"):
+        assert [record.fields for record in read(tmp_path / name)] == [
+            {"image_id": 7, "question": "How full?", "answer": "15%"},
+            {"image_id": 8, "question": "Where?"},
+        ]
+    assert read(tmp_path / "q.xlsx")[1].place.endswith('sheet "asked", row 5')
 
 
 def test_a_zip_stands_for_its_files(tmp_path):
@@ -83,7 +106,7 @@ def test_a_zip_stands_for_its_files(tmp_path):
 
 @pytest.mark.parametrize("small_file", [1, 1 << 20])
 def test_deep_nesting_is_refused(tmp_path, monkeypatch, small_file):
-    monkeypatch.setattr(records, "_SMALL_FILE", small_file)
+    monkeypatch.setattr(json_text, "_SMALL_FILE", small_file)
     (tmp_path / "q.json").write_text('{\n"questions": ' + "[" * 50_000 + "]" * 50_000 + "}")
     with pytest.raises(InputError, match="limit of 100 levels"):
         read(tmp_path / "q.json")

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glt_tf.core.errors import InputError
-from glt_tf.data import records
+from glt_tf.data.formats import json_text, records
 
 NUMBERS = st.integers(-(10**18), 10**18) | st.floats(allow_nan=False, allow_infinity=False)
 VALUES = st.recursive(
@@ -27,7 +27,7 @@ def test_a_streamed_document_reads_as_a_parsed_one(tmp_path_factory, other, valu
     path.write_text(json.dumps(document, indent=1))
     parsed = read(path)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(records, "_SMALL_FILE", 1)
+        patch.setattr(json_text, "_SMALL_FILE", 1)
         assert read(path) == parsed
     assert [record.fields for record in parsed] == rows
 
@@ -40,7 +40,7 @@ def test_a_small_document_may_be_one_record_with_nan(tmp_path):
 @pytest.mark.parametrize("small_file", [1, 1000])
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-32", "utf-32-be"])
 def test_encodings(tmp_path, monkeypatch, encoding, small_file):
-    monkeypatch.setattr(records, "_SMALL_FILE", small_file)
+    monkeypatch.setattr(json_text, "_SMALL_FILE", small_file)
     (tmp_path / "s").write_text('{"scenes": [{"objects": "\u00e9"}]}', encoding)
     assert read(tmp_path / "s")[0].fields == {"objects": "\u00e9"}
 
@@ -59,6 +59,6 @@ def test_a_broken_document_is_refused_at_any_size(tmp_path, monkeypatch, text):
     (tmp_path / "s").write_text(text)
     with pytest.raises(InputError, match=r"line 1, column \d+: invalid JSON"):
         read(tmp_path / "s")
-    monkeypatch.setattr(records, "_SMALL_FILE", 1)
+    monkeypatch.setattr(json_text, "_SMALL_FILE", 1)
     with pytest.raises(InputError, match=r"after \d scenes: invalid JSON"):
         read(tmp_path / "s")

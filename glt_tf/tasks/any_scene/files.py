@@ -9,13 +9,10 @@ from typing import Any
 from glt_tf.core.errors import InputError
 from glt_tf.core.reading import format_of, open_text, parse_json
 from glt_tf.data import objects
+from glt_tf.data.formats.format import Record
+from glt_tf.data.formats.json_text import JSON_LINES
+from glt_tf.data.formats.records import read_records, record_files
 from glt_tf.data.identity import Catalog, Entry, Key, read_scene_records
-from glt_tf.data.records import (
-    JSON_LINES,
-    Record,
-    read_records,
-    record_files,
-)
 from glt_tf.tasks.any_scene import sheet
 from glt_tf.tasks.any_scene.detected import coco_scenes, is_coco
 from glt_tf.tasks.any_scene.formats import read_scene

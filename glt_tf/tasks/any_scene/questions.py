@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from glt_tf.core.errors import InputError
+from glt_tf.data.formats.format import Record
+from glt_tf.data.formats.records import holds_questions, question_text, read_records, record_files
 from glt_tf.data.identity import read_identity
 from glt_tf.data.question import MOVES, Question, normalize_answer
-from glt_tf.data.records import Record, holds_questions, question_text, read_records, record_files
 
 
 def question_files(path: Path) -> list[Path]:

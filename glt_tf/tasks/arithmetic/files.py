@@ -9,8 +9,8 @@ import numpy as np
 
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import write_files
+from glt_tf.data.formats.records import question_text, read_records
 from glt_tf.data.question import Question, normalize_answer
-from glt_tf.data.records import question_text, read_records
 from glt_tf.tasks.arithmetic import generator
 from glt_tf.tasks.arithmetic.expressions import MAX_NUMBERS, SYMBOLS, split_expression
 

@@ -12,10 +12,10 @@ from glt_tf.core.answer import Answer
 from glt_tf.core.reading import files_in
 from glt_tf.data import objects
 from glt_tf.data.doubts import warned
+from glt_tf.data.formats.records import read_records
+from glt_tf.data.formats.table import TITLE_LINES
 from glt_tf.data.question import Question
-from glt_tf.data.records import read_records
 from glt_tf.data.scope import Scope
-from glt_tf.data.spreadsheets import TITLE_LINES
 from glt_tf.data.task import About, Task
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData

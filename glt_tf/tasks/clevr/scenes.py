@@ -10,9 +10,9 @@ import numpy as np
 
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
+from glt_tf.data.formats.records import read_records
 from glt_tf.data.identity import Catalog, Entry, Key, read_scene_records
 from glt_tf.data.objects import Objects
-from glt_tf.data.records import read_records
 from glt_tf.tasks.clevr import world
 
 _VALUE_INDEX = {

@@ -24,15 +24,15 @@ from glt_tf.core.reading import (
     only_file,
     open_text,
 )
-from glt_tf.data.question import ANSWER, ASK, MOVES, normalize_answer
-from glt_tf.data.records import (
+from glt_tf.data.formats.format import Record
+from glt_tf.data.formats.records import (
     FORMATS,
-    Record,
     first_fields,
     question_text,
     read_records,
     require_decoded,
 )
+from glt_tf.data.question import ANSWER, ASK, MOVES, normalize_answer
 from glt_tf.tasks.stories.text import (
     MAX_STORY_SENTENCES,
     StoryQuestion,

@@ -1,0 +1,1 @@
+"""The formats that records are read from, a file for each."""

@@ -1,0 +1,94 @@
+"""CSV and TSV, as spreadsheets save and read them."""
+
+import collections
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from glt_tf.core import reading
+from glt_tf.data.formats.format import NoRecordsError, Record
+from glt_tf.data.formats.table import SAMPLE_ROWS, Row, Table, TableFormat, as_cell, find_header
+
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
+_SUM = re.compile(r"[\d +*]+[=\t\n]")  # A file of expressions needs no header.
+
+
+class Delimited(TableFormat):
+    suffixes = (".csv", ".tsv")
+
+    def records(self, path: Path, name: str, marker: str) -> Iterator[Record]:
+        first = reading.first_lines(path, 1)
+        if not first or (_SUM.match(first[0]) and not _separator(path, marker)):
+            return lines_as_records(path, name, marker)
+        return super().records(path, name, marker)
+
+    def tables(self, path: Path, marker: str | None) -> Iterator[Table]:
+        if not (separator := _separator(path, marker)):
+            return
+        with reading.open_text(path, errors="surrogateescape") as text:
+            rows = _rows(path, reading.lines_of(text, path), separator)
+            if table := Table.of("", rows, marker):
+                yield table._replace(rows=_joined(table, separator))
+
+
+def lines_as_records(path: Path, name: str, marker: str) -> Iterator[Record]:
+    """A question on each line: a table of one column, with no header."""
+    if name != "question":
+        raise NoRecordsError(f'{path}: is not JSON, and has no column "{marker}"')
+    with reading.open_text(path, errors="surrogateescape") as text:
+        for number, line in enumerate(reading.lines_of(text, path), 1):
+            if line.strip():
+                yield Record(f"{path}, line {number}", {marker: line.strip()})
+
+
+def _separator(path: Path, marker: str | None) -> str | None:
+    """The one that gives a header with `marker`, or else the most rows of one width."""
+    head = [line[:10_000] for line in reading.first_lines(path, SAMPLE_ROWS)]
+    scores = {}
+    for separator in ",;\t|":
+        rows = [
+            list(map(as_cell, *csv.reader([line], delimiter=separator, skipinitialspace=True)))
+            for line in head
+        ]
+        if (line := find_header(rows, marker)) is not None:
+            widths = collections.Counter(map(len, rows))
+            width = len(rows[line])
+            scores[separator] = width > 1, 0 if marker else widths[width], width
+    return max(scores, key=scores.__getitem__, default=None)
+
+
+def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        line = rows.line_num + 1
+        try:
+            yield Row(f"{path}, line {line}", list(map(as_cell, next(rows))))
+        except StopIteration:
+            return
+        except csv.Error as error:
+            problem = f"not a row of a table: {error}"
+            if rows.line_num > line:
+                problem = f"a quote stays open for {rows.line_num - line + 1} lines"
+            yield Row(f"{path}, line {line}", (), problem)
+
+
+def _joined(table: Table, separator: str) -> Iterable[Row]:
+    """A file of one column has no separator, so no comma in it is quoted."""
+    if len(table.header) > 1:
+        return table.rows
+    return (x._replace(cells=[f"{separator} ".join(filter(None, x.cells))]) for x in table.rows)
+
+
+def format_row(cells: Iterable[object], separator: str = ",") -> str:
+    """One line, without its ending. No text in it reads as a formula."""
+    line = io.StringIO()
+    texts = (" ".join(str(cell).splitlines()) if cell is not None else "" for cell in cells)
+    csv.writer(line, delimiter=separator, lineterminator="").writerow(map(_as_text, texts))
+    return line.getvalue()
+
+
+def _as_text(cell: str) -> str:
+    return f"'{cell}" if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell) else cell
