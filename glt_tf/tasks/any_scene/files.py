@@ -131,7 +131,7 @@ class SceneFile:
                 scene = read_scene(record.fields)
             except InputError:
                 continue
-            labels |= {x for t in scene.things for x in (t.name, *(v for _, v in t.attributes))}
+            labels |= {x for t in scene.things for x in (t.name, *(v for _, v in t.texts))}
             labels |= {relation.name for relation in scene.relations}
         phrases = [own for x in labels for own in (label_words(x), *zip(label_words(x)))]
         return frozenset(" ".join(form) for phrase in phrases for form in forms(phrase))

@@ -12,6 +12,7 @@ import numpy as np
 from glt_tf.core.errors import InputError
 from glt_tf.data import identity
 from glt_tf.data.objects import Objects
+from glt_tf.data.values import Value, as_value
 from glt_tf.tasks.any_scene.detected import SCORE, as_detected
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, Glossary
 from glt_tf.tasks.any_scene.scene import LabelledScene, Relation, Thing
@@ -121,7 +122,9 @@ def _thing(item: Record, index: int, record: Record) -> Thing:
     return Thing(names[0], attributes, id_, tuple(names[1:]), box, _ground(item, record, place))
 
 
-def _attributes(given: Any, place: str, key: str | None = None) -> Iterator[tuple[str | None, str]]:
+def _attributes(
+    given: Any, place: str, key: str | None = None
+) -> Iterator[tuple[str | None, Value]]:
     if isinstance(given, Mapping):
         for name, value in given.items():
             if key and isinstance(value, Mapping):
@@ -132,8 +135,8 @@ def _attributes(given: Any, place: str, key: str | None = None) -> Iterator[tupl
             if isinstance(value, list | tuple) or (key and isinstance(value, Mapping)):
                 raise InputError(f"{place}'s attributes are nested too deeply")
             yield from _attributes(value, place, key)
-    elif given is not None and given == given and (text := _text(given, f"{place}'s attribute")):
-        yield key, text  # NaN is how tables leave a value out.
+    elif (value := as_value(given, f"{place}'s attribute")) is not None or key:
+        yield key, value
 
 
 def _text(value: Any, place: str) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 
 from glt_tf.core.errors import InputError
 from glt_tf.data.objects import MAX_SCENE_OBJECTS, Objects
+from glt_tf.data.values import Value, as_text
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, Glossary
 from glt_tf.tasks.any_scene.language.words import as_number
 from glt_tf.tasks.any_scene.sheet import SIZE
@@ -26,11 +27,16 @@ _THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 
 class Thing(NamedTuple):
     name: str
-    attributes: tuple[tuple[str | None, str], ...] = ()  # each key, if known, and value
+    attributes: tuple[tuple[str | None, Value], ...] = ()  # each key, if known, and `as_value`
     id: str = ""
     aliases: tuple[str, ...] = ()  # further names
     box: tuple[float, ...] | None = None  # x, y, width, height
     ground: tuple[float, ...] | None = None  # how far right, and how far front
+
+    @property
+    def texts(self) -> list[tuple[str | None, str]]:
+        """The attributes that are known, as they are written."""
+        return [(key, as_text(value)) for key, value in self.attributes if value is not None]
 
 
 class Relation(NamedTuple):
@@ -142,9 +148,7 @@ class LabelledScene(Objects):
 
     def label(self, index: int) -> str:
         thing = self.things[index]
-        values = [
-            value if value[:1].isalpha() else f"{key} {value}" for key, value in thing.attributes
-        ]
+        values = [value if value[:1].isalpha() else f"{key} {value}" for key, value in thing.texts]
         return f"{thing.name} ({', '.join(values)})" if values else thing.name
 
     @cached_property
@@ -153,7 +157,7 @@ class LabelledScene(Objects):
         table: dict[str, list[tuple[str, ...]]] = {}
         spelt: dict[tuple[str, str], str] = {}  # The first spelling stands for every case.
         for index, thing in enumerate(self.things):
-            for key, value in thing.attributes:
+            for key, value in thing.texts:
                 for name in [key] if key else self.glossary.keys_of(value):
                     name = spelt.setdefault(("", name.lower()), name)
                     if name not in table:
@@ -164,7 +168,7 @@ class LabelledScene(Objects):
                 colors = table.setdefault("color", [()] * self.count)
                 colors[index] = colors[index] or ("dark",)
         for key, value in self.shared:
-            table[key] = [(dict(thing.attributes).get(key, value),) for thing in self.things]
+            table[key] = [(dict(thing.texts).get(key, value),) for thing in self.things]
         return {name: Column.of(name, values) for name, values in table.items()}
 
     @cached_property

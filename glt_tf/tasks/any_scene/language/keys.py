@@ -64,7 +64,7 @@ def _implied(said: Sentence, scales: Sequence[Scale], start: int, end: int) -> T
     columns = [column for scale in scales for column in said.labels.keys_with(scale.keys)]
     for scale in scales if not columns else ():
         words = [word for word in (*scale.more, *scale.less) if said.labels.find((word,))]
-        own = [tuple(v for _, v in t.attributes if v in words) for t in said.scene.things]
+        own = [tuple(v for _, v in t.texts if v in words) for t in said.scene.things]
         columns += [Column(scale.keys[0], own)] * any(own)
     return said.key(columns, start, end, scales[0].keys[0])
 

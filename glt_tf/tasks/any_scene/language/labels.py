@@ -165,7 +165,7 @@ def _holders(scene: LabelledScene) -> dict[tuple[str, str], list[int]]:
     for index, thing in enumerate(scene.things):
         for name in (thing.name, *thing.aliases, *_by_id(thing, scene)):
             holders["name", name].append(index)
-        for key, value in thing.attributes:
+        for key, value in thing.texts:
             if key and value.lower() in _TRUE + _FALSE:
                 stated = " ".join(label_words(key)).removeprefix("is ").removeprefix("has ")
                 holders["value", stated] += [index] * (value.lower() in _TRUE)
