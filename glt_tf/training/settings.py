@@ -9,6 +9,7 @@ from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core.errors import InputError
 from glt_tf.data import task as tasks
 from glt_tf.data.tokenizer import STOP_WORDS
+from glt_tf.models.config import Config
 
 RAMP_STAIRS = 5  # XLA compiles again for each
 _FADING = (
@@ -31,31 +32,28 @@ _RANGES = {
     (0, 0.999999): "beta_2 average_decay dropout attach_dropout",
     (0, 2**32 - 1): "seed",
 }
-FILE_SETTINGS = ("data_dir", "questions", "scenes", "features", "pictured_scenes", "mix_questions")
+_FILES = ("data_dir", "questions", "scenes", "features")
 
 
 @dataclasses.dataclass(frozen=True)
 class DataSettings:
-    """Where the questions come from: the generator, unless files are named.
+    """Where the training questions come from: the task's generator, unless files are named.
+
+    It also takes the fields that are the task's own, which `glt train --help` lists. The result
+    is then an instance of that task's `settings`, a subclass.
+
+    Example:
+        DataSettings(questions="questions.jsonl", scenes="scenes.json")
+        DataSettings(task="ibabi", ratio=0.3)
 
     Attributes:
-        data_dir: The CLEVR folder, or bAbI's folder or archive. CLEVR is generated without.
-        questions: A file of training questions, in place of CLEVR's or beside bAbI's.
+        data_dir: A data set's folder, such as CLEVR's or GQA's, or bAbI's folder or archive.
+        questions: A file of training questions, in place of CLEVR's or beside the task's others.
         scenes: Their scene graphs, in place of those in --data_dir.
         features: An HDF5 feature file for the training images, in place of scene graphs.
         validation_size: How many questions are held out to choose the best checkpoint.
         stop_words: Words dropped before parsing.
-        pictured_scenes: Scene files to generate questions about, in place of random scenes.
-        pictured_features: A feature file for each. The model sees these, not the scenes.
         task: clevr, humans, any_scene, arithmetic, any_story, babi, ibabi, or one from a plugin.
-        arithmetic_split: easy, operation or length.
-        mix_questions: A file of questions to oversample into the others.
-        mix_scenes: Their scene graphs.
-        mix_share: Their share of the examples.
-        story_tasks: The bAbI or ibAbI tasks to train on together, as in 1,4. By default all.
-        generated_stories: How many generated questions bAbI's task 3 gets beside its own.
-        ibabi_problems: How many training problems each ibAbI task has.
-        ratio: The share of them that is ambiguous.
         own_words: Keep a question file's "on" and rare words, and merge spellings of an answer.
     """
 
@@ -65,18 +63,26 @@ class DataSettings:
     features: str | None = None
     validation_size: int = 9000
     stop_words: tuple[str, ...] = STOP_WORDS
-    pictured_scenes: tuple[str, ...] = ()
-    pictured_features: tuple[str, ...] = ()
     task: str = tasks.DEFAULT_TASK
-    arithmetic_split: str = "easy"
-    mix_questions: str | None = None
-    mix_scenes: str | None = None
-    mix_share: float = 0.0
-    story_tasks: tuple[str, ...] = ()
-    generated_stories: int = 0
-    ibabi_problems: int = 10_000
-    ratio: float = 0.5
     own_words: bool = True
+
+    def __new__(cls, *_: object, **fields: object) -> "DataSettings":
+        if cls is DataSettings:
+            return super().__new__(settings_class(str(fields.get("task", cls.task))))
+        return super().__new__(cls)
+
+    def __getnewargs_ex__(self) -> tuple[tuple[()], dict[str, str]]:
+        return (), {"task": self.task}  # so that a copy has the same class
+
+    def __post_init__(self) -> None:
+        if not isinstance(self, settings_class(self.task)):
+            raise InputError(f"use DataSettings(task={self.task!r}) for that task's settings")
+        task = _task_of(self.task)()
+        for name in _FILES:
+            if getattr(self, name) and name not in task.training_sets[self.task]:
+                raise InputError(f"the task {self.task} does not read --{name}")
+        check_range(self, "validation_size", 1)
+        task.check_settings(self)
 
     @property
     def task_name(self) -> str:
@@ -85,33 +91,25 @@ class DataSettings:
 
     @property
     def has_scenes(self) -> bool:
-        return "scenes" in tasks.TASKS[self.task_name].inputs
+        return "scenes" in _task_of(self.task).inputs
 
-    @property
-    def has_stories(self) -> bool:
-        return "story" in tasks.TASKS[self.task_name].inputs
+    def without_effect(self, config: Config) -> dict[str, str]:
+        """The settings, its own or the config's, that this data gives no effect, with the cause."""
+        if self.has_scenes:
+            return {}
+        return dict.fromkeys(("stop_words", "own_words"), f"the task {self.task} keeps its words")
 
-    def __post_init__(self) -> None:
-        if self.task not in (known := tasks.training_sets()):
-            raise InputError(f"task is {self.task!r}, not one of {', '.join(known)}")
-        for task in tasks.all_tasks():
-            if isinstance(self, task.settings or DataSettings):
-                task.check_settings(self)
-        _check_range(self, "generated_stories", 0)
-        _check_range(self, "ibabi_problems", 1)
-        _check_range(self, "ratio", 0, 1)
-        _check_range(self, "mix_share", 0, 0.99)
-        if (self.mix_questions or self.mix_scenes) and not self.mix_share:
-            raise InputError("mix_questions and mix_scenes need a mix_share")
-        reads = tasks.TASKS[self.task_name].training_sets[self.task]
-        for name in FILE_SETTINGS:
-            if getattr(self, name) and name not in reads:
-                raise InputError(f"the task {self.task} does not read --{name}")
-        _check_range(self, "validation_size", 1)
-        if len(self.pictured_scenes) != len(self.pictured_features):
-            raise InputError("give as many pictured_features as pictured_scenes")
-        if self.pictured_scenes and (self.data_dir or self.questions):
-            raise InputError("pictured_scenes is for generated questions, not for a file of them")
+
+def settings_class(training_set: str) -> type[DataSettings]:
+    """The class that holds the settings of what --task names."""
+    return _task_of(training_set).settings or DataSettings
+
+
+def _task_of(training_set: str) -> type[tasks.Task]:
+    known = tasks.training_sets()
+    if training_set not in known:
+        raise InputError(f"task is {training_set!r}, not one of {', '.join(known)}")
+    return tasks.TASKS[known[training_set]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -209,7 +207,7 @@ class TrainSettings:
     def __post_init__(self) -> None:
         for (least, most), names in _RANGES.items():
             for name in names.split():
-                _check_range(self, name, least, most)
+                check_range(self, name, least, most)
         if self.adapt_steps and not self.init_from:
             raise InputError("adapt_steps needs init_from")
         if self.settle_fraction and (self.attach_fraction or not self.split_prior):
@@ -318,7 +316,7 @@ def _phased_in(step: int, steps: float) -> float:
     return (1 + int(RAMP_STAIRS * step / steps)) / RAMP_STAIRS
 
 
-def _check_range(settings: object, name: str, least: float, most: float = math.inf) -> None:
+def check_range(settings: object, name: str, least: float, most: float = math.inf) -> None:
     value = getattr(settings, name)
     if not (least <= value <= most and math.isfinite(value)):
         allowed = f"at least {least}" if most == math.inf else f"from {least} to {most}"

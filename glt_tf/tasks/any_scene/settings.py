@@ -2,6 +2,7 @@
 
 import dataclasses
 
+from glt_tf.models.config import Config
 from glt_tf.training.settings import DataSettings
 
 
@@ -10,12 +11,23 @@ class WorldSettings(DataSettings):
     """Invented worlds, with GQA's questions from `data_dir` and a user's from `questions`.
 
     Attributes:
-        glossary: any_scene: a glossary for --scenes.
-        gqa_share: any_scene: the share of the examples that are GQA's, from --data_dir.
-        own_share: any_scene: the share of the examples that are from --questions.
+        glossary: A glossary for --scenes.
+        gqa_share: The share of the examples that are GQA's, from --data_dir.
+        own_share: The share of the examples that are from --questions.
     """
 
     task: str = "any_scene"
     glossary: str | None = None
     gqa_share: float = 0.15
     own_share: float = 0.3
+
+    def without_effect(self, config: Config) -> dict[str, str]:
+        causes = dict.fromkeys(("stop_words", "own_words"), "the task any_scene keeps its words")
+        if not self.data_dir:
+            causes["gqa_share"] = "it needs --data_dir"
+        if not self.questions:
+            causes |= dict.fromkeys(("own_share", "glossary"), "it needs --questions")
+        if getattr(config, "head", None) == "pointer":
+            names = ("head_activation", "head_counts", "head_compares")
+            causes |= dict.fromkeys(names, "the head pointer does not read it")
+        return causes

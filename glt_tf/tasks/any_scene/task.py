@@ -22,7 +22,6 @@ from glt_tf.tasks.any_scene.formats import as_labelled, read_scene
 from glt_tf.tasks.any_scene.requests import as_request, sample_sheets
 from glt_tf.tasks.any_scene.scene import LabelledScene
 from glt_tf.tasks.any_scene.settings import WorldSettings
-from glt_tf.training.settings import DataSettings
 
 
 class AnyScene(Task):
@@ -41,18 +40,17 @@ class AnyScene(Task):
     def check_settings(self, settings: WorldSettings) -> None:
         if not (0 < settings.gqa_share < 1 and 0 < settings.own_share < 1):
             raise InputError("gqa_share and own_share must be between 0 and 1")
-        if settings.task == "any_scene" and bool(settings.questions) != bool(settings.scenes):
+        if bool(settings.questions) != bool(settings.scenes):
             raise InputError("give both --questions and --scenes, or neither")
 
     def training_data(
-        self, settings: DataSettings, config: Any, vocabulary: Vocabulary, seed: int
+        self, settings: WorldSettings, config: Any, vocabulary: Vocabulary, seed: int
     ) -> TrainingData:
         from glt_tf.tasks.any_scene.training_data import world_data
 
         if (config.grounding, config.head) == ("glt", "glt"):
             raise InputError("the task any_scene needs the parts in configs/any_scene.flags")
-        own = WorldSettings(**dataclasses.asdict(settings))
-        return world_data(own, dataclasses.replace(vocabulary, stop_words=()), seed)
+        return world_data(settings, dataclasses.replace(vocabulary, stop_words=()), seed)
 
     def read_scene(self, record: Mapping[str, Any]) -> LabelledScene:
         return read_scene(record)

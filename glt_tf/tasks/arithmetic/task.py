@@ -27,24 +27,22 @@ from glt_tf.tasks.arithmetic.expressions import (
     split_expression,
 )
 from glt_tf.tasks.arithmetic.files import ArithmeticWriter, read_expressions
-from glt_tf.tasks.arithmetic.generator import check_split, evaluate
+from glt_tf.tasks.arithmetic.generator import evaluate
+from glt_tf.tasks.arithmetic.settings import ArithmeticSettings
 from glt_tf.tasks.arithmetic.training_data import arithmetic_data
-from glt_tf.training.settings import DataSettings
 
 
 class Arithmetic(Task):
     training_sets: ClassVar = {"arithmetic": ()}
+    settings = ArithmeticSettings
     vocabulary = ExpressionVocabulary
     writers: ClassVar = {"arithmetic": ArithmeticWriter}
     object_kinds = (objects.NO_OBJECTS,)
     reads = "expressions"
     bundled_model = "arithmetic"
 
-    def check_settings(self, settings: DataSettings) -> None:
-        check_split(settings.arithmetic_split)
-
     def training_data(
-        self, settings: DataSettings, config: Any, vocabulary: Vocabulary, seed: int
+        self, settings: ArithmeticSettings, config: Any, vocabulary: Vocabulary, seed: int
     ) -> TrainingData:
         return arithmetic_data(settings.arithmetic_split, settings.validation_size, seed)
 

@@ -11,11 +11,11 @@ from glt_tf.data.training_data import TrainingData
 from glt_tf.tasks.clevr.file_data import file_data, find_training_file
 from glt_tf.tasks.clevr.generated_data import generated_data
 from glt_tf.tasks.clevr.pictured_data import pictured_data
+from glt_tf.tasks.clevr.settings import ClevrSettings
 from glt_tf.tasks.clevr.sources import open_source
-from glt_tf.training.settings import DataSettings
 
 
-def choose_data(settings: DataSettings, vocabulary: Vocabulary, seed: int) -> TrainingData:
+def choose_data(settings: ClevrSettings, vocabulary: Vocabulary, seed: int) -> TrainingData:
     if settings.task == "humans":
         settings = _with_human_questions(settings)
     data = _scene_data(settings, vocabulary, seed)
@@ -37,7 +37,7 @@ def choose_data(settings: DataSettings, vocabulary: Vocabulary, seed: int) -> Tr
     return mix(data, extra, settings.mix_share)
 
 
-def _with_human_questions(settings: DataSettings) -> DataSettings:
+def _with_human_questions(settings: ClevrSettings) -> ClevrSettings:
     """For this task `data_dir` holds the questions to mix in, and there need be none."""
     if not settings.data_dir:
         given = settings.mix_questions or settings.mix_scenes
@@ -60,7 +60,7 @@ def _with_human_questions(settings: DataSettings) -> DataSettings:
     )
 
 
-def _scene_data(settings: DataSettings, vocabulary: Vocabulary, seed: int) -> TrainingData:
+def _scene_data(settings: ClevrSettings, vocabulary: Vocabulary, seed: int) -> TrainingData:
     if not (settings.data_dir or settings.questions):
         if settings.scenes or settings.features:
             raise InputError("--scenes and --features need --data_dir or --questions")

@@ -21,17 +21,21 @@ from glt_tf.tasks.clevr.drawing import draw_solids
 from glt_tf.tasks.clevr.questions import list_question_files, read_questions
 from glt_tf.tasks.clevr.scenes import Scene, SceneFile, as_record
 from glt_tf.tasks.clevr.scoring import ClosureScorer
+from glt_tf.tasks.clevr.settings import ClevrSettings
 from glt_tf.tasks.clevr.sources import open_source
 from glt_tf.tasks.clevr.topic import TOPIC
 from glt_tf.tasks.clevr.writers import AmbiguousWriter, ClevrWriter, ClosureWriter
-from glt_tf.training.settings import FILE_SETTINGS, DataSettings
 
 _STRANGE_SHARE = 0.1  # of a file's questions, above which it needs the model for everyday words
 _LIKELY, _SURE = 0.5, 0.9
 
 
 class Clevr(Task):
-    training_sets: ClassVar = {"clevr": FILE_SETTINGS, "humans": ("data_dir", "mix_questions")}
+    training_sets: ClassVar = {
+        "clevr": ("data_dir", "questions", "scenes", "features"),
+        "humans": ("data_dir",),
+    }
+    settings = ClevrSettings
     writers: ClassVar = {
         "clevr": ClevrWriter,
         "closure": ClosureWriter,
@@ -48,7 +52,7 @@ class Clevr(Task):
     draw = staticmethod(draw_solids)
 
     def training_data(
-        self, settings: DataSettings, config: Any, vocabulary: Vocabulary, seed: int
+        self, settings: ClevrSettings, config: Any, vocabulary: Vocabulary, seed: int
     ) -> TrainingData:
         from glt_tf.tasks.clevr.data_choice import choose_data  # A client has no h5py.
 

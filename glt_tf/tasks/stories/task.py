@@ -15,12 +15,13 @@ from glt_tf.data.training_data import TrainingData
 from glt_tf.tasks.stories.doubts import doubt_story
 from glt_tf.tasks.stories.files import holds_stories, read_stories, story_files
 from glt_tf.tasks.stories.ibabi import IbabiWriter
+from glt_tf.tasks.stories.settings import StorySettings
 from glt_tf.tasks.stories.story_data import babi_split, ibabi_split, story_data
-from glt_tf.training.settings import DataSettings
 
 
 class Stories(Task):
     training_sets: ClassVar = {"babi": ("data_dir", "questions"), "ibabi": ()}
+    settings = StorySettings
     architectures: ClassVar[tuple[str, ...]] = ("can", "encdec")
     writers: ClassVar = {"ibabi": IbabiWriter}
     inputs = ("story",)
@@ -32,12 +33,8 @@ class Stories(Task):
 
     doubt = staticmethod(doubt_story)
 
-    def check_settings(self, settings: DataSettings) -> None:
-        if not all(str(number).isdecimal() for number in settings.story_tasks):
-            raise InputError("story_tasks are numbers, as in 1,4,7")
-
     def training_data(
-        self, settings: DataSettings, config: Any, vocabulary: Vocabulary, seed: int
+        self, settings: StorySettings, config: Any, vocabulary: Vocabulary, seed: int
     ) -> TrainingData:
         tasks = list(map(int, settings.story_tasks))
         paths = list(filter(None, map(user_path, (settings.data_dir, settings.questions))))

@@ -10,8 +10,8 @@ from glt_tf.data.scope import Scope
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
 from glt_tf.tasks.stories.any_story.vocabulary import UNKNOWN_ANSWER, OpenVocabulary
+from glt_tf.tasks.stories.settings import StorySettings
 from glt_tf.tasks.stories.task import Stories
-from glt_tf.training.settings import DataSettings
 
 
 class AnyStory(Stories):
@@ -28,7 +28,7 @@ class AnyStory(Stories):
         return dataclasses.replace(answer, declined="The story does not say.")
 
     def training_data(
-        self, settings: DataSettings, config: Any, vocabulary: Vocabulary, seed: int
+        self, settings: StorySettings, config: Any, vocabulary: Vocabulary, seed: int
     ) -> TrainingData:
         from glt_tf.tasks.stories.any_story.training_data import any_story_data
 
