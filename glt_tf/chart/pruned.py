@@ -6,16 +6,14 @@ give each span its chance of being in the tree. Only the likely spans then get a
 A place is a word's index in the flattened tokens. A span's index is (width - 1) * places + place.
 """
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from glt_tf.chart.recurrence import DENOTATION, Recurrence, Root, taken_by
+from glt_tf.chart.chart import Chart, Root
+from glt_tf.chart.recurrence import DENOTATION, Recurrence, taken_by
 from glt_tf.chart.spans import each
 from glt_tf.layers.linear import weighted_sum
-
-if TYPE_CHECKING:
-    from glt_tf.chart.loop import Chart
 
 
 class _Phrases(NamedTuple):
@@ -34,7 +32,7 @@ class PrunedRecurrence(Recurrence):
     No row of `tokens` [batch, words] is empty.
     """
 
-    def __init__(self, chart: "Chart", tokens: tf.Tensor, least: float) -> None:
+    def __init__(self, chart: Chart, tokens: tf.Tensor, least: float) -> None:
         super().__init__(chart, tokens)
         self._least = least
         self._lengths = tf.math.count_nonzero(tokens, axis=1, dtype=tf.int32)

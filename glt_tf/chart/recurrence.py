@@ -1,12 +1,13 @@
 """GLT's recurrence over one sentence: a `tf.while_loop` over widths that calls the layers."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from glt_tf.chart import costs, noise
-from glt_tf.chart.spans import PackedSpans, PaddedSpans, State, choose, each
+from glt_tf.chart.chart import Chart, Root, Scene
+from glt_tf.chart.spans import PackedSpans, PaddedSpans, Spans, State, choose, each
 from glt_tf.chart.staged_spans import StagedSpans
 from glt_tf.core.errors import InputError
 from glt_tf.layers import MODULES
@@ -15,27 +16,8 @@ from glt_tf.layers.composition import left_attention
 from glt_tf.layers.dropout import Dropout
 from glt_tf.layers.linear import softmax, weighted_sum
 
-if TYPE_CHECKING:
-    from glt_tf.chart.loop import Chart
-
 DENOTATION = "denotation"
 Meaning = dict[str, tf.Tensor]  # the DENOTATION, and any traits. Empty without objects.
-
-
-class Scene(NamedTuple):
-    """What the parts see of a batch of scenes. Each tensor is [batch, ...]."""
-
-    present: tf.Tensor  # False for padding. [batch, objects]
-    arguments: dict[str, dict[str, Any]]  # by a part's name: `objects`, and what else it takes
-
-
-class Root(NamedTuple):
-    """The widest span of the latest sentence."""
-
-    vector: tf.Tensor  # [batch, H]
-    denotations: tf.Tensor  # [batch, 3, objects]: its own, its left child's, its right child's
-    traits: dict[str, tf.Tensor]  # each [batch, size]
-    penalty: tf.Tensor  # [batch]: the regularisers' losses, of the sentences so far
 
 
 class Trace(NamedTuple):
@@ -61,12 +43,12 @@ class Recurrence:
     """
 
     def __init__(
-        self, chart: "Chart", tokens: tf.Tensor, keep_trace: bool = False, room: Sequence[int] = ()
+        self, chart: Chart, tokens: tf.Tensor, keep_trace: bool = False, room: Sequence[int] = ()
     ) -> None:
         self._chart, self._tokens, self._keep_trace = chart, tokens, keep_trace
         self._composition, self._grounding, self._mixture, self._modules = chart.parts
         self._takes_bias = bool(accepted_by(self._composition.call, {"split_bias": None}))
-        self._spans: Any
+        self._spans: Spans
         if room:
             self._spans = StagedSpans(tokens, room, every_width=not self._takes_bias)
         elif chart.static:
@@ -100,7 +82,10 @@ class Recurrence:
         penalty += cost[:, 0] if tally else 0
         sets = sets if self._grounding else previous.denotations
         root = choose(self._tokens[:, 0] != 0, Root(vector, sets, traits, penalty), previous)
-        return root, trace and spans.spread(trace)
+        if not self._keep_trace:
+            return root, ()
+        assert isinstance(spans, PackedSpans), "a static chart keeps only its roots"
+        return root, spans.spread(trace)
 
     def _next_width(self, state: State) -> State:
         spans, width, (kept, penalty) = self._spans, state.width, state.results

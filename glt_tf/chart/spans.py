@@ -12,7 +12,7 @@ on by one word. Every table may be a nest of tensors.
 
 import itertools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import tensorflow as tf
 
@@ -31,7 +31,38 @@ class State(NamedTuple):
 Step = Callable[[State], State]
 
 
-class PackedSpans:
+class Spans(Protocol):
+    """A layout of the spans of one sentence for each row of a batch."""
+
+    def of_words(self, values: Any) -> Any:
+        """From [batch, words, ...] to a table of the spans of one word."""
+
+    def of_scenes(self, values: Any) -> Any:
+        """From [batch, ...] to [rows, ...], for the spans of one word."""
+
+    def narrow(self, words: Any, scenes: Any, width: tf.Tensor) -> tuple[Any, Any]:
+        """Those two tables for wider spans, each of which gets its first word's entry."""
+
+    def children(self, state: State) -> tuple[Any, Any, tf.Tensor | None]:
+        """The left and right children of the next width, and which splits are real, if not all."""
+
+    def grow(self, left: Any, right: Any, as_left: Any, as_right: Any, width: tf.Tensor) -> tuple:
+        """Adds the spans of `width` to the tables of children that they were made from."""
+
+    def keep(self, kept: Any, table: Any, width: tf.Tensor | int) -> Any:
+        """Stores what `roots` needs of each width's table. At width 1, `kept` is None."""
+
+    def roots(self, kept: Any) -> Any:
+        """Each sentence's widest span. [batch, ...]"""
+
+    def total(self, values: tf.Tensor, width: tf.Tensor) -> tf.Tensor:
+        """Sums [rows, starts] over each sentence's spans. [batch]"""
+
+    def run(self, step: Step, state: State) -> State:
+        """Builds every width from 2 up. `state` holds the words, as children of one split."""
+
+
+class PackedSpans(Spans):
     """No padding: each span is a row of its own, with one start.
 
     The words of all sentences are ranked by how many words remain from them to their sentence's
@@ -62,20 +93,16 @@ class PackedSpans:
         self._counts = tf.math.count_nonzero(remaining >= widths, 1, dtype=tf.int32)  # by width
 
     def of_words(self, values: Any) -> Any:
-        """From [batch, words, ...] to a table of the spans of one word."""
         return each(lambda x: tf.expand_dims(tf.gather_nd(x, self._places), 1), values)
 
     def of_scenes(self, values: Any) -> Any:
-        """From [batch, ...] to [rows, ...], for the spans of one word."""
         return each(lambda x: tf.gather(x, self._rows), values)
 
     def narrow(self, words: Any, scenes: Any, width: tf.Tensor) -> tuple[Any, Any]:
-        """Those two tables for wider spans, each of which gets its first word's entry."""
         count = self._counts[width]
         return each(lambda x: x[:count], (words, scenes))
 
     def children(self, state: State) -> tuple[Any, Any, tf.Tensor | None]:
-        """The left and right children of the next width, and which splits are real, if not all."""
         count = self._counts[state.width]
         following = self._next[:count]
         left = each(
@@ -84,20 +111,17 @@ class PackedSpans:
         return left, each(lambda x: tf.gather(x, following), state.right), None
 
     def grow(self, left: Any, right: Any, as_left: Any, as_right: Any, width: tf.Tensor) -> tuple:
-        """Adds the spans of `width` to the tables of children that they were made from."""
         return (
             each(lambda old, new: tf.concat([old, tf.expand_dims(new, 2)], 2), left, as_left),
             each(lambda old, new: tf.concat([tf.expand_dims(new, 2), old], 2), right, as_right),
         )
 
     def keep(self, kept: Any, table: Any, width: tf.Tensor | int) -> Any:
-        """Stores what `roots` needs of each width's table. At width 1, `kept` is None."""
         if kept is None:
             kept = each(self._new_array, table)
         return each(lambda array, x: array.write(width - 1, x), kept, table)
 
     def roots(self, kept: Any) -> Any:
-        """Each sentence's widest span. [batch, ...]"""
         return self._gather(kept, self._lengths, self._ranks[:, 0])
 
     def spread(self, kept: Any) -> Any:
@@ -106,12 +130,10 @@ class PackedSpans:
         return self._gather(kept, widths, self._ranks[:, None])
 
     def total(self, values: tf.Tensor, width: tf.Tensor) -> tf.Tensor:
-        """Sums [rows, starts] over each sentence's spans. [batch]"""
         rows = self._rows[: self._counts[width]]
         return tf.math.unsorted_segment_sum(values[:, 0], rows, tf.size(self._lengths))
 
     def run(self, step: Step, state: State) -> State:
-        """Builds every width from 2 up. `state` holds the words, as children of one split."""
         left, right = each(lambda x: tf.TensorShape([None, 1, None, x.shape[3]]), state[1:3])
         results = each(lambda _: tf.TensorShape(None), state.results)
         shapes = State(tf.TensorShape([]), left, right, results)
@@ -129,11 +151,11 @@ class PackedSpans:
         return each(lambda array: tf.gather(tf.squeeze(array.concat(), 1), index), kept)
 
 
-class PaddedSpans:
+class PaddedSpans(Spans):
     """Shapes that depend on no sentence's length, as an export needs under XLA.
 
-    Each sentence is a row. `PackedSpans` describes the methods. A few loops run in sequence,
-    each on tables that are padded only for its own range of widths.
+    Each sentence is a row. A few loops run in sequence, each on tables that are padded only for
+    its own range of widths.
 
     Args:
         tokens: 0 pads. [batch, words]
@@ -191,7 +213,7 @@ class PaddedSpans:
 def grow_padded(
     left: Any, right: Any, as_left: Any, as_right: Any, width: tf.Tensor, splits: int
 ) -> tuple:
-    """As `PackedSpans.grow`, for tables with `splits` splits, to which it adds a spare one."""
+    """As `Spans.grow`, for tables with `splits` splits, to which it adds a spare one."""
 
     def append(old: tf.Tensor, new: tf.Tensor) -> tf.Tensor:
         place = tf.range(splits + 1)[:, None] == width - 1

@@ -1,4 +1,4 @@
-"""Packed spans with static shapes. `spans.PackedSpans` describes the ranks and the methods."""
+"""Packed spans with static shapes. `spans.PackedSpans` describes the ranks."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -6,10 +6,10 @@ from typing import Any
 import tensorflow as tf
 
 from glt_tf.chart.plans import STAGES
-from glt_tf.chart.spans import State, Step, choose, each, grow_padded, pad_axis, run_widths
+from glt_tf.chart.spans import Spans, State, Step, choose, each, grow_padded, pad_axis, run_widths
 
 
-class StagedSpans:
+class StagedSpans(Spans):
     """One loop runs for each stage of widths, on tables with that stage's rows and splits.
 
     Args:

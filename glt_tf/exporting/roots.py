@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
-from glt_tf.chart.loop import Chart
+from glt_tf.chart.chart import Chart, Root, Scene
 from glt_tf.chart.pruned import PrunedRecurrence
-from glt_tf.chart.recurrence import Recurrence, Root, Scene
+from glt_tf.chart.recurrence import Recurrence
 from glt_tf.chart.spans import each
 from glt_tf.data.batch import WORD_BUCKETS
 

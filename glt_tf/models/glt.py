@@ -9,10 +9,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from glt_tf.chart.chart import Chart, Parts, Root, Scene
 from glt_tf.chart.kernel.inputs import HeadWeights, Variant
-from glt_tf.chart.loop import Chart, Parts
+from glt_tf.chart.loop import last_root, root_and_trace
 from glt_tf.chart.plans import Plan
-from glt_tf.chart.recurrence import Root, Scene, Trace
+from glt_tf.chart.recurrence import Trace
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core.errors import InputError
 from glt_tf.layers import composition_registry, grounding_registry, head_registry, module_registry
@@ -166,7 +167,7 @@ class GLT(BaseModel):
         """The logits, and the regularisers' losses [batch]. `options` go to `chart`."""
         chart, rows, inputs = self._prepare(tokens, objects, num_objects, **options)
         with computing_in(chart.words.dtype.name, chart.parts):
-            root = chart.question(rows)
+            root = last_root(chart, rows)
         return self.score_answers(root, inputs, chart.training), root.penalty
 
     def probe(
@@ -174,7 +175,7 @@ class GLT(BaseModel):
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """The logits and the root's denotation [batch, objects]. `Chart` describes `focus`."""
         chart, rows, inputs = self._prepare(tokens, objects, num_objects, focus=focus)
-        root = chart.question(rows)
+        root = last_root(chart, rows)
         return self.score_answers(root, inputs), root.denotations[:, 0]
 
     def explain(
@@ -186,7 +187,7 @@ class GLT(BaseModel):
     ) -> tuple[tf.Tensor, Trace]:
         """The logits, and every span's split weights, module weights and denotation."""
         chart, rows, inputs = self._prepare(tokens, objects, num_objects, focus=focus)
-        root, trace = chart.trace(rows)
+        root, trace = root_and_trace(chart, rows)
         return self.score_answers(root, inputs), trace
 
     def chart(
