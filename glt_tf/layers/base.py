@@ -50,6 +50,8 @@ class Part(Layer):
     below, which do work once that would be the same for every span.
     """
 
+    needs_graph = False  # True keeps a model off XLA, as for scenes whose sizes vary widely.
+
     @classmethod
     def for_model(cls, config: Any, num_answers: int, name: str) -> "Part":
         """Makes the part for a model with this `GLTConfig`, which then gives it `name`."""

@@ -8,14 +8,15 @@ import contextlib
 from collections.abc import Callable
 from functools import cached_property
 
+import keras
 import numpy as np
 import tensorflow as tf
 
 from glt_tf.chart.kernel import affine, folding
-from glt_tf.chart.kernel.coverage import unknown_part
+from glt_tf.chart.kernel.coverage import why_not_covered
 from glt_tf.chart.kernel.inputs import ChartWeights, HeadWeights
 from glt_tf.chart.kernel.runner import Kernel
-from glt_tf.chart.regularizers import Regularizers
+from glt_tf.chart.regularizers import LOSSES, Regularizers
 from glt_tf.core import runtime
 from glt_tf.data.batch import Batch
 from glt_tf.layers.base import is_replaced
@@ -23,20 +24,20 @@ from glt_tf.models.flat import flat_gradient, flatten
 from glt_tf.models.glt import GLT
 
 _KernelInputs = tuple[ChartWeights, HeadWeights, np.ndarray, np.ndarray, np.ndarray | None]
-
-
-class NotCoveredError(ValueError):
-    """The kernel would not compute what the model's layers do. The message says why."""
+_EVERY_LOSS = Regularizers(modifiers=(1, 2))._replace(**dict.fromkeys(LOSSES, 0.1))  # type: ignore[arg-type]
+# Shares of a norm. Rounding can switch a ReLU, which moves a gradient by a few thousandths.
+_LOGIT_TOLERANCE, _GRADIENT_TOLERANCE = 1e-4, 0.02
 
 
 class KernelBackend:
-    """See `backends.Backend`. By default `threads` is one for each core."""
+    """See `backends.Backend`. By default `threads` is one for each core.
+
+    It is for a model whose chart and head are made of `coverage.COVERED` layers.
+    """
 
     name = "kernel"
 
     def __init__(self, model: GLT, threads: int | None = None) -> None:
-        if reason := unknown_part([model.parts, model.head]):
-            raise NotCoveredError(reason)
         self._model = model
         config = model.config
         self._kernel = Kernel(
@@ -50,17 +51,35 @@ class KernelBackend:
         self._inputs = [] if self._is_affine else model.input_specs()
         # Concrete functions skip `tf.function`'s dispatch, which costs as much as these graphs.
         self._fold = tf.function(self._folded, autograph=False).get_concrete_function(*self._inputs)
-        self._compare_with_layers()
 
-    def _compare_with_layers(self) -> None:
-        """Finds what no inspection can, such as a patched function that a layer uses."""
+    def agrees_with_layers(self, gradients: bool) -> bool:
+        """Whether both give the same logits, and if asked the same gradients, on a small batch.
+
+        This finds an edited equation. The weights are made up, as a model's own may hide a module.
+        """
         model, rng = self._model, np.random.default_rng(0)
-        tokens = rng.integers(1, model.vocabulary_size, (8, 2, 3), np.int32)
-        tokens[:4, 1] = 0
-        objects = rng.random((8, 4, model.object_size), np.float32).round()
-        batch = Batch(tokens, objects, np.full(8, 4 * model.variant.grounded, np.int32))
-        if not np.allclose(self.logits(batch), model(tuple(batch)), 1e-3, 1e-3, equal_nan=True):
-            raise NotCoveredError("the model's layers compute something else")
+        batch, variables = _small_batch(model, rng), model.trainable_variables
+        weights = [_made_up(variable, rng) for variable in variables]
+        answers = rng.integers(model.num_answers, size=len(batch.tokens))
+        losses = _EVERY_LOSS if gradients else Regularizers()
+        scope = keras.StatelessScope(list(zip(variables, weights, strict=True)))
+        with scope, tf.GradientTape(persistent=True) as tape:
+            tape.watch(weights if gradients else [])
+            *folded, rows = self._folded(*_tensors(batch))
+            expected, penalty = model.logits_and_penalty(*_tensors(batch), regularizers=losses)
+            errors = tf.nn.sparse_softmax_cross_entropy_with_logits(answers, expected)
+            loss = tf.reduce_mean(errors + penalty)
+
+        given = *_as_weights(folded), rows.numpy(), batch.num_objects, None
+        if not gradients:
+            return _is_near(self._kernel.logits(*given), expected, _LOGIT_TOLERANCE)
+        logits, d_chart, d_head = self._kernel.gradients(*given, answers, losses, 0)
+        d_folded = [tf.constant(gradient) for gradient in (*d_chart, *d_head)]
+        found = tape.gradient(folded, weights, d_folded, "zero")
+        wanted = tape.gradient(loss, weights, None, "zero")
+        return _is_near(logits, expected, _LOGIT_TOLERANCE) and all(
+            _is_near(*pair, _GRADIENT_TOLERANCE) for pair in zip(found, wanted, strict=True)
+        )
 
     def logits(self, batch: Batch) -> np.ndarray:
         return self._kernel.logits(*self._prepare(batch)[1])
@@ -86,13 +105,12 @@ class KernelBackend:
         """What `_folded` takes, and what the kernel takes."""
         inputs = [] if self._is_affine else _tensors(batch)
         with self._scope():
-            *arrays, rows = (tensor.numpy() for tensor in self._fold(*inputs))
-        split, coordinates = len(ChartWeights._fields), None
-        weights = ChartWeights(*arrays[:split]), HeadWeights(*arrays[split:])
+            *folded, word_rows = self._fold(*inputs)
+        rows, coordinates = word_rows.numpy(), None
         if self._is_affine:
             rows = np.ascontiguousarray(batch.tokens, np.int32)
             coordinates = affine.coordinates(batch.objects, batch.num_objects)
-        return inputs, (*weights, rows, batch.num_objects, coordinates)
+        return inputs, (*_as_weights(folded), rows, batch.num_objects, coordinates)
 
     def _folded(self, *batch: tf.Tensor) -> list[tf.Tensor]:
         """Without a batch, it folds for the vocabulary and `affine`'s basis."""
@@ -133,13 +151,37 @@ def _encodes_affinely(model: GLT) -> bool:
     depends_on_batch = config.attention_heads or config.scene_context or config.encodes_text
     if depends_on_batch or not 0 < size < config.hidden_size:
         return False
-    if unknown_part(model.object_encoder) or is_replaced(model, "object_vectors"):
+    if why_not_covered([model.object_encoder]) or is_replaced(model, "object_vectors"):
         return False
     # The encoder's source may have been edited, too.
     _, basis, count = _basis_batch(model)
     scene = 3 * np.random.default_rng(0).standard_normal(basis.shape, np.float32)
     encoded, of_basis = (np.stack(model.object_vectors(x, count)) for x in (scene, basis))
     return np.allclose(encoded, affine.coordinates(scene, count) @ of_basis, 1e-3, 1e-3)
+
+
+def _as_weights(folded: list[tf.Tensor]) -> tuple[ChartWeights, HeadWeights]:
+    arrays, split = [tensor.numpy() for tensor in folded], len(ChartWeights._fields)
+    return ChartWeights(*arrays[:split]), HeadWeights(*arrays[split:])
+
+
+def _small_batch(model: GLT, rng: np.random.Generator) -> Batch:
+    """Questions of four words, half of them with a second sentence, about up to four objects."""
+    tokens = rng.integers(1, min(model.vocabulary_size, 8), (8, 2, 4), np.int32)
+    tokens[:4, 1] = tokens[:, 1, 2:] = 0
+    objects = rng.random((8, 4, model.object_size), np.float32)
+    counts = rng.integers(2, 5, 8, np.int32) if model.variant.grounded else np.zeros(8, np.int32)
+    return Batch(tokens, objects, counts)
+
+
+def _made_up(variable: keras.Variable, rng: np.random.Generator) -> tf.Tensor:
+    """A value that neither saturates a layer nor silences it."""
+    noise = rng.standard_normal(variable.shape, np.float32) / max(variable.shape) ** 0.5
+    return tf.constant(noise + 1 if variable.name == "gamma" else noise)
+
+
+def _is_near(found: np.ndarray | tf.Tensor, wanted: tf.Tensor, tolerance: float) -> bool:
+    return bool(tf.norm(tf.subtract(found, wanted)) <= tolerance * tf.norm(wanted) + 1e-5)
 
 
 def _basis_batch(model: GLT) -> Batch:

@@ -61,7 +61,7 @@ class Trainer:
         )
         keras.utils.set_random_seed(settings.seed)
         run_with = functools.partial(make_backend, name=backend, mixed_precision=mixed_precision)
-        self._replicas = Replicas(team, spec.build, run_with)
+        self._replicas = Replicas(team, spec.build, functools.partial(run_with, trains=True))
         self._model = self._replicas.model
         if parent:
             start = saved.ModelSpec.read(parent)

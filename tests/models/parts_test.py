@@ -10,7 +10,6 @@ import pytest
 import tensorflow as tf
 
 import glt_tf
-from glt_tf.chart.kernel import coverage
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.exporting.signatures import ServedGLT
 from glt_tf.layers import width_norm
@@ -82,23 +81,6 @@ def test_no_traced_form_bypasses_a_call(monkeypatch):
     served = ServedGLT(model, answerer.spec.vocabulary, False, (32, 16)).answer(*inputs.values())
     np.testing.assert_allclose(served["confidence"], np.max(tf.nn.softmax(expected), 1), 1e-4)
     assert served["confidence"].numpy().max() < 0.9
-
-
-def test_the_kernel_notices_an_edit_that_keeps_every_method(monkeypatch, said):
-    monkeypatch.setattr("glt_tf.layers.modules.visual.activate", lambda _, x: tf.tanh(x))
-    assert backends.make_backend(random_model(), "kernel").name == "graph"
-    assert "compute something else" in said[0]
-
-
-def test_the_kernel_steps_aside_after_any_edit_to_the_layers_source(tmp_path, monkeypatch, said):
-    assert coverage.source_digest() == coverage.REPEATED_DIGEST
-    for folder in ("layers", "chart"):
-        shutil.copytree(coverage.PACKAGE / folder, tmp_path / folder)
-    edited = tmp_path / "layers" / "modules" / "union.py"
-    edited.write_text(edited.read_text().replace("maximum", "add"))
-    monkeypatch.setattr(coverage, "PACKAGE", tmp_path)
-    assert backends.make_backend(random_model(), "kernel").name == "graph"
-    assert "source has been edited" in said[0]
 
 
 def with_module(**methods):

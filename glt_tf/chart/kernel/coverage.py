@@ -1,52 +1,49 @@
-"""Tells whether the kernel computes what a model's layers do."""
+"""The layers whose equations the kernel repeats. Importing this does not import Numba."""
 
-import hashlib
 import inspect
-from pathlib import Path
-from typing import Any
+from collections.abc import Collection, Sequence
 
+import keras
+
+from glt_tf.layers.answer_head import AnswerHead
 from glt_tf.layers.base import is_replaced, with_sublayers
+from glt_tf.layers.composition import Composition
+from glt_tf.layers.grounding import Grounding
+from glt_tf.layers.module_mixture import ModuleMixture
+from glt_tf.layers.modules.intersection import Intersection
+from glt_tf.layers.modules.skip import Skip
+from glt_tf.layers.modules.union import Union
+from glt_tf.layers.modules.visual import Visual
+from glt_tf.layers.object_encoder import ObjectEncoder
+from glt_tf.layers.span_lstm import GivenSpans
+from glt_tf.layers.width_norm import WidthNorm
 
-PACKAGE = Path(__file__).parents[2]
-# The files whose equations the kernel repeats.
-REPEATED = [
-    "chart/costs.py",
-    "chart/recurrence.py",
-    "layers/activations.py",
-    "layers/answer_head.py",
-    "layers/composition.py",
-    "layers/grounding.py",
-    "layers/linear.py",
-    "layers/module_mixture.py",
-    "layers/modules/intersection.py",
-    "layers/modules/skip.py",
-    "layers/modules/union.py",
-    "layers/modules/visual.py",
-    "layers/span_lstm.py",
-    "layers/width_norm.py",
-]
-# Their `source_digest`. After editing one, make the kernel agree with it, and then update this.
-REPEATED_DIGEST = "2b73d2238b867e5c"
+# These very classes. A subclass may compute anything.
+COVERED: Collection[type] = {
+    AnswerHead,
+    Composition,
+    GivenSpans,
+    Grounding,
+    Intersection,
+    ModuleMixture,
+    ObjectEncoder,
+    Skip,
+    Union,
+    Visual,
+    WidthNorm,
+    keras.layers.Dense,
+}
 
 
-def source_digest() -> str:
-    text = "".join((PACKAGE / name).read_text("utf-8") for name in REPEATED)
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
-def unknown_part(layers: Any) -> str | None:
-    """Why the kernel cannot stand in for a nest of layers, if one of them is not the built-in."""
+def why_not_covered(layers: Sequence[object]) -> str | None:
+    """Why the kernel cannot stand in for a nest of layers, or None if it can."""
     for layer in with_sublayers(layers):
         kind = type(layer)
-        if kind.__module__.startswith("keras."):
-            continue
-        if not kind.__module__.startswith("glt_tf."):
+        if kind not in COVERED:
             return f"the kernel does not know the layer {kind.__name__}"
         for owner in (base for base in kind.__mro__ if base.__module__.startswith("glt_tf.")):
             for name, value in vars(owner).items():
                 computes = inspect.isfunction(value) and name not in ("__init__", "build")
                 if computes and is_replaced(layer, name):
                     return f"{kind.__name__}.{name} has been replaced"
-    if (digest := source_digest()) != REPEATED_DIGEST:
-        return f"the layers' source has been edited (its digest is {digest}; see {__name__})"
     return None

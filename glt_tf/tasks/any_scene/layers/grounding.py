@@ -20,6 +20,8 @@ class LabelGrounding(Grounding):
     which learned gates take from either child.
     """
 
+    needs_graph = True
+
     def build(self, words_shape: tuple[int, ...]) -> None:
         hidden, constant = words_shape[-1], keras.initializers.Constant
         self.gate_kernel = self.add_weight((hidden, 1), "zeros", name="gate_kernel")
