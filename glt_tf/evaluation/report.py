@@ -59,7 +59,7 @@ def evaluate(
     ask_back: bool | None = None,
     interpretability: bool = False,
 ) -> dict[str, Any]:
-    """The report, whose fields docs/commands.md describes.
+    """The report, whose fields docs/reference/commands.md describes.
 
     By default a story model may ask back, and a scene model only on a benchmark of that.
     """

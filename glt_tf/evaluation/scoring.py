@@ -82,7 +82,7 @@ class Scorer:
         return None
 
     def report(self) -> dict[str, Any]:
-        """docs/commands.md describes the fields."""
+        """docs/reference/commands.md describes the fields."""
         types = self._types or self._baseline_types
         count = sum(tally.count for tally in types.values())
         if count == self._unanswered and (self._unlabelled or not count):

@@ -1,4 +1,4 @@
-"""The functions that a model for scenes or arithmetic serves. docs/serving.md has their tensors.
+"""What a model for scenes or arithmetic serves. docs/reference/signatures.md has the tensors.
 
 Rows never affect each other, and every output has one fixed-size entry for each row, so a server
 may batch and pad requests as it likes.

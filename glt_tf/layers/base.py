@@ -46,8 +46,8 @@ class Part(Layer):
     """A grounding, a composition, a module or a head: a layer that the chart calls.
 
     Beyond its usual arguments, `call` gets whatever else it names of the values that
-    docs/extending.md lists. Among them is `prepared`: a dict with the results of the two methods
-    below, which do work once that would be the same for every span.
+    docs/guide/extending.md lists. Among them is `prepared`: a dict with the results of the two
+    methods below, which do work once that would be the same for every span.
     """
 
     needs_graph = False  # True keeps a model off XLA, as for scenes whose sizes vary widely.

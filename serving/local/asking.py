@@ -47,7 +47,7 @@ _log = logging.getLogger("glt_tf.serving")
 
 @dataclasses.dataclass(frozen=True)
 class Asked:
-    """A checked request. docs/serving.md describes its fields."""
+    """A checked request. docs/reference/signatures.md describes its fields."""
 
     question: str
     scene: Mapping[str, Any] | None = None

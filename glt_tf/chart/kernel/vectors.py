@@ -1,4 +1,4 @@
-"""The phrases' vectors, forward and backward. docs/model.md has the equations.
+"""The phrases' vectors, forward and backward. docs/reference/models.md has the equations.
 
 `d_x` is the loss's gradient with respect to x. Split vectors are recomputed, not stored.
 """

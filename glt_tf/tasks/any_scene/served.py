@@ -1,4 +1,4 @@
-"""The functions that a model for labelled scenes serves. docs/serving.md has their tensors."""
+"""What a model for labelled scenes serves. docs/reference/signatures.md has the tensors."""
 
 import tensorflow as tf
 

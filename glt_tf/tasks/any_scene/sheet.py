@@ -2,7 +2,7 @@
 
 Row i holds three unrelated things: object i, what word i means, and edges 2i and 2i + 1. So a sheet
 grows with objects plus edges. Each number in the question has a row after the objects', as if it
-were an object with that value under every key. docs/any-scene-model.md describes the columns.
+were an object with that value under every key. docs/reference/models.md describes the columns.
 """
 
 import itertools

@@ -1,1 +1,1 @@
-"""CAN's Keras layers (Li, Min, Ge and Kadav, 2017). docs/stories.md has the equations."""
+"""CAN's Keras layers (Li, Min, Ge and Kadav, 2017). docs/reference/models.md has the equations."""
