@@ -100,6 +100,7 @@ def _answer_file(client: Client) -> None:
         lambda rows: with_progress(client.answer_rows(rows, source), FLAGS.resume),
         FLAGS.resume,
         lambda path: about_chosen_scene(FLAGS, read_any(path, kind or scene_kind)),
+        FLAGS.guess,
     )
 
 

@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import TextIO
 
-from glt_tf.core.answer import Answer
+from glt_tf.core.answer import DECLINED_ANSWER, Answer, as_written
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import atomic_text
 from glt_tf.core.reading import format_of, lines_of, open_text
@@ -16,7 +16,7 @@ from glt_tf.data.formats.json_text import JSON_LINES
 from glt_tf.data.question import Question
 
 _FIELDS = ("answer", "confidence", "unknown_words", "error", "declined", "warnings")
-_COLUMNS = ("question", "image_index", "image_filename", *_FIELDS, "corrections")
+_COLUMNS = ("question", "image_index", "image_filename", *_FIELDS, "corrections", "question_id")
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 _BETWEEN = " | "  # the items of a list in one cell
 
@@ -40,16 +40,19 @@ def answer_lines(path: Path) -> Generator[str, None, None]:
         yield from lines_of(text, path)
 
 
-def format_line(path: Path, question: Question, answer: Answer) -> str:
-    kind = format_of(path)
+def format_line(path: Path, question: Question, answer: Answer, guess: bool = False) -> str:
+    """A declined question is written as "unknown", unless its `guess` is wanted."""
+    kind, answer = format_of(path), as_written(answer, guess)
     if kind in _SEPARATORS:
         corrections = tuple(f"{typed} as {meant}" for typed, meant in answer.corrections)
         values = (*(getattr(answer, name) for name in _FIELDS), corrections)
         cells = [_BETWEEN.join(x) if isinstance(x, tuple) else x for x in values]
-        return format_row([*_asked(question), *cells], _SEPARATORS[kind])
+        return format_row([*_asked(question), *cells, question.question_id], _SEPARATORS[kind])
     if kind not in JSON_LINES:
         return " ".join((answer.answer or "").splitlines())
-    record: dict[str, object] = {"question": question.text, "image_index": question.image_index}
+    record: dict[str, object] = {}
+    record |= {} if question.question_id is None else {"question_id": question.question_id}
+    record |= {"question": question.text, "image_index": question.image_index}
     record |= {"image_filename": question.image_filename} if question.image_filename else {}
     record |= {name: getattr(answer, name) for name in _FIELDS}
     return json.dumps(
@@ -57,21 +60,24 @@ def format_line(path: Path, question: Question, answer: Answer) -> str:
     )
 
 
-def parse_line(path: Path, question: Question, line: str) -> Answer | None:
-    """The answer that `format_line` wrote for this question, if it has one."""
+def parse_line(path: Path, question: Question, line: str, guess: bool = False) -> Answer | None:
+    """The answer that `format_line` wrote for this question, if it has one.
+
+    An "unknown" is none where a `guess` is wanted.
+    """
     kind = format_of(path)
-    if kind not in (*JSON_LINES, *_SEPARATORS):
-        return Answer(line.strip()) if line.strip() else None
     try:
         if kind in JSON_LINES:
             answer = _from_json(question, line)
-        else:
+        elif kind in _SEPARATORS:
             answer = _from_row(question, line, _SEPARATORS[kind])
+        else:
+            answer = Answer(line.strip() or None)
     except (AttributeError, KeyError, TypeError, ValueError, csv.Error):
         answer = None
     if answer is None:
         raise InputError(f"{path}: its line for {question.place} is not about that question")
-    return answer if answer.answer is not None else None
+    return None if answer.answer is None or (guess and answer.answer == DECLINED_ANSWER) else answer
 
 
 def _asked(question: Question) -> list[object]:
@@ -96,7 +102,7 @@ def _from_json(question: Question, line: str) -> Answer | None:
 def _from_row(question: Question, line: str, separator: str) -> Answer | None:
     if not line.startswith(format_row([*_asked(question), ""], separator)):
         return None
-    cells = dict(zip(_COLUMNS, next(csv.reader([line], delimiter=separator)), strict=True))
+    cells = dict(zip(_COLUMNS, next(csv.reader([line], delimiter=separator)), strict=False))
     lists = {name: tuple(filter(None, cell.split(_BETWEEN))) for name, cell in cells.items()}
     return Answer(
         cells["answer"] or None,

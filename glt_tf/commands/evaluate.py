@@ -10,6 +10,7 @@ from glt_tf.commands.inputs import open_inputs, refuse_overwriting
 from glt_tf.commands.options import (
     define_ask_back_flag,
     define_backend_flag,
+    define_guess_flag,
     define_model_flags,
     require,
 )
@@ -26,6 +27,7 @@ flags.DEFINE_string("html", None, "Also write a gallery of the errors to this pa
 flags.DEFINE_integer("gallery_size", 100, "The most errors on that page.", 1, None, FLAGS)
 flags.DEFINE_bool("interpretability", False, "Also score GLT's trees and denotations.", FLAGS)
 define_ask_back_flag(FLAGS)
+define_guess_flag(FLAGS)
 
 
 def main() -> None:
@@ -41,7 +43,7 @@ def main() -> None:
     answerer, questions, source = open_inputs(FLAGS, with_programs=True)
     if page and not answerer.explains:
         raise InputError("--html shows trees, and the Transformer has none")
-    options = {"ask_back": FLAGS.ask_back, "interpretability": FLAGS.interpretability}
+    options = {name: FLAGS[name].value for name in ("ask_back", "interpretability", "guess")}
     report = evaluate(answerer, questions, source, gallery.add, FLAGS.questions, **options)
     print(format_report(report))
     if report_path:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from glt_tf.data.question import Question, is_same_answer
+from glt_tf.data.question import Question
 from glt_tf.data.sources import ObjectSource
 from glt_tf.explain.frame import as_page, fragment, write_text
 
@@ -19,7 +19,7 @@ class Gallery:
         if predicted is None or question.answer is None:
             return
         self._scored += 1
-        if not is_same_answer(predicted, question.answer):
+        if not question.is_right(predicted):
             self._wrong += 1
             self._kept += [question] * (len(self._kept) < self._size)
 

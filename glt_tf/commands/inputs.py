@@ -11,10 +11,11 @@ from glt_tf.answering.rows import peek
 from glt_tf.commands.options import given
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import user_path
+from glt_tf.core.reading import files_in
 from glt_tf.data.identity import UNNAMED, Key
 from glt_tf.data.question import Question
 from glt_tf.data.sources import ObjectSource
-from glt_tf.data.task import DEFAULT_TASK, TASKS, About, Task, all_tasks, find_task, task_of_kind
+from glt_tf.data.task import DEFAULT_TASK, TASKS, About, Task, find_task, task_of_kind
 from glt_tf.models.saved import ModelSpec, find_model
 
 INPUT_FLAGS = ("scenes", "features", "images", "image", "story")
@@ -105,6 +106,6 @@ def about_chosen_scene(values: flags.FlagValues, rows: Iterator[Question]) -> It
 
 def refuse_overwriting(output: Path, *inputs: str | None) -> None:
     for source in filter(None, map(user_path, inputs if output.exists() else ())):
-        for path in (file for task in all_tasks() for file in task.question_files(source)):
+        for path in files_in(source):
             if path.exists() and output.samefile(path):
                 raise InputError(f"{output}: is an input too, and would be overwritten")

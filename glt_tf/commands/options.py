@@ -57,8 +57,15 @@ def define_batch_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
         "output",
         None,
-        "Where to write. A .jsonl, .csv or .tsv file gets confidence and doubts.",
+        "Where to write. A .jsonl, .csv or .tsv file gets ids, confidence and doubts.",
         values,
+    )
+    define_guess_flag(values)
+
+
+def define_guess_flag(values: flags.FlagValues) -> None:
+    flags.DEFINE_bool(
+        "guess", False, 'Take the best guess for a declined question, not "unknown".', values
     )
 
 

@@ -33,4 +33,4 @@ def main() -> None:
     rows = answerer.answer_rows(questions, source)
     with writing_answers(output) as file:
         for question, answer in with_progress(rows):
-            print(format_line(output, question, answer), file=file)
+            print(format_line(output, question, answer, FLAGS.guess), file=file)

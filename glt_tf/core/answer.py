@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from glt_tf.core.tree import Node
 
+DECLINED_ANSWER = "unknown"  # what a file of answers has for a declined question
+
 
 class SentenceWeight(NamedTuple):
     """CAN's attention on one sentence of a story, and on each word within it."""
@@ -82,6 +84,13 @@ class Answer:
                 for turn in self.attention
             ],
         }
+
+
+def as_written(answer: Answer, guess: bool) -> Answer:
+    """As a file of answers has it: "unknown" if it is declined, unless its `guess` is wanted."""
+    if not answer.declined or (guess and answer.answer):
+        return answer
+    return dataclasses.replace(answer, answer=DECLINED_ANSWER, confidence=None)
 
 
 def headline(answer: Answer) -> str:

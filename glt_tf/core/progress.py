@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 
-Row = TypeVar("Row", bound=tuple[Any, ...])  # It ends in its `Answer`.
+Row = TypeVar("Row", bound=tuple[Any, ...])  # from a `Question` to its `Answer`
 
-_MAX_WARNINGS, _MAX_DOUBTS = 20, 5
+_MAX_WARNINGS, _MAX_DOUBTS, _MAX_PLACES = 20, 5, 1000
 _log = logging.getLogger("glt_tf")
 
 
@@ -19,6 +19,7 @@ def with_progress(rows: Iterable[Row], may_all_fail: bool = False) -> Iterator[R
     import tqdm
 
     errors: list[str] = []
+    declined: list[str] = []  # their places
     failed = answered = warned = doubted = 0
     doubts = collections.Counter[str]()
     unknown: dict[str, None] = {}
@@ -36,12 +37,16 @@ def with_progress(rows: Iterable[Row], may_all_fail: bool = False) -> Iterator[R
         unknown.update(dict.fromkeys(answer.left_out))
         doubts.update(filter(None, (answer.declined, *answer.warnings)))
         doubted += bool(answer.declined or answer.warnings)
+        if answer.declined:
+            declined.append(row[0].place)
         corrections.update(answer.corrections)
         yield row
     if not (answered or may_all_fail):
         raise InputError(f"{errors[0]}; no question could be answered")
     if failed:
         _log.warning("%d of %d questions could not be answered", failed, failed + answered)
+    if declined:
+        _log.warning("%d of %d were declined: %s", len(declined), answered, _listed(declined))
     if doubted:
         _log.warning(
             "%d of %d answers are in doubt, most often for these reasons:", doubted, answered
@@ -49,6 +54,18 @@ def with_progress(rows: Iterable[Row], may_all_fail: bool = False) -> Iterator[R
     for doubt, count in doubts.most_common(_MAX_DOUBTS):
         _log.warning("  %d: %s", count, doubt)
     warn_of_unknown_words(list(unknown), list(corrections.items()))
+
+
+def _listed(places: Sequence[str]) -> str:
+    """As in "q.jsonl, lines 2, 3"."""
+    numbers = collections.defaultdict(list)
+    for place in places[:_MAX_PLACES]:
+        start, _, number = place.rpartition(" ")
+        numbers[start].append(number)
+    groups = [f"{x}{'s' if len(own) > 1 else ''} {', '.join(own)}" for x, own in numbers.items()]
+    if len(places) > _MAX_PLACES:
+        groups.append("and more, each of which a .jsonl or .csv output marks")
+    return "; ".join(groups)
 
 
 def warn_of(answer: Answer) -> None:

@@ -11,7 +11,9 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, Self
 
 from glt_tf.core.errors import InputError
+from glt_tf.core.reading import format_of
 from glt_tf.data.formats.format import NoRecordsError, Record, find_format
+from glt_tf.data.formats.json_text import JSON_LINES
 from glt_tf.data.formats.records import read_image_index, record_files
 from glt_tf.data.formats.table import TableFormat
 
@@ -19,8 +21,11 @@ UNNAMED = ""  # the key of a question that does not say what it is about
 ID_FIELDS = ("id", "image_id", "scene_id")
 NAME_FIELDS = ("image_filename", "image", "file_name", "image_name", "image_path")
 _QUESTION_KEYS = ("scene", "image_index", *ID_FIELDS[1:])  # A question's "id" is its own.
-_IDENTIFYING = re.compile(r"(image|img|picture|photo|scene)(_?(i[dn]\w*|no|num\w*|file\w*|name))?")
+_IDENTIFYING = re.compile(
+    r"(image|img|picture|photo|scene)(s|_?(i[dn]\w*|no|num\w*|file\w*|name|path|url))?"
+)
 _MAX_INDEX = 10_000_000  # A larger number in a name is more likely a date.
+_NUMBER = re.compile(r"[0-9]{1,18}")
 _NUMBERED = re.compile(r"(.*?)([0-9]{1,18})")
 _CLEVR_NAME = re.compile(r"CLEVR_([A-Za-z]+)_[0-9]+")
 _SPLIT = re.compile(r"(?<![a-z])(train|val|test)(?:ing|id|idation)?([ab]?)(?![a-z])")
@@ -86,6 +91,11 @@ def read_identity(fields: Mapping[str, Any]) -> dict[str, Any]:
     if isinstance(split := given.get("split"), str) and not name:
         key = _InSplit(key, split) if type(key) is int else key
     return {"image_index": key, "image_filename": name}
+
+
+def names_its_scene(fields: Mapping[str, Any]) -> bool:
+    """Whether a question's record has an index or an id for its scene."""
+    return any(_plain(name) in _QUESTION_KEYS for name in fields)
 
 
 @functools.lru_cache(1024)
@@ -167,9 +177,9 @@ class Catalog:
             raise InputError(f"{self._path} has no {self._noun}s for {name}")
         else:
             match = self._by_key(key)
-            if name and (other := self._entries[match.place].name):
-                said = f"The question is about {name}, but {self._path} has {other} there."
-                match = Match(match.place, (*match.warnings, said))
+            if name:
+                doubts = self._check_picture(self._entries[match.place], key, name)
+                match = Match(match.place, (*match.warnings, *doubts))
         split = key.split if isinstance(key, _InSplit) else ""
         doubt = self._other_split(self._entries[match.place], name, split)
         if doubt and name:
@@ -182,6 +192,23 @@ class Catalog:
         entry = self._entries[place]
         unnumbered = next(iter(entry.ids), UNNAMED if entry.name else place)
         return unnumbered if entry.index is None else entry.index, entry.name
+
+    def _check_picture(self, entry: Entry, key: Key, name: str) -> tuple[str, ...]:
+        """Refuses an entry that is of another picture than `name`, and warns if that is unsure."""
+        if entry.name:
+            said = f"question is about {name}, but {self._path} has {entry.name} there"
+            if format_of(Path(entry.name)) in (".json", *JSON_LINES):  # a scene file's own name
+                return (f"The {said}.",)
+            if not _is_renamed(name, entry.name):
+                raise InputError(f"the {said}")
+        elif key == UNNAMED:
+            numbers = {int(x) for x in (*entry.ids, str(entry.index)) if _NUMBER.fullmatch(x)}
+            number = number_in(name)
+            if numbers and _NUMBER.fullmatch(stem_of(name)) and int(stem_of(name)) not in numbers:
+                raise InputError(f"{self._path} has no {self._noun}s for {name}")
+            if number not in numbers:
+                return (f"The question is about {name}, and {self._path} names no picture.",)
+        return ()
 
     def _by_its_name(self, named: list[int], key: Key, name: str) -> Match:
         keyed = self._keyed(key)
@@ -228,7 +255,7 @@ class Catalog:
             place = self._one(places, _describe(key))
             return Match(place, self._doubts(key, self._entries[place]))
         has_numbers = self._indices or self._has_numeric_ids
-        if not has_numbers and re.fullmatch("[0-9]{1,18}", str(key)) and int(key) < count:
+        if not has_numbers and _NUMBER.fullmatch(str(key)) and int(key) < count:
             entry = self._entries[int(key)]
             own = entry.name or next(iter(entry.ids), f"{self._noun} {int(key) + 1}")
             said = f"{self._path} does not number its {self._noun}s, so {_describe(key)} was taken"
@@ -286,7 +313,8 @@ def _describe(key: Key) -> str:
 
 
 def _name_in(fields: Mapping[str, Any]) -> str | None:
-    names = (fields.get(field) for field in NAME_FIELDS)
+    names = (fields.get(field) for field in (*NAME_FIELDS, "images"))
+    names = (name[0] if isinstance(name, list) and len(name) == 1 else name for name in names)
     return next((name.strip() for name in names if isinstance(name, str) and name.strip()), None)
 
 
@@ -299,6 +327,13 @@ def _key_of(name: str) -> str:
     path = _as_path(name)
     has_suffix = path.suffix[1:].isalpha()
     return (path.stem if has_suffix else path.name).casefold()
+
+
+def _is_renamed(one: str, other: str) -> bool:
+    """Whether one name only adds a prefix to the other's number, as COCO's of 2014 do."""
+    short, long = sorted(map(stem_of, (one, other)), key=len)
+    numbered = _NUMBERED.fullmatch(long)
+    return bool(numbered and _NUMBER.fullmatch(short) and int(numbered[2]) == int(short))
 
 
 def _series(name: str) -> str:

@@ -1,6 +1,6 @@
 """What a task supplies, and the list of tasks. No other code knows one task from another."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
@@ -13,6 +13,8 @@ from glt_tf.data.doubts import NO_TOPIC, Topic, doubt_words, warned, words_as_re
 from glt_tf.data.objects import Objects
 from glt_tf.data.probes import Probe, Prober
 from glt_tf.data.question import Question, canonical_answer
+from glt_tf.data.question_reader import read_question, read_questions
+from glt_tf.data.question_records import row_records
 from glt_tf.data.scope import Scope
 from glt_tf.data.sources import ObjectSource
 from glt_tf.data.tokenizer import Encoded, Vocabulary
@@ -68,11 +70,12 @@ class Task:
         raise NotImplementedError
 
     def read_questions(self, path: Path, with_programs: bool = False) -> Iterator[Question]:
-        raise InputError(f"{path}: the model's task has no question files")
+        """Every row of a file or a folder. `with_programs` asks for what only scoring needs."""
+        return read_questions(path)
 
-    def question_files(self, path: Path) -> list[Path]:
-        """The files that `read_questions` would read, so that no output replaces one."""
-        return [path]
+    def read_rows(self, rows: Iterable[Mapping[str, Any]]) -> Iterator[Question]:
+        """As `read_questions`, from dicts that have the fields of a file's records."""
+        return map(read_question, row_records(rows))
 
     def read_scene(self, record: Mapping[str, Any]) -> Objects:
         raise InputError(f"the scene: the model reads {self.reads}, and takes no objects")

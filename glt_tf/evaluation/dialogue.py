@@ -5,7 +5,7 @@ import statistics
 from typing import Any
 
 from glt_tf.core.answer import Answer
-from glt_tf.data.question import ANSWER, ASK, DECLINE, MISSING, Question, is_same_answer
+from glt_tf.data.question import ANSWER, ASK, DECLINE, MISSING, Question
 
 
 class DialogueScorer:
@@ -23,10 +23,10 @@ class DialogueScorer:
         if expected == ANSWER:
             results["needless_questions"] = move == ASK
         if expected == ASK and question.answer:
-            results["accuracy_after_reply"] = is_same_answer(final.answer, question.answer)
+            results["accuracy_after_reply"] = question.is_right(final.answer)
         if question.clarification:
             results["question_match"] = _same(first.clarification, question.clarification)
-        is_right = question.answer is None or is_same_answer(final.answer, question.answer)
+        is_right = question.answer is None or question.is_right(final.answer)
         results["overall_accuracy"] = move == expected and is_right
         for name, result in results.items():
             self._results[name].append(result)

@@ -5,11 +5,11 @@ import logging
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
-from glt_tf.core.answer import Answer
+from glt_tf.core.answer import Answer, as_written
 from glt_tf.core.errors import InputError
 from glt_tf.core.progress import with_progress
 from glt_tf.data.doubts import quoted
-from glt_tf.data.question import Question, is_same_answer
+from glt_tf.data.question import Question
 from glt_tf.data.sources import ObjectSource
 from glt_tf.evaluation.dialogue import DialogueScorer
 from glt_tf.evaluation.scoring import Scorer, expected_calibration_error, format_accuracy
@@ -58,10 +58,12 @@ def evaluate(
     *,
     ask_back: bool | None = None,
     interpretability: bool = False,
+    guess: bool = False,
 ) -> dict[str, Any]:
     """The report, whose fields docs/reference/commands.md describes.
 
     By default a story model may ask back, and a scene model only on a benchmark of that.
+    A declined question scores as the "unknown" that `predict` writes, unless `guess` is set.
     """
     task = answerer.spec.task
     scorer, dialogue = task.scorer(source) or Scorer(), DialogueScorer()
@@ -69,21 +71,22 @@ def evaluate(
     if interpretability and not (trees and answerer.spec.has_trees):
         raise InputError("--interpretability is for a GLT with objects")
     confidences, right, tested = [], [], bool(ask_back)
-    declined, stored = 0, collections.Counter[str]()
+    stored = collections.Counter[str]()
     rows = answerer.responses(questions, source, ask_back, interpretability)
     for question, first, final in with_progress(rows):
-        scorer.add(question, final.answer, responded=not final.error)
+        declined = not final.error and bool(final.declined or final.answer is None)
+        final = as_written(final, guess)
+        scorer.add(question, final.answer, declined)
         dialogue.add(question, first, final)
         if trees:
             trees.add(question, final)
         tested |= ask_back is None and bool(question.expected)
         if final.confidence is not None and final.answer and (question.answer or question.expected):
             confidences.append(final.confidence)
-            right.append(is_same_answer(final.answer, question.answer))
-        declined += bool(first.declined)
+            right.append(question.is_right(final.answer))
         stored.update([question.answer] if question.answer else [])
         if on_answer:
-            on_answer(question, final.answer)
+            on_answer(question, None if declined and not guess else final.answer)
     try:
         report: dict[str, Any] = scorer.report()
     except InputError as error:
@@ -94,7 +97,7 @@ def evaluate(
         _log.warning(
             "%d stored answers are none that the model can give: %s", count, quoted(beyond)
         )
-    report["declined"] = declined
+    report["guess"] = guess
     report["calibration_error"] = expected_calibration_error(confidences, right)
     sure = [ok for ok, confidence in zip(right, confidences, strict=True) if confidence > _SURE]
     report["confident_errors"] = 1 - sum(sure) / len(sure) if sure else None

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from glt_tf.core.answer import DECLINED_ANSWER
 from glt_tf.core.errors import InputError
 from glt_tf.data.question import DECLINE, MISSING, Question, is_same_answer
 
@@ -20,8 +21,9 @@ _UNKNOWN_TYPE = "unknown"
 @dataclasses.dataclass
 class _Tally:
     count: int = 0
-    strict: int = 0  # right under the stored answer
-    second: int = 0  # right under the second reading, where there is one
+    strict: float = 0  # the credit under the stored answer
+    second: float = 0  # that under the second reading, where there is one
+    outcomes: collections.Counter[str] = dataclasses.field(default_factory=collections.Counter)
 
     def summary(self) -> dict[str, Any]:
         """The whole group is scored under one reading, the better one."""
@@ -40,25 +42,29 @@ class Scorer:
         self._baseline_types: dict[str, _Tally] = collections.defaultdict(_Tally)
         self._categories: dict[str, _Tally] = collections.defaultdict(_Tally)
         self._splits: dict[str, set[str]] = collections.defaultdict(set)  # their templates
-        self._unlabelled = self._unanswered = 0
+        self._unlabelled = 0
 
-    def add(self, question: Question, predicted: str | None, responded: bool = False) -> None:
-        """No prediction counts as wrong. A question with no stored answer is left out.
+    def add(self, question: Question, predicted: str | None, declined: bool = False) -> None:
+        """Scores one row. A question with no stored answer is left out.
 
-        `responded` says that the model asked back, or found nothing, in place of a prediction.
+        Args:
+            question: The row.
+            predicted: What stands for it in a file of answers. None earns nothing.
+            declined: Whether the model declined, asked back or found nothing that fits.
         """
         if question.answer is None and not question.problem:
             self._unlabelled += question.expected not in (MISSING, DECLINE)
             return
-        self._unanswered += predicted is None and not responded
-        right = is_same_answer(predicted, question.answer)
+        credit = question.credit(predicted)
+        outcome = _outcome(question, predicted, declined)
         template, other_answer = self.template_of(question)
         types = self._baseline_types if template.endswith(BASELINE_SUFFIX) else self._types
-        tallies = [(types[question.kind or _UNKNOWN_TYPE], right)]
+        tallies = [(types[question.kind or _UNKNOWN_TYPE], credit)]
         if types is self._types and (category := self.category_of(question)):
-            tallies.append((self._categories[category], right))
+            tallies.append((self._categories[category], credit))
         if template:
-            second = is_same_answer(predicted, other_answer)
+            is_same = other_answer == question.answer
+            second = credit if is_same else float(is_same_answer(predicted, other_answer))
             if split := self.split_of(question):
                 name = template.removesuffix(BASELINE_SUFFIX)
                 template = f"{name}_{split}{template.removeprefix(name)}"
@@ -66,8 +72,9 @@ class Scorer:
             tallies.append((self._templates[template], second))
         for tally, second in tallies:
             tally.count += 1
-            tally.strict += right
+            tally.strict += credit
             tally.second += second
+            tally.outcomes[outcome] += 1
 
     def template_of(self, question: Question) -> tuple[str, str | None]:
         """The question's template or "", and its answer under that template's second reading."""
@@ -85,7 +92,8 @@ class Scorer:
         """docs/reference/commands.md describes the fields."""
         types = self._types or self._baseline_types
         count = sum(tally.count for tally in types.values())
-        if count == self._unanswered and (self._unlabelled or not count):
+        outcomes = sum((tally.outcomes for tally in types.values()), collections.Counter[str]())
+        if count == outcomes["unanswered"] and (self._unlabelled or not count):
             raise InputError("no question has an answer to score against; use glt_tf.predict")
         accuracy = strict = sum(tally.strict for tally in types.values()) / count
         scored = [t for name, t in self._templates.items() if not name.endswith(BASELINE_SUFFIX)]
@@ -100,7 +108,7 @@ class Scorer:
             "strict_accuracy": strict,
             "mean_over": "templates" if all_templates else "questions",
             "count": count,
-            "unanswered": self._unanswered,
+            **{name: outcomes[name] for name in ("right", "declined", "wrong", "unanswered")},
             "unlabelled": self._unlabelled,
             "by_group": by_template if all_templates else by_type | by_template,
             "by_type": by_type,
@@ -114,6 +122,15 @@ class Scorer:
         tallies = [self._templates[name] for name in scored]
         accuracy = statistics.fmean(tally.summary()["accuracy"] for tally in tallies)
         return {"accuracy": accuracy, "count": sum(tally.count for tally in tallies)}
+
+
+def _outcome(question: Question, predicted: str | None, declined: bool) -> str:
+    """To decline is right where the stored answer is that nobody can tell."""
+    if declined:
+        return "right" if question.is_right(DECLINED_ANSWER) else "declined"
+    if predicted is None:
+        return "unanswered"
+    return "right" if question.is_right(predicted) else "wrong"
 
 
 def _natural(item: tuple[str, Any]) -> list[int | str]:
@@ -138,12 +155,21 @@ def format_accuracy(report: dict[str, Any], extra_lines: Iterable[str] = ()) -> 
                 line = f"{name:<26}{group['count']:>10,}{group['accuracy']:>10.2%}"
                 if group.get("strict_accuracy", 1) < group["accuracy"]:
                     line += f"  second reading; strict {group['strict_accuracy']:.2%}"
-                lines.append(line + "  not in the mean" * name.endswith(BASELINE_SUFFIX))
+                if name.endswith(BASELINE_SUFFIX):
+                    line += "  not in the mean"
+                lines.append(line)
             lines.append("")
     total = f"Accuracy: {report['accuracy']:.2%} on {report['count']:,} questions"
     if report["mean_over"] == "templates":
         total += f" (mean over templates; strict {report['strict_accuracy']:.2%})"
-    lines += [*extra_lines, total]
+    shares = (
+        f"{name.capitalize()}: {report[name]:,} ({report[name] / report['count']:.2%})"
+        for name in ("right", "declined", "wrong")
+    )
+    lines += [*extra_lines, "  ".join(shares)]
+    if report.get("guess") and report["declined"]:
+        lines.append("The accuracy counts the guesses behind the declined questions.")
+    lines.append(total)
     if report["unanswered"]:
         lines.append(f"Unanswered and counted as wrong: {report['unanswered']:,}")
     if report["unlabelled"]:

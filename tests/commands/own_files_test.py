@@ -42,14 +42,16 @@ def test_a_stray_picture_changes_no_answer(predict, tmp_path):
     )
 
 
-def test_names_that_differ_are_reported(predict, tmp_path):
+def test_names_that_differ_are_refused(command, tmp_path):
     scenes = [example_scenes()[0] | {"image_filename": "render_a.png"}]
     row = {"image_index": 0, "image_filename": "render_b.png", "question": CUBES}
-    answers, err = predict(
+    status, _, err = command(
+        "predict",
         questions=write_lines(tmp_path / "q.jsonl", [row]),
         scenes=write_json(tmp_path / "s.json", scenes),
+        output=tmp_path / "out.txt",
     )
-    assert answers == ["2"] and "render_a.png" in err and "render_b.png" in err
+    assert status == 2 and "render_a.png" in err and "render_b.png" in err
 
 
 def test_packed_tables_and_scenes(predict, tmp_path):
@@ -94,7 +96,8 @@ def test_a_table_of_answers(command, tmp_path):
     with gzip.open(output, "rt", encoding="utf-8-sig") as file:
         first, second = csv.DictReader(file)
     assert (first["answer"], first["declined"]) == ("2", "")
-    assert second["question"] == "'=Who are you?" and second["answer"] and second["declined"]
+    assert second["question"] == "'=Who are you?" and second["declined"]
+    assert (second["answer"], second["confidence"]) == ("unknown", "")
     assert "1 of 2 answers are in doubt" in result.err
 
 

@@ -58,12 +58,12 @@ def test_each_field_finds_its_own_scene_in_any_order(numbers, random):
 @given(NUMBERS, st.integers(0, 30), st.integers(0, 30))
 def test_an_index_and_a_name_that_disagree_are_never_joined_silently(numbers, index, named):
     catalog = Catalog(Path("s.json"), [Entry(n, name=f"p{n}.png") for n in numbers], "scene")
-    if index not in numbers and named not in numbers:
-        with pytest.raises(InputError):
+    if named not in numbers:
+        with pytest.raises(InputError, match=f"p{named}.png|image_index {index}"):
             catalog.find(index, f"p{named}.png")
         return
     place, warnings = catalog.find(index, f"p{named}.png")
-    assert numbers[place] == (named if named in numbers else index)
+    assert numbers[place] == named
     assert bool(warnings) == (index != named)
     assert all(f"p{named}.png" in text and str(index) in text for text in warnings)
 

@@ -89,6 +89,8 @@ class _Reader:
 
     def _unpacked(self, found: Any) -> list[Any]:
         if isinstance(found, dict):
+            if self._key == "questions" and self._key in found and _names_a_picture(found):
+                return [found]  # a group of questions
             by_id = [
                 {"id": k} | x for k, x in found.items() if isinstance(x, dict) and self._marker in x
             ]
@@ -127,6 +129,11 @@ class _Reader:
             cause = str(error).splitlines()[0].strip().removeprefix(f"{self._path}: ")
             cause = cause if isinstance(error, InputError) else f"invalid JSON: {cause}"
             raise InputError(f"{self._path}, after {count} {self._key}: {cause}") from None
+
+
+def _names_a_picture(document: dict[str, Any]) -> bool:
+    names = (key.lower() for key, value in document.items() if isinstance(value, str | int))
+    return any(name.startswith(("image", "scene", "file")) for name in names)
 
 
 def _as_record(place: str, value: Any) -> Record:

@@ -1,7 +1,6 @@
 """Reads the records of a file in bounded memory. Its name chooses the format."""
 
 import contextlib
-import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -9,7 +8,6 @@ from typing import Any
 from glt_tf.core import reading
 from glt_tf.core.errors import InputError
 from glt_tf.data.formats.format import FORMATS, NoRecordsError, Record, find_format
-from glt_tf.data.formats.table import TITLE_LINES
 
 
 def read_records(path: Path, name: str, marker: str) -> Iterator[Record]:
@@ -40,21 +38,6 @@ def record_files(path: Path) -> list[Path]:
     return [file for file in files if reading.format_of(file) in suffixes]
 
 
-def first_fields(path: Path, name: str = "question", marker: str = "question") -> dict[str, Any]:
-    """Of the file's first sound record, if one comes early."""
-    try:
-        head = itertools.islice(read_records(path, name, marker), TITLE_LINES)
-        return next((record.fields for record in head if not record.problem), {})
-    except NoRecordsError:
-        return {}
-
-
-def holds_questions(path: Path) -> bool:
-    """False for scenes, reports and `predict`'s output."""
-    fields = first_fields(path)
-    return ("question" in fields or "qas" in fields) and "confidence" not in fields
-
-
 def require_decoded(text: str, what: str) -> None:
     """Refuses a record's text if the file's bytes for it are not UTF-8."""
     try:
@@ -62,14 +45,6 @@ def require_decoded(text: str, what: str) -> None:
             text.encode(errors="surrogateescape").decode()
     except UnicodeDecodeError:
         raise InputError(f"{what} is not valid UTF-8; save the file as UTF-8") from None
-
-
-def question_text(record: Record) -> str:
-    text = record.fields.get("question")
-    if not isinstance(text, str):
-        raise InputError(record.problem or 'no "question" text')
-    require_decoded(text, "the question")
-    return text
 
 
 def read_image_index(fields: dict[str, Any]) -> int:

@@ -14,7 +14,7 @@ from glt_tf.data.scope import Scope
 from glt_tf.data.task import About, Task
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
-from glt_tf.tasks.any_scene import files, questions
+from glt_tf.tasks.any_scene import files
 from glt_tf.tasks.any_scene.doubts import doubt_labelled
 from glt_tf.tasks.any_scene.drawing import draw_graph
 from glt_tf.tasks.any_scene.encoding import SheetVocabulary
@@ -33,9 +33,6 @@ class AnyScene(Task):
     object_kinds = (objects.LABELLED,)
     bundled_model = "any_scene"
     answerer = "glt_tf.answering.labelled_answerer:LabelledAnswerer"
-
-    read_questions = staticmethod(questions.read_questions)
-    question_files = staticmethod(questions.question_files)
 
     def check_settings(self, settings: WorldSettings) -> None:
         if not (0 < settings.gqa_share < 1 and 0 < settings.own_share < 1):

@@ -17,6 +17,7 @@ from glt_tf.data import objects
 from glt_tf.data.batch import Examples
 from glt_tf.data.mixing import mix
 from glt_tf.data.question import ANSWER, DECLINE, Question, Skipped, normalize_answer
+from glt_tf.data.question_reader import read_questions
 from glt_tf.data.tokenizer import Vocabulary, pad_tokens
 from glt_tf.data.training_data import TrainingData
 from glt_tf.tasks.any_scene import files, sheet
@@ -29,7 +30,6 @@ from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY
 from glt_tf.tasks.any_scene.language import tokens
 from glt_tf.tasks.any_scene.language.linker import link
 from glt_tf.tasks.any_scene.language.words import question_words
-from glt_tf.tasks.any_scene.questions import read_questions
 from glt_tf.tasks.any_scene.scene import LabelledScene
 from glt_tf.tasks.any_scene.settings import WorldSettings
 from glt_tf.tasks.any_scene.task import AnyScene

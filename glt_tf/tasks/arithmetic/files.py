@@ -2,42 +2,34 @@
 
 import dataclasses
 import zlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import write_files
-from glt_tf.data.formats.records import question_text, read_records
-from glt_tf.data.question import Question, normalize_answer
+from glt_tf.data.formats.format import Record
+from glt_tf.data.question import Question
+from glt_tf.data.question_reader import read_as
+from glt_tf.data.question_records import Fields
 from glt_tf.tasks.arithmetic import generator
 from glt_tf.tasks.arithmetic.expressions import MAX_NUMBERS, SYMBOLS, split_expression
 
 _MOST_NUMBERS = min(24, MAX_NUMBERS)  # Longer expressions are rarely worth 100 or less.
 
 
-def read_expressions(path: Path) -> Iterator[Question]:
-    """Records, or one on each line. An expression may be followed by "=" or a tab and its value."""
-    for record in read_records(path, "question", marker="question"):
-        try:
-            text = question_text(record)
-        except InputError as error:
-            yield Question(record.place, problem=str(error))
-            continue
+def read_expression(record: Record) -> Question:
+    """An expression with no `answer` may be followed by "=" or a tab, and its value."""
+    fields, text = record.fields, record.fields.get("question")
+    if isinstance(text, str) and "answer" not in fields:
         asked, _, value = text.partition("=" if "=" in text else "\t")
-        if "answer" in record.fields:
-            yield _expression(record.place, text, record.fields["answer"])
-        else:
-            yield _expression(record.place, asked.strip(), value.strip(" \t?"))
+        fields = fields | {"question": asked.strip(), "answer": value.strip(" \t?")}
+    return read_as(Question, record._replace(fields=fields), _length_as_kind)
 
 
-def _expression(place: str, text: str, value: object) -> Question:
-    try:
-        kind = f"{len(split_expression(text)) // 2 + 1} numbers"
-    except InputError as error:
-        return Question(place, text, answer=normalize_answer(value), problem=str(error))
-    return Question(place, text, answer=normalize_answer(value), kind=kind)
+def _length_as_kind(fields: Fields) -> Fields:
+    return {"kind": f"{len(split_expression(fields['question'])) // 2 + 1} numbers"}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,9 +12,9 @@ from glt_tf.core.answer import Answer
 from glt_tf.core.reading import files_in
 from glt_tf.data import objects
 from glt_tf.data.doubts import warned
-from glt_tf.data.formats.records import read_records
 from glt_tf.data.formats.table import TITLE_LINES
 from glt_tf.data.question import Question
+from glt_tf.data.question_records import file_records, row_records
 from glt_tf.data.scope import Scope
 from glt_tf.data.task import About, Task
 from glt_tf.data.tokenizer import Vocabulary
@@ -26,7 +26,7 @@ from glt_tf.tasks.arithmetic.expressions import (
     is_expression,
     split_expression,
 )
-from glt_tf.tasks.arithmetic.files import ArithmeticWriter, read_expressions
+from glt_tf.tasks.arithmetic.files import ArithmeticWriter, read_expression
 from glt_tf.tasks.arithmetic.generator import evaluate
 from glt_tf.tasks.arithmetic.settings import ArithmeticSettings
 from glt_tf.tasks.arithmetic.training_data import arithmetic_data
@@ -47,12 +47,15 @@ class Arithmetic(Task):
         return arithmetic_data(settings.arithmetic_split, settings.validation_size, seed)
 
     def read_questions(self, path: Path, with_programs: bool = False) -> Iterator[Question]:
-        return read_expressions(path)
+        return map(read_expression, file_records(path))
+
+    def read_rows(self, rows: Iterable[Mapping[str, Any]]) -> Iterator[Question]:
+        return map(read_expression, row_records(rows))
 
     def recognises_file(self, path: Path, about: About) -> bool:
         if about or len(files_in(path)) != 1 or path.is_dir() or ".tar" in path.suffixes:
             return False
-        rows = itertools.islice(read_records(path, "question", marker="question"), TITLE_LINES)
+        rows = itertools.islice(file_records(path), TITLE_LINES)
         return any(is_expression(str(row.fields.get("question", ""))) for row in rows)
 
     def recognises_question(self, text: str, about: About) -> bool:

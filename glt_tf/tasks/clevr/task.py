@@ -1,7 +1,6 @@
 """CLEVR as a `Task`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, ClassVar
 
 from glt_tf.core.answer import Answer
@@ -18,7 +17,7 @@ from glt_tf.models.saved import known_words
 from glt_tf.tasks.clevr.constituents import ConstituentScorer
 from glt_tf.tasks.clevr.dialogue.clarify import clarify
 from glt_tf.tasks.clevr.drawing import draw_solids
-from glt_tf.tasks.clevr.questions import list_question_files, read_questions
+from glt_tf.tasks.clevr.questions import read_questions, read_rows
 from glt_tf.tasks.clevr.scenes import Scene, SceneFile, as_record
 from glt_tf.tasks.clevr.scoring import ClosureScorer
 from glt_tf.tasks.clevr.settings import ClevrSettings
@@ -46,6 +45,7 @@ class Clevr(Task):
     bundled_model = "clevr_humans"
 
     read_questions = staticmethod(read_questions)
+    read_rows = staticmethod(read_rows)
     open_source = staticmethod(open_source)
     clarify = staticmethod(clarify)
     write_scene = staticmethod(as_record)
@@ -57,9 +57,6 @@ class Clevr(Task):
         from glt_tf.tasks.clevr.data_choice import choose_data  # A client has no h5py.
 
         return choose_data(settings, vocabulary, seed)
-
-    def question_files(self, path: Path) -> list[Path]:
-        return list_question_files(path)[0]
 
     def read_scene(self, record: Mapping[str, Any]) -> Objects:
         return Scene.from_record(record).objects()

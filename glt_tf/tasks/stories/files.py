@@ -4,6 +4,7 @@ Each line is numbered, and 1 begins a story. A question is followed, after tabs,
 its supporting lines. ibAbI adds two more columns: the question to ask back, and the user's reply.
 """
 
+import dataclasses
 import functools
 import io
 import logging
@@ -24,15 +25,11 @@ from glt_tf.core.reading import (
     only_file,
     open_text,
 )
-from glt_tf.data.formats.format import Record
-from glt_tf.data.formats.records import (
-    FORMATS,
-    first_fields,
-    question_text,
-    read_records,
-    require_decoded,
-)
-from glt_tf.data.question import ANSWER, ASK, MOVES, normalize_answer
+from glt_tf.data.formats.format import FORMATS, Record
+from glt_tf.data.formats.records import require_decoded
+from glt_tf.data.question import ANSWER, ASK
+from glt_tf.data.question_reader import read_as, text_in
+from glt_tf.data.question_records import Fields, file_records, first_fields
 from glt_tf.tasks.stories.text import (
     MAX_STORY_SENTENCES,
     StoryQuestion,
@@ -57,7 +54,7 @@ def holds_stories(path: Path) -> bool:
         return bool(story_files(path))
     if not path.is_file() or _is_archive(path):
         return path.is_file()
-    if format_of(only_file(path)) in FORMATS:
+    if _holds_records(path):
         return not first_fields(path).keys().isdisjoint(_STORY_FIELDS)
     with open_text(path) as text:
         return bool(re.search(r"(?m)^\s*\d+[.):]?\s+[^\W\d]{2}", text.read(200)))
@@ -72,8 +69,8 @@ def read_stories(
         chosen = _choose(path, {f: functools.partial(open_text, f) for f in files}, part, tasks)
     elif _is_archive(path):
         chosen = _choose(path, _archive_files(path), part, tasks)
-    elif format_of(only_file(path)) in FORMATS:
-        rows = map(_as_question, read_records(path, "question", marker="question"))
+    elif _holds_records(path):
+        rows = map(read_story_question, file_records(path))
         yield from (row for row in rows if not tasks or row.kind in [f"qa{n}" for n in tasks])
         return
     else:
@@ -90,26 +87,31 @@ def read_stories(
             yield from questions
 
 
-def _as_question(record: Record) -> StoryQuestion:
-    fields, task = record.fields, str(record.fields.get("task") or "")
-    read: dict[str, Any] = {"kind": f"qa{task}" if task.isdecimal() else task or None}
+def read_story_question(record: Record) -> StoryQuestion:
+    """Its answer keeps its case and its order, as training has the model write it."""
+    fields, task = record.fields, str(record.fields.get("task") or "").removesuffix(".0")
+    row = read_as(StoryQuestion, record, _read_story)
     answer = fields.get("answer")
-    answer = ",".join(map(str, answer)) if isinstance(answer, list) else answer
-    read["answer"] = answer.strip() or None if isinstance(answer, str) else normalize_answer(answer)
-    read |= {x: fields[x] for x in ("clarification", "feedback") if isinstance(fields.get(x), str)}
-    try:
-        read["text"] = question_text(record)
-        story = next((fields[x] for x in _STORY_FIELDS if x in fields), None)
-        if isinstance(story, list) and all(isinstance(line, str) for line in story):
-            story = "\n".join(story)
-        if not isinstance(story, str):
-            raise InputError('no "story", "passage" or "context" text')
-        require_decoded(story, "the story")
-        expected = ASK if read.get("clarification") else None
-        expected = fields["expected"] if fields.get("expected") in MOVES else expected
-        return StoryQuestion(record.place, story=split_story(story), expected=expected, **read)
-    except InputError as error:
-        return StoryQuestion(record.place, problem=str(error), **read)
+    if isinstance(answer, list) and not (row.votes or row.accept):
+        answer = ",".join(map(str, answer))
+    clarification = text_in(fields, "clarification")
+    return dataclasses.replace(
+        row,
+        kind=f"qa{task}" if task.isdecimal() else task or row.kind,
+        answer=answer.strip() if row.answer and isinstance(answer, str) else row.answer,
+        clarification=clarification,
+        expected=row.expected or (ASK if clarification else None),
+    )
+
+
+def _read_story(fields: Fields) -> Fields:
+    story = next((fields[x] for x in _STORY_FIELDS if x in fields), None)
+    if isinstance(story, list) and all(isinstance(line, str) for line in story):
+        story = "\n".join(story)
+    if not isinstance(story, str):
+        raise InputError('no "story", "passage" or "context" text')
+    require_decoded(story, "the story")
+    return {"story": split_story(story)}
 
 
 def parse_stories(lines: Iterable[str], name: str, task: str | None) -> Iterator[StoryQuestion]:
@@ -182,6 +184,10 @@ def story_files(folder: Path) -> list[Path]:
     paths = [path for depth in range(3) for path in folder.glob("*/" * depth + "*qa*.txt")]
     paths += files_in(folder) if folder.suffix.lower() == ".zip" else []
     return [path for path in paths if _TASK_FILE.fullmatch(path.name)]
+
+
+def _holds_records(path: Path) -> bool:
+    return any(format_of(only_file(path)) in FORMATS[name].suffixes for name in FORMATS)
 
 
 def _is_archive(path: Path) -> bool:

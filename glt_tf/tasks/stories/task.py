@@ -1,6 +1,6 @@
 """Stories as a `Task`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -8,12 +8,13 @@ from glt_tf.core.errors import InputError
 from glt_tf.core.files import user_path
 from glt_tf.data import objects
 from glt_tf.data.question import Question, canonical_answer
+from glt_tf.data.question_records import row_records
 from glt_tf.data.scope import Scope
 from glt_tf.data.task import About, Task
 from glt_tf.data.tokenizer import Vocabulary, word_set
 from glt_tf.data.training_data import TrainingData
 from glt_tf.tasks.stories.doubts import doubt_story
-from glt_tf.tasks.stories.files import holds_stories, read_stories, story_files
+from glt_tf.tasks.stories.files import holds_stories, read_stories, read_story_question
 from glt_tf.tasks.stories.ibabi import IbabiWriter
 from glt_tf.tasks.stories.settings import StorySettings
 from glt_tf.tasks.stories.story_data import babi_split, ibabi_split, story_data
@@ -49,8 +50,8 @@ class Stories(Task):
     def read_questions(self, path: Path, with_programs: bool = False) -> Iterator[Question]:
         return read_stories(path)
 
-    def question_files(self, path: Path) -> list[Path]:
-        return story_files(path)
+    def read_rows(self, rows: Iterable[Mapping[str, Any]]) -> Iterator[Question]:
+        return map(read_story_question, row_records(rows))
 
     def recognises_file(self, path: Path, about: About) -> bool:
         return not about and holds_stories(path)

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from glt_tf import InputError
 from glt_tf.data.formats import json_text
+from glt_tf.data.question_reader import read_questions
 from glt_tf.tasks.any_scene.files import SceneFile, read_glossary
 from glt_tf.tasks.any_scene.formats import read_scene
-from glt_tf.tasks.any_scene.questions import read_questions
 from glt_tf.tasks.any_scene.scene import Relation
 from tests.support import example_scenes
 from tests.tasks.any_scene.scenes import MARINA, crowd, edge, thing
