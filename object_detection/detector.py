@@ -14,7 +14,7 @@ from glt_tf.answering.detected import as_objects
 from glt_tf.core import runtime
 from glt_tf.core.detection import BUNDLED_DETECTOR, BUNDLED_DETECTORS, GLOSSARY_FILE
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import atomic_path, write_json
+from glt_tf.core.files import atomic_path, note_inputs, write_json
 from glt_tf.data import objects
 from glt_tf.data.detections import BOX_SIZE, Detections
 from glt_tf.data.objects import Objects
@@ -59,6 +59,7 @@ class Detector:
             if str(name_or_dir) not in BUNDLED_DETECTORS:
                 raise InputError(f"{name_or_dir}: not a finished detector: no {DESCRIPTION_FILE}")
             self.folder = BUNDLED / name_or_dir
+        note_inputs(self.folder / GRAPH_FILE, self.folder / GLOSSARY_FILE)
         stored = read_versioned(self.folder / DESCRIPTION_FILE)
         try:
             self.max_objects, self.feature_size = (

@@ -12,7 +12,6 @@ from typing import Any
 from absl import flags
 
 from glt_tf.commands import running
-from glt_tf.commands.inputs import refuse_overwriting
 from glt_tf.commands.options import define_detector_flag, require
 from glt_tf.core.detection import open_detector
 from glt_tf.core.errors import InputError
@@ -35,8 +34,6 @@ def main() -> None:
 
     require(FLAGS, *["annotations"] if FLAGS.annotations else ["images", "scenes"])
     images, report, drawn = map(user_path, (FLAGS.images, FLAGS.report, FLAGS.draw))
-    if report:
-        refuse_overwriting(report, FLAGS.scenes, FLAGS.annotations, FLAGS.only)
     if images and drawn and drawn.resolve().is_relative_to(images.resolve()):
         raise InputError(f"{drawn}: is inside --images; choose another --draw")
     detector: Any = open_detector(FLAGS.detector, SCENE_GRAPH)

@@ -13,7 +13,7 @@ import tqdm
 
 from glt_tf.answering.detected import as_record
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import announce_space, atomic_text, json_list
+from glt_tf.core.files import announce_space, atomic_text, json_list, reading_own_output
 from glt_tf.core.reading import format_of, open_text
 from glt_tf.data.picture_folder import ImageFolder
 from object_detection.detector import Detector
@@ -31,7 +31,7 @@ def extract_scenes(
         raise InputError(f"{output}: this detector's scenes are JSON; end --output in .json")
     job = job_of(detector, folder, json.dumps([detector.min_score, detector.glossary]))
     if output.exists():
-        with open_text(output) as text:
+        with reading_own_output(), open_text(output) as text:
             if job in text.read(200):
                 return True
         raise InputError(

@@ -20,7 +20,6 @@ from glt_tf.commands.inputs import (
     kind_without_objects,
     open_objects,
     read_any,
-    refuse_overwriting,
 )
 from glt_tf.commands.options import (
     define_batch_flags,
@@ -83,8 +82,6 @@ def _check_files() -> None:
     require(FLAGS, "questions", "output")
     if not Path(FLAGS.questions).expanduser().is_dir():
         require_file(Path(FLAGS.questions).expanduser())
-    inputs = FLAGS.questions, FLAGS.scenes, FLAGS.features, FLAGS.glossary, FLAGS.image
-    refuse_overwriting(Path(FLAGS.output).expanduser(), *inputs)
 
 
 def _answer_file(client: Client) -> None:

@@ -9,7 +9,7 @@ from typing import TextIO
 
 from glt_tf.core.answer import DECLINED_ANSWER, Answer, as_written
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import atomic_text
+from glt_tf.core.files import atomic_text, reading_own_output
 from glt_tf.core.reading import format_of, lines_of, open_text
 from glt_tf.data.formats.delimited import format_row
 from glt_tf.data.formats.json_text import JSON_LINES
@@ -34,7 +34,9 @@ def writing_answers(path: Path) -> Iterator[TextIO]:
 
 def answer_lines(path: Path) -> Generator[str, None, None]:
     """Those that `format_line` wrote."""
-    with open_text(path) as text:
+    with reading_own_output():
+        text = open_text(path)
+    with text:
         if format_of(path) in _SEPARATORS:
             text.readline()
         yield from lines_of(text, path)

@@ -23,7 +23,6 @@ from glt_tf.commands.inputs import (
     chosen_scene,
     given_inputs,
     open_objects,
-    refuse_overwriting,
     with_detector,
 )
 from glt_tf.commands.options import define_dialogue_flags, define_model_flags
@@ -44,9 +43,6 @@ flags.DEFINE_string("html", None, "Write the explanation to this page, or .svg f
 
 
 def main() -> None:
-    if FLAGS.html:
-        inputs = FLAGS.image, FLAGS.scenes, FLAGS.features, FLAGS.story, FLAGS.glossary
-        refuse_overwriting(Path(FLAGS.html).expanduser(), *inputs)
     about = given_inputs(FLAGS)
     if len(about) > 1:
         raise _needs_one_input()

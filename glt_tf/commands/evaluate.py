@@ -6,7 +6,7 @@ python -m glt_tf.evaluate --questions=FILE_OR_DIR --scenes=FILE [--report=report
 from absl import flags
 
 from glt_tf.commands.gallery import Gallery
-from glt_tf.commands.inputs import open_inputs, refuse_overwriting
+from glt_tf.commands.inputs import open_inputs
 from glt_tf.commands.options import (
     define_ask_back_flag,
     define_backend_flag,
@@ -33,12 +33,6 @@ define_guess_flag(FLAGS)
 def main() -> None:
     require(FLAGS, "questions")
     report_path, page = user_path(FLAGS.report), user_path(FLAGS.html)
-    for output in filter(None, (report_path, page)):
-        refuse_overwriting(
-            output, FLAGS.questions, FLAGS.scenes, FLAGS.features, FLAGS.glossary, FLAGS.image
-        )
-    if page and page == report_path:
-        raise InputError(f"{page}: --report and --html need different files")
     gallery = Gallery(FLAGS.gallery_size)
     answerer, questions, source = open_inputs(FLAGS, with_programs=True)
     if page and not answerer.explains:

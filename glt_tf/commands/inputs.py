@@ -10,8 +10,6 @@ from absl import flags
 from glt_tf.answering.rows import peek
 from glt_tf.commands.options import given
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import user_path
-from glt_tf.core.reading import files_in
 from glt_tf.data.identity import UNNAMED, Key
 from glt_tf.data.question import Question
 from glt_tf.data.sources import ObjectSource
@@ -102,10 +100,3 @@ def about_chosen_scene(values: flags.FlagValues, rows: Iterator[Question]) -> It
         else:
             problem = f"it is about scene {row.image_index}, but the command names {key}"
             yield dataclasses.replace(row, problem=problem)
-
-
-def refuse_overwriting(output: Path, *inputs: str | None) -> None:
-    for source in filter(None, map(user_path, inputs if output.exists() else ())):
-        for path in files_in(source):
-            if path.exists() and output.samefile(path):
-                raise InputError(f"{output}: is an input too, and would be overwritten")

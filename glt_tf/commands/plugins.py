@@ -10,6 +10,7 @@ from absl import flags
 
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
+from glt_tf.core.files import note_inputs
 from glt_tf.core.reading import require_file
 
 
@@ -32,6 +33,9 @@ def import_plugins(arguments: Sequence[str]) -> None:
         importlib.invalidate_caches()
         with runtime.quiet_imports():
             _import(module, path)
+    if early.plugins:  # A plugin may import more of the user's files.
+        sources = (getattr(x, "__dict__", {}).get("__file__") for x in list(sys.modules.values()))
+        note_inputs(*(Path(source) for source in sources if isinstance(source, str)))
 
 
 def _import(module: str, path: Path | None) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from absl import flags
 
 from glt_tf.commands.answer_file import format_line, writing_answers
-from glt_tf.commands.inputs import open_inputs, refuse_overwriting
+from glt_tf.commands.inputs import open_inputs
 from glt_tf.commands.options import (
     define_backend_flag,
     define_batch_flags,
@@ -26,9 +26,6 @@ define_batch_flags(FLAGS)
 def main() -> None:
     require(FLAGS, "questions", "output")
     output = Path(FLAGS.output).expanduser()
-    refuse_overwriting(
-        output, FLAGS.questions, FLAGS.scenes, FLAGS.features, FLAGS.glossary, FLAGS.image
-    )
     answerer, questions, source = open_inputs(FLAGS)
     rows = answerer.answer_rows(questions, source)
     with writing_answers(output) as file:

@@ -1,18 +1,23 @@
 """Runs a command: its flags, its log, and its errors as one line each."""
 
+import contextlib
 import logging
 import os
+import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from types import ModuleType
 
 from absl import flags
 
 from glt_tf.commands.flag_files import expand_flag_files
 from glt_tf.commands.plugins import import_plugins
+from glt_tf.core import files
 from glt_tf.core.errors import FailedError, InputError
 
 _HELP_FLAGS = {"-h", "-help", "--help", "--helpfull", "--helpshort"}
+_OUTPUT_FLAGS = ("output", "report", "html")  # Each names one file to write.
 _log = logging.getLogger("glt_tf")
 
 
@@ -41,14 +46,11 @@ def run(
     _log.setLevel(logging.INFO)
     _log.propagate = False
     try:
-        arguments = [sys.argv[0], *expand_flag_files(sys.argv[1:])]
-        if "plugins" in values:
-            import_plugins(arguments)
-        if after_plugins:
-            after_plugins()
-        if extra := values(arguments)[1:]:
-            raise InputError(f"unexpected argument {extra[0]!r}; flags are written --name=value")
-        main()
+        with files.protecting_inputs():
+            _parse(values, after_plugins)
+            outputs = _name_files(values)
+            with _interruptible() if outputs else contextlib.nullcontext():
+                main()
         sys.stdout.flush()
     except BrokenPipeError:  # as in `... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -62,6 +64,36 @@ def run(
         _fail(str(error), 1)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def _parse(values: flags.FlagValues, after_plugins: Callable[[], None] | None) -> None:
+    arguments = [sys.argv[0], *expand_flag_files(sys.argv[1:])]
+    if "plugins" in values:
+        import_plugins(arguments)
+    if after_plugins:
+        after_plugins()
+    if extra := values(arguments)[1:]:
+        raise InputError(f"unexpected argument {extra[0]!r}; flags are written --name=value")
+
+
+def _name_files(values: flags.FlagValues) -> list[Path]:
+    """Returns the outputs. Any other file that a flag names is an input, whatever reads it."""
+    given = {name: values[name].value for name in values if values[name].present}
+    paths = {name: Path(os.path.expanduser(x)) for name, x in given.items() if x and type(x) is str}
+    outputs = [paths.pop(name) for name in _OUTPUT_FLAGS if name in paths]
+    files.plan_outputs(outputs, paths.get("model_dir"))
+    files.note_inputs(Path("/dev/stdin"), *paths.values())
+    return outputs
+
+
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    """Has `kill` stop the work as Ctrl-C does, which leaves no temporary file."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def _fail(message: str, status: int) -> None:

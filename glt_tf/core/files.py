@@ -1,13 +1,19 @@
-"""Writes files so that a crash never leaves half of one."""
+"""Writes files so that a crash never leaves half of one, and no output replaces an input."""
 
 import contextlib
+import dataclasses
 import errno
+import functools
 import gzip
 import json
 import logging
 import os
+import secrets
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+import socket
+import stat
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -21,6 +27,81 @@ _log = logging.getLogger(__name__)
 def user_path(given: str | Path | None) -> Path | None:
     """An optional path as a user wrote it."""
     return Path(given).expanduser() if given else None
+
+
+@dataclasses.dataclass
+class _Protection:
+    """Files are known by their device and inode, which every link to one shares."""
+
+    outputs: dict[tuple[int, int] | None, Path]
+    run_folder: Path | None
+    inputs: set[tuple[int, int]] = dataclasses.field(default_factory=set)
+
+
+_protection: _Protection | None = None
+
+
+@contextlib.contextmanager
+def _protected_by(protection: _Protection | None) -> Iterator[None]:
+    global _protection
+    before, _protection = _protection, protection
+    try:
+        yield
+    finally:
+        _protection = before
+
+
+def protecting_inputs() -> contextlib.AbstractContextManager[None]:
+    """Within it, `atomic_path` replaces no file that `note_inputs` has been told of."""
+    return _protected_by(_Protection({}, None))
+
+
+def reading_own_output() -> contextlib.AbstractContextManager[None]:
+    """What is opened within it is no input: it is an earlier output, or is only glanced at."""
+    return _protected_by(None)
+
+
+def plan_outputs(outputs: Sequence[Path], run_folder: Path | None = None) -> None:
+    """Has these outputs refused as soon as one proves to be an input, before the work is done.
+
+    The files in `run_folder` are training's own state, which it reads and then replaces.
+    """
+    assert _protection is not None
+    places = [_identity(path) or path.resolve() for path in outputs]
+    for path, place in zip(outputs, places, strict=True):
+        if places.count(place) > 1:
+            raise InputError(f"{path}: is named as two outputs, which need different files")
+        _check_output(path)
+    _protection.outputs = {_identity(path): path for path in outputs}
+    _protection.run_folder = run_folder and run_folder.resolve()
+
+
+def note_inputs(*paths: Path) -> None:
+    """Says that a command reads these files. `core.reading` says so of every file it opens."""
+    if _protection is None:
+        return
+    for identity in filter(None, map(_identity, paths)):
+        _protection.inputs.add(identity)
+        if identity in _protection.outputs:
+            _check_output(_protection.outputs[identity])
+
+
+def _check_output(path: Path) -> None:
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder, not a file")
+    if _protection is None or _identity(path) not in _protection.inputs:
+        return
+    if _protection.run_folder not in path.resolve().parents:
+        raise InputError(f"{path}: is an input too, and would be overwritten")
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """None for anything but a regular file."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 
 
 def refuse_existing(paths: Iterable[Path]) -> None:
@@ -44,24 +125,44 @@ def naming_a_full_disk(path: Path) -> Iterator[None]:
 @contextlib.contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """Yields a temporary path, which replaces `path` if the block ends without an error."""
-    if path.is_dir():
-        raise InputError(f"{path}: is a folder, not a file")
+    _check_output(path)
     if path.parent == Path("/dev") or (path.exists() and not path.is_file()):
         # A device or pipe must not be renamed over.
         yield path
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(PARTIAL_PREFIX + path.name)
-    partial.unlink(missing_ok=True)  # left by a killed process
+    _remove_abandoned(path.parent)
+    # It ends as the name does, since writers choose their format by that.
+    ending = "".join(path.suffixes)[-30:]
+    partial = path.with_name(f"{_partial_prefix()}{os.getpid()}-{secrets.token_hex(4)}{ending}")
     try:
         with naming_a_full_disk(path):
             yield partial
             with partial.open("rb+") as written:
                 os.fsync(written.fileno())
+            _check_output(path)
             partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _partial_prefix() -> str:
+    """It differs between hosts, which may share a folder but cannot see each other's processes."""
+    return f"{PARTIAL_PREFIX}{zlib.crc32(socket.gethostname().encode()):08x}-"
+
+
+@functools.cache
+def _remove_abandoned(folder: Path) -> None:
+    """The temporary files of processes that were killed. Once is enough for a folder."""
+    if os.name != "posix":  # Elsewhere, to signal a process is to end it.
+        return
+    for partial in folder.glob(f"{_partial_prefix()}*-*"):
+        with contextlib.suppress(OSError, ValueError, OverflowError):  # It is not ours to remove.
+            try:
+                os.kill(int(partial.name.split("-")[2]), 0)
+            except ProcessLookupError:
+                partial.unlink()
 
 
 @contextlib.contextmanager

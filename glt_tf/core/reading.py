@@ -15,6 +15,7 @@ from typing import IO, Any, TextIO
 import numpy as np
 
 from glt_tf.core.errors import InputError
+from glt_tf.core.files import note_inputs
 
 MEGABYTE = 1 << 20
 MAX_BYTES = 64 << 30  # in a file that is streamed
@@ -34,6 +35,8 @@ _DAMAGE = (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error)
 
 
 def require_file(path: Path) -> None:
+    """Every reader calls this first, so that no output of the command replaces the file."""
+    note_inputs(path)
     if not path.is_file():
         raise InputError(
             f"{path}: {'is a folder, not a file' if path.is_dir() else 'no such file'}"

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from glt_tf.core.errors import InputError
+from glt_tf.core.files import note_inputs
 from glt_tf.core.reading import lines_of, open_text
 from glt_tf.data.identity import Catalog, Entry, Key, number_in, stem_of
 from glt_tf.data.objects import Objects
@@ -40,6 +41,7 @@ class ImageFolder:
         found = [path] if is_picture else path.rglob("*")
         found = [x for x in found if "/." not in f"/{x.relative_to(self.path).as_posix()}"]
         found = [file for file in found if file.suffix.lower() in suffixes and not file.is_dir()]
+        note_inputs(*found)
         self.files = sorted(file for file in found if file.stem not in exclude)
         if exclude:  # A list that matches nothing should not pass unnoticed.
             _log.info(

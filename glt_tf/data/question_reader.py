@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from glt_tf.core.errors import InputError
+from glt_tf.core.files import note_inputs, reading_own_output
 from glt_tf.data.formats.format import Record
 from glt_tf.data.formats.records import record_files, require_decoded
 from glt_tf.data.identity import read_identity
@@ -37,7 +38,10 @@ def question_files(path: Path, preferred: Callable[[Path], object] | None = None
     found = record_files(path / "questions" if (path / "questions").is_dir() else path)
     if len(found) == 1 and not path.is_dir():
         return found
-    files = [x for x in found if preferred and preferred(x)] or list(filter(holds_questions, found))
+    files = [x for x in found if preferred and preferred(x)]
+    with reading_own_output():  # An earlier report or file of answers may lie among them.
+        files = files or list(filter(holds_questions, found))
+    note_inputs(*files)
     if not files:
         raise InputError(f"{path}: the folder holds no question files")
     for other in (file for file in found if file not in files):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError, UnregisteredError
-from glt_tf.core.files import atomic_path, write_json
+from glt_tf.core.files import atomic_path, note_inputs, write_json
 from glt_tf.core.reading import parse_json
 from glt_tf.data.scope import Ranges, Scope
 from glt_tf.data.task import TASKS, Task, task_of_kind
@@ -160,6 +160,8 @@ def find_model(name_or_dir: str | Path) -> Path:
         folder = BUNDLED / name_or_dir
     if not (folder / WEIGHTS_FILE).is_file():
         raise InputError(f"{folder}: no {WEIGHTS_FILE}; the run has not reached a checkpoint yet")
+    run_files = DESCRIPTION_FILE, WEIGHTS_FILE, "settings.json", "checkpoint.npz"
+    note_inputs(*(folder / name for name in run_files))
     return folder
 
 

@@ -55,8 +55,8 @@ def check_free_or_same(
     if not folder.is_dir():
         raise InputError(f"{folder}: is a file, not a folder; {_ADVICE}")
     if not (folder / SETTINGS_FILE).exists():
-        leftovers = (_LOCK_FILE, PARTIAL_PREFIX + SETTINGS_FILE, ".DS_Store", ".gitkeep")
-        if any(path.name not in leftovers for path in folder.iterdir()):
+        leftovers = (_LOCK_FILE, PARTIAL_PREFIX, ".DS_Store", ".gitkeep")
+        if any(not path.name.startswith(leftovers) for path in folder.iterdir()):
             raise InputError(f"{folder}: is neither empty nor a training run; {_ADVICE}")
         return
     stored = json.loads(json.dumps(defaults or {})) | read_versioned(folder / SETTINGS_FILE)

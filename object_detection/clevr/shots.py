@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 from scipy import spatial
 
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import announce_space, atomic_path, json_list
+from glt_tf.core.files import announce_space, atomic_path, json_list, reading_own_output
 from glt_tf.data.formats.records import read_image_index, read_records
 from glt_tf.tasks.clevr.generator.scenes import MIN_SCENES, sample_scenes
 from object_detection.clevr import geometry, studio
@@ -116,7 +116,8 @@ def _write_scenes(folder: Path, scenes: Iterable[Record], seed: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with filelock.FileLock(folder / ".lock"):  # Shards start together.
         stored = read_records(path, "scene", "objects") if path.exists() else ()
-        with json_list(path, "scenes", {"generator": "glt_tf", "seed": seed}) as listed:
+        info = {"generator": "glt_tf", "seed": seed}
+        with json_list(path, "scenes", info) as listed, reading_own_output():
             for old, new in itertools.zip_longest(stored, scenes):
                 if old and new and old.fields != new:
                     raise InputError(f"{path}: holds other scenes; choose another --output_dir")

@@ -16,6 +16,7 @@ from pathlib import Path, PurePath
 from typing import Any, TextIO
 
 from glt_tf.core.errors import InputError
+from glt_tf.core.files import note_inputs
 from glt_tf.core.reading import (
     MAX_RATIO,
     MEGABYTE,
@@ -66,6 +67,7 @@ def read_stories(
     """Every question of a file, or of the `part` files of a folder or archive, task by task."""
     if path.is_dir() or len(files_in(path)) > 1:
         files = story_files(path)
+        note_inputs(*files)
         chosen = _choose(path, {f: functools.partial(open_text, f) for f in files}, part, tasks)
     elif _is_archive(path):
         chosen = _choose(path, _archive_files(path), part, tasks)
