@@ -142,7 +142,7 @@ class _Readings:
         self.distinct = tf.reduce_sum(sets.firm(self.values), 1, keepdims=True)
 
         words = tf.minimum(rows, sheet.MAX_TOKENS)
-        self._options = sets.by_option(features, features)
+        self._options = sets.by_option(features, features[:, :words])
         matches = sets.by_option(features, sets.matches(features, words))
         self._in_options = tf.minimum(self._sets[:, :1], matches)
 

@@ -106,9 +106,12 @@ def holds(gap: tf.Tensor, order: tf.Tensor) -> tf.Tensor:
 
 
 def by_option(features: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
-    """From the words' `values` [batch, words, size] to the options' [batch, options, size]."""
+    """From the words' `values` [batch, words, size] to the options' [batch, options, size].
+
+    It uses no matrix product, as on a GPU TF32 would round every odd slot over 2048.
+    """
     marks = features[:, : tf.shape(values)[1], sheet.OPTION]
-    return matmul(tf.transpose(marks, [0, 2, 1]), values)
+    return tf.reduce_sum(marks[..., None] * values[:, :, None], axis=1)
 
 
 def matches(features: tf.Tensor, words: tf.Tensor | int) -> tf.Tensor:
