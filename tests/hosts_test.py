@@ -10,10 +10,12 @@ from numba.core import caching
 
 import glt_tf
 from glt_tf.chart.kernel.functions import entry_point
+from glt_tf.core import runtime
 from glt_tf.core.errors import FailedError
 from tests.support import CHECKOUT, example_scenes
 
 QUESTION = "How many cubes are there?"
+GROWTH = "TF_FORCE_GPU_ALLOW_GROWTH"
 
 
 @pytest.mark.parametrize("policy", ["mixed_float16", "float64"])
@@ -71,3 +73,10 @@ def test_an_export_with_no_room_leaves_nothing(tmp_path):
     done = subprocess.run([*limited, *flags], cwd=CHECKOUT, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (2, f"error: {tmp_path}: File too large\n")
     assert {path.name for path in tmp_path.iterdir()} <= {".lock"}
+
+
+@pytest.mark.parametrize(("given", "expected"), [({}, "true"), ({GROWTH: "false"}, "false")])
+def test_gpu_memory_is_taken_as_needed_unless_the_user_says_otherwise(monkeypatch, given, expected):
+    monkeypatch.setattr(os, "environ", given)
+    runtime.import_tensorflow()
+    assert given[GROWTH] == expected
