@@ -1,7 +1,7 @@
 """What a model for scenes or arithmetic serves. docs/reference/signatures.md has the tensors.
 
 Rows never affect each other, and every output has one fixed-size entry for each row, so a server
-may batch and pad requests as it likes.
+may cut a request into pieces, or join requests whose shapes it has checked.
 """
 
 from collections.abc import Callable

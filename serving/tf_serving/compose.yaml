@@ -3,10 +3,9 @@
 services:
   glt:
     image: tensorflow/serving:2.20.0
+    # Batching stays off: with it, one caller's odd request fails or pads the others'.
     command:
       - --model_config_file=/config/models.config
-      - --enable_batching=true
-      - --batching_parameters_file=/config/batching.config
     ports:
       - "127.0.0.1:8500:8500"
       - "127.0.0.1:8501:8501"

@@ -19,7 +19,7 @@ from tensorflow_serving.apis import (
 import glt_tf
 from glt_tf.tasks.clevr.scenes import Scene
 from serving import Client
-from tests.serving.servers import BATCHING, KINDS, NAME, Server
+from tests.serving.servers import KINDS, NAME, Server
 from tests.support import example_inputs, example_scenes
 
 QUESTIONS = ["How many cubes are there?", "What color is the cylinder?"]
@@ -28,8 +28,7 @@ ANSWERS = ["2", "gray"]
 
 @pytest.fixture(scope="module", params=KINDS)
 def server(request, exported):
-    flags = "--enable_batching=true", f"--batching_parameters_file={BATCHING}"
-    with Server(exported, *flags, kind=request.param) as running:
+    with Server(exported, kind=request.param) as running:
         yield running
 
 

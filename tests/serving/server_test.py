@@ -18,7 +18,7 @@ from serving import Client, Code, ServingError
 from serving.local.batcher import Batcher, Job
 from serving.local.servable import Servable
 from serving.local.settings import Batching, Ssl
-from tests.serving.servers import BATCHING, NAME, Server, wait_for
+from tests.serving.servers import NAME, TF_SERVING, Server, wait_for
 from tests.support import CHECKOUT, example_inputs, example_scenes, write_lines
 
 SLOW = example_inputs(["red cube " * 32] * 64)  # tenths of a second
@@ -128,11 +128,21 @@ def test_mistakes_in_starting_it(command, quick, tmp_path):
         assert result.status == 2 and cause in result.err.splitlines()[-1]
 
 
+@pytest.mark.parametrize("name", ["Dockerfile", "compose.yaml"])
+def test_tf_serving_is_never_told_to_join_requests(name):
+    """It pads them unchecked, and fails them all if one is empty or their rows are too many."""
+    text = (TF_SERVING / name).read_text()
+    assert "--model_config_file" in text and "--enable_batching" not in text
+
+
 def test_configuration_files(tmp_path):
-    assert Batching.read(BATCHING) == Batching(256, 1000, 64, 4)
-    models = text_format.Parse(BATCHING.with_name("models.config").read_text(), ModelServerConfig())
+    models = text_format.Parse((TF_SERVING / "models.config").read_text(), ModelServerConfig())
     assert models.model_config_list.config[0].name == NAME
-    path = tmp_path / "config"
+    sizes = {"max_batch_size": 4096, "max_execution_batch_size": 256, "batch_timeout_micros": 1000}
+    sizes |= {"num_batch_threads": 4, "enable_large_batch_splitting": "true"}
+    lines = [f"{name} {{ value: {value} }}" for name, value in sizes.items()]
+    path = write_lines(tmp_path / "config", [*lines, "pad_variable_length_inputs: true"])
+    assert Batching.read(path) == Batching(256, 1000, 64, 4)
     path.write_text("max_batch_size: {value: 8}\r\nallowed_batch_sizes: [4, 8]", "utf-16")
     assert Batching.read(path).max_batch_size == 8
     for text, cause in (

@@ -21,7 +21,7 @@ _ABSENT = pytest.mark.skipif(
     not shutil.which("tensorflow_model_server"), reason="tensorflow_model_server is not on PATH"
 )
 KINDS = ["local", pytest.param("tf_serving", marks=_ABSENT)]
-BATCHING = CHECKOUT / "serving" / "tf_serving" / "batching.config"
+TF_SERVING = CHECKOUT / "serving" / "tf_serving"
 
 
 def free_ports(count):
