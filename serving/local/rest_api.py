@@ -3,9 +3,12 @@
 import asyncio
 import contextlib
 import functools
+import json
+import logging
 import re
 import ssl
 import tempfile
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
@@ -31,9 +34,13 @@ _METRICS = ("/metrics", "/monitoring/prometheus/metrics")
 _SMALL_BODY = 1 << 20  # bytes
 _LARGE_AT_ONCE, _STALL_SECONDS = 2, 5  # A stalled upload gives up its turn.
 MAX_ASK_BYTES, MAX_ASK_VALUES = 24 << 20, 200_000
+_log = logging.getLogger("glt_tf.serving")
 
 
-async def start_rest(service: Service, settings: ServerSettings, grace: float) -> web.AppRunner:
+async def start_rest(
+    service: Service, settings: ServerSettings, grace: float
+) -> Callable[[], Awaitable[None]]:
+    """Returns what stops it. The requests under way then have twice `grace` seconds."""
     routes = _Routes(service, settings)
 
     async def handle(request: web.Request) -> web.StreamResponse:
@@ -47,25 +54,49 @@ async def start_rest(service: Service, settings: ServerSettings, grace: float) -
             error = invalid(f"the body cannot be read as its Content-Encoding, {encoding}, says")
         except ServingError as raised:
             error = ServingError(raised.code, str(raised))  # Its traceback holds the request.
+        except (web.HTTPError, ConnectionError):
+            raise
+        except Exception:
+            _log.exception("%s %s failed", request.method, request.raw_path)
+            error = ServingError(Code.INTERNAL, "the server has failed; its log says why")
         return web.json_response({"error": str(error)}, status=error.code.http)
 
     application = web.Application(client_max_size=settings.max_request_bytes)
     application.on_response_prepare.append(functools.partial(browsers.let_allowed_read, settings))
     application.router.add_route("*", "/{path:.*}", handle)
-    runner = web.AppRunner(
-        application, access_log=None, handler_cancellation=True, shutdown_timeout=grace
-    )
+    runner = web.AppRunner(application, handler_cancellation=True, shutdown_timeout=grace)
     await runner.setup()
+    loop, server = asyncio.get_running_loop(), runner.server
+    assert server is not None
     try:
-        context = _ssl_context(settings.ssl) if settings.ssl else None
-        await web.TCPSite(
-            runner, settings.host, settings.rest_api_port, ssl_context=context
-        ).start()
+        listener = await loop.create_server(
+            lambda: _Connection(server, loop=loop, access_log=None),
+            settings.host,
+            settings.rest_api_port,
+            ssl=_ssl_context(settings.ssl) if settings.ssl else None,
+        )
     except OSError as error:
         await runner.cleanup()
         address = f"{settings.url_host}:{settings.rest_api_port}"
         raise InputError(f"cannot listen on {address}: {error}") from None
-    return runner
+
+    async def stop() -> None:
+        listener.close()
+        await runner.cleanup()
+
+    return stop
+
+
+class _Connection(web.RequestHandler):
+    """Puts aiohttp's own errors into JSON, such as those for a request that it cannot parse."""
+
+    async def finish_response(
+        self, request: web.BaseRequest, resp: web.StreamResponse, start_time: float | None
+    ) -> tuple[web.StreamResponse, bool]:
+        is_json = resp.content_type == "application/json"
+        if isinstance(resp, web.Response) and resp.status >= 400 and not is_json:
+            resp.text, resp.content_type = json.dumps({"error": resp.text}), "application/json"
+        return await super().finish_response(request, resp, start_time)
 
 
 class _Routes:
@@ -77,15 +108,12 @@ class _Routes:
         browsers.require_own_page(request, self._settings)
         if request.method == "OPTIONS" and "Origin" in request.headers:
             return web.Response(status=204)
+        if not request.path.lower().startswith("/v1/"):
+            return self._page(request)
         route, service = _ROUTE.fullmatch(request.path), self._service
-        if (
-            not route
-            and request.method in ("GET", "HEAD")
-            and (page := self._page(request.path)) is not None
-        ):
-            return page
         action = route[4].lower() if route else ""
         if not route or request.method != ("POST" if action.startswith(":") else "GET"):
+            # TF Serving gives 400 for these, and not 404 or 405.
             raise invalid(f"Malformed request: {request.method} {request.raw_path}")
         spec = ModelSpec(name=route[1], version_label=route[3])
         if route[2]:
@@ -102,8 +130,12 @@ class _Routes:
             {"model_spec": _as_json(metadata.model_spec), "metadata": described}
         )
 
-    def _page(self, path: str) -> web.Response | None:
-        service = self._service
+    def _page(self, request: web.Request) -> web.Response:
+        service, path = self._service, request.path
+        if path not in (*browsers.FILES, *_METRICS, "/health", "/models"):
+            raise ServingError(Code.NOT_FOUND, f"no such page: {request.raw_path}")
+        if request.method not in ("GET", "HEAD"):
+            raise web.HTTPMethodNotAllowed(request.method, ("GET", "HEAD"))
         if path in browsers.FILES:
             return browsers.file_response(path)
         if path in _METRICS:
@@ -113,9 +145,7 @@ class _Routes:
             return web.json_response(
                 {"ready": service.is_ready}, status=200 if service.is_ready else 503
             )
-        if path == "/models":
-            return web.json_response({"models": service.describe()})
-        return None
+        return web.json_response({"models": service.describe()})
 
     async def _read(
         self, request: web.Request, limit: int, turn: contextlib.AsyncExitStack

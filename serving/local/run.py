@@ -81,13 +81,8 @@ async def running(settings: ServerSettings) -> AsyncIterator[str]:
             stops.append(functools.partial(server.stop, GRACE_SECONDS - _LAST_PIECE_SECONDS + 1))
             where.append(f"gRPC on {address}")
         if settings.rest_api_port:
-            stops.append(
-                (
-                    await start_rest(
-                        service, settings, (GRACE_SECONDS - _LAST_PIECE_SECONDS) / 2 + 1
-                    )
-                ).cleanup
-            )
+            grace = (GRACE_SECONDS - _LAST_PIECE_SECONDS) / 2 + 1
+            stops.append(await start_rest(service, settings, grace))
             where.append(f"REST on {url}; the playground is at {url}/")
         names = ", ".join(f'"{name}"' for name in exports) or "the bundled models"
         _log.info("Serving %s: %s", names, ", ".join(where))
