@@ -1,4 +1,4 @@
-"""Runs pieces of long work on a few threads, those of the smallest request first."""
+"""Runs pieces of long work on a few threads, so that small requests pass and none starves."""
 
 import asyncio
 import concurrent.futures
@@ -26,12 +26,17 @@ class _Turn:
 
 
 class Scheduler:
-    """One oversized piece at a time bounds the memory, and leaves a thread for the others."""
+    """One oversized piece at a time bounds the memory, and leaves a thread for the others.
+
+    The lowest rank goes first, until a piece's worth of work has passed the turn that has waited
+    longest. Then that one goes, so every turn comes nearer as it waits.
+    """
 
     def __init__(self, threads: int) -> None:
         self._threads = threads
         self._pool = concurrent.futures.ThreadPoolExecutor(threads, "glt-piece")
-        self._waiting: list[_Turn] = []
+        self._waiting: list[_Turn] = []  # the oldest first
+        self._passed = 0.0  # the work that has started since an oldest turn last did
         self._running: set[_Turn] = set()
         self._is_closed = False
 
@@ -67,7 +72,10 @@ class Scheduler:
             ready = [turn for turn in self._waiting if not (has_large and turn.work > PIECE)]
             if not ready:
                 return
-            turn = min(ready, key=lambda turn: turn.rank)
+            oldest = self._waiting[0]
+            is_due = self._passed >= PIECE and oldest in ready
+            turn = oldest if is_due else min(ready, key=lambda turn: turn.rank)
+            self._passed = 0.0 if turn is oldest else self._passed + turn.work
             self._waiting.remove(turn)
             self._running.add(turn)
             loop = asyncio.get_running_loop()

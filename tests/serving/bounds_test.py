@@ -192,6 +192,31 @@ def test_small_work_passes_large_work_which_stops_when_its_caller_has_gone():
     assert order[2:] == [2 * PIECE]
 
 
+def order_of_turns(works):
+    """Their places in `works`, as one thread takes them. Each has its work as its rank."""
+    order = []
+
+    async def run():
+        scheduler = Scheduler(1)
+        calls = [functools.partial(order.append, place) for place in range(len(works))]
+        await asyncio.gather(*map(scheduler.run, calls, works, works))
+        scheduler.close()
+
+    asyncio.run(run())
+    return order
+
+
+@pytest.mark.parametrize("smaller", [PIECE / 4, 2 * PIECE])
+def test_large_requests_get_their_turns_however_many_smaller_ones_come(smaller):
+    order = order_of_turns([1, 9 * PIECE, 9 * PIECE, *[smaller] * 100])
+    assert order[1] == 3 and order.index(1) < order.index(2) <= 10
+
+
+def test_small_requests_still_pass_a_long_queue_of_older_pieces():
+    order = order_of_turns([*[PIECE] * 100, *[PIECE / 10] * 20])
+    assert set(range(100, 120)) <= set(order[:23])
+
+
 @pytest.mark.parametrize(
     ("config", "cause"),
     [
