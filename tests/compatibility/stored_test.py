@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import tarfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,25 +10,22 @@ import pytest
 
 from glt_tf.tasks.clevr.features import FeatureFile
 from glt_tf.training import run_folder
-from tests.compatibility import snapshot, store
+from tests.compatibility import store
+from tests.compatibility.releases import releases_with, unpack
 
-RELEASES = sorted(Path(__file__).parent.glob("release_*"))
+RELEASES = releases_with("stored.tar.xz")
 
 
 class Release(NamedTuple):
     folder: Path
     answers: dict
-    signatures: dict
 
 
 @pytest.fixture(scope="module", params=RELEASES, ids=lambda path: path.name)
 def release(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("stored")
-    with tarfile.open(request.param / "stored.tar.xz") as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)  # from Python 3.11.4
-        archive.extractall(folder)
+    folder = unpack(request.param / "stored.tar.xz", tmp_path_factory.mktemp("stored"))
     answers = json.loads((request.param / "answers.json").read_text())
-    return Release(folder, answers, snapshot.read(request.param / "signatures.txt"))
+    return Release(folder, answers)
 
 
 def assert_same(found, expected):
@@ -75,12 +71,3 @@ def test_a_feature_file_is_complete_and_is_what_extraction_writes_now(release, k
     old, new = map(FeatureFile, paths)
     assert old.kind == new.kind == kind
     np.testing.assert_allclose(old.objects(1).matrix(), new.objects(1).matrix(), atol=1e-3)
-
-
-@pytest.mark.parametrize("name", snapshot.SERVED)
-def test_an_export_takes_the_same_inputs_and_gives_every_output(release, name, export_of):
-    tensors = snapshot.served_tensors(export_of(name) / "1")
-    for line in release.signatures[name]:
-        key, verb, *old = line.split()
-        new = tensors[f"{key} {verb}"]
-        assert old == new if verb == "takes" else set(old) <= set(new), line

@@ -1,0 +1,76 @@
+"""A tuned `any_scene`, an open CAN and exports from earlier releases. Never store them again."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import keras
+import numpy as np
+import pytest
+
+import glt_tf
+from glt_tf.training import run_folder
+from tests.compatibility import store_tasks as store
+from tests.compatibility.releases import releases_with, unpack
+
+
+class Release(NamedTuple):
+    folder: Path
+    answers: dict
+    models: dict  # each finished run, loaded
+
+
+@pytest.fixture(scope="module", params=releases_with("tasks.tar.xz"), ids=lambda path: path.name)
+def release(request, tmp_path_factory):
+    folder = unpack(request.param / "tasks.tar.xz", tmp_path_factory.mktemp("stored"))
+    models = {name: glt_tf.load(folder / name / "finished") for name in store.RUNS}
+    return Release(folder, json.loads((request.param / "tasks.json").read_text()), models)
+
+
+@pytest.fixture(scope="module")
+def server(release):
+    with store.serve(release.folder) as running:
+        yield running
+
+
+def assert_same(found, expected):
+    """A later release may add fields."""
+    for new, old in zip(found, expected, strict=True):
+        close = {key: pytest.approx(x, rel=1e-3) for key, x in old.items() if isinstance(x, float)}
+        assert {key: new[key] for key in old} == old | close
+
+
+@pytest.mark.parametrize("name", store.RUNS)
+def test_a_finished_run_answers_as_it_did(release, name):
+    assert_same(store.answers(name, release.models[name]), release.answers[f"{name} run"])
+
+
+@pytest.mark.parametrize("name", store.RUNS)
+def test_a_keras_file_holds_the_same_model_as_its_run(release, name):
+    opened = keras.saving.load_model(release.folder / name / "model.keras")
+    model = release.models[name].model
+    assert (type(opened), opened.config) == (type(model), model.config)
+    for found, expected in zip(opened.get_weights(), model.get_weights(), strict=True):
+        np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", store.RUNS)
+def test_an_unfinished_run_ends_as_the_unbroken_one_did(release, name, tmp_path):
+    folder = shutil.copytree(release.folder / name / "unfinished", tmp_path / "run")
+    stopped, before = run_folder.read_checkpoint(folder)
+    store.run(name, folder, release.folder / "inputs")
+    resumed, after = run_folder.read_checkpoint(folder)
+    unbroken, expected = run_folder.read_checkpoint(release.folder / name / "finished")
+    assert (stopped.step, resumed.step) == (store.STOPPED_AT, store.STEPS)
+    assert resumed.position == unbroken.position
+    moved = np.linalg.norm(expected["weights"] - before["weights"])
+    assert np.linalg.norm(expected["weights"] - after["weights"]) < 0.05 * moved
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("route", store.ROUTES)
+@pytest.mark.parametrize("name", store.EXPORTS)
+def test_an_export_is_served_as_it_was(release, server, name, route):
+    assert_same(store.ROUTES[route](name, server), release.answers[f"{name} {route}"])
