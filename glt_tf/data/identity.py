@@ -239,6 +239,8 @@ class Catalog:
         number = str(int(text)) if text.isdecimal() and len(text) < 19 else text
         if not _is_an_id(key):
             return (self._indices or self._ids).get(text, [])
+        if text not in self._ids and re.fullmatch(r"[0-9]+\.0", text):
+            return self._keyed(text.removesuffix(".0"))  # as pandas writes a column with a gap
         by_id = self._ids.get(text) or (self._named(text) if text else [])
         return by_id or ([] if self._has_numeric_ids else self._indices.get(number, []))
 

@@ -91,6 +91,8 @@ def _flattened(records: Iterable[Record]) -> Iterator[Record]:
         elif "question" not in fields and isinstance(fields.get("text"), str):
             asked = {"answer": fields["label"]} if "label" in fields else {}  # as in POPE
             yield Record(place, asked | fields | {"question": _question_in(fields["text"])})
+        elif _PICTURE_TOKEN.search(text := str(fields.get("question"))):
+            yield Record(place, fields | {"question": _question_in(text)})
         else:
             yield Record(place, fields, problem)
 

@@ -48,6 +48,7 @@ def test_each_field_finds_its_own_scene_in_any_order(numbers, random):
         for field, value in record.items():
             assert find(catalog, **{field: value}) == (place, ())
             assert find(catalog, **{field: str(value)}) == (place, ())
+        assert find(catalog, image_id=f"{record['image_id']}.0") == (place, ())
         assert find(catalog, **record) == (place, ())
         assert catalog.find(*catalog.identity(place)) == (place, ())
     for field in ("image_index", "image_id"):

@@ -57,10 +57,11 @@ def test_a_prompt_is_read_as_its_question(prompt):
     parts = [{"type": "image"}, {"type": "text", "text": prompt}]
     records = [
         {"text": prompt},
+        {"question": f"<image>{prompt}"},
         {"conversations": [{"from": "human", "value": prompt}]},
         {"messages": [{"role": "system", "content": "Help."}, {"role": "user", "content": parts}]},
     ]
-    assert [row.text for row in TASKS["any_scene"]().read_rows(records)] == [MUG] * 3
+    assert [row.text for row in TASKS["any_scene"]().read_rows(records)] == [MUG] * 4
 
 
 def test_each_turn_of_a_conversation_is_a_row():
