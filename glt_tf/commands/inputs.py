@@ -72,12 +72,12 @@ def open_objects(
     if len(given(values, "scenes", "features", "images", "image")) != 1:
         raise InputError("give exactly one of --scenes, --features, --images and --image")
     task = task or TASKS[DEFAULT_TASK]()
-    more = {name: values[name].value for name in given(values, "glossary")}
+    more = {name: values[name].value for name in given(values, "glossary", "photographs")}
     if more and "glossary" not in task.inputs:
-        raise InputError("--glossary is for a model such as any_scene")
+        raise InputError(f"--{next(iter(more))} is for a model such as any_scene")
     if pictures := given(values, "images", "image"):
         source: Any = open_images(Path(values[pictures[0]].value).expanduser())
-        return source.then(task.glossing(values.glossary)) if more else source
+        return source.then(task.glossing(values.glossary)) if "glossary" in more else source
     return task.open_source(values.scenes, values.features, **more)
 
 

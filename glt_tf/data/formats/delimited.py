@@ -3,6 +3,7 @@
 import collections
 import csv
 import io
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,6 +12,7 @@ from glt_tf.core import reading
 from glt_tf.data.formats.format import NoRecordsError, Record
 from glt_tf.data.formats.table import SAMPLE_ROWS, Row, Table, TableFormat, as_cell, find_header
 
+_SCANNED = 2000  # rows that show how quotes are written
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _SUM = re.compile(r"[\d +*]+[=\t\n]")  # A file of expressions needs no header.
@@ -28,10 +30,9 @@ class Delimited(TableFormat):
     def tables(self, path: Path, marker: str | None) -> Iterator[Table]:
         if not (separator := _separator(path, marker)):
             return
-        with reading.open_text(path, errors="surrogateescape") as text:
-            rows = _rows(path, reading.lines_of(text, path), separator)
-            if table := Table.of("", rows, marker):
-                yield table._replace(rows=_joined(table, separator))
+        escape = "\\" if marker is None and _needs_escape(path, separator) else None
+        if table := Table.of("", _rows(path, separator, escape), marker):
+            yield table._replace(rows=_joined(table, separator))
 
 
 def lines_as_records(path: Path, name: str, marker: str) -> Iterator[Record]:
@@ -60,19 +61,29 @@ def _separator(path: Path, marker: str | None) -> str | None:
     return max(scores, key=scores.__getitem__, default=None)
 
 
-def _rows(path: Path, lines: Iterable[str], separator: str) -> Iterator[Row]:
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    while True:
-        line = rows.line_num + 1
-        try:
-            yield Row(f"{path}, line {line}", list(map(as_cell, next(rows))))
-        except StopIteration:
-            return
-        except csv.Error as error:
-            problem = f"not a row of a table: {error}"
-            if rows.line_num > line:
-                problem = f"a quote stays open for {rows.line_num - line + 1} lines"
-            yield Row(f"{path}, line {line}", (), problem)
+def _needs_escape(path: Path, separator: str) -> bool:
+    """Whether the file writes a quote inside quotes as \\", as databases do."""
+    plain, escaped = (itertools.islice(_rows(path, separator, x), _SCANNED) for x in (None, "\\"))
+    return any(row.problem for row in plain) and not any(row.problem for row in escaped)
+
+
+def _rows(path: Path, separator: str, escape: str | None) -> Iterator[Row]:
+    with reading.open_text(path, errors="surrogateescape") as text:
+        lines = reading.lines_of(text, path)
+        rows = csv.reader(
+            lines, delimiter=separator, escapechar=escape, skipinitialspace=True, strict=True
+        )
+        while True:
+            line = rows.line_num + 1
+            try:
+                yield Row(f"{path}, line {line}", list(map(as_cell, next(rows))))
+            except StopIteration:
+                return
+            except csv.Error as error:
+                problem = f"not a row of a table: {error}"
+                if rows.line_num > line:
+                    problem = f"a quote stays open for {rows.line_num - line + 1} lines"
+                yield Row(f"{path}, line {line}", (), problem)
 
 
 def _joined(table: Table, separator: str) -> Iterable[Row]:

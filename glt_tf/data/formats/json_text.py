@@ -3,6 +3,7 @@
 import itertools
 import types
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -32,6 +33,44 @@ class Json(Format):
             first, number = _first_line(text, path)
             if first:
                 yield from _Reader(path, text, name, marker).records(first, number)
+
+
+def read_document(path: Path) -> tuple[Any, list[Record]]:
+    """All of a file's JSON, with its numbers as written, and any lines that cannot be read.
+
+    A file with a value on each line gives the list of them.
+    """
+    options: dict[str, Any] = {"parse_float": Decimal, "object_pairs_hook": _without_repeats}
+    with reading.open_text(path, "strict", reading.MAX_WHOLE_BYTES) as text:
+        try:
+            first, _ = _first_line(text, path)
+            is_lines = reading.format_of(path) in JSON_LINES and first.strip() not in ("{", "[")
+            is_lines |= first.rstrip().endswith("}") and _first_line(text, path)[0].startswith("{")
+        except UnicodeDecodeError:
+            is_lines = reading.format_of(path) in JSON_LINES
+    if not is_lines:
+        return reading.parse_json(path, "strict", **options), []
+    values, faulty = [], []
+    with reading.open_text(path, "surrogateescape") as text:
+        for number, line in enumerate(reading.lines_of(text, path), 1):
+            try:
+                line.encode()
+                values += [reading.loads(line, **options)] if line.strip() else []
+            except ValueError as error:
+                problem = f"invalid JSON: {getattr(error, 'msg', error)}"
+                problem = "is not valid UTF-8" if isinstance(error, UnicodeError) else problem
+                faulty.append(Record(f"{path}, line {number}", {}, problem))
+    if len(values) == 1 and isinstance(values[0], dict) and "scenes" in values[0]:
+        return values[0], faulty
+    return values, faulty
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields = dict(pairs)
+    for key, value in pairs if len(fields) < len(pairs) else ():
+        if value != fields[key]:
+            raise InputError(f'an object has the key "{key}" twice')
+    return fields
 
 
 def _first_line(text: TextIO, path: Path) -> tuple[str, int]:
@@ -73,12 +112,12 @@ class _Reader:
 
     def _parse_line(self, number: int, line: str) -> Record:
         try:
-            return _as_record(self._line(number), reading.loads(line))
+            return as_record(self._line(number), reading.loads(line))
         except ValueError as error:
             return Record(self._line(number), {}, f"invalid JSON: {getattr(error, 'msg', error)}")
 
     def _numbered(self, values: Iterable[Any]) -> Iterator[Record]:
-        return (_as_record(f"{self._path}, {self._name} {n}", x) for n, x in enumerate(values, 1))
+        return (as_record(f"{self._path}, {self._name} {n}", x) for n, x in enumerate(values, 1))
 
     def _document(self, head: str) -> Iterable[Any]:
         """Python's own parser names a faulty line, and accepts the NaN that it writes itself."""
@@ -136,7 +175,7 @@ def _names_a_picture(document: dict[str, Any]) -> bool:
     return any(name.startswith(("image", "scene", "file")) for name in names)
 
 
-def _as_record(place: str, value: Any) -> Record:
+def as_record(place: str, value: Any) -> Record:
     return (
         Record(place, value) if isinstance(value, dict) else Record(place, {}, "not a JSON object")
     )

@@ -1,101 +1,138 @@
 """Reads files of labelled scenes, and of a glossary."""
 
+import contextlib
 import functools
-from collections.abc import Iterator, Mapping
-from decimal import Decimal
+import itertools
+import logging
+import os
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from glt_tf.core.errors import InputError
-from glt_tf.core.reading import format_of, open_text, parse_json
+from glt_tf.core.reading import open_text, parse_json
 from glt_tf.data import objects
-from glt_tf.data.formats.format import Record
-from glt_tf.data.formats.json_text import JSON_LINES
+from glt_tf.data.formats.format import Record, find_format
+from glt_tf.data.formats.json_text import Json as JsonFormat
+from glt_tf.data.formats.json_text import as_record, read_document
 from glt_tf.data.formats.records import read_records, record_files
-from glt_tf.data.identity import Catalog, Entry, Key, read_scene_records
+from glt_tf.data.formats.table import Table, TableFormat
+from glt_tf.data.identity import Catalog, Entry, Key
 from glt_tf.tasks.any_scene import sheet
-from glt_tf.tasks.any_scene.detected import coco_scenes, is_coco
-from glt_tf.tasks.any_scene.formats import read_scene
+from glt_tf.tasks.any_scene.formats import is_clevr, read_graph
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, PARTS, Glossary, forms
 from glt_tf.tasks.any_scene.language.words import label_words
+from glt_tf.tasks.any_scene.reading.fields import OBJECTS, Json, has_any, plain
+from glt_tf.tasks.any_scene.reading.joining import as_part, joined
+from glt_tf.tasks.any_scene.reading.layouts import INHERITED, find_scenes, scenes_of_rows
+from glt_tf.tasks.any_scene.reading.tables import table_rows
 from glt_tf.tasks.any_scene.scene import LabelledScene
 
 _SURVEYED = 500  # scenes, whose words count as their world's
+_PUBLISHED = re.compile(r"_sceneGraphs\.json|^scene_graphs\.json")  # GQA's and Visual Genome's
+_log = logging.getLogger("glt_tf")
 
 
 def read_glossary(path: Path) -> Glossary:
-    """A COCO annotation file may stand for one; see `SceneFile`."""
+    return read_companion(path)[0]
+
+
+def read_companion(path: Path) -> tuple[Glossary, dict[str, Any]]:
+    """A glossary file's words, and all that it holds. It may be COCO's annotation file."""
     found = parse_json(path)
     try:
-        if not (isinstance(found, dict) and any(part in found for part in (*PARTS, "categories"))):
+        if not has_any(found, (*PARTS, *INHERITED, "categories")):
             raise InputError('a glossary has "kinds", "keys" or "synonyms"')
-        return NO_GLOSSARY.extended(found)
+        return NO_GLOSSARY.extended(found), found
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
 def is_labelled(path: Path) -> bool:
-    """Whether a scene file names its objects, which CLEVR's do not."""
-    head = ""
-    for file in record_files(path)[:3]:
-        with open_text(file) as text:
-            head += text.read(1 << 20)
-    return (
-        any(
-            f'"{field}"' in head
-            for field in ("name", "names", "bbox", "detection", "date_captured", "coco_url")
-        )
-        and '"3d_coords"' not in head
-    )
+    """Whether a file's scenes are other than CLEVR's, by the keys that it begins with."""
+    files = record_files(path)
+    return bool(files) and not is_clevr([key for file in files[:3] for key in _first_keys(file)])
+
+
+def _first_keys(file: Path) -> set[str]:
+    """A table's columns, or the keys at any depth in the first part of JSON."""
+    if isinstance(own := find_format(file), TableFormat):
+        return {plain(cell) for table in own.tables(file, None) for cell in table.header}
+    if not isinstance(own, JsonFormat):
+        return set()
+    with open_text(file) as text:
+        return set(map(plain, set(re.findall(r'"(\w+)"\s*:', text.read(1 << 20)))))
 
 
 class SceneFile:
-    """A file's scenes by any of their ids. A faulty scene fails only when it is asked for.
+    """The scenes of a file, a folder or a zip. A faulty scene fails only when it is asked for.
 
-    A file of results in COCO's format takes its classes' names from the file `annotations`.
+    Args:
+        path: The file, folder or zip.
+        glossary: Words that the file's own glossary adds to.
+        about: What holds for every scene that does not say otherwise, such as "photograph", and
+            COCO's annotations for a file of results.
     """
 
     kind = objects.LABELLED
     size = sheet.SIZE
 
     def __init__(
-        self, path: Path, glossary: Glossary = NO_GLOSSARY, annotations: Path | None = None
+        self, path: Path, glossary: Glossary = NO_GLOSSARY, about: Json | None = None
     ) -> None:
-        self.path, self._annotations = path, annotations
-        self._glossary = glossary
-        self._records = list(read_scene_records(path, self._read))
+        self.path, self._glossary, self._about = path, glossary, about or {}
+        self._records = joined(self._read_all())
         if not self._records:
             raise InputError(f'{path}: holds no scenes; expected {{"scenes": [...]}} or one scene')
         self._catalog = Catalog(path, list(map(_entry, self._records)), "scene")
         self._scene = functools.lru_cache(256)(self._parse)
+        says_so = any("photograph" in own for own in (self._about, self._records[0].fields))
+        if _PUBLISHED.search(path.name) and not says_so:
+            _log.warning("%s: if these are the graphs of photographs, add --photographs", path)
 
     def __len__(self) -> int:
         return len(self._records)
 
-    def _read(self, path: Path) -> Iterator[Record]:
-        if format_of(path) in JSON_LINES:
-            yield from read_records(path, "scene", marker="objects")
-            return
-        found = parse_json(path, errors="strict", parse_float=Decimal)  # It keeps "1.50".
-        if is_coco(found):
-            found = list(
-                coco_scenes(found, parse_json(self._annotations) if self._annotations else {})
-            )
-        if isinstance(found, dict) and "objects" not in found:
-            try:
-                self._glossary = self._glossary.extended(found)
-            except InputError as error:
-                raise InputError(f"{path}: {error}") from None
-            found = found.get("scenes", {k: v for k, v in found.items() if k not in PARTS})
-            if isinstance(found, dict):  # GQA
-                found = [{"id": id_} | x for id_, x in found.items() if isinstance(x, dict)]
-        for number, fields in enumerate(found if isinstance(found, list) else [found], 1):
-            place = f"{path}, scene {number}"
-            yield (
-                Record(place, fields)
-                if isinstance(fields, dict)
-                else Record(place, {}, "not a JSON object")
-            )
+    def _read_all(self) -> list[list[Record]]:
+        """Each file's or sheet's scenes. In a folder, a file with one scene gives it its name."""
+        files = record_files(self.path)
+        if len(files) == 1 and not self.path.is_dir():
+            return self._read(files[0])
+        found = []
+        for file in itertools.filterfalse(_is_about_questions, files):
+            found += (parts := self._read(file))
+            records = list(itertools.chain(*parts))
+            if len(records) == 1 and not _entry(records[0]).name:
+                records[0].fields["file_name"] = file.name.removesuffix(".gz")
+        return found
+
+    def _read(self, path: Path) -> list[list[Record]]:
+        own = find_format(path)
+        if isinstance(own, TableFormat):
+            return [self._read_table(path, table) for table in own.tables(path, None)]
+        if isinstance(own, JsonFormat):
+            return [self._read_json(path)]
+        return [list(read_records(path, "scene", marker="objects"))]
+
+    def _read_table(self, path: Path, table: Table) -> list[Record]:
+        place = f'{path}, sheet "{table.name}"' if table.name else str(path)
+        rows = table_rows(table)
+        with _at(place):
+            scenes = as_part(table.name or path.name, rows) or scenes_of_rows(rows, self._about)
+        named = {"id": table.name} if table.name and "relations" not in scenes[0] else {}
+        return [Record(place, named | scene) for scene in scenes]
+
+    def _read_json(self, path: Path) -> list[Record]:
+        document, faulty = read_document(path)
+        with _at(str(path)):
+            scenes, shared = find_scenes(document, self._about)
+            scenes = as_part(path.name, document) or scenes
+            self._glossary = self._glossary.extended(shared)
+        if faulty and scenes != document:  # The lines are parts of one scene.
+            raise InputError(f"{faulty[0].place}: {faulty[0].problem}")
+        records = [as_record(f"{path}, scene {n}", scene) for n, scene in enumerate(scenes, 1)]
+        return records + faulty
 
     def objects(self, image_index: Key, image_filename: str | None = None) -> LabelledScene:
         match = self._catalog.find(image_index, image_filename)
@@ -103,24 +140,19 @@ class SceneFile:
 
     def _parse(self, place: int) -> LabelledScene:
         record = self._records[place]
-        try:
+        with _at(record.place):
             if record.problem:
                 raise InputError(record.problem)
-            scene = read_scene(record.fields, self._glossary)
-        except InputError as error:
-            raise InputError(f"{record.place}: {error}") from None
+            shared = {key: self._about[key] for key in INHERITED if key in self._about}
+            scene = read_graph(shared | record.fields, self._glossary)
         title = label_words(f"{record.fields.get('id', '')} {self.path.name}")
-        picture = self._picture(record.fields)
-        return scene.changed(picture=picture, title=title, elsewhere=scene.elsewhere | self.words)
-
-    def _picture(self, fields: Mapping[str, Any]) -> Path | None:
-        """Beside the file, or in `images` there, which is where GQA's are."""
-        name = fields.get("image") or f"{fields.get('id', fields.get('image_id'))}.jpg"
-        if not isinstance(name, str) or len(name) > 200 or "\0" in name:
-            return None
         folder = self.path if self.path.is_dir() else self.path.parent
-        places = folder / name, folder / "images" / name
-        return next((path for path in places if path.is_file()), None)
+        return scene.changed(
+            picture=_picture(folder, record.fields),
+            folder=folder,
+            title=title,
+            elsewhere=scene.elsewhere | self.words,
+        )
 
     @functools.cached_property
     def words(self) -> frozenset[str]:
@@ -128,7 +160,7 @@ class SceneFile:
         labels = set()
         for record in self._records[:_SURVEYED]:
             try:
-                scene = read_scene(record.fields)
+                scene = read_graph(record.fields)
             except InputError:
                 continue
             labels |= {x for t in scene.things for x in (t.name, *(v for _, v in t.texts))}
@@ -145,3 +177,24 @@ def _entry(record: Record) -> Entry:
         return Entry.of(
             record.fields | {"image_index": None, "scene_id": record.fields["image_index"]}
         )
+
+
+def _is_about_questions(file: Path) -> bool:
+    """A folder of scenes may also hold questions, and their answers."""
+    keys = _first_keys(file)
+    return keys.isdisjoint(OBJECTS) and not keys.isdisjoint(("question", "conversations"))
+
+
+def _picture(folder: Path, fields: Json) -> Path | None:
+    """Beside the file, or in `images` there, which is where GQA's are."""
+    name = fields.get("image") or f"{fields.get('id', fields.get('image_id'))}.jpg"
+    places = (folder / name, folder / "images" / name) if isinstance(name, str) else ()
+    return next(filter(os.path.isfile, places), None)
+
+
+@contextlib.contextmanager
+def _at(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

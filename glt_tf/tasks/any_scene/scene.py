@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import logging
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -90,8 +91,9 @@ class LabelledScene(Objects):
         glossary: The world's words.
         shared: What is true of the whole scene, such as its weather.
         size_of_picture: Its width and height, if known.
-        is_photo: Whether it is a graph of GQA's or Visual Genome's.
+        is_photo: Whether it is a photograph's graph, which leaves much out.
         picture: Its file, if there is one.
+        folder: That of its own file. No picture is taken from outside it.
         title: The words of its id and of its file's name.
         elsewhere: The labels, and their words, in the other scenes of its file.
         classes: Every name that its detector can give.
@@ -106,6 +108,7 @@ class LabelledScene(Objects):
     size_of_picture: tuple[float, float] | None = None
     is_photo: bool = False
     picture: Path | None = None
+    folder: Path | None = None
     title: tuple[str, ...] = ()
     elsewhere: frozenset[str] = frozenset()
     classes: tuple[str, ...] = ()
@@ -137,7 +140,13 @@ class LabelledScene(Objects):
             return None, self
         from glt_tf.data.pictures import read_image  # A client has no Pillow.
 
-        pixels = read_image(self.picture)
+        try:
+            if self.folder and not self.picture.resolve().is_relative_to(self.folder.resolve()):
+                raise InputError(f"{self.picture}: is outside the folder of its scene")
+            pixels = read_image(self.picture)
+        except (InputError, OSError) as error:
+            logging.getLogger("glt_tf").warning("%s, so the scene is drawn instead", error)
+            return None, self
         size = self.size_of_picture or (pixels.shape[1], pixels.shape[0])
         return pixels, dataclasses.replace(self, regions=_regions(self.things, size))
 

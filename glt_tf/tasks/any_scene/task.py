@@ -1,7 +1,7 @@
 """Labelled scenes as a `Task`."""
 
 import dataclasses
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -18,7 +18,8 @@ from glt_tf.tasks.any_scene import files
 from glt_tf.tasks.any_scene.doubts import doubt_labelled
 from glt_tf.tasks.any_scene.drawing import draw_graph
 from glt_tf.tasks.any_scene.encoding import SheetVocabulary
-from glt_tf.tasks.any_scene.formats import as_labelled, read_scene
+from glt_tf.tasks.any_scene.formats import as_labelled, is_labelled, read_scene
+from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY
 from glt_tf.tasks.any_scene.requests import as_request, sample_sheets
 from glt_tf.tasks.any_scene.scene import LabelledScene
 from glt_tf.tasks.any_scene.settings import WorldSettings
@@ -49,7 +50,7 @@ class AnyScene(Task):
             raise InputError("the task any_scene needs the parts in configs/any_scene.flags")
         return world_data(settings, dataclasses.replace(vocabulary, stop_words=()), seed)
 
-    def read_scene(self, record: Mapping[str, Any]) -> LabelledScene:
+    def read_scene(self, record: Any) -> LabelledScene:
         return read_scene(record)
 
     def write_scene(self, scene: objects.Objects) -> dict[str, Any] | None:
@@ -59,15 +60,20 @@ class AnyScene(Task):
         return {"objects": [{"name": thing.name, "box": thing.box} for thing in scene.things]}
 
     def open_source(
-        self, scenes: str | None, features: str | None, glossary: str | None = None
+        self,
+        scenes: str | None,
+        features: str | None,
+        glossary: str | None = None,
+        photographs: bool = False,
     ) -> files.SceneFile:
         if not scenes:
             raise InputError(f"{features}: the model needs labels, and features have none")
         path = Path(scenes).expanduser()
-        words = Path(glossary).expanduser() if glossary else path.parent / GLOSSARY_FILE
-        if not (glossary or words.is_file()):
-            return files.SceneFile(path)
-        return files.SceneFile(path, files.read_glossary(words), words)
+        beside = Path(glossary).expanduser() if glossary else path.parent / GLOSSARY_FILE
+        words, about = NO_GLOSSARY, {}
+        if glossary or beside.is_file():
+            words, about = files.read_companion(beside)
+        return files.SceneFile(path, words, about | {"photograph": True} if photographs else about)
 
     def glossing(self, glossary: str) -> Callable[[objects.Objects], objects.Objects]:
         parts = dataclasses.asdict(files.read_glossary(Path(glossary).expanduser()))
@@ -83,12 +89,8 @@ class AnyScene(Task):
             return bool(open_detector(about["detector"]).classes)
         return "scenes" in about and files.is_labelled(Path(about["scenes"]).expanduser())
 
-    def recognises_scene(self, record: Mapping[str, Any]) -> bool:
-        listed = record.get("objects")
-        return not (
-            isinstance(listed, list)
-            and all("3d_coords" in x for x in listed if isinstance(x, dict))
-        )
+    def recognises_scene(self, record: Any) -> bool:
+        return is_labelled(record)
 
     def doubt(self, answer: Answer, text: str, about: Any, scope: Scope) -> Answer:
         """Mostly the model declines by itself; see `decoding`."""

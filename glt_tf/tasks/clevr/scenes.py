@@ -24,6 +24,7 @@ _VALUE_INDEX = {
     for attribute, names in world.ATTRIBUTES.items()
 }
 _VALUE_INDEX["color"]["grey"] = _VALUE_INDEX["color"]["gray"]
+_UNREAD = ("relations", "edges", "links", "score", "confidence", "detection_score")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +48,9 @@ class Scene:
         for index, item in enumerate(listed):
             positions[index] = _point(item, "3d_coords", f"object {index}")
             values[index] = [_value(item, name, index) for name in world.ATTRIBUTES]
+        for part, key in itertools.product((record, *listed), _UNREAD):
+            if key in part and part[key] not in (None, [], {}):
+                raise InputError(f'"{key}" is not read by a model for CLEVR; any_scene reads it')
         return cls(values, positions @ axes.T)
 
     def __len__(self) -> int:
@@ -128,6 +132,19 @@ class SceneFile:
         if isinstance(scene, str):
             raise InputError(scene)
         return scene, match.warnings
+
+
+def only_scene(given: Any) -> Mapping[str, Any]:
+    """A scene, or the content of a file that holds one."""
+    if isinstance(given, Mapping) and "objects" not in given:
+        given = given.get("scenes", given)
+    if isinstance(given, list | tuple):
+        if len(given) != 1:
+            raise InputError(f"it holds {len(given):,} scenes; give one of them")
+        given = given[0]
+    if not isinstance(given, Mapping):
+        raise InputError(f"a scene must be a dict or an Objects, not {type(given).__name__}")
+    return given
 
 
 def as_record(scene: Objects) -> dict[str, Any] | None:

@@ -1,6 +1,6 @@
 """CLEVR as a `Task`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from glt_tf.core.answer import Answer
@@ -18,7 +18,7 @@ from glt_tf.tasks.clevr.constituents import ConstituentScorer
 from glt_tf.tasks.clevr.dialogue.clarify import clarify
 from glt_tf.tasks.clevr.drawing import draw_solids
 from glt_tf.tasks.clevr.questions import read_questions, read_rows
-from glt_tf.tasks.clevr.scenes import Scene, SceneFile, as_record
+from glt_tf.tasks.clevr.scenes import Scene, SceneFile, as_record, only_scene
 from glt_tf.tasks.clevr.scoring import ClosureScorer
 from glt_tf.tasks.clevr.settings import ClevrSettings
 from glt_tf.tasks.clevr.sources import open_source
@@ -58,8 +58,8 @@ class Clevr(Task):
 
         return choose_data(settings, vocabulary, seed)
 
-    def read_scene(self, record: Mapping[str, Any]) -> Objects:
-        return Scene.from_record(record).objects()
+    def read_scene(self, record: Any) -> Objects:
+        return Scene.from_record(only_scene(record)).objects()
 
     def model_for_file(self, first_rows: Sequence[Question]) -> str:
         everyday = known_words("clevr_humans") - known_words("clevr")

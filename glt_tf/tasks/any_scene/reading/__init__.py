@@ -1,0 +1,1 @@
+"""From what users have (graphs, tables and detections) to labelled scenes."""

@@ -1,0 +1,218 @@
+"""Reads a scene's relations: its lists of edges, and fields that point at other objects."""
+
+import collections
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from glt_tf.core.errors import InputError
+from glt_tf.tasks.any_scene.language import lexicon
+from glt_tf.tasks.any_scene.language.words import label_words, verb_of
+from glt_tf.tasks.any_scene.reading import fields as f
+from glt_tf.tasks.any_scene.reading.fields import Fields, Json
+from glt_tf.tasks.any_scene.reading.things import Item
+from glt_tf.tasks.any_scene.scene import MAX_RELATIONS, Relation
+
+UNNAMED = "connected to"  # what an edge without a name means
+_BOOKKEEPING = {"id", "relationshipid", "relationid", "edgeid", "synsets", "key", "directed"}
+_HIERARCHY = {"parent", "parents", "child", "children"}
+_WHEREABOUTS = {"location", "place", "container", "receptacle", "support", "surface"}
+_BY_NUMBER = {"on", "in", "inside", "under", "behind", "near", "contains", "parent"}
+
+
+def is_edge(given: Any) -> bool:
+    return f.has_any(given, f.SUBJECTS) and f.has_any(given, f.TARGETS)
+
+
+def listed_edges(given: Any, key: str, is_own: bool = False) -> Iterator[Any]:
+    """Each edge of a list, of edges by id, or of lists by their relation's name.
+
+    Edges that an object lists as its own (`is_own`) have no subject.
+    """
+    given = f.as_python(given)
+    if not f.is_nested(given):
+        raise InputError(f'"{key}" is not a list')
+    if not isinstance(given, Mapping):
+        yield from given
+    elif is_edge(given) or (is_own and f.has_any(given, ("object", "objectid", "target"))):
+        yield given
+    else:
+        for name, value in given.items():
+            if isinstance(value, Mapping):
+                yield value
+            elif is_own:
+                yield from ({"name": name, "object": x} for x in _several(value))
+            else:
+                for ends in _several(value):
+                    yield [ends[0], name, *ends[1:]] if f.is_list(ends) and ends else ends
+
+
+def as_edge(given: Any) -> Any:
+    """Without the field in which graph libraries keep an edge's name."""
+    if f.is_list(given) and len(given) == 3 and isinstance(given[2], Mapping):
+        if not f.has_any(given[2], f.IDS):
+            return {"subject": given[0], "object": given[1]} | dict(given[2])
+    elif isinstance(given, Mapping) and len(given) > 0:
+        fields = Fields(given)
+        if isinstance(fields.get((*f.ATTRIBUTES, "data")), Mapping):
+            return dict(fields.take((*f.ATTRIBUTES, "data"))) | fields.rest
+    return given
+
+
+def ends_of(edge: Any) -> tuple[Any, Any]:
+    if isinstance(edge, Mapping):
+        fields = Fields(edge)
+        return fields.get(f.SUBJECTS), fields.get(f.TARGETS)
+    return (edge[0], edge[-1]) if f.is_list(edge) and edge else (None, None)
+
+
+class Edges:
+    """Gathers a scene's relations.
+
+    An end is an id. Failing that, it is a name that one object has, or a place in the list.
+
+    Attributes:
+        relations: Those read so far.
+        warnings: What the edges say that no question can use.
+    """
+
+    def __init__(self, items: Sequence[Item], min_score: float, is_directed: bool) -> None:
+        self.relations: list[Relation] = []
+        self.warnings: dict[str, None] = {}
+        self._items, self._min_score, self._is_directed = items, min_score, is_directed
+        self._count = 0
+        self._is_genome = any(item.is_genome for item in items)
+        self._ids = {id_: index for index, item in enumerate(items) for id_ in item.ids[1:]}
+        own: dict[str, int] = {}
+        for index, item in enumerate(items):
+            if item.id and own.setdefault(item.id, index) != index and not self._is_genome:
+                raise InputError(f'two objects have the id "{item.id}"')
+        self._ids |= own
+        counts = collections.Counter(item.names[0] for item in items)
+        self._places = {str(index): index for index, item in enumerate(items) if not item.id}
+        self._places |= {x.names[0]: n for n, x in enumerate(items) if counts[x.names[0]] == 1}
+        self._places |= self._ids
+
+    def add(self, given: Any, subject: int | None = None) -> None:
+        """One edge. `subject` is the object that lists it, if any does."""
+        place = f"relation {self._count}"
+        self._count += 1
+        if self._count > MAX_RELATIONS:
+            raise InputError(f"the relations are over the limit of {MAX_RELATIONS:,}")
+        given = as_edge(given)
+        if f.is_list(given):
+            given = self._from_list(given, place, subject is not None)
+        fields = Fields(f.as_mapping(given, place))
+        name = f.as_label(fields.take(f.EDGE_NAMES), f"{place}'s name")
+        if f.as_number(name) is not None:
+            raise InputError(f"{place}'s name is the number {name}; give its words")
+        if subject is None or fields.find(f.SUBJECTS) is not None:
+            subject = self._end(fields.take(f.SUBJECTS), "subject", place)
+        target = self._end(fields.take(f.TARGETS), "object", place)
+        is_directed = self._is_directed
+        if fields.rest:
+            is_directed = fields.rest.get("directed", is_directed)
+            if (key := fields.find(f.SCORES)) is not None and (
+                f.as_share(fields.rest.pop(key), f'{place}\'s "{key}"') < self._min_score
+            ):
+                return
+            self._note_unread(fields, place, bool(name))
+        if subject is None or target is None:
+            self.warnings["Relations to objects that the scene lacks were left out."] = None
+            return
+        self.relations.append(Relation(subject, name or UNNAMED, target))
+        if not is_directed:
+            self.relations.append(Relation(target, name or UNNAMED, subject))
+            if name:
+                self.warnings["The graph is undirected, so each relation holds both ways."] = None
+
+    def add_pointers(self) -> None:
+        """A field such as `"on": "tray"` is a relation, if it names other objects."""
+        holders = collections.defaultdict(list)
+        for index, item in enumerate(self._items):
+            groups = [x for x in (*item.stated, item.fields.rest) if isinstance(x, Mapping)]
+            groups += [x for x in item.fields.rest.values() if isinstance(x, Mapping)]
+            for key, value in (pair for group in groups for pair in group.items()):
+                holders[key] += [(index, x) for x in _several(value) if x is not None]
+        for key, values in holders.items():
+            self._add_pointer(key, values)
+
+    def _add_pointer(self, key: Any, values: list[tuple[int, Any]]) -> None:
+        words = label_words(str(key))
+        by_number = words[-1:] in (("id",), ("ids",)) or f.plain(key) in _BY_NUMBER
+        words = tuple(word for word in words if word not in ("is", "id", "ids"))
+        is_vague = not _HIERARCHY.isdisjoint(words) or f.plain(key) in _WHEREABOUTS
+        if not (is_vague or _is_relation(words)):
+            return
+        found = [(index, self._pointed_at(value, index, by_number)) for index, value in values]
+        pairs = [(index, other) for index, other in found if other is not None]
+        has_ids = any(self._is_id(value) for _, value in values)
+        if not has_ids and (2 * len(pairs) <= len(found) or f.plain(key) in _WHEREABOUTS):
+            return
+        if not is_vague:
+            name = UNNAMED if f.plain(key) in f.EDGES else " ".join(words)
+            self.relations += [Relation(index, name, other) for index, other in pairs]
+            for item in self._items if len(pairs) == len(found) else ():
+                item.remove(key)
+        elif any(key in item.fields.rest for item in self._items):
+            raise InputError(
+                f'"{key}" points at other objects, and does not say how they are related; '
+                'call it "on", "in", "contains" or the like, or list it under "relations"'
+            )
+
+    def _is_id(self, given: Any) -> bool:
+        """Whether it could be nothing else, as a number or a name could."""
+        if not (isinstance(given, str) and given in self._ids and f.as_number(given) is None):
+            return False
+        return label_words(given) != label_words(self._items[self._ids[given]].names[0])
+
+    def _pointed_at(self, given: Any, holder: int, by_number: bool) -> int | None:
+        if isinstance(given, bool) or f.is_nested(given):
+            return None
+        if f.as_number(given) is None:
+            other = self._places.get(given) if isinstance(given, str) else None
+        else:
+            other = self._ids.get(f.as_id(given)) if by_number else None
+        return None if other == holder else other
+
+    def _from_list(self, given: Sequence[Any], place: str, is_own: bool) -> Json:
+        """The name is in the middle, or else last."""
+        if len(given) == 2:
+            return dict(zip(("name" if is_own else "subject", "object"), given, strict=True))
+        if len(given) == 3 or (len(given) == 4 and not isinstance(given[3], str)):
+            is_end = [not f.is_nested(x) and str(x) in self._places for x in given[1:3]]
+            order = ("object", "name") if is_end == [True, False] else ("name", "object")
+            return dict(zip(("subject", *order, "score"), given, strict=False))
+        raise InputError(f"{place} has {len(given)} parts; give its subject, name and object")
+
+    def _end(self, given: Any, role: str, place: str) -> int | None:
+        """None only in Visual Genome, which has edges to objects that it left out."""
+        if isinstance(given, Mapping):
+            given = Fields(given).get((*f.IDS, *f.NAMES, "label"))
+        if given is None:
+            raise InputError(f'{place} has no "{role}"')
+        index = self._places.get(f.as_id(given))
+        if index is None and not self._is_genome:
+            raise InputError(f'{place}\'s {role} "{given}" is not the id of an object')
+        return index
+
+    def _note_unread(self, fields: Fields, place: str, is_named: bool) -> None:
+        """Text may be the name that an edge lacks, and a flag may deny the edge."""
+        for key, value in fields.rest.items():
+            if value is None or f.plain(key) in _BOOKKEEPING:
+                continue
+            if not is_named and isinstance(value, str) and f.as_number(value) is None:
+                raise InputError(f'{place} has no "name"; if "{key}" is that, call it so')
+            if isinstance(value, bool):
+                raise InputError(f'{place}\'s "{key}" is not read; list only relations that hold')
+            self.warnings[f'The relations\' "{key}" is not read.'] = None
+
+
+def _several(given: Any) -> Sequence[Any]:
+    return given if f.is_list(given) else [given]
+
+
+def _is_relation(words: tuple[str, ...]) -> bool:
+    """As "on", "supported by" and "contains" are, but not "owner"."""
+    if any(words[start:] in lexicon.PREPOSITIONS for start in range(len(words))):
+        return True
+    return len(words) == 1 and words[0].endswith(("s", "ing")) and bool(verb_of(words[0]))

@@ -1,0 +1,146 @@
+"""The usual names of a scene's parts, and the checks on their values."""
+
+import functools
+import math
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+from glt_tf.core.errors import InputError
+from glt_tf.data import identity
+from glt_tf.data.values import as_text, as_value
+
+Json = Mapping[Any, Any]
+
+
+def _names(text: str) -> tuple[str, ...]:
+    """Each group is in `plain` spelling, and in order of preference."""
+    return tuple(text.replace("_", "").split())
+
+
+# Of a scene.
+OBJECTS = _names("objects nodes vertices detections")
+LOOSE_OBJECTS = _names("object entities things instances items predictions annotations rows")
+RELATIONS = _names("relations relationships relation relationship triples triplets")
+EDGES = (*RELATIONS, *_names("edges links edge arcs connections"))
+ABOUT_FILE = _names(
+    "info meta metadata license licenses source author dataset model camera image images graph "
+    "questions qas captions columns schema tags directions detection kinds keys synonyms id2label"
+)
+# Of an object.
+IDS = _names("id object_id obj_id node_id entity_id instance_id uid uuid idx")
+NAMES = _names("name names object_name class_name category_name text_label")
+CLASSES = _names("label class category object_type type kind object item")
+CLASS_NUMBERS = _names("class class_id cls category_id label label_id category")
+ATTRIBUTES = _names("attributes attribute attrs properties props")
+SCORES = _names(
+    "detection_score score confidence conf probability prob certainty likelihood det_score "
+    "pred_score class_score confidence_score class_confidence detection_confidence"
+)
+# Of an edge.
+SUBJECTS = _names(
+    "subject subject_id source source_id from from_id subj sub src head start start_node"
+)
+TARGETS = _names("object object_id target target_id to to_id obj dst dest tail end end_node")
+PREDICATES = _names("predicate relation relationship relation_type rel pred edge_type interaction")
+EDGE_NAMES = ("name", *PREDICATES, "label", "type", "kind")
+
+
+@functools.lru_cache(1 << 12)
+def plain(key: Any) -> str:
+    """objectId, object_id and "Object ID" are one key."""
+    return re.sub(r"[\s_.-]", "", str(key).lower())
+
+
+class Fields:
+    """A JSON object's fields by their `plain` keys. It keeps count of those not yet taken."""
+
+    def __init__(self, given: Json) -> None:
+        self.rest = dict(given)
+        self._keys = {plain(key): key for key in reversed(self.rest)}
+
+    def find(self, names: Iterable[str]) -> Any:
+        """The first of these keys that has a value, as the object spells it, or None."""
+        for name in names:
+            if name in self._keys and self.rest.get(self._keys[name]) is not None:
+                return self._keys[name]
+        return None
+
+    def get(self, names: Iterable[str]) -> Any:
+        return None if (key := self.find(names)) is None else self.rest[key]
+
+    def take(self, names: Iterable[str]) -> Any:
+        return None if (key := self.find(names)) is None else self.rest.pop(key)
+
+    def drop(self, names: Collection[str]) -> None:
+        for name in self._keys.keys() & names:
+            self.rest.pop(self._keys[name], None)
+
+
+def has_any(given: Any, names: Collection[str]) -> bool:
+    return isinstance(given, Mapping) and any(plain(key) in names for key in given)
+
+
+def is_list(given: Any) -> bool:
+    return isinstance(given, list | tuple)
+
+
+def is_nested(given: Any) -> bool:
+    return isinstance(given, list | tuple | Mapping)
+
+
+def members(given: Any) -> Sequence[Any]:
+    """A list's items, or a JSON object's values."""
+    return list(given.values()) if isinstance(given, Mapping) else given if is_list(given) else ()
+
+
+def as_python(given: Any) -> Any:
+    """Lists for arrays, tensors and sets."""
+    if isinstance(given, set | frozenset):
+        return sorted(given, key=str)
+    return given.tolist() if getattr(given, "ndim", 0) else given
+
+
+def as_mapping(given: Any, place: str) -> Json:
+    if not isinstance(given, Mapping):
+        raise InputError(f"{place} is not a JSON object")
+    return given
+
+
+def as_id(given: Any) -> str:
+    """7, 7.0 and "7" are one id."""
+    if isinstance(given, bool) or not isinstance(given, str | Real | Decimal):
+        raise InputError(f"an id is text or a number, not {given!r:.60}")
+    return identity.as_id(given)
+
+
+def as_label(given: Any, place: str) -> str:
+    """Empty if it is missing."""
+    value = as_value(given, place)
+    return "" if value is None else as_text(value)
+
+
+def as_number(given: Any) -> float | None:
+    """Of a number, or of a table's text for one. None for anything else."""
+    try:
+        number = float(given.replace(",", ".") if isinstance(given, str) else given)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) else None
+
+
+def as_numbers(given: Any, count: int, place: str) -> tuple[float, ...]:
+    listed = members(as_python(given))
+    numbers = tuple(number for number in map(as_number, listed) if number is not None)
+    if not len(numbers) == len(listed) == count:
+        raise InputError(f"{place} must be {count} finite numbers")
+    return numbers
+
+
+def as_share(given: Any, place: str) -> float:
+    number = as_number(given)
+    if number is None or not 0 <= number <= 1:
+        raise InputError(f"{place} is {given!s:.60}, and must be a number from 0 to 1")
+    return number

@@ -1,0 +1,134 @@
+"""Tables of objects or of edges, from files and from data frames."""
+
+import ast
+import collections
+import contextlib
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from glt_tf.core.errors import InputError
+from glt_tf.core.reading import loads
+from glt_tf.data.formats.records import require_decoded
+from glt_tf.data.formats.table import Row, Table, as_cell
+from glt_tf.tasks.any_scene.reading import fields as f
+from glt_tf.tasks.any_scene.reading.boxes import LISTED
+from glt_tf.tasks.any_scene.reading.fields import Json
+
+MAX_CELLS = 5_000_000
+_TOTAL = re.compile(r"(grand )?totals?:?( \(.*\))?|sum", re.IGNORECASE)
+_NESTED = {*LISTED, *f.ATTRIBUTES, *f.RELATIONS, "segments", "keypoints"}
+# As Transformers and torchvision name them. Their boxes are two corners.
+_SINGULAR = {"boxes": "xyxy", "bboxes": "bbox", "scores": "score", "confidences": "confidence"}
+_SINGULAR |= {"labels": "label", "classes": "class", "textlabels": "name", "masks": "mask"}
+_SINGULAR |= {"detectionscores": "detection_score", "detectionclasses": "class"}
+
+
+def table_rows(table: Table) -> list[dict[str, Any]]:
+    """In order, with None for an empty cell. A row that cannot be read refuses the table."""
+    columns = _named(table.header)
+    rows = []
+    for place, cells, problem in table.records(columns):
+        try:
+            if problem:
+                raise InputError(problem)
+            if len(rows) * len(columns) > MAX_CELLS:
+                raise InputError(f"the table is over the limit of {MAX_CELLS:,} cells")
+            require_decoded("".join(str(x) for pair in cells.items() for x in pair), "the text")
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from None
+        if len(cells) < 2 or any(str(cell) != key for key, cell in cells.items()):  # no header
+            rows.append({column: _parsed(column, cells.get(column)) for column in columns})
+    blank = [name for name, cell in zip(columns, table.header, strict=True) if _is_blank(cell)]
+    return _without(rows, [name for name in blank if _is_index_or_empty(rows, name)])
+
+
+def frame_rows(frame: Any) -> list[dict[str, Any]] | None:
+    """Of a table of pandas, Polars or Arrow. None for anything else."""
+    if hasattr(frame, "to_dicts"):
+        return list(frame.to_dicts())
+    if hasattr(frame, "to_pylist"):
+        return list(frame.to_pylist())
+    if not hasattr(frame, "itertuples"):
+        return None
+    if any(frame.index.names) or frame.index.inferred_type == "string":
+        has_name = any(f.plain(column) in f.NAMES for column in frame.columns)
+        names = [name or ("id" if has_name else "name") for name in frame.index.names]
+        frame = frame.rename_axis(names).reset_index(drop=set(names) <= set(frame.columns))
+    header = [" ".join(map(str, x)) if isinstance(x, tuple) else x for x in frame.columns]
+    cells = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
+    rows = (Row(f"row {n}", list(map(as_cell, own))) for n, own in enumerate(cells, 1))
+    return table_rows(Table("", header, rows))
+
+
+def json_rows(given: Json) -> list[dict[str, Any]] | None:
+    """Of a table in one of the shapes that pandas gives to JSON. None for anything else."""
+    header, data = given.get("columns"), f.members(given.get("data"))
+    if f.is_list(header) and data and all(map(f.is_list, data)):
+        rows = (Row(f"row {number}", cells) for number, cells in enumerate(data, 1))
+        return table_rows(Table("", f.members(header), rows))
+    indices = [list(column) if isinstance(column, Mapping) else [] for column in given.values()]
+    if indices and all(own and own == indices[0] and str(own[0]).isdecimal() for own in indices):
+        given = {key: f.members(column) for key, column in given.items()}
+    rows = column_rows(given)
+    return rows if rows or f.has_any(given, f.NAMES) else None
+
+
+def column_rows(columns: Json) -> list[dict[str, Any]] | None:
+    """Of lists of one length, by their keys. None for anything else."""
+    lists = {key: f.as_python(value) for key, value in columns.items()}
+    if not (lists and all(map(f.is_list, lists.values()))):
+        return None
+    cells = (
+        cell for key in lists if f.plain(key) not in (*_NESTED, "boxes") for cell in lists[key]
+    )
+    if any(isinstance(cell, Mapping) for cell in cells):
+        return None
+    if len(set(map(len, lists.values()))) > 1:
+        return None
+    keys = [_SINGULAR.get(f.plain(key), key) for key in lists]
+    return [dict(zip(keys, row, strict=True)) for row in zip(*lists.values(), strict=True)]
+
+
+def ends_in_total(rows: Sequence[Json]) -> bool:
+    """Whether the last row is called a total, and has no numbers or the sum of some column."""
+    if len(rows) < 2 or not any(_TOTAL.fullmatch(str(cell)) for cell in rows[-1].values()):
+        return False
+    totals = {key: total for key, cell in rows[-1].items() if (total := f.as_number(cell))}
+    sums = {key: sum(f.as_number(row.get(key)) or 0 for row in rows[:-1]) for key in totals}
+    return not totals or any(math.isclose(sums[key], totals[key], rel_tol=0.01) for key in totals)
+
+
+def _named(header: Sequence[Any]) -> list[str]:
+    """A column without a name goes by its number, and a name that comes again is numbered."""
+    names, seen = [], collections.Counter[str]()
+    for number, cell in enumerate(header, 1):
+        name = f"column {number}" if _is_blank(cell) else " ".join(str(cell).split())
+        seen[name.lower()] += 1
+        names.append(name if seen[name.lower()] == 1 else f"{name} {seen[name.lower()]}")
+    return names
+
+
+def _is_blank(cell: Any) -> bool:
+    return as_cell(cell) is None or str(cell).startswith("Unnamed: ")  # pandas' name for one
+
+
+def _is_index_or_empty(rows: Sequence[Json], column: str) -> bool:
+    cells = [row[column] for row in rows]
+    is_index = column == "column 1" and all(str(x).isdecimal() for x in cells)
+    return (is_index and len(set(cells)) == len(cells)) or all(x is None for x in cells)
+
+
+def _without(rows: list[dict[str, Any]], columns: Sequence[str]) -> list[dict[str, Any]]:
+    return [{k: v for k, v in row.items() if k not in columns} for row in rows] if columns else rows
+
+
+def _parsed(column: str, cell: Any) -> Any:
+    """A box or a list of attributes that was written into one cell."""
+    if isinstance(cell, str) and cell[:1] in "[{(" and f.plain(column) in _NESTED:
+        with contextlib.suppress(ValueError):
+            return loads(cell)
+        with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return ast.literal_eval(cell)
+    return cell

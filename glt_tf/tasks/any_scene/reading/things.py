@@ -1,0 +1,201 @@
+"""Reads a scene's objects: their names, ids, boxes, scores and attributes."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from glt_tf.core.errors import InputError
+from glt_tf.data.values import MAX_LENGTH, Value, as_value
+from glt_tf.tasks.any_scene.reading import fields as f
+from glt_tf.tasks.any_scene.reading.boxes import Box, require_sure, take_box
+from glt_tf.tasks.any_scene.reading.fields import Fields, Json
+from glt_tf.tasks.any_scene.scene import Thing
+
+MIN_SCORE = 0.5
+_OUTLINES = {"segmentation", "segments", "mask", "keypoints", "numkeypoints", "detectionid"}
+_RENDERING = {"3dcoords", "pixelcoords", "rotation"}  # CLEVR's
+_STRUCTURE = {*f.IDS, *f.NAMES, *f.ATTRIBUTES, *f.RELATIONS, "box", "bbox", f.SCORES[0]}
+
+
+@dataclasses.dataclass
+class Item:
+    """One object, as far as it can be read without the others.
+
+    Attributes:
+        place: What a message calls it.
+        fields: What is left of it, which becomes its attributes.
+        ids: All by which an edge may name it.
+        names: Its name, then its further names.
+        stated: What it gives as its "attributes".
+        edges: What it gives as its "relations".
+        point: CLEVR's "3d_coords".
+        is_unnamed: Whether its class has only a number.
+        is_genome: Whether it is one of Visual Genome's, whose files have known flaws.
+    """
+
+    place: str
+    fields: Fields
+    id: str = ""
+    ids: list[str] = dataclasses.field(default_factory=list)
+    names: list[str] = dataclasses.field(default_factory=list)
+    stated: list[Any] = dataclasses.field(default_factory=list)
+    edges: list[Any] = dataclasses.field(default_factory=list)
+    box: Box | None = None
+    point: tuple[float, ...] | None = None
+    score: float | None = None
+    is_crowd: bool = False
+    is_unnamed: bool = False
+    is_genome: bool = False
+
+    def remove(self, key: Any) -> None:
+        """Makes a key no attribute. What the user gave is not changed."""
+        self.fields.rest.pop(key, None)
+        self.stated = [
+            {k: v for k, v in x.items() if k != key} if isinstance(x, Mapping) else x
+            for x in self.stated
+        ]
+
+    def thing(self, ground: tuple[float, ...] | None) -> Thing:
+        parts = *self.stated, self.fields.rest
+        attributes = (pair for part in parts for pair in _attributes(part, self.place))
+        box = self.box.sized() if self.box else None
+        return Thing(self.names[0], tuple(attributes), self.id, tuple(self.names[1:]), box, ground)
+
+
+def read_items(
+    listed: Sequence[Json], noun: str, classes: Json, size: tuple[float, float] | None
+) -> list[Item]:
+    """`noun` is "row" or "node" if the objects are called so, and `classes` names class numbers."""
+    items = [_item(given, index, classes) for index, given in enumerate(listed)]
+    boxed = [(item, item.box) for item in items if item.box]
+    for (item, _), box in zip(boxed, require_sure([box for _, box in boxed], size), strict=True):
+        item.box = box
+    is_taken = any(item.fields.find([noun]) is not None for item in items)  # by an attribute
+    for item in items:
+        if not item.names and noun == "node" and f.as_number(item.id) is None and item.id:
+            item.names = [item.id]
+        if noun and not (item.names and (is_taken or item.box)):
+            item.names.append(noun)
+        if not item.names:
+            raise InputError(f'{item.place} has no "name"')
+    _require_no_scores(items)
+    return items
+
+
+def _opened(given: Json) -> Fields:
+    """Graph libraries keep a node's name with its attributes, in one field."""
+    fields = Fields(given)
+    if fields.find((*f.NAMES, *f.CLASSES)) is None:
+        for name in (*f.ATTRIBUTES, "data"):
+            if f.has_any(fields.get([name]), (*f.NAMES, *f.IDS, "label")):
+                return Fields(dict(fields.take([name])) | fields.rest)
+    return fields
+
+
+def _item(given: Json, index: int, classes: Json) -> Item:
+    fields = _opened(given)
+    is_genome = "object_id" in given and ("names" in given or "synsets" in given)
+    ids = [f.as_id(id_) for name in f.IDS if (id_ := fields.get([name])) is not None]
+    item = Item(f"object {ids[0] if ids else index}", fields, is_genome=is_genome)
+    item.id = ids[0] if ids else ""
+    fields.take(f.IDS)
+    item.ids = [*ids, *map(f.as_id, f.members(fields.take(["mergedobjectids"])))]
+    fields.drop({"id", "objectid", "synsets"})
+    item.box = take_box(fields, item.place)
+    if (point := fields.get(["3dcoords"])) is not None:
+        item.point = f.as_numbers(point, 3, f"{item.place}'s 3d_coords")
+        fields.drop(_RENDERING)
+    _take_names(item, classes)
+    if key := fields.find(f.SCORES if item.box else f.SCORES[:1]):
+        item.score = f.as_share(fields.rest.pop(key), f'{item.place}\'s "{key}"')
+    if item.box or item.score is not None:
+        item.is_crowd = bool(f.as_number(fields.take(["iscrowd"])))
+        fields.drop(_OUTLINES)
+    for name in f.ATTRIBUTES if fields.rest else ():
+        if f.is_nested(stated := f.as_python(fields.get([name]))) or name == "attributes":
+            item.stated.append(stated)
+            fields.drop([name])
+    for name in f.EDGES if fields.rest else ():
+        listed = fields.get([name])
+        is_sure = name in f.RELATIONS and f.is_nested(listed)  # "links" may be addresses.
+        if is_sure or any(map(f.is_nested, f.members(listed))):
+            item.edges.append(fields.take([name]))
+    fields.rest = {
+        key: value
+        for key, value in fields.rest.items()
+        if value is not None or f.plain(key) not in _STRUCTURE
+    }
+    return item
+
+
+def _take_names(item: Item, classes: Json) -> None:
+    """A field such as "type" may name an object. Without a box, it stays an attribute too."""
+    fields, place = item.fields, f"{item.place}'s name"
+    while not item.names and (given := fields.take(f.NAMES)) is not None:
+        item.names = _labels(given, place)
+    fields.drop({"names"})
+    for name in f.CLASSES if not item.names else ():
+        given = fields.get([name])
+        if f.as_number(given) is None and not isinstance(given, Mapping):
+            item.names = _labels(given, place)
+        if item.names:
+            fields.drop({name} if item.box else ())
+            break
+    numbered = [x for x in f.CLASS_NUMBERS if item.box and f.as_number(fields.get([x])) is not None]
+    if numbered and not item.names:
+        number = f.as_id(fields.get(numbered))
+        if classes and number not in classes:
+            raise InputError(f"{item.place} is of class {number}, which has no name")
+        item.names = [f.as_label(classes.get(number), place) or f"class {number}"]
+        item.is_unnamed = not classes
+    fields.drop(numbered)
+    if not item.names and item.point:
+        item.names = _labels(fields.get(["shape"]), place)
+    if not item.names and item.is_genome:  # It has a few objects without a name.
+        item.names = ["object"]
+
+
+def _labels(given: Any, place: str) -> list[str]:
+    labels = (f.as_label(x, place) for x in (given if f.is_list(given) else [given]))
+    return list(filter(None, labels))
+
+
+def _require_no_scores(items: Sequence[Item]) -> None:
+    """Without a box, a low "score" may be a doubtful detection's or a poor pupil's."""
+    for name in f.SCORES:
+        keys = [(item, key) for item in items if (key := item.fields.find([name])) is not None]
+        numbers = [x for x in (f.as_number(item.fields.rest[key]) for item, key in keys) if x]
+        if numbers and 0 < min(numbers) < MIN_SCORE and max(numbers) <= 1:
+            raise InputError(
+                f'"{keys[0][1]}" may say how sure a detector is; call it "detection_score" if so, '
+                'and else give it another name or put it under "attributes"'
+            )
+
+
+def _attributes(given: Any, place: str, key: str = "") -> Iterator[tuple[str | None, Value]]:
+    given = f.as_python(given)
+    if isinstance(given, Mapping):
+        for name, value in given.items():
+            if key and isinstance(value, Mapping):
+                raise InputError(f'{place}\'s "{key}" is nested too deeply')
+            if len(label := " ".join(f"{key} {name}".split())) > MAX_LENGTH:
+                raise InputError(f"{place} has a key over the limit of {MAX_LENGTH} characters")
+            yield from _attributes(value, place, label)
+    elif f.is_list(given):
+        for value in given:
+            if f.is_list(value) or (key and isinstance(value, Mapping)):
+                raise InputError(f'{place}\'s "{key or "attributes"}" is nested too deeply')
+            yield from _attributes(_as_keyed(value), place, key)
+    elif (value := as_value(given, f"{place}'s attribute")) is not None or key:
+        yield key or None, value
+
+
+def _as_keyed(given: Any) -> Any:
+    """In a list, {"name": "color", "value": "red"} is one attribute."""
+    if not isinstance(given, Mapping):
+        return given
+    fields = Fields(given)
+    key, value = fields.take(("name", "key")), fields.take(("value", "val"))
+    if key is None or value is None:
+        return given
+    return {key if isinstance(key, str) else str(key): value, **fields.rest}
