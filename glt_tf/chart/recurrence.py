@@ -118,7 +118,8 @@ class Recurrence:
             )
             penalty += spans.total(loss, width)
         built = self._to_keep(vectors, meaning, d_left, d_right, alpha, weights, tally)
-        left, right = spans.grow(left, right, *self._as_children(vectors, meaning, tally), width)
+        as_left, as_right = self._as_children(vectors, meaning, tally)
+        left, right = spans.grow(left, right, as_left, as_right, width)
         return State(width + 1, left, right, (spans.keep(kept, built, width), penalty))
 
     def _ground(self, words: tf.Tensor, previous: tf.Tensor, has_previous: tf.Tensor) -> Meaning:

@@ -70,7 +70,7 @@ async def start_rest(
     assert server is not None
     try:
         listener = await loop.create_server(
-            lambda: _Connection(server, loop=loop, access_log=None),
+            lambda: _Connection(server, loop=loop, access_log=None),  # type: ignore[arg-type]
             settings.host,
             settings.rest_api_port,
             ssl=_ssl_context(settings.ssl) if settings.ssl else None,
