@@ -11,18 +11,19 @@ from absl import flags
 import glt_tf
 from glt_tf.commands import running
 from glt_tf.commands.options import define_detector_flag, require
-from object_detection.annotations.splits import held_out_split, read_annotated
+from object_detection.annotations.splits import Annotations
 
 FLAGS = flags.FlagValues()
 define_detector_flag(FLAGS)
-flags.DEFINE_string("annotations", None, "A COCO file, or a VOC folder for its val list.", FLAGS)
+flags.DEFINE_string("annotations", None, "Boxes. Any val split is used.", FLAGS)
 flags.DEFINE_list("words", [], "Each is a class, a colon, and what to call it.", FLAGS)
 
 
 def main() -> None:
     require(FLAGS, "annotations", "words")
-    annotations, model = Path(FLAGS.annotations), glt_tf.load("any_scene", detector=FLAGS.detector)
-    pictures = read_annotated(annotations, None, held_out_split(annotations, "val"))
+    annotations = Annotations(Path(FLAGS.annotations))
+    model = glt_tf.load("any_scene", detector=FLAGS.detector)
+    pictures = annotations.read(annotations.held_out("val"))
     scenes = [model.objects(item.path) for item in pictures]
     print(f"{sum(bool(scene.warnings) for scene in scenes)} of {len(scenes)} pictures flagged")
     for name, _, words in (pair.partition(":") for pair in FLAGS.words):

@@ -3,7 +3,6 @@
 It needs TensorFlow alone, and loads in a fraction of the time that tf-models takes to build it.
 """
 
-import dataclasses
 import json
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -15,12 +14,14 @@ from glt_tf.core import runtime
 from glt_tf.core.detection import BUNDLED_DETECTOR, BUNDLED_DETECTORS, GLOSSARY_FILE
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import atomic_path, note_inputs, write_json
+from glt_tf.core.reading import parse_json
 from glt_tf.data import objects
 from glt_tf.data.detections import BOX_SIZE, Detections
 from glt_tf.data.objects import Objects
 from glt_tf.data.pictures import Picture, read_picture
+from glt_tf.data.task import TASKS, task_of_kind
 from glt_tf.models.saved import BUNDLED, FORMAT_VERSION, read_versioned
-from glt_tf.tasks.clevr.scenes import SceneFile
+from object_detection.clevr import SCENE_GRAPH_SIZE
 
 DESCRIPTION_FILE, GRAPH_FILE = "detector.json", "detector.pb"
 INPUT = "image"
@@ -76,14 +77,14 @@ class Detector:
         path = self.folder / GLOSSARY_FILE
         if not (self.classes and path.is_file()):
             return {}
-        from glt_tf.tasks.any_scene.files import read_glossary
-
-        return dataclasses.asdict(read_glossary(path))
+        TASKS[task_of_kind(objects.LABELLED)]().glossing(str(path))  # refuses a faulty one
+        stored = parse_json(path)
+        return {part: stored.get(part) or {} for part in ("kinds", "keys", "synonyms")}
 
     def size(self, kind: str) -> int:
         if self.classes:
             raise InputError(f"{self.folder}: finds named classes, which only any_scene can take")
-        return SceneFile.size if kind == objects.SCENE_GRAPH else self.feature_size + BOX_SIZE
+        return SCENE_GRAPH_SIZE if kind == objects.SCENE_GRAPH else self.feature_size + BOX_SIZE
 
     def detect(self, picture: Picture) -> Found:
         """CLEVR's solids. Each picture runs alone, so none affects another."""

@@ -1,6 +1,6 @@
 """Scores a detector: yours by COCO's mAP, or CLEVR's by its boxes, attributes and relations.
 
-python -m object_detection.evaluate --detector=DIR --annotations=COCO_FILE_OR_VOC_DIR [--draw=DIR]
+python -m object_detection.evaluate --detector=DIR --annotations=FILE_OR_DIR [--draw=DIR]
 python -m object_detection.evaluate --images=DIR --scenes=FILE [--only=LIST] [--report=FILE.json]
 """
 
@@ -16,13 +16,14 @@ from glt_tf.commands.options import define_detector_flag, require
 from glt_tf.core.detection import open_detector
 from glt_tf.core.errors import InputError
 from glt_tf.data.objects import SCENE_GRAPH
+from object_detection.options import define_annotation_flags
 
 FLAGS = flags.FlagValues()
 define_detector_flag(FLAGS)
 flags.DEFINE_string("images", None, "A folder of images.", FLAGS)
 flags.DEFINE_string("scenes", None, "Their scene graphs.", FLAGS)
-flags.DEFINE_string("annotations", None, "Or their boxes: a COCO file or a VOC folder.", FLAGS)
-flags.DEFINE_string("split", None, "One of a VOC folder's lists. By default val, or test.", FLAGS)
+define_annotation_flags(FLAGS)
+flags.DEFINE_string("split", None, "Of the annotations. By default val, or test.", FLAGS)
 flags.DEFINE_string("only", None, "A file that lists the images to score. By default all.", FLAGS)
 flags.DEFINE_string("report", None, "Also write the scores to this JSON file.", FLAGS)
 flags.DEFINE_string("draw", None, "A folder for the images with true and detected boxes.", FLAGS)
@@ -48,14 +49,12 @@ def main() -> None:
 
 def _on_boxes(detector: Any, images: Any, only: Collection[str], drawn: Path | None) -> dict:
     from object_detection.annotations import scoring
-    from object_detection.annotations.splits import held_out_split, read_annotated
+    from object_detection.annotations.splits import Annotations
     from object_detection.drawing import draw_boxes
 
-    annotations = Path(FLAGS.annotations).expanduser()
-    split = FLAGS.split or (None if only else held_out_split(annotations, "val", "test"))
-    pictures = [
-        x for x in read_annotated(annotations, images, split) if not only or x.path.stem in only
-    ]
+    annotations = Annotations(Path(FLAGS.annotations).expanduser(), images, FLAGS.boxes_on)
+    split = FLAGS.split or (None if only else annotations.held_out("val", "test"))
+    pictures = [x for x in annotations.read(split) if not only or x.path.stem in only]
     if not pictures:
         raise InputError(f"{FLAGS.only}: lists none of the pictures")
     if drawn and any(drawn.resolve() == item.path.parent.resolve() for item in pictures):

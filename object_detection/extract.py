@@ -33,8 +33,8 @@ flags.DEFINE_string(
 
 def main() -> None:
     from glt_tf.data.picture_folder import ImageFolder, read_names
+    from object_detection.clevr.extraction import extract, is_begun
     from object_detection.detector import Detector
-    from object_detection.extraction import extract, is_begun
     from object_detection.scene_files import extract_scenes
 
     require(FLAGS, "images", "output")

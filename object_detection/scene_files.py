@@ -17,7 +17,7 @@ from glt_tf.core.files import announce_space, atomic_text, json_list, reading_ow
 from glt_tf.core.reading import format_of, open_text
 from glt_tf.data.picture_folder import ImageFolder
 from object_detection.detector import Detector
-from object_detection.extraction import job_of, plan_parts
+from object_detection.parts import job_of, plan_parts
 
 _OBJECT_BYTES = 100
 _log = logging.getLogger("glt_tf.detection")
@@ -26,7 +26,7 @@ _log = logging.getLogger("glt_tf.detection")
 def extract_scenes(
     detector: Detector, folder: ImageFolder, output: Path, shard: tuple[int, int] = (0, 1)
 ) -> bool:
-    """As `extraction.extract`, to JSON."""
+    """As `clevr.extraction.extract`, to JSON."""
     if format_of(output) != ".json":
         raise InputError(f"{output}: this detector's scenes are JSON; end --output in .json")
     job = job_of(detector, folder, json.dumps([detector.min_score, detector.glossary]))

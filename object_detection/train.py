@@ -1,7 +1,7 @@
 """Trains a detector on your boxes, or on CLEVR's scenes. The same command resumes.
 
     python -m object_detection.train --flagfile=configs/detector_own.flags \\
-        --annotations=COCO_FILE_OR_VOC_DIR --images=DIR
+        --annotations=FILE_OR_DIR [--images=DIR]
     python -m object_detection.train --flagfile=configs/detector_cpu.flags \\
         --images=DIR[,DIR...] --scenes=FILE[,FILE...]
 """
@@ -15,13 +15,14 @@ from glt_tf.commands import running
 from glt_tf.commands.fields import define_fields, from_flags
 from glt_tf.commands.options import require
 from glt_tf.core.errors import InputError
+from object_detection.options import define_annotation_flags
 from object_detection.training.settings import NetworkSettings, OutputSettings
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("model_dir", None, "The run folder. The bundled flag files name one.", FLAGS)
 flags.DEFINE_list("images", [], "Folders of images.", FLAGS)
 flags.DEFINE_list("scenes", [], "A scene file for each folder.", FLAGS)
-flags.DEFINE_string("annotations", None, "Or a COCO file or a Pascal VOC folder.", FLAGS)
+define_annotation_flags(FLAGS)
 flags.DEFINE_string("exclude", None, "A file that lists images to leave out.", FLAGS)
 define_fields(FLAGS, (NetworkSettings, OutputSettings))
 
@@ -47,7 +48,9 @@ def _on_boxes(images: list[Path], scenes: list[Path], *options: Any) -> float:
         raise InputError("--annotations takes one folder as --images, and no --scenes")
     annotations = Path(FLAGS.annotations).expanduser()
     folder = images[0] if images else None
-    seconds, scores = train_on_boxes(FLAGS.model_dir, annotations, folder, *options)
+    seconds, scores = train_on_boxes(
+        FLAGS.model_dir, annotations, folder, *options, boxes_on=FLAGS.boxes_on
+    )
     if scores["objects"]:
         print(f"Held out: {format_scores(scores)}\n")
     return seconds

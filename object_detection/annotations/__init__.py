@@ -1,1 +1,1 @@
-"""A user's pictures with their boxes, from a COCO file or a Pascal VOC folder."""
+"""A user's pictures with their boxes, in COCO, Pascal VOC, YOLO, CVAT or LabelMe format."""

@@ -1,5 +1,6 @@
 """COCO's average precision, from pycocotools."""
 
+import collections
 import contextlib
 import io
 from collections.abc import Iterable
@@ -9,13 +10,16 @@ import numpy as np
 
 from glt_tf.core.errors import InputError
 from glt_tf.data.detections import Detections
-from object_detection.annotations.annotated import Annotated
+from object_detection.annotations.annotated import Annotated, class_key
 
 _COCO_DETECTIONS = 100  # of a class in a picture, unless a picture has more boxes than that
 
 
 def score(pairs: Iterable[tuple[Annotated, Detections]]) -> dict[str, Any]:
-    """Means are over the classes that have a box. "map" is over overlaps from 0.5 to 0.95."""
+    """Means are over the classes that have a box. "map" is over overlaps from 0.5 to 0.95.
+
+    A difficult box counts neither way, as in Pascal VOC.
+    """
     try:
         from pycocotools.cocoeval import COCOeval
     except ImportError:
@@ -25,13 +29,16 @@ def score(pairs: Iterable[tuple[Annotated, Detections]]) -> dict[str, Any]:
     images = most = 0
     for images, (item, seen) in enumerate(pairs, 1):
         most = max(most, len(item.boxes))
-        for name, box in zip(item.names, item.boxes, strict=True):
+        for index, (name, box) in enumerate(zip(item.names, item.boxes, strict=True)):
             truths.append(_row(images, name, box, item.size, iscrowd=0))
+            if index in item.difficult:  # COCO ignores a box whose area is out of its range.
+                truths[-1]["area"] = -1
         truths += [_row(images, name, box, item.size, iscrowd=1) for name, box in item.crowds]
         for name, box, chance in zip(seen.names, seen.boxes, seen.scores, strict=True):
             found.append(_row(images, name, box, item.size, score=float(chance)))
-    counted = [row["category_id"] for row in truths if not row["iscrowd"]]
-    names = sorted(set(counted))
+    counted = [row["category_id"] for row in truths if not row["iscrowd"] and row["area"] >= 0]
+    names = sorted({class_key(name): name for name in counted}.values())
+    counts = collections.Counter(map(class_key, counted))
     if not names:
         return {"images": images, "objects": 0, "map": 0.0, "map_50": 0.0, "by_class": {}}
     with contextlib.redirect_stdout(io.StringIO()):
@@ -41,7 +48,7 @@ def score(pairs: Iterable[tuple[Annotated, Detections]]) -> dict[str, Any]:
         run.accumulate()
     precision = run.eval["precision"][..., 0, 0]  # [overlaps, recalls, classes]
     by_class = {
-        name: {"objects": counted.count(name), **_means(precision[..., index])}
+        name: {"objects": counts[class_key(name)], **_means(precision[..., index])}
         for index, name in enumerate(names)
     }
     return {"images": images, "objects": len(counted), **_means(precision), "by_class": by_class}
@@ -68,15 +75,15 @@ def _row(image: int, name: str, box: np.ndarray, size: tuple[int, int], **more: 
 def _indexed(rows: list[dict[str, Any]], names: list[str], images: int) -> Any:
     from pycocotools.coco import COCO
 
-    ids = {name: index for index, name in enumerate(names)}
+    ids = {class_key(name): index for index, name in enumerate(names)}
     index = COCO()
     index.dataset = {
         "images": [{"id": number} for number in range(1, images + 1)],
         "categories": [{"id": number} for number in ids.values()],
         "annotations": [
-            row | {"id": number, "category_id": ids[row["category_id"]]}
+            row | {"id": number, "category_id": ids[class_key(row["category_id"])]}
             for number, row in enumerate(rows, 1)
-            if row["category_id"] in ids
+            if class_key(row["category_id"]) in ids
         ],
     }
     index.createIndex()

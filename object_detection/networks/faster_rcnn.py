@@ -95,9 +95,9 @@ class FasterRcnn:
             for x in (boxes, classes)
         )
         real = tf.maximum(tf.math.count_nonzero(classes > 0, dtype=tf.int32), 1)
-        labeler = anchor.RpnAnchorLabeler(
-            0.6, 0.3, rpn_batch_size_per_im=512 if layout.classes else 128
-        )
+        count = sum(level.shape.num_elements() // 4 for level in anchors.values())
+        sampled = min(512 if layout.classes else 128, count)  # A small input has few anchors.
+        labeler = anchor.RpnAnchorLabeler(0.6, 0.3, rpn_batch_size_per_im=sampled)
         scores, offsets = labeler.label_anchors(anchors, boxes[:real], classes[:real, None])
         return pixels, {
             "anchor_boxes": anchors,
@@ -129,7 +129,7 @@ class FasterRcnn:
             # The head learned from the first proposals alone, and misjudges the plain background
             # among later ones. Those count only if they are nearly as likely as the best.
             objectness = tf.reshape(self._regions.scores, [-1, 1])
-            is_first = tf.range(self.layout.proposals)[:, None] < _TRAINED_PROPOSALS
+            is_first = tf.range(objectness.shape[0])[:, None] < _TRAINED_PROPOSALS
             scores *= tf.cast(is_first | (objectness >= 0.9 * objectness[0]), scores.dtype)
         return boxes, scores, [x for _, x in sorted(outputs["backbone_features"].items())]
 

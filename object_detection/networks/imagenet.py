@@ -13,13 +13,14 @@ _NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
 
 
 def read_weights(source: str) -> dict[str, np.ndarray]:
-    """`source` is a .safetensors file, a folder with one, or a model's name on Hugging Face."""
+    """`source` is a .safetensors file, a folder with one, or OWNER/MODEL[@REVISION] on the Hub."""
     path = Path(source).expanduser()
     try:
         if not path.exists() and path.suffix != ".safetensors":
             import huggingface_hub
 
-            path = Path(huggingface_hub.hf_hub_download(source, WEIGHTS_FILE))
+            name, _, pin = source.partition("@")
+            path = Path(huggingface_hub.hf_hub_download(name, WEIGHTS_FILE, revision=pin or None))
         return safetensors.numpy.load_file(path / WEIGHTS_FILE if path.is_dir() else path)
     except Exception as error:  # The hub client and the reader have many error types.
         cause = str(error).strip().splitlines()[0]

@@ -13,9 +13,9 @@ import numpy as np
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
 from glt_tf.data.objects import MAX_OBJECTS
+from glt_tf.models.saved import read_versioned
 from glt_tf.training import run_folder
 from object_detection.annotations import scoring as coco_scoring
-from object_detection.annotations.splits import held_out_split, read_annotated
 from object_detection.clevr import scoring
 from object_detection.clevr.labels import read_labelled
 from object_detection.detector import Detector
@@ -23,6 +23,7 @@ from object_detection.training.settings import NetworkSettings, OutputSettings
 
 WHITENING_IMAGES = 300  # from each set
 _DEFAULTS = dataclasses.asdict(NetworkSettings())  # for settings that are newer than a run
+_CORRECTED = "corrected_boxes"  # in the settings of runs after release 0.1
 _Item = TypeVar("_Item")
 
 
@@ -51,7 +52,7 @@ def train(
     splits = [_split(read_labelled(*paths, exclude), settings.validation_images) for paths in sets]
     training = [pictures for pictures, _ in splits]
     labels = ((x.path, x.scene.values.tobytes()) for pictures in training for x in pictures)
-    with _claim(folder, settings, labels):
+    with _claim(folder, settings, labels, {}):
         runtime.start_tensorflow()
         from object_detection.training.fitting import fit_to_scenes
 
@@ -68,18 +69,24 @@ def train_on_boxes(
     settings: NetworkSettings,
     output: OutputSettings,
     exclude: Collection[str] = (),
+    *,
+    boxes_on: str | None = None,
 ) -> tuple[float, dict[str, Any]]:
-    """As `train`, from a COCO file or a VOC folder. It scores the val list, or else holds out."""
+    """As `train`, from `Annotations`. It scores their val split, or else holds out."""
+    from object_detection.annotations.splits import Annotations  # Only boxes need globox.
+
     folder = _check_folder(model_dir, settings)
-    training = read_annotated(annotations, images, "train", exclude)
-    if held_out_split(annotations, "val"):
-        held_out = read_annotated(annotations, images, "val", exclude)
+    as_written = run_folder.predates(folder, _CORRECTED)
+    given = Annotations(annotations, images, boxes_on, as_written)
+    training = given.read("train", exclude)
+    if given.held_out("val"):
+        held_out = given.read("val", exclude)
     else:
         training, held_out = _split(training, settings.validation_images)
     if not any(item.names for item in training):
         raise InputError(f"{annotations}: every picture with a box is held out; add more")
     labels = ((x.path, x.boxes.tobytes() + ascii(x.names).encode()) for x in training)
-    with _claim(folder, settings, labels):
+    with _claim(folder, settings, labels, {} if as_written else {_CORRECTED: True}):
         runtime.start_tensorflow()
         from object_detection.training.fitting import fit_to_boxes
 
@@ -88,9 +95,13 @@ def train_on_boxes(
     return seconds, coco_scoring.score((item, detector.see(item.path)) for item in held_out)
 
 
-def _identity(settings: NetworkSettings) -> dict[str, Any]:
+def _identity(folder: Path, settings: NetworkSettings) -> dict[str, Any]:
     identity = dataclasses.asdict(settings)
     del identity["mixed_precision"]
+    stored = folder / run_folder.SETTINGS_FILE
+    unpinned = (settings.backbone_weights or "").partition("@")[0]
+    if stored.is_file() and read_versioned(stored).get("backbone_weights") == unpinned:
+        identity["backbone_weights"] = unpinned  # The run began before a revision was named.
     return identity
 
 
@@ -98,19 +109,21 @@ def _check_folder(model_dir: str | Path, settings: NetworkSettings) -> Path:
     if not importlib.util.find_spec("official"):
         raise InputError('training a detector needs tf-models: pip install ".[detector]"')
     folder = Path(model_dir).expanduser()
-    run_folder.check_free_or_same(folder, _identity(settings), _DEFAULTS)
+    run_folder.check_free_or_same(folder, _identity(folder, settings), _DEFAULTS)
     return folder
 
 
 def _claim(
-    folder: Path, settings: NetworkSettings, labels: Iterable[tuple[Path, bytes]]
+    folder: Path,
+    settings: NetworkSettings,
+    labels: Iterable[tuple[Path, bytes]],
+    more: dict[str, bool],
 ) -> contextlib.AbstractContextManager[None]:
     digest = hashlib.sha256()
     for path, content in labels:
         digest.update(path.stem.encode(errors="replace") + content)
-    return run_folder.claim(
-        folder, _identity(settings) | {"data": digest.hexdigest()[:16]}, _DEFAULTS
-    )
+    identity = _identity(folder, settings) | more | {"data": digest.hexdigest()[:16]}
+    return run_folder.claim(folder, identity, _DEFAULTS)
 
 
 def _split(pictures: list[_Item], held_out: int) -> tuple[list[_Item], list[_Item]]:

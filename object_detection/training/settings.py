@@ -15,7 +15,8 @@ class NetworkSettings:
 
     Attributes:
         resnet: The backbone's depth: 10, 18, 34, 50 or 101.
-        backbone_weights: ImageNet weights: a .safetensors file or a name on Hugging Face.
+        backbone_weights: ImageNet weights: a .safetensors file, or OWNER/MODEL[@REVISION] on
+            Hugging Face.
         frozen_levels: The backbone stays as it is up to this level (stride 2^level).
         image_height: CLEVR's pictures are resized to this height, and yours to the same area.
         max_level: The feature pyramid's top level, 4 or 5. It starts at 3.

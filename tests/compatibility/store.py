@@ -27,8 +27,8 @@ from glt_tf.tasks.clevr.features import FeatureFile
 from glt_tf.training import run_folder
 from glt_tf.training.run import train
 from glt_tf.training.settings import DataSettings, TrainSettings
+from object_detection.clevr.extraction import extract
 from object_detection.detector import Detector
-from object_detection.extraction import extract
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 ROWS = [json.loads(line) for line in (EXAMPLES / "questions.jsonl").read_text().splitlines()]

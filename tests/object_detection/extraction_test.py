@@ -12,7 +12,7 @@ from glt_tf.tasks.clevr.features import FeatureFile
 from glt_tf.tasks.clevr.generator.writer import write_data_set
 from glt_tf.tasks.clevr.pictured_data import pictured_data
 from glt_tf.tasks.clevr.scenes import SceneFile
-from object_detection import extraction
+from object_detection import parts
 from object_detection.detector import Detector
 from tests.support import PICTURE, QUESTIONS
 
@@ -20,7 +20,7 @@ from tests.support import PICTURE, QUESTIONS
 @pytest.fixture
 def images(tmp_path, monkeypatch):
     """Three parts. Image 4 is unreadable, and there is no image 2."""
-    monkeypatch.setattr(extraction, "PART_SIZE", 2)
+    monkeypatch.setattr(parts, "PART_SIZE", 2)
     folder = shutil.copytree(PICTURE.parent, tmp_path / "images")
     for index in (3, 10):
         shutil.copy(PICTURE, folder / f"scene_{index}.png")

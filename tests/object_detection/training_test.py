@@ -1,6 +1,9 @@
 """Rendering, and training a detector on what was rendered."""
 
+import itertools
 import json
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,10 +16,13 @@ from object_detection.clevr.labels import read_labelled
 from object_detection.clevr.scoring import score
 from object_detection.detector import Detector
 from object_detection.networks import imagenet
-from object_detection.networks.faster_rcnn import FasterRcnn
+from object_detection.networks.faster_rcnn import FasterRcnn, Layout
 from object_detection.training.loop import Stage, fit
-from object_detection.training.settings import NetworkSettings
-from tests.support import PICTURE, SCENES
+from object_detection.training.run import train_on_boxes
+from object_detection.training.settings import NetworkSettings, OutputSettings
+from tests.support import PICTURE, SCENES, write_json
+
+BOXES = Path(__file__).parent / "boxes"
 
 
 def test_rendering_resumes_and_the_pictures_show_their_scenes(command, tmp_path):
@@ -122,3 +128,40 @@ def test_imagenet_weights_reach_every_layer_of_the_backbone(tmp_path, depth, blo
         imagenet.assign_weights(network.backbone, weights)
     with pytest.raises(InputError, match="cannot read"):
         imagenet.read_weights(str(PICTURE))
+
+
+@pytest.mark.parametrize("classes", [(), ("brick",)])
+def test_the_smallest_input_has_a_loss_and_detections(classes):
+    settings = NetworkSettings(10, image_height=32, filters=8, head_size=8)
+    layout = Layout(settings.image_size, classes, proposals=512 if classes else 64)
+    network, pixels = FasterRcnn(settings, layout=layout), tf.zeros([*settings.image_size, 3])
+    example = network.label(pixels, tf.constant([[0.1, 0.1, 0.8, 0.7]]), tf.constant([0]))
+    assert 0 < network.loss(*tf.nest.map_structure(lambda x: x[None], example)) < np.inf
+    boxes, scores, _ = network.classify(pixels)
+    assert 0 < len(boxes) == len(scores) <= layout.proposals
+
+
+def test_a_run_from_the_first_release_is_still_the_same_run(tmp_path, monkeypatch):
+    """Its weights had no revision, and its boxes were taken as they were written."""
+    boxes = shutil.copytree(BOXES / "exif", tmp_path / "boxes")
+    shutil.copytree(BOXES / "plain", boxes, dirs_exist_ok=True)
+    for name, suffix in itertools.product(("case", "swapped", "difficult"), (".xml", ".jpg")):
+        shutil.copy(BOXES / name / f"a{suffix}", boxes / f"{name}{suffix}")
+    stored = {"format_version": 1, "backbone_weights": "timm/r", "validation_images": 1}
+    (tmp_path / "run").mkdir()
+    write_json(tmp_path / "run" / "settings.json", stored | {"data": "bf576cbc1128e28e"})
+
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    def train(folder, weights):
+        settings = NetworkSettings(backbone_weights=weights, validation_images=1)
+        train_on_boxes(tmp_path / folder, boxes, None, settings, OutputSettings())
+
+    monkeypatch.setattr("object_detection.training.fitting.fit_to_boxes", stop)
+    for folder in ("run", "new", "new"):
+        with pytest.raises(KeyboardInterrupt):
+            train(folder, "timm/r@1a")
+    for folder, weights in (("run", "timm/other@1a"), ("new", "timm/r@2b")):
+        with pytest.raises(InputError, match="another run"):
+            train(folder, weights)

@@ -6,9 +6,7 @@ output, and whichever process finishes the last part joins them.
 
 import concurrent.futures
 import contextlib
-import hashlib
 import logging
-import math
 import shutil
 from pathlib import Path
 
@@ -25,9 +23,9 @@ from glt_tf.data import objects
 from glt_tf.data.detections import BOX_SIZE
 from glt_tf.data.picture_folder import ImageFolder, warn_if_empty
 from glt_tf.tasks.clevr import features
-from object_detection.detector import GRAPH_FILE, Detector
+from object_detection import parts
+from object_detection.detector import Detector
 
-PART_SIZE = 64  # pictures
 _log = logging.getLogger("glt_tf.detection")
 
 
@@ -39,10 +37,10 @@ def extract(
     shard: tuple[int, int] = (0, 1),
 ) -> bool:
     """Does this shard's missing parts. Returns whether `output` is complete."""
-    job = job_of(detector, folder, kind)
+    job = parts.job_of(detector, folder, kind)
     if _is_complete(output, job):
         return True
-    paths, todo = plan_parts(folder, output, f"{job}-{{}}.npz", shard)
+    paths, todo = parts.plan_parts(folder, output, f"{job}-{{}}.npz", shard)
     # The parts stay until the file is whole.
     size = 4 * detector.max_objects * detector.size(kind)
     announce_space(output, size * (len(folder.files) + sum(map(len, todo.values()))))
@@ -54,37 +52,13 @@ def extract(
     return output.exists()
 
 
-def job_of(detector: Detector, folder: ImageFolder, kind: str) -> str:
-    """A name that changes with the pictures, the detector or the kind of result."""
-    names = "\n".join(str(file.relative_to(folder.path)) for file in folder.files)
-    identity = f"{kind}\n{names}".encode(errors="replace")
-    return hashlib.sha256(identity + (detector.folder / GRAPH_FILE).read_bytes()).hexdigest()[:16]
-
-
 def is_begun(detector: Detector, folder: ImageFolder, output: Path, kind: str) -> bool:
     """Whether this detector has written `output`, or a part of it."""
-    job = job_of(detector, folder, kind)
+    job = parts.job_of(detector, folder, kind)
     with contextlib.suppress(InputError):
-        parts = output.with_name(f"{output.name}.parts")
-        return _is_complete(output, job) or any(parts.glob(f"{job}-*"))
+        begun = output.with_name(f"{output.name}.parts")
+        return _is_complete(output, job) or any(begun.glob(f"{job}-*"))
     return False
-
-
-def plan_parts(
-    folder: ImageFolder, output: Path, name: str, shard: tuple[int, int]
-) -> tuple[list[Path], dict[Path, list[Path]]]:
-    """Every part, and the pictures of those that this shard has left. `name` takes a number."""
-    parts = output.with_name(f"{output.name}.parts")
-    paths = [parts / name.format(n) for n in range(math.ceil(len(folder.files) / PART_SIZE))]
-    if set(parts.glob("[!.]*")) - set(paths):
-        raise InputError(
-            f"{parts}: is from other images or another detector; choose another --output"
-        )
-    return paths, {
-        path: folder.files[number * PART_SIZE : (number + 1) * PART_SIZE]
-        for number, path in enumerate(paths)
-        if number % shard[1] == shard[0] and not path.exists()
-    }
 
 
 def _is_complete(output: Path, job: str) -> bool:
@@ -137,7 +111,7 @@ def _join(paths: list[Path], folder: ImageFolder, output: Path, attributes: dict
         file.attrs.update(attributes)
         names = file.create_dataset(features.NAMES, (count,), h5py.string_dtype(), chunks=True)
         for number, path in enumerate(paths):
-            span = slice(number * PART_SIZE, (number + 1) * PART_SIZE)
+            span = slice(number * parts.PART_SIZE, (number + 1) * parts.PART_SIZE)
             order = np.argsort(folder.indices[span])
             rows = np.array(folder.indices[span])[order]
             files = (folder.files[span][i].relative_to(folder.path) for i in order)
