@@ -2,6 +2,8 @@
 
 import datetime
 import math
+import re
+from collections.abc import Collection
 from decimal import Decimal
 from numbers import Integral, Real
 
@@ -60,3 +62,14 @@ def as_text(value: Value) -> str:
         return "yes" if value else "no"
     text = "unknown" if value is None else str(value)
     return text.removesuffix(" 00:00:00")  # A spreadsheet's dates are midnights.
+
+
+def read_flags(key: str, texts: Collection[str]) -> dict[str, bool]:
+    """The texts, in lower case, that say true or false. Y and N, or 1 and 0, must stand alone."""
+    found = {text.lower() for text in texts}
+    meanings = {"yes": True, "true": True, "no": False, "false": False}
+    if found == {"y", "n"}:
+        meanings = {"y": True, "n": False}
+    elif found <= {"1", "0", "1.0", "0.0"} and re.match(r"(?i:is|has)[A-Z_ ]", key):
+        meanings = {text: text.startswith("1") for text in found}
+    return {text: meanings[text] for text in found if text in meanings}

@@ -3,6 +3,8 @@
 import numpy as np
 
 from glt_tf.core.answer import Answer
+from glt_tf.data.quantities import read_ways
+from glt_tf.data.units import Number
 from glt_tf.tasks.any_scene import sheet
 from glt_tf.tasks.any_scene.encoding import Label, Sheet
 from glt_tf.tasks.any_scene.language import tokens as t
@@ -70,16 +72,16 @@ def _text(written: Sheet, slot: int, probabilities: np.ndarray) -> tuple[str, fl
     return ", ".join(items), min(1.0, float(probabilities[slots].sum())), []
 
 
-def _in_order(item: str) -> tuple[int, float, str]:
-    try:
-        return 0, float(item), item
-    except ValueError:
-        return 1, 0, item.lower()
+def _in_order(item: str) -> tuple[int, Number, str]:
+    quantity, _ = read_ways(item)
+    return (0, quantity.amount, item) if quantity and not quantity.unit else (1, 0, item.lower())
 
 
 def _reason(written: Sheet, scene: LabelledScene, best: int, is_loose: bool) -> str | None:
     """Why the scene cannot answer. The model finds that it cannot, and the tokens say why."""
     tokens = written.linked.tokens
+    if obstacle := next((token.obstacle for token in tokens if token.obstacle), None):
+        return obstacle
     lacking = [token for token in tokens if token.lacking]
     if lacking and not (is_loose and all(token.word == t.NAME for token in lacking)):
         return f"The scene does not record {lacking[0].lacking}."

@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -18,12 +19,15 @@ from glt_tf.tasks.any_scene.language import tokens as t
 from glt_tf.tasks.any_scene.language.context import Context
 from glt_tf.tasks.any_scene.language.linker import Linked, link
 from glt_tf.tasks.any_scene.language.phrases import definite_phrases
-from glt_tf.tasks.any_scene.language.words import label_words, question_words
+from glt_tf.tasks.any_scene.language.words import label_words, question_words, verb_of
 from glt_tf.tasks.any_scene.responding import Run, respond
 from glt_tf.tasks.any_scene.scene import LabelledScene
+from glt_tf.tasks.any_scene.unknowns import DEPENDS
 
 _PLACES = {word: place for place, word in enumerate(lexicon.ORDINALS)}
 _PLACES |= {"former": 0, "last": -1, "latter": -1}
+_BUT = re.compile(r"\b(any ?one|any|anything|all|either|everything) but\b", re.IGNORECASE)
+_MEANING = ("talk", "refer", "ask", "think", "mean", "want", "guess", "speak", "choose", "pick")
 
 
 def clarify(
@@ -36,6 +40,8 @@ def clarify(
     if first.declined:  # A missing object is the better reason, unless it is only a stray word.
         dialogue.phrases = [p for p in dialogue.phrases if dialogue.names_something(p.noun)]
     answer, narrowed = dialogue.clarify(first, feedback)
+    if answer.missing and (reason := dialogue.unsettled()):
+        return withheld(dataclasses.replace(first, declined=reason)), None
     return withheld(answer), (narrowed and dialogue.linked(narrowed)) or None
 
 
@@ -55,6 +61,15 @@ class _LabelledDialogue(Dialogue):
 
     def names_something(self, place: int) -> bool:
         return any(token.word == t.NAME and token.end == place + 1 for token in self._tokens)
+
+    def unsettled(self) -> str | None:
+        """Why a phrase that fits nothing might fit something, were all values known."""
+        obstacles = (token.obstacle for token in self._tokens)
+        reasons = (
+            x.answer.declined for x in self._known.values() if x.denotation.max(initial=0) < DENOTED
+        )
+        unknowns = (reason for reason in reasons if reason and reason.startswith(DEPENDS))
+        return next(filter(None, itertools.chain(obstacles, unknowns)), None)
 
     def linked(self, probe: Probe, several: Sequence[int] = ()) -> Linked:
         """A focus of -1 stands for the objects in `several`."""
@@ -121,13 +136,15 @@ class _LabelledDialogue(Dialogue):
         yield {index: f"number {index}" for index in objects}
 
     def hear(self, first: Answer, reply: str, offered: Sequence[int]) -> tuple[Answer, list[int]]:
-        words = question_words(reply)
+        words = question_words(_BUT.sub(r"\1 except", reply))
         heard = link(words, self._scene)
         first = dataclasses.replace(
             first, corrections=tuple(dict.fromkeys(first.corrections + heard.corrections))
         )
         given, things = label_words(reply), self._scene.things
         named = [i for i in offered if given in (label_words(things[i].id), ("number", str(i)))]
+        if given[-1:] == ("no",) and not named and words[-1] != "no":
+            return first, []  # "Blue? No."
         corrected = dict(heard.corrections)
         return first, named or self._fitting(
             [corrected.get(word, word) for word in words], list(offered)
@@ -136,11 +153,13 @@ class _LabelledDialogue(Dialogue):
     def _fitting(self, words: list[str], offered: list[int]) -> list[int]:
         """The model grounds the reply's description. A place, or an option's number, then picks."""
         tokens = link(words, self._scene).tokens
+        if denial := _denial(tokens):
+            return self._not_fitting(words, tokens, denial, offered)
         start = next((i for i, x in enumerate(tokens) if x.determiner == "the"), 0)
-        if tokens.at(start - 1).word == "not" or (tokens[0].word == "not" and len(tokens) > 1):
-            excluded = self._fitting(words[words.index("not") + 1 :] or ["one"], offered)
-            return [index for index in offered if index not in excluded]
         if tokens.at(start - 1).word == ";" or not any(map(_describes, tokens[:start])):
+            clause = itertools.takewhile(lambda x: x.word != ";", reversed(tokens[:start]))
+            if any(x.is_unknown and verb_of(x.text.split()[0]) not in _MEANING for x in clause):
+                return []  # It may be "ignore the blue one".
             del tokens[:start]  # "Sorry, it was the blue one"
         side = next((x for x in tokens if x.word == t.SIDE and not x.lacking), None)
         is_ranked = tokens.has(t.MOST)
@@ -162,6 +181,27 @@ class _LabelledDialogue(Dialogue):
             return [ranked[len(ranked) // 2 if side.label == "middle" else 0]]
         return fits[_PLACES[place.text] :][:1] if place else fits
 
+    def _not_fitting(
+        self, words: list[str], tokens: t.Tokens, denial: t.Token, offered: list[int]
+    ) -> list[int]:
+        """Those that the words from `denial` to the next pause do not fit, and the rest do."""
+        pauses = (i for i in range(denial.end, len(words)) if words[i] in (",", ";"))
+        end = next(pauses, len(words))
+        denied = [*lexicon.CONTRACTED.get(words[denial.start], ())[1:], *words[denial.end : end]]
+        if not (words[denial.end : end] and (excluded := self._fitting(denied, offered))):
+            is_corrected = not any(_picks(x) for x in tokens if x.start < end)  # "No, the blue one"
+            return (
+                self._fitting(words[end + 1 :], offered)
+                if is_corrected and words[end + 1 :]
+                else []
+            )
+        fits = offered
+        for low, high in ((0, denial.start), (end + 1, len(words))):
+            said = [x for x in tokens if low <= x.start < high and _picks(x)]
+            if said and fits:
+                fits = self._fitting(words[low : said[-1].end], fits)
+        return [index for index in fits if index not in excluded]
+
     def _denoted(self, tokens: Sequence[t.Token], offered: list[int]) -> list[int]:
         def said(token: t.Token) -> list[Word]:
             if token is head:
@@ -182,3 +222,19 @@ class _LabelledDialogue(Dialogue):
 
 def _describes(token: t.Token) -> bool:
     return token.word in (t.NAME, t.VALUE) or bool(token.edges or token.columns or token.label)
+
+
+def _picks(token: t.Token) -> bool:
+    return (_describes(token) and token.label != "one") or token.text in _PLACES
+
+
+def _denial(tokens: t.Tokens) -> t.Token | None:
+    """The first word that excludes. That of "on the box that is not red" is the model's."""
+    for index, token in enumerate(tokens):
+        before = tokens.at(index - 1)
+        if token.word in t.RELATIONS and token.edges:
+            return None
+        is_exception = token.word in ("than", t.DIFFERENT) and before.word in ("", "thing", ";")
+        if token.word in ("not", "no", "neither", "except") or is_exception:
+            return token
+    return None

@@ -19,6 +19,7 @@ from glt_tf.tasks.any_scene.scene import Column, LabelledScene
 Label = tuple[str, ...]  # an object's values under one key
 _ASKING = ("what", "who", "how", "where", "why", "when")
 _POLAR = ("is", "does", "has", "is there", "whether", "will")
+_LARGEST = 10_000  # count or place
 _BY_COUNT = (t.MORE_OF, t.MOST_OF, t.COMMONEST, t.COUNT)
 
 
@@ -155,7 +156,8 @@ def _write_operator(row: np.ndarray, token: Token, relations: list, keys: list[C
     if token.word == t.MOST:
         operator[sheet.EXTREME] = 1
     if token.word in (t.COUNT, t.ORDINAL):
-        operator[sheet.NUMBER if token.word == t.COUNT else sheet.PLACE] = min(token.number, 1e4)
+        number = max(-_LARGEST, min(token.number, _LARGEST))
+        operator[sheet.NUMBER if token.word == t.COUNT else sheet.PLACE] = float(number)
 
 
 def _allowed(tokens: Tokens) -> set[str]:

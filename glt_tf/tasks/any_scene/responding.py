@@ -15,6 +15,7 @@ from glt_tf.tasks.any_scene.decoding import decode
 from glt_tf.tasks.any_scene.encoding import Sheet, write_sheet
 from glt_tf.tasks.any_scene.language.linker import Linked
 from glt_tf.tasks.any_scene.scene import LabelledScene
+from glt_tf.tasks.any_scene.unknowns import doubt_unknowns
 
 MAX_CELLS = 1 << 20  # of rows times words squared, summed over a batch
 
@@ -31,6 +32,15 @@ Asked = tuple[Linked, LabelledScene]
 
 def respond(run: Run, rows: Sequence[Asked], max_cells: int = MAX_CELLS) -> Iterator[Probed]:
     """Each row's best guess, or its error, in bounded memory."""
+    for (linked, scene), probed in zip(rows, _guesses(run, rows, max_cells), strict=True):
+
+        def ask(others: Sequence[Linked], scene: LabelledScene = scene) -> Iterator[Answer]:
+            return (x.answer for x in _guesses(run, [(own, scene) for own in others], max_cells))
+
+        yield Probed(doubt_unknowns(probed.answer, linked, scene, ask), probed.denotation)
+
+
+def _guesses(run: Run, rows: Sequence[Asked], max_cells: int) -> Iterator[Probed]:
     waiting: list[tuple[Sheet | InputError, LabelledScene]] = []
     height = spans = 0
     for linked, scene in rows:

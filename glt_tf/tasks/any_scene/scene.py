@@ -1,10 +1,8 @@
 """A scene graph with its own labels."""
 
 import dataclasses
-import functools
 import logging
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
@@ -13,17 +11,13 @@ import numpy as np
 
 from glt_tf.core.errors import InputError
 from glt_tf.data.objects import MAX_SCENE_OBJECTS, Objects
-from glt_tf.data.values import Value, as_text
+from glt_tf.data.quantities import Quantities, read_quantities
+from glt_tf.data.units import Number
+from glt_tf.data.values import Value, as_text, read_flags
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, Glossary
-from glt_tf.tasks.any_scene.language.words import as_number
 from glt_tf.tasks.any_scene.sheet import SIZE
 
 MAX_RELATIONS = 200_000
-_QUANTITY = re.compile(
-    r"(?P<sign>[-+]?)[$\u00a3\u20ac]?(?P<digits>-?[\d,.]*\d(?:[eE][-+]?\d{1,2})?)"
-    r" ?(?P<unit>\D*|\D+[23])"
-)
-_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 
 
 class Thing(NamedTuple):
@@ -48,37 +42,79 @@ class Relation(NamedTuple):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Column:
-    """One key's values. Each array has an entry for every object."""
+    """One key's values. Each array has an entry for every object.
+
+    Attributes:
+        name: The key.
+        values: As they are written.
+        numbers: Their order, with NaN where there is none. None if the key has no order.
+        missing: The objects whose value is given as not known.
+        quantities: What the numbers are made from, if the scene gives them.
+        unit: That of the numbers.
+        rival: The other reading of values such as "03/04/2031", if the rest leave it open.
+    """
 
     name: str
-    values: Sequence[tuple[str, ...]]  # as written
-    numbers: np.ndarray | None = None  # NaN where there is none. None if the key has no order.
+    values: Sequence[tuple[str, ...]]
+    numbers: np.ndarray | None = None
+    missing: tuple[int, ...] = ()
+    quantities: Quantities | None = None
+    unit: str = ""
+    rival: "Column | None" = None
 
     @classmethod
-    def of(cls, name: str, values: Sequence[tuple[str, ...]]) -> "Column":
-        """The key is numeric if most of its values are numbers, all with the same unit."""
-        found = {i: _quantity(own[0]) for i, own in enumerate(values) if own}
-        parsed = {i: quantity for i, quantity in found.items() if quantity}
-        if 2 * len(parsed) <= len(found) or len({unit for _, unit in parsed.values()} - {""}) > 1:
-            return cls(name, values)
-        numbers = np.full(len(values), np.nan)
-        numbers[list(parsed)] = [number for number, _ in parsed.values()]
-        return cls(name, values, numbers)
+    def of(cls, name: str, given: Mapping[int, Sequence[Value]], count: int) -> "Column":
+        """From the values of each object that has the key. One spelling stands for every case."""
+        spelt: dict[str, str] = {}
+        values: list[tuple[str, ...]] = [()] * count
+        firsts: list[Value] = [None] * count
+        for index, own in given.items():
+            for value in own:
+                if value is not None:
+                    text = as_text(value)
+                    firsts[index] = firsts[index] if values[index] else value
+                    values[index] += (spelt.setdefault(text.lower(), text),)
+        missing = tuple(index for index in given if not values[index])
+        is_worded = all(map(str.isalpha, spelt))
+        quantities = None if is_worded else read_quantities(name, firsts)
+        column = cls(name, values, None, missing, quantities)
+        return column.in_unit(quantities.units[0]) if quantities else column
+
+    def in_unit(self, unit: str, is_local: bool = False) -> "Column":
+        """With exact numbers, where its quantities can be put in that unit."""
+        assert self.quantities
+        amounts = self.quantities.amounts(unit, is_local)
+        numbers = np.array([np.nan if x is None else x for x in amounts], object)
+        rival = None
+        if other := self.quantities.rival:
+            rival = dataclasses.replace(self, quantities=other).in_unit(unit, is_local)
+        return dataclasses.replace(self, numbers=numbers, unit=unit, rival=rival)
+
+    @property
+    def units(self) -> list[str]:
+        return self.quantities.units if self.quantities else []
 
     @cached_property
     def recorded(self) -> np.ndarray:
-        if self.numbers is not None:
-            return ~np.isnan(self.numbers)
+        if self.numbers is not None and not self.quantities:
+            return ~np.isnan(self.numbers.astype(float))
         return np.array([bool(own) for own in self.values], bool)
 
-    def ranks(self, extra: Sequence[float]) -> np.ndarray:
+    @cached_property
+    def flags(self) -> dict[str, bool]:
+        """What each value that is true or false says, by its text in lower case."""
+        return read_flags(self.name, {text for own in self.values for text in own})
+
+    def ranks(self, extra: Sequence[Number]) -> np.ndarray:
         """From 1, or 0 without a value. The `extra` numbers are ranked too, after the objects."""
         if self.numbers is None:
             ids: dict[object, int] = {(): 0}
             own = [ids.setdefault(tuple(map(str.lower, v[:1])), len(ids)) for v in self.values]
             return np.array([*own, *[0] * len(extra)])
-        numbers = np.concatenate([self.numbers, extra])
-        return np.where(np.isnan(numbers), 0, np.searchsorted(np.sort(numbers), numbers) + 1)
+        numbers = [*self.numbers.tolist(), *extra]
+        ordered = sorted(number for number in numbers if number == number)
+        ranks = {number: rank for rank, number in reversed(list(enumerate(ordered, 1)))}
+        return np.array([ranks.get(number, 0) for number in numbers])
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -163,22 +199,19 @@ class LabelledScene(Objects):
     @cached_property
     def columns(self) -> dict[str, Column]:
         """Every key that the scene records."""
-        table: dict[str, list[tuple[str, ...]]] = {}
-        spelt: dict[tuple[str, str], str] = {}  # The first spelling stands for every case.
+        table: dict[str, dict[int, list[Value]]] = {}
+        spelt: dict[str, str] = {}  # The first spelling stands for every case.
         for index, thing in enumerate(self.things):
-            for key, value in thing.texts:
-                for name in [key] if key else self.glossary.keys_of(value):
-                    name = spelt.setdefault(("", name.lower()), name)
-                    if name not in table:
-                        table[name] = [()] * self.count
-                    table[name][index] += (spelt.setdefault((name, value.lower()), value),)
+            for key, value in thing.attributes:
+                for name in [key] if key else self.glossary.keys_of(as_text(value)):
+                    name = spelt.setdefault(name.lower(), name)
+                    table.setdefault(name, {}).setdefault(index, []).append(value)
         for index, thing in enumerate(self.things):  # "dark" is a colour where there is no other.
             if (None, "dark") in thing.attributes:
-                colors = table.setdefault("color", [()] * self.count)
-                colors[index] = colors[index] or ("dark",)
-        for key, value in self.shared:
-            table[key] = [(dict(thing.texts).get(key, value),) for thing in self.things]
-        return {name: Column.of(name, values) for name, values in table.items()}
+                table.setdefault("color", {}).setdefault(index, ["dark"])
+        for key, text in self.shared:
+            table[key] = {i: [dict(x.texts).get(key, text)] for i, x in enumerate(self.things)}
+        return {name: Column.of(name, given, self.count) for name, given in table.items()}
 
     @cached_property
     def names(self) -> Column:
@@ -188,20 +221,6 @@ class LabelledScene(Objects):
     def column(self, name: str, numbers: np.ndarray | None = None) -> Column:
         """A key that has no values to answer with: an order, or a key that is not recorded."""
         return Column(name, [()] * self.count, numbers)
-
-
-@functools.lru_cache(1 << 14)
-def _quantity(text: str) -> tuple[float, str] | None:
-    """A number or a date, and its unit. A comma that does not group thousands is a point."""
-    if (number := as_number(text)) is not None:
-        return number, ""
-    if not (found := _QUANTITY.fullmatch(text)):
-        return None
-    digits = found["digits"].replace(",", "" if _THOUSANDS.fullmatch(found["digits"]) else ".")
-    try:
-        return float(found["sign"] + digits), found["unit"].lower().rstrip("s")
-    except ValueError:
-        return None
 
 
 def _regions(things: Sequence[Thing], size: tuple[float, float]) -> np.ndarray | None:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import glt_tf
-from tests.tasks.any_scene.scenes import MARINA
+from tests.tasks.any_scene.scenes import MARINA, table
 
 ANSWERS = {
     "What color is the tug boat?": "red",
@@ -51,6 +51,42 @@ def test_it_asks_which_and_takes_the_reply(model, reply, answer):
     assert first.clarification == "Which yacht: the white one or the blue one?"
     assert (first.answer, first.candidates) == (None, (0, 1))
     assert model.answer(text, MARINA, reply, trees=False).answer == answer
+
+
+@pytest.mark.parametrize(
+    ("reply", "answer"),
+    [
+        ("non-blue", "white"),
+        ("anything but the blue one", "white"),
+        ("except the blue one", "white"),
+        ("other than blue", "white"),
+        ("different from the blue one", "white"),
+        ("any but the first", "white"),
+        ("I don't mean the blue one", "white"),
+        ("the white one, not the blue one", "white"),
+        ("no, the blue one", "blue"),
+        ("without a lid", None),
+        ("ignore the blue one", None),
+        ("Blue? No.", None),
+        ("the done one", None),
+    ],
+)
+def test_a_reply_that_excludes_never_picks_what_it_excludes(model, reply, answer):
+    scene = table("color", "blue", "white", names=("mug", "mug"))
+    result = model.answer("What color is the mug?", scene, reply, trees=False)
+    assert (result.answer, bool(result.clarification)) == (answer, not answer)
+
+
+def test_a_detectors_compound_names(model):
+    names = ["hot dog", "teddy bear", "wine glass", "diningtable", "pottedplant"]
+    scene = {
+        "detection": {"classes": [*names, "firehydrant"]},
+        "objects": [{"name": name, "detection_score": 1} for name in names],
+    }
+    expected = dict.fromkeys(["dog", "bear", "fire hydrant"], "no")
+    expected |= dict.fromkeys(["hot dog", "glass", "dining table", "table", "plant"], "yes")
+    found = model.answer([f"Is there a {name}?" for name in expected], scene, trees=False)
+    assert {name: x.answer for name, x in zip(expected, found, strict=True)} == expected
 
 
 def test_it_does_not_ask_when_the_answer_is_the_same(model):

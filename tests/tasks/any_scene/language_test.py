@@ -1,7 +1,12 @@
 """The rules that match words to labels. No model runs here."""
 
 import contextlib
+import datetime
+import gc
 import itertools
+import random
+import weakref
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -9,6 +14,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from glt_tf import InputError
+from glt_tf.core.answer import Answer
+from glt_tf.data.dates import Moment
 from glt_tf.tasks.any_scene import sheet
 from glt_tf.tasks.any_scene.encoding import write_sheet
 from glt_tf.tasks.any_scene.formats import read_scene
@@ -17,7 +24,8 @@ from glt_tf.tasks.any_scene.language.linker import link
 from glt_tf.tasks.any_scene.language.phrases import definite_phrases
 from glt_tf.tasks.any_scene.language.words import question_words
 from glt_tf.tasks.any_scene.training_data import invent
-from tests.tasks.any_scene.scenes import MARINA, thing
+from glt_tf.tasks.any_scene.unknowns import doubt_unknowns
+from tests.tasks.any_scene.scenes import MARINA, crowd, thing
 
 SCENE = read_scene(MARINA)
 BOXED = read_scene(
@@ -139,11 +147,15 @@ def test_values_as_people_write_them():
     ("text", "number", "key"),
     [
         ("over 12 kg", 12, "weight"),
-        ("weighing under .4", 0.4, "weight"),
+        ("weighing under .4", Fraction(2, 5), "weight"),
         ("with a quantity over 1.5k", 1500, "quantity"),
         ("with a quantity over two hundred and fifty", 250, "quantity"),
         ("weighing one kilo", 1, "weight"),
-        ("with an expiry after 2031-01-01", 20310101, "expiry"),
+        (
+            "with an expiry after 2031-01-01",
+            Moment.of(datetime.date(2031, 1, 2)).start - 1,
+            "expiry",
+        ),
     ],
 )
 def test_numbers_as_people_write_them(text, number, key):
@@ -195,3 +207,46 @@ def test_any_words_give_a_sheet_or_a_clear_error(words, scene):
         assert {x.word for x in found.tokens} <= set(tokens.WORDS)
         assert all(x.text for x in found.tokens)
         assert all(x.start <= x.noun < x.end for x in definite_phrases(found.tokens))
+
+
+TYPED = read_scene(
+    {
+        "objects": [
+            thing("a", "box", weight="2 kg", price="$3", due="03/04/2031", opens="9:30", age=None),
+            thing("b", "box", weight="5 m", price=None, due="04/05/2031", color="red", sold=True),
+            thing("c", "lamp", weight="n/a", price="4 EUR", color=None, sold=None, size="large"),
+            thing("d", "lamp", weight=7, seen="2031-06-01T09:00:00Z", size="", power_w=10**40),
+        ]
+    }
+)
+TYPED_WORDS = """box lamp red sold done doing did weight price due seen opens power size age heavier
+    cheapest bigger largest latest 2031 06.2031 2031-06-01 03/04/2031 99/99/9999 june 10 9:30 pm
+    1,5 1.200 0 a an hour kW g m per % \u20ac eur k million before after since from to on in at
+    furlongs 2031-06-01T09:00+02:00 9999999999999999999999999999999999999999 commonest different
+"""
+
+
+@pytest.mark.parametrize("scene", [TYPED, STORE, BOXED], ids=["typed", "store", "boxed"])
+def test_random_questions_raise_nothing_but_a_clear_error(scene):
+    rng, sheets = random.Random(0), []
+    keyed = [word for scale in lexicon.SCALES for part in scale for word in part[:1]]
+    words = (CONTENT + TYPED_WORDS * 2).split() * 3 + WORDS + keyed
+
+    def ask(others):
+        sheets.extend(write_sheet(other, scene).array for other in others)
+        return [Answer(rng.choice("ab")) for _ in others]
+
+    for _ in range(1500):
+        with contextlib.suppress(InputError):
+            found = linked(" ".join(rng.choices(words, k=rng.randint(1, 9))), scene)
+            doubt_unknowns(*ask([found]), found, scene, ask)
+    assert len(sheets) > 1400 and all(np.isfinite(array).all() for array in sheets)
+
+
+def test_large_scenes_are_not_kept():
+    kept = weakref.WeakSet()
+    for _ in range(5):
+        kept.add(scene := read_scene(crowd(600)))
+        linked("Is there a crate on the shelf?", scene)
+    gc.collect()
+    assert len(kept) == 2

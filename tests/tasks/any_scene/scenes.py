@@ -43,3 +43,9 @@ def crowd(count):
     ]
     edges = [edge(crate["id"], "on", "s") for crate in crates[1:]]
     return {"objects": [thing("s", "shelf"), *crates], "relations": edges}
+
+
+def table(key, *values, names=("crate", "drum", "sack")):
+    """One object for each value. An object with `...` lacks the key."""
+    pairs = zip(names, values, strict=False)
+    return {"objects": [{"name": n, "attributes": {} if v is ... else {key: v}} for n, v in pairs]}

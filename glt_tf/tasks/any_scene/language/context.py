@@ -17,9 +17,11 @@ from glt_tf.tasks.any_scene.language.words import (
 )
 from glt_tf.tasks.any_scene.scene import Column, LabelledScene
 
+_SMALL = 2000  # objects, relations and attributes
+
 
 class Context:
-    """One scene, indexed. `Context.of` keeps the latest ones."""
+    """One scene, indexed. `Context.of` keeps the latest ones: many if small, and two if large."""
 
     def __init__(self, scene: LabelledScene) -> None:
         self.scene = scene
@@ -27,18 +29,26 @@ class Context:
         self.nobody = np.zeros(scene.count, np.float32)
 
     @staticmethod
-    @functools.lru_cache(128)
     def of(scene: LabelledScene) -> "Context":
-        return Context(scene)
+        size = scene.count + len(scene.relations) + sum(len(x.attributes) for x in scene.things)
+        return _latest_small(scene) if size <= _SMALL else _latest_large(scene)
 
     @cached_property
     def places(self) -> Places:
         return Places(self.scene)
 
     @cached_property
+    def measured(self) -> list[Column]:
+        """The keys whose values are numbers, dates or times."""
+        return [column for column in self.scene.columns.values() if column.quantities]
+
+    @cached_property
     def speller(self) -> Speller:
         verbs = [word for _, name, _ in self.scene.relations for word in name.lower().split()]
         return Speller(dict.fromkeys([*self.labels.words, *verbs]))
+
+
+_latest_small, _latest_large = (functools.lru_cache(size)(Context) for size in (128, 2))
 
 
 class Sentence:

@@ -1,6 +1,6 @@
-"""Reads numbers, and the words that name or imply a key."""
+"""Reads the words that name or imply a key."""
 
-import functools
+import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,13 +10,12 @@ from glt_tf.tasks.any_scene.language.context import Sentence
 from glt_tf.tasks.any_scene.language.lexicon import EQUAL, GREATER, LESS, Order, Scale
 from glt_tf.tasks.any_scene.language.tokens import Token
 from glt_tf.tasks.any_scene.language.words import (
-    as_number,
+    cached_if_short,
     noun_forms,
     verb_of,
 )
 from glt_tf.tasks.any_scene.scene import Column
 
-_FACTORS = {"hundred": 100, "thousand": 1000, "k": 1000, "million": 10**6, "billion": 10**9}
 _PRICE = next(scale for scale in lexicon.SCALES if "price" in scale.keys)
 # "own" names the key "owner".
 _KEY_ENDINGS = ("age", "ing", "er", "r", "or", "s", "ion", "ment", "t", "ity", "ness")
@@ -88,57 +87,18 @@ def compared(
         if worded and areas and word == tokens.MOST:  # Areas break ties.
             sizes = np.asarray(areas.numbers)
             shares = sizes / (2 * np.nanmax(sizes) + 1)
-            worded = said.scene.column("size", worded.numbers + np.nan_to_num(shares))
+            worded = dataclasses.replace(worded, numbers=worded.numbers + np.nan_to_num(shares))
         is_own = [column.name.lower() in scale.keys[:2] for column in columns[:1]]
         ahead, behind = ([], [worded]) if any(is_own) else ([worded], [])
-        token.columns = tuple(filter(None, [*ahead, *columns, *behind, areas]))
+        blank = [column for column in keyed if not column.recorded.any()]
+        token.columns = tuple(filter(None, [*ahead, *columns, *behind, areas, *blank]))
         if token.columns:
             token.order = order or own
             return token
     token.lacking = key = scales[0][0].keys[0]
     if said.labels.keys_with([key]):
-        token.lacking = f"{key} as numbers with one unit"
+        token.lacking = f"{key} as numbers or dates"
     return token
-
-
-def read_number(said: Sentence, start: int) -> Token | None:
-    word, end = said.words[start], start + 1
-    if word in lexicon.ORDINALS or (word[:-2].isdigit() and word[-2:].isalpha()):
-        place = lexicon.ORDINALS.index(word) if word.isalpha() else int(word[:-2]) - 1
-        return Token(tokens.ORDINAL, start, end, number=place)
-    number = as_number(word)
-    before = said.at(start - 1)
-    if word in lexicon.NUMBERS and (
-        word != "one" or before in ("than", "least", "exactly", "most") or _is_unit(said.at(end))
-    ):
-        number = lexicon.NUMBERS.index(word)
-    number = lexicon.ROUND_NUMBERS.get(word, number)
-    if word == "minus" and (number := as_number(said.at(end))) is not None:
-        number, end = -number, end + 1
-    if number is None:
-        return Token("", start, end) if word in "$%\u00a3\u20ac" else None
-    if word.isalpha() and number >= 20 and said.at(end) in lexicon.NUMBERS[1:10]:
-        number, end = number + lexicon.NUMBERS.index(said.at(end)), end + 1
-    if factor := _FACTORS.get(said.at(end)):
-        number, end = number * factor, end + 1
-        rest = read_number(said, end) if said.at(end).isalpha() and said.at(end) != "one" else None
-        if rest and rest.word == tokens.NUMBER and rest.number < factor:  # "two hundred fifty"
-            rest.number, rest.start = number + rest.number, start
-            return rest
-    hints = [before] * (before in "$\u00a3\u20ac")
-    while (unit := said.at(end)) and not said.labels.key((unit,)):
-        if said.labels.find((unit,)) or not (_is_unit(unit) or scales_of(unit)):
-            break
-        hints, end = [*noun_forms(unit), *hints], end + 1
-    fitting = [s for h in hints for s in lexicon.SCALES if h in (*s.units, *s.more)]
-    columns = said.labels.keys_with([*hints, *(key for scale in fitting for key in scale.keys)])
-    token = Token(tokens.NUMBER, start, end, number=number, columns=(*columns,))
-    token.label = fitting[0].keys[0] if fitting else None
-    return token
-
-
-def _is_unit(word: str) -> bool:
-    return any(form in scale.units for form in noun_forms(word) for scale in lexicon.SCALES)
 
 
 def read_key(said: Sentence, start: int) -> Token | None:
@@ -172,12 +132,13 @@ def read_key(said: Sentence, start: int) -> Token | None:
     has_object = said.at(end) in lexicon.DETERMINERS and verb in lexicon.HOLDING_VERBS
     if labels.find_roughly(word) or has_object:
         return None
-    if (columns := labels.keys_with(keys)) or is_noun or verb in ("weigh", "cost", "do"):
+    is_asked = is_noun or verb in ("weigh", "cost", "do")
+    if keys and ((columns := labels.keys_with(keys)) or is_asked):
         return said.key(columns, start, end, keys[0])
     return None
 
 
-@functools.lru_cache(1 << 12)
+@cached_if_short
 def scales_of(adjective: str) -> tuple[tuple[Scale, Order], ...]:
     """The scales that it lies on, each with its end."""
     return tuple(

@@ -7,16 +7,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glt_tf.data.spelling import english_words
 from glt_tf.tasks.any_scene.glossary import Phrase, forms
 from glt_tf.tasks.any_scene.language import lexicon
-from glt_tf.tasks.any_scene.language.words import as_number, label_words, noun_forms, verb_of
+from glt_tf.tasks.any_scene.language.words import (
+    is_number,
+    label_words,
+    lemmas,
+    noun_forms,
+    verb_of,
+)
 from glt_tf.tasks.any_scene.scene import Column, LabelledScene, Thing
 
 # How well a word fits. A `LOOSE` fit counts as none, and only guides a guess.
 EXACT, CLOSE, AKIN, LOOSE = 1.0, 0.92, 0.85, 0.2
 _SYNONYMS = {word: group for group in lexicon.SYNONYMS for word in group}
 _ENGLISH = {*lexicon.FUNCTION_WORDS, *lexicon.PREPOSITIONS, *lexicon.SIDES}
-_TRUE, _FALSE = ("true", "yes"), ("false", "no")
+_LONGEST_PART = 16  # letters
 _NAMING_KEYS = ("name", "id", "nickname", "label", "title")
 
 
@@ -40,10 +47,12 @@ class Labels:
     def __init__(self, scene: LabelledScene) -> None:
         self._scene = scene
         self._entries: dict[Phrase, list[_Entry]] = collections.defaultdict(list)
-        self._found: dict[Phrase, Found | None] = {}
+        self._found: dict[Phrase, Found] = {}
         self._holders = _holders(scene)
         for (role, label), objects in self._holders.items():
             self._add(label_words(label), _Entry(role, objects, EXACT, label))
+            if role == "name" and (parted := _parted(label)) != label_words(label):
+                self._add(parted, _Entry(role, objects, CLOSE, label))
             for kind in scene.glossary.kinds_of(label) if role == "name" else ():
                 self._add(kind, _Entry(role, objects, AKIN, None))
         self._keys = {
@@ -70,7 +79,9 @@ class Labels:
             entries = self._entries.get(own, [])
             others = [_weakened(e, CLOSE) for f in singulars for e in self._entries.get(f, ())]
             is_plural = bool(others) and not any(entry.weight == EXACT for entry in entries)
-            self._found[phrase] = self._merged([*entries, *others], is_plural)
+            if not (found := self._merged([*entries, *others], is_plural)):
+                return None  # Remembering these would grow with every question.
+            self._found[phrase] = found
         return self._found[phrase]
 
     def find_roughly(self, word: str) -> Found | None:
@@ -89,8 +100,11 @@ class Labels:
     def _parts(self) -> dict[str, list[_Entry]]:
         parts = collections.defaultdict(list)
         for (role, label), objects in self._holders.items():
-            words = label_words(label)
-            if not {"not", "non", "no"}.isdisjoint(words):
+            words = _parted(label) if role == "name" else label_words(label)
+            if words != label_words(label) and label in english_words():  # A seahorse is no horse.
+                continue
+            is_misnomer = not lexicon.MISNOMERS.isdisjoint(forms(words[-2:]))
+            if is_misnomer or not {"not", "non", "no"}.isdisjoint(words):
                 continue
             keys = {form for word in words[-1:] for form in noun_forms(word)}
             if role == "value":
@@ -135,9 +149,11 @@ class Labels:
                 numbers[entry.objects] = rank
         if np.isnan(numbers).all():
             return None
-        for column in self.keys_with(scale.keys):  # "medium"
+        keyed = self.keys_with(scale.keys)
+        for column in keyed:  # "medium"
             numbers[np.isnan(numbers) & column.recorded] = 0
-        return self._scene.column(scale.keys[0], numbers)
+        missing = tuple(i for column in keyed[:1] for i in column.missing if np.isnan(numbers[i]))
+        return Column(scale.keys[0], [()] * len(numbers), numbers, missing)
 
     @cached_property
     def words(self) -> list[str]:
@@ -158,18 +174,35 @@ def _by_id(thing: Thing, scene: LabelledScene) -> list[str]:
     return [thing.id if is_alone else f"{thing.name} {thing.id}"]
 
 
+def stated_by(flag: Column) -> str:
+    """What a key such as "is_locked" says of an object."""
+    return " ".join(label_words(flag.name)).removeprefix("is ").removeprefix("has ")
+
+
+def _parted(name: str) -> Phrase:
+    """The words of a name, with those of "diningtable" apart."""
+    words = label_words(name)
+    if len(words) == 1 and name.isalpha() and name.islower() and not lemmas(name):
+        for cut in range(2, min(len(name) - 2, _LONGEST_PART)):
+            first, last = name[:cut], name[cut:]
+            if ((first,) in _SYNONYMS or (cut > 2 and lemmas(first))) and "NOUN" in lemmas(last):
+                return first, last
+    return words
+
+
 def _holders(scene: LabelledScene) -> dict[tuple[str, str], list[int]]:
     """The objects of each name and value. A key that is true of an object is a value of it."""
     holders = collections.defaultdict(list)
-    numeric = {name for name, column in scene.columns.items() if column.numbers is not None}
+    columns = {name.lower(): column for name, column in scene.columns.items()}
     for index, thing in enumerate(scene.things):
         for name in (thing.name, *thing.aliases, *_by_id(thing, scene)):
             holders["name", name].append(index)
         for key, value in thing.texts:
-            if key and value.lower() in _TRUE + _FALSE:
-                stated = " ".join(label_words(key)).removeprefix("is ").removeprefix("has ")
-                holders["value", stated] += [index] * (value.lower() in _TRUE)
-            elif as_number(value) is None and not (key in numeric and any(map(str.isdigit, value))):
+            column = columns.get(key.lower()) if key else None
+            is_ordered = column and column.quantities and any(map(str.isdigit, value))
+            if column and value.lower() in column.flags:
+                holders["value", stated_by(column)] += [index] * column.flags[value.lower()]
+            elif not (is_ordered or is_number(value)):
                 holders["name" if key in _NAMING_KEYS else "value", value].append(index)
     for _, value in scene.shared:
         holders.setdefault(("value", value), list(range(scene.count)))

@@ -149,8 +149,9 @@ COMPARISONS: dict[Phrase, Order] = {
 }
 BEFORE_NUMBER = dict.fromkeys(("over", "above", "after", "past", "beyond"), GREATER)
 BEFORE_NUMBER |= dict.fromkeys(("under", "below", "before"), LESS)
-AFTER_NUMBER = dict.fromkeys(_split("more, over, above, up, greater"), GREATER)
-AFTER_NUMBER |= dict.fromkeys(_split("less, fewer, under, below"), LESS)
+BEFORE_DATE = {"since": (1, 1, 0)} | dict.fromkeys(("by", "until", "till", "through"), (0, 1, 1))
+AFTER_NUMBER = dict.fromkeys(_split("more, over, above, up, greater, later, after"), GREATER)
+AFTER_NUMBER |= dict.fromkeys(_split("less, fewer, under, below, earlier, before"), LESS)
 SUPERLATIVES = dict.fromkeys(_split("most, maximum, max, greatest"), GREATER)
 SUPERLATIVES |= dict.fromkeys(_split("least, fewest, minimum, min"), LESS)
 SAMENESS = _table(
@@ -342,9 +343,9 @@ _SYNONYMS = """
     gold golden, wool woolen woollen, aluminum aluminium, cyan teal turquoise, purple violet,
     sphere ball round spherical, cube block box square cubic, cylinder cylindrical tube, pants
     trousers, refrigerator fridge freezer, motorcycle motorbike, airplane plane aeroplane, child
-    kid, children kids, couch sofa, television tv, bicycle bike, phone telephone cellphone
-    cell-phone mobile-phone smartphone, faucet tap, tie necktie, concrete cement, truck lorry,
-    sick ill, broken damaged, vegetable veggie, donut doughnut, remote remote-control,
+    kid, children kids, couch sofa, television tv tv-monitor, bicycle bike, phone telephone
+    cellphone cell-phone mobile-phone smartphone, faucet tap, tie necktie, concrete cement, truck
+    lorry, sick ill, broken damaged, vegetable veggie, donut doughnut, remote remote-control,
     traffic-light traffic-signal stoplight, father dad, mother mom mum, trash-can trash-bin
     garbage-can garbage-bin rubbish-bin, curtain drape drapery, blond blonde, t-shirt tee-shirt
     tee, racket racquet tennis-racket, watch wristwatch wrist-watch, fries french-fries, monitor
@@ -356,6 +357,14 @@ _SYNONYMS = """
     cupboard, cone traffic-cone, field grass-field, bat baseball-bat, cap baseball-cap
 """
 SYNONYMS = [[tuple(text.split("-")) for text in group.split()] for group in _split(_SYNONYMS)]
+# Names of things that are not what their last word names.
+_MISNOMERS = """hot dog, corn dog, chili dog, prairie dog, teddy bear, gummy bear, guinea pig,
+    sea lion, sea horse, sea cow, sea cucumber, sea star, rocking horse, saw horse, clothes horse,
+    hobby horse, pommel horse, rubber duck, flying fox, flying saucer, peanut butter, ice cream,
+    egg plant, power plant, pine apple, fire fly, dragon fly, jelly fish, star fish, paper plane,
+    flower bed, truck bed, river bed, toilet bowl, shower head, snow man, gravy boat, bean bag,
+    air bag, time table, pony tail"""
+MISNOMERS = frozenset(tuple(text.split()) for text in _split(_MISNOMERS))
 # What people call a whole scene.
 SETTINGS = _split(
     """area, place, site, room, building, facility, premises, property, warehouse, farm, factory,

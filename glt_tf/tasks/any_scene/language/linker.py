@@ -9,7 +9,7 @@ from glt_tf.data.doubts import FUNCTION_WORDS
 from glt_tf.tasks.any_scene.language import tokens as t
 from glt_tf.tasks.any_scene.language.context import Context
 from glt_tf.tasks.any_scene.language.reader import Reader
-from glt_tf.tasks.any_scene.language.settling import amounts, links, options, sentence
+from glt_tf.tasks.any_scene.language.settling import amounts, links, measures, options, sentence
 from glt_tf.tasks.any_scene.language.tokens import Token, Tokens
 from glt_tf.tasks.any_scene.scene import LabelledScene
 from glt_tf.tasks.any_scene.sheet import MAX_TOKENS
@@ -49,6 +49,7 @@ def link(
     sentence.settle_nouns(tokens, context)
     amounts.settle_numbers(tokens)
     amounts.settle_keys(tokens, context)
+    measures.settle_units(tokens)
     if "either" not in words:
         options.settle_options(tokens, reader.said)
     links.settle_relations(tokens)

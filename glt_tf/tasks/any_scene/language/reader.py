@@ -8,7 +8,7 @@ import numpy as np
 
 from glt_tf.data.spelling import Speller
 from glt_tf.tasks.any_scene.glossary import Phrase, forms
-from glt_tf.tasks.any_scene.language import keys, lexicon, tokens, verbs
+from glt_tf.tasks.any_scene.language import keys, lexicon, numbers, tokens, verbs
 from glt_tf.tasks.any_scene.language.context import Context, Sentence
 from glt_tf.tasks.any_scene.language.labels import LOOSE, Found
 from glt_tf.tasks.any_scene.language.lexicon import EQUAL, GREATER, LESS, Order
@@ -103,6 +103,8 @@ class Reader:
             *order,
             self._other_name(start),
             self._absent_class(start),
+            numbers.read_date(self.said, start),
+            numbers.read_number(self.said, start) if self.said.at(start) in ("a", "an") else None,
         ]
         return max(filter(None, found), key=lambda token: token.end, default=None)
 
@@ -113,7 +115,8 @@ class Reader:
             range(min(start + _LONGEST_CLASS, len(words)), start, -1) if scene.classes else ()
         ):
             phrase = tuple(words[start:end])
-            if any(scene.glossary.kinds.get(" ".join(form)) == () for form in forms(phrase)):
+            spellings = (gap.join(form) for form in forms(phrase) for gap in (" ", ""))
+            if any(scene.glossary.kinds.get(text) == () for text in spellings):
                 found = Found("name", self.said.context.nobody, None, len(forms(phrase)) > 1)
                 return self.said.matching(found, start, end)
         return None
@@ -167,12 +170,12 @@ class Reader:
         word, following = self.said.at(index), self.said.at(index + 1)
         if word == "a":
             return bool(self.said.labels.find((following,)))
-        number = keys.read_number(self.said, index) if word.isdigit() else None
+        number = numbers.read_number(self.said, index) if word.isdigit() else None
         return bool(number and (number.end > index + 1 or self.said.labels.key((following,))))
 
     @staticmethod
     def _is_yes_or_no(column: Column) -> bool:
-        return all(own[0].lower() in ("yes", "no") for own in column.values if own)
+        return all(own[0].lower() in column.flags for own in column.values if own)
 
     def _fixed(self, start: int) -> Token | None:
         word = self.said.words[start]
@@ -255,7 +258,7 @@ class Reader:
     def _word(self, start: int) -> Token | None:
         """One word that is neither a label nor a fixed phrase."""
         word, end = self.said.words[start], start + 1
-        if token := keys.read_number(self.said, start):
+        if token := numbers.read_number(self.said, start):
             return token
         if word in lexicon.SUPERLATIVES:
             return Token(tokens.MOST_OF, start, end, order=lexicon.SUPERLATIVES[word])

@@ -6,13 +6,19 @@ from typing import NamedTuple
 
 from glt_tf.tasks.any_scene.language import lexicon
 from glt_tf.tasks.any_scene.language.labels import CLOSE, EXACT, LOOSE
-from glt_tf.tasks.any_scene.language.words import is_participle, label_words, verb_of
+from glt_tf.tasks.any_scene.language.words import (
+    cached_if_short,
+    is_participle,
+    label_words,
+    verb_of,
+)
 from glt_tf.tasks.any_scene.scene import LabelledScene
 
 Edges = dict[tuple[int, int], float]  # from a subject and an object, to how well they fit
 _BARE_SIDES = {("left",): "left", ("right",): "right", ("front",): "front"}
 _SYNONYMS = {verb: group for group in lexicon.VERB_SYNONYMS for verb in group}
 _SIDEWAYS = ("left", "right")
+_KEPT = 16  # wordings whose edges are remembered
 
 
 class Wording(NamedTuple):
@@ -23,7 +29,7 @@ class Wording(NamedTuple):
     is_passive: bool = False
 
 
-@functools.lru_cache(1 << 14)
+@cached_if_short
 def wording_of(label: str) -> Wording:
     words = label_words(label)
     words = words[1:] if words[1:] and words[0] in ("is", "are") else words
@@ -50,7 +56,7 @@ class Relations:
         for wording in self.stored:
             self.rests[wording.verb].add(wording.rest)
         self.has_sides = all(Wording(None, side) in self.stored for side in _SIDEWAYS)
-        self._known: dict[Wording, Edges] = {}
+        self.edges = functools.lru_cache(_KEPT)(self._edges)
 
     def verb_of(self, word: str) -> str:
         """The dictionary lacks some verbs, so the scene's own are tried too."""
@@ -60,20 +66,18 @@ class Relations:
     def knows(self, verb: str | None) -> bool:
         return bool(verb) and any(v in self.rests for v in _SYNONYMS.get(verb or "", [verb]))
 
-    def edges(self, asked: Wording) -> Edges:
-        if asked not in self._known:
-            fits = [
-                (weight, pairs, is_reversed)
-                for stored, pairs in self.stored.items()
-                for is_reversed, weight in enumerate(self._fit(asked, stored))
-                if weight
-            ]
-            self._known[asked] = {
-                pair[::-1] if is_reversed else pair: weight
-                for weight, pairs, is_reversed in sorted(fits, key=lambda fit: fit[0])
-                for pair in pairs
-            }
-        return self._known[asked]
+    def _edges(self, asked: Wording) -> Edges:
+        fits = [
+            (weight, pairs, is_reversed)
+            for stored, pairs in self.stored.items()
+            for is_reversed, weight in enumerate(self._fit(asked, stored))
+            if weight
+        ]
+        return {
+            pair[::-1] if is_reversed else pair: weight
+            for weight, pairs, is_reversed in sorted(fits, key=lambda fit: fit[0])
+            for pair in pairs
+        }
 
     def _fit(self, asked: Wording, stored: Wording) -> tuple[float, float]:
         """How well the stored edges fit as they are, and reversed."""

@@ -4,6 +4,7 @@ import dataclasses
 
 import numpy as np
 
+from glt_tf.data.units import Number
 from glt_tf.tasks.any_scene.language import lexicon
 from glt_tf.tasks.any_scene.language.relations import Edges
 from glt_tf.tasks.any_scene.scene import Column
@@ -51,9 +52,12 @@ class Token:
         strength: How far the order under that key counts.
         order: What it keeps under that key, or of a count.
         number: A quantity, or a place in an order.
+        unit: That quantity's, as it was typed.
+        typed: Its digits, or its date, which the key that it is compared with may have to settle.
         label: How to write it as an answer.
         option: Its place among the options of a choice, from 1.
         lacking: What the scene would have to record for it to mean anything.
+        obstacle: Any other reason why it cannot be used.
         doubt: A warning, where a rule had to guess.
     """
 
@@ -68,10 +72,13 @@ class Token:
     columns: tuple[Column, ...] = ()
     strength: float = 1.0
     order: lexicon.Order | None = None
-    number: float = 0.0
+    number: Number = 0
+    unit: str = ""
+    typed: str = ""
     label: str | None = None
     option: int = 0
     lacking: str | None = None
+    obstacle: str | None = None
     doubt: str | None = None
     is_unknown: bool = False
     is_value: bool = False  # whether it is a value that stands as a noun: "the supervisor"
@@ -85,6 +92,11 @@ class Tokens(list[Token]):
     def at(self, index: int) -> Token:
         """`NO_TOKEN` outside the question."""
         return self[index] if 0 <= index < len(self) else NO_TOKEN
+
+    def named(self) -> set[int]:
+        """The objects that its names fit."""
+        matches = [x.match for x in self if x.word == NAME and x.match is not None]
+        return {index for match in matches for index in np.flatnonzero(match > 0.5).tolist()}
 
     def has(self, *words: str) -> bool:
         return any(token.word in words for token in self)

@@ -3,16 +3,22 @@
 import functools
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 from glt_tf.core.errors import InputError
+from glt_tf.data import dates
 from glt_tf.data.tokenizer import SPELLINGS
 
 MAX_CHARACTERS = 2000
 _DATE = r"\d{4}-\d\d-\d\d"
 _NUMBER = r"(?:(?<![\w.])-)?(?:(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<!\w)\.\d+)"
 _WORD = rf"{_DATE}|{_NUMBER}(?:st|nd|rd|th)?|[^\W\d_]+\d*(?:[+#]+(?!\w)|-(?![\w-]))?"  # "A+"
-_IN_QUESTION = re.compile(rf"{_WORD}|'s\b|[;,<>=$%\u00a3\u20ac]")
+_WITH_COMMA = r"(?<![\d,])(?:\d{1,3}(?:\.\d{3})+,\d+|\d+,\d\d?|\d{1,3}(?:\.\d{3}){2,})(?!,?\d)"
+CURRENCY_SIGNS = frozenset("$\u00a3\u00a5\u20a9\u20ac\u20b9")
+_IN_QUESTION = re.compile(
+    rf"{dates.WORD}|{_WITH_COMMA}|{_WORD}|'s\b|[;,<>=%{''.join(sorted(CURRENCY_SIGNS))}]"
+)
 _REWRITES = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in (
@@ -46,12 +52,22 @@ _REWRITES = [
         (r"'d\b", " would"),
         (r"'m\b", " am"),
         (r"(?<=\ws)'(?=\s+\w)", "'s"),
-        (r"[?!:\u2014]|\.(?!\d)|\s-\s", ";"),
+        (r"(?<=\d) ?([ap])\.m\b\.?", r" \1m"),
+        (r"(?<!\S)-([$\u00a3\u20ac])(?=\d)", r"\1-"),
+        (r"[?!\u2014]|(?<!\d):|:(?!\d\d)|\.(?!\d)|\s-\s", ";"),
         (r"[,;]\s*(right|correct|true|yes|no|yeah|yes or no|true or false)[;\s]*$", ""),
         (r",\s*(is|are|does|do|has|have) (not )?(it|they|he|she|there|we)( not)?[;\s]*$", ""),
     )
 ]
 _FORMS = {"people": "person", "police": "policeman", "cattle": "cow"}
+_SHORT = 48  # characters
+_Result = TypeVar("_Result")
+
+
+def cached_if_short(function: Callable[[str], _Result]) -> Callable[[str], _Result]:
+    """A cache that long texts cannot make large."""
+    cached = functools.lru_cache(1 << 15)(function)
+    return functools.wraps(function)(lambda x: cached(x) if len(x) <= _SHORT else function(x))
 
 
 def question_words(text: str) -> list[str]:
@@ -72,7 +88,7 @@ def question_words(text: str) -> list[str]:
     return words
 
 
-@functools.lru_cache(1 << 16)
+@cached_if_short
 def label_words(label: str) -> tuple[str, ...]:
     """ "batteryLevel" and "battery_level" are both two words."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", unicodedata.normalize("NFKC", label))
@@ -87,14 +103,11 @@ def _usual(word: str) -> str:
     return SPELLINGS.get(word, word)
 
 
-def as_number(word: str) -> float | None:
-    """A date counts as the number that its digits make."""
-    if re.fullmatch(_DATE, word):
-        return float(word.replace("-", ""))
-    return float(word.replace(",", "")) if re.fullmatch(_NUMBER, word) else None
+def is_number(text: str) -> bool:
+    return bool(re.fullmatch(rf"{_DATE}|{_NUMBER}", text))
 
 
-@functools.lru_cache(1 << 16)
+@cached_if_short
 def lemmas(word: str) -> Mapping[str, tuple[str, ...]]:
     """By part of speech, such as "NOUN". Empty for a word that is not in the dictionary."""
     import lemminflect  # Its tables take a moment to load.
@@ -103,7 +116,7 @@ def lemmas(word: str) -> Mapping[str, tuple[str, ...]]:
     return found
 
 
-@functools.lru_cache(1 << 16)
+@cached_if_short
 def noun_forms(word: str) -> tuple[str, ...]:
     """The word, then what it may be the plural of."""
     known = lemmas(word).get("NOUN", ())
@@ -114,7 +127,7 @@ def noun_forms(word: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys([word, *known, _FORMS.get(word, word)]))
 
 
-@functools.lru_cache(1 << 16)
+@cached_if_short
 def verb_of(word: str) -> str | None:
     """The verb that the word is a form of. One outside the dictionary needs its ending."""
     if found := lemmas(word):
@@ -123,7 +136,6 @@ def verb_of(word: str) -> str | None:
     return stem if stem != word and len(stem) > 2 else None
 
 
-@functools.lru_cache(1 << 16)
 def inflect(lemma: str, tag: str) -> str:
     """`tag` is the Penn Treebank's, such as "VBN"."""
     import lemminflect
@@ -131,6 +143,7 @@ def inflect(lemma: str, tag: str) -> str:
     return str(lemminflect.getInflection(lemma, tag)[0])
 
 
+@cached_if_short
 def is_participle(word: str) -> bool:
     verb = verb_of(word)
     return bool(verb) and word != verb and (word.endswith("ed") or word == inflect(verb, "VBN"))

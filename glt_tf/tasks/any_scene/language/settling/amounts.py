@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from glt_tf.data.quantities import DATE, TIME
 from glt_tf.tasks.any_scene.language import lexicon
 from glt_tf.tasks.any_scene.language import tokens as t
 from glt_tf.tasks.any_scene.language.context import Context
@@ -24,14 +25,23 @@ def settle_numbers(tokens: Tokens) -> None:
             token.word = t.NUMBER
         if token.word != t.NUMBER:
             continue
+        if before.word == t.NUMBER and before.end == token.start:  # "1/2", or "5-10"
+            token.obstacle = f'"{before.text}" and "{token.text}" do not make one number.'
         if after.word == "or" and (order := lexicon.AFTER_NUMBER.get(tokens.at(index + 2).text)):
             text = f"or {tokens[index + 2].text}"
             del tokens[index + 1 : index + 3]
             before = Token(t.MORE_OF, token.start, token.start, text, order=(order[0], 1, order[2]))
             tokens.insert(index, before)
             after = tokens.at(index + 2)
-        elif order := lexicon.BEFORE_NUMBER.get(before.text.rpartition(" ")[2]):
+        elif order := _order_before(token, before, after):
             tokens[index - 1] = Token(t.MORE_OF, before.start, before.end, before.text, order=order)
+            if tokens.at(index - 2).word == "or" and tokens.at(index - 3).text in (
+                "on",
+                "at",
+                "in",
+            ):
+                tokens[index - 1].order = (order[0], 1, order[2])  # "on or before"
+                tokens[index - 3].word = tokens[index - 2].word = ""
         elif before.text == "between" and after.word == "and":
             tokens[index - 1] = Token(
                 t.MORE_OF, before.start, before.end, "between", order=(1, 1, 0)
@@ -44,7 +54,8 @@ def settle_numbers(tokens: Tokens) -> None:
             for x in tokens[max(index - 5, 0) : index]
         )
         if is_measured and tokens.at(tokens.index(token) + 1).word in t.STRANGERS[:2]:  # a unit
-            del tokens[tokens.index(token) + 1]
+            word = tokens.pop(tokens.index(token) + 1).text
+            token.unit, token.text = token.unit or word, f"{token.text} {word}"
             after = tokens.at(tokens.index(token) + 1)
         counted = after.word in t.IN_GROUP and not (after.determiner or token.columns)
         is_amount_of = tokens.at(tokens.index(token) + 2).word in t.KEYS  # "16 of memory"
@@ -58,6 +69,15 @@ def settle_numbers(tokens: Tokens) -> None:
             tokens.insert(
                 index, Token(t.MORE_OF, token.start, token.start, "=", order=lexicon.EQUAL)
             )
+    tokens[:] = [token for token in tokens if token.word]
+
+
+def _order_before(number: Token, before: Token, after: Token) -> lexicon.Order | None:
+    word = before.text.rpartition(" ")[2]
+    is_dated = any(column.unit in (DATE, TIME) for column in number.columns)
+    if is_dated and (before.text == "to" or (word == "from" and after.order == (0, 1, 1))):
+        return (0, 1, 1) if word == "to" else (1, 1, 0)
+    return lexicon.BEFORE_NUMBER.get(word) or (lexicon.BEFORE_DATE.get(word) if is_dated else None)
 
 
 def settle_keys(tokens: Tokens, context: Context) -> None:
@@ -107,16 +127,23 @@ def _give_measure(tokens: Tokens, index: int, context: Context) -> None:
     counts = after.word in (*t.IN_GROUP, t.COUNT, "number") and not after.determiner
     if counts or tokens.at(1).word == "number":
         return
-    numeric = [column for column in context.scene.columns.values() if column.numbers is not None]
-    if after.word == t.NUMBER and after.columns and tokens.at(index - 1) is not named:
-        token.columns = after.columns
+    numeric = context.measured
+    is_meant = named and (tokens.at(index - 1) is named or named.columns[0] in after.columns)
+    if after.word == t.NUMBER and after.columns and not is_meant:
+        token.columns = _by_use(after.columns, tokens, index)
+        if len(set(after.columns)) > 1:
+            token.doubt = f'Took "{after.text}" to be about the key "{token.columns[0].name}".'
     elif named and (named.word == t.MEASURE or named.lacking):
         token.columns, token.lacking = named.columns, named.lacking
+    elif named and is_meant and after.word == t.NUMBER:
+        token.columns, token.lacking = named.columns, f"{named.columns[0].name} as numbers or dates"
     elif after.word == t.NUMBER:
         if tokens.at(0).word == "is there" and tokens[-1] is after and index < 3:
             return
         if token.order == lexicon.EQUAL:
-            numeric = [c for c in numeric if after.number in np.asarray(c.numbers)] or numeric
+            numeric = [
+                c for c in numeric if after.number in np.asarray(c.numbers).tolist()
+            ] or numeric
         if after.label:  # "6 meters" is no weight.
             numeric = [column for column in numeric if column.name.lower() not in _SCALE_KEYS]
         token.columns = _by_use(numeric, tokens, index) if numeric else ()

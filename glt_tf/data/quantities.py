@@ -1,0 +1,177 @@
+"""Reads a column's values as exact numbers, amounts of a unit, dates or times."""
+
+import dataclasses
+import datetime
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
+
+from glt_tf.data import dates, units
+from glt_tf.data.units import Number
+from glt_tf.data.values import MAX_LENGTH, Value
+
+DATE, TIME = "a date", "a time of day"  # the units of those, which count microseconds
+# The two ways to write: 1,200.5 with the month first, and 1.200,5 with the day first.
+POINT, COMMA = range(2)
+
+_AMOUNT = re.compile(
+    r"(?P<sign>[-+]?)(?:(?P<money>[A-Z]{0,2}[$\u00a3\u00a5\u20a9\u20ac\u20b9]|[A-Z]{3}) ?)?"
+    r"(?P<minus>-?)(?P<digits>[0-9,.]*[0-9](?:[ '\u2019][0-9]{3}(?:[,.][0-9]+)?)*)"
+    r"(?:[eE](?P<exponent>[-+]?[0-9]{1,2}))?"
+    r"(?P<scale>(?:[kKM]|bn| thousand| million| billion)(?![\w/]))?"
+    r" ?(?P<unit>\D*|\D+[23])"
+)
+_DIGITS = re.compile(r"([1-9]\d{0,2}((,\d\d)*,\d{3}|(,\d{3})+)|\d*)(\.\d+)?")
+_SWAPPED = str.maketrans(",.", ".,")
+_SCALES = {"k": 3, "thousand": 3, "m": 6, "million": 6, "b": 9, "bn": 9, "billion": 9}
+
+
+class Quantity(NamedTuple):
+    amount: Number
+    unit: str = ""
+    span: int = 0  # of a date or a time. See `dates.Moment`.
+    zone: int | None = None
+
+    @classmethod
+    def of(cls, moment: dates.Moment | None) -> "Quantity | None":
+        return moment and cls(moment.start, DATE if moment.has_date else TIME, *moment[1:3])
+
+
+Ways = tuple[Quantity | None, Quantity | None]  # what a value is, by `POINT` and by `COMMA`
+
+
+def read_ways(value: Value) -> Ways:
+    """ "1,200" and "03/04/2031" are one thing in each way, and "1,5" is nothing in the first."""
+    found = None
+    if isinstance(value, str):
+        if not any(map(str.isdigit, value)):
+            return None, None
+        one, other = map(Quantity.of, dates.read_moments(value))
+        return (one, other) if one or other else _amounts(value)
+    if isinstance(value, datetime.date | datetime.time):
+        found = Quantity.of(dates.Moment.of(value))
+    elif isinstance(value, datetime.timedelta):
+        found = Quantity(Fraction(value // dates.MICROSECOND, 10**6), units.DURATION)
+    elif isinstance(value, float | Decimal):
+        exact = Decimal(str(value))
+        if exact.is_finite() and abs(exact.adjusted()) < MAX_LENGTH:
+            found = Quantity(Fraction(exact))
+    elif value is not None and not isinstance(value, bool):
+        found = Quantity(value)
+    return found, found
+
+
+def _amounts(text: str) -> Ways:
+    text = re.sub(r"^\((.*)\)$", r"-\1", text.replace("\u2212", "-"))  # as accountants write a debt
+    if not (found := _AMOUNT.fullmatch(text)):
+        return None, None
+    money = units.meanings(found["money"])[0] if found["money"] else ""
+    if money and money not in units.CURRENCIES:
+        return None, None
+    scale, rest = (found["scale"] or "").strip(), found["unit"]
+    if money and rest in ("m", "B"):  # Without money, these are metres and bytes.
+        scale, rest = rest, ""
+    elif scale == "K" and not money and re.match(r"\d{4}", found["digits"]):
+        scale, rest = "", "K"  # a lamp's 2700K
+    unit = f"{money} {units.meanings(rest)[0]}".strip()
+    factor = Fraction(10) ** (int(found["exponent"] or 0) + _SCALES.get(scale.lower(), 0))
+    factor *= -1 if "-" in (found["sign"], found["minus"]) else 1
+    digits = re.sub("[ '\u2019]", "", found["digits"])
+
+    def read(digits: str) -> Quantity | None:
+        is_valid = _DIGITS.fullmatch(digits)
+        return Quantity(Fraction(digits.replace(",", "")) * factor, unit) if is_valid else None
+
+    return read(digits), read(digits.translate(_SWAPPED))
+
+
+@dataclasses.dataclass(frozen=True)
+class Quantities:
+    """A column whose values have an order.
+
+    Attributes:
+        items: Each row's, or None where its value is missing or is no quantity.
+        way: `POINT` or `COMMA`, if the column settles which way it is written.
+        rival: The other reading, if the column leaves one open.
+    """
+
+    items: Sequence[Quantity | None]
+    way: int | None = None
+    rival: "Quantities | None" = None
+
+    @cached_property
+    def units(self) -> list[str]:
+        return list(dict.fromkeys(item.unit for item in self.items if item))
+
+    def amounts(self, unit: str, is_local: bool = False) -> list[Number | None]:
+        """None where a row cannot be put in that unit. Unless `is_local`, times are in UTC."""
+        zones = {item.zone for item in self.items if item} - {None}
+        usual = (zones.pop() or 0) if len(zones) == 1 else 0  # for a row that has none
+
+        def amount(item: Quantity) -> Number | None:
+            shift = 0 if is_local or not item.span else usual if item.zone is None else item.zone
+            return units.convert(item.amount - shift, item.unit, unit)
+
+        return [item and amount(item) for item in self.items]
+
+
+def read_quantities(key: str, values: Sequence[Value]) -> Quantities | None:
+    """None unless most of the known values are quantities.
+
+    A value that can be read in two ways is read as the others are. A bare number has the unit
+    that the key names, or else the only unit of the column.
+    """
+    ways = list(map(read_ways, values))
+    if 2 * sum(map(any, ways)) <= sum(value is not None for value in values):
+        return None
+    ways = _with_periods(values, ways)
+    shown = {own.index(None) ^ 1 for own in ways if own.count(None) == 1}
+    way = min(shown) if len(shown) == 1 else None
+    first = Quantities(_reading(key, ways, way or POINT), way)
+    if first.units[1:] and not _are_measures(first.units):
+        return None
+    if way is None and (shown or _is_open(ways)):
+        other = Quantities(_reading(key, ways, COMMA))
+        return dataclasses.replace(first, rival=other if other.items != first.items else None)
+    return first
+
+
+def _with_periods(values: Sequence[Value], ways: list[Ways]) -> list[Ways]:
+    """Among dates, or all together, "06.2031" is a month."""
+    result = list(ways)
+    for row, (value, (item, _)) in enumerate(zip(values, ways, strict=True)):
+        if item and item.unit != DATE:
+            is_month = isinstance(value, str) and "." in value
+            if not (month := Quantity.of(dates.read_period(str(value)) if is_month else None)):
+                return ways
+            result[row] = month, month
+    return result
+
+
+def _reading(key: str, ways: Sequence[Ways], way: int) -> list[Quantity | None]:
+    items = [own[way] or own[1 - way] for own in ways]
+    written = {item.unit for item in items if item} - {"", DATE, TIME}
+    unit = units.unit_in_key(key) or (written.pop() if len(written) == 1 else "")
+    return [x._replace(unit=unit) if unit and x and not x.unit else x for x in items]
+
+
+def _are_measures(found: Sequence[str]) -> bool:
+    """Not so for addresses, such as "4 Oak Road", or for seats, such as "12A" and "14C"."""
+    if "ampere" in found or "byte" in found:
+        return all(units.convert(1, unit, found[0]) is not None for unit in found)
+    known = [x for x in found if x in ("", DATE, TIME) or units.is_unit(x.split()[0])]
+    return 2 * len(known) > len(found)
+
+
+def _is_open(ways: Sequence[Ways]) -> bool:
+    """Whether to doubt `POINT` where no value shows the way: for dates, and 1.200 beside 950."""
+    pairs = [(one, other) for one, other in ways if one and other]
+    has_hundreds = any(one == other and 100 <= abs(one.amount) < 1000 for one, other in pairs)
+    return any(
+        one != other
+        and (one.unit == DATE or (has_hundreds and abs(one.amount) < abs(other.amount)))
+        for one, other in pairs
+    )
