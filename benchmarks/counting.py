@@ -11,6 +11,7 @@ from absl import flags
 import glt_tf
 from glt_tf.commands import running
 from glt_tf.commands.options import define_detector_flag, require
+from glt_tf.data.objects import Objects
 from object_detection.annotations.splits import Annotations
 
 FLAGS = flags.FlagValues()
@@ -25,7 +26,8 @@ def main() -> None:
     model = glt_tf.load("any_scene", detector=FLAGS.detector)
     pictures = annotations.read(annotations.held_out("val"))
     scenes = [model.objects(item.path) for item in pictures]
-    print(f"{sum(bool(scene.warnings) for scene in scenes)} of {len(scenes)} pictures flagged")
+    flagged = sum(bool(scene.warnings) for scene in scenes if isinstance(scene, Objects))
+    print(f"{flagged} of {len(scenes)} pictures flagged")
     for name, _, words in (pair.partition(":") for pair in FLAGS.words):
         questions = [f"How many {words or name} are there?"] * len(scenes)
         answers = model.answer(questions, scenes, trees=False)

@@ -38,7 +38,7 @@ def report(questions: str, model: str, declined: Sequence[object]) -> None:
 
 
 def main() -> None:
-    chooser, rows = Chooser(Clevr()), read(Path(__file__).with_name("unanswerable.jsonl"))
+    chooser, rows = Chooser(), read(Path(__file__).with_name("unanswerable.jsonl"))
     scene = Clevr.open_source(EXAMPLES / "scenes.json", None).objects(0)
     kitchen = json.loads((EXAMPLES / "kitchen.json").read_text("utf-8"))
     cases = {
@@ -51,7 +51,7 @@ def main() -> None:
         texts = [row["question"] for row in rows if row["about"] == name]
         for model in models:
             chosen = (
-                chooser.answerer_for(x, scene) if model == "ask" else chooser.open(model)
+                chooser.for_question(Clevr(), x, scene) if model == "ask" else chooser.open(model)
                 for x in texts
             )
             answers = [own.answer([x], about)[0] for own, x in zip(chosen, texts, strict=True)]

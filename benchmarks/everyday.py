@@ -19,6 +19,7 @@ from glt_tf.commands import running
 from glt_tf.commands.options import require
 from glt_tf.data.formats.records import read_records
 from glt_tf.data.objects import Objects
+from glt_tf.data.request import Story
 from glt_tf.tasks.clevr.task import Clevr
 
 FLAGS = flags.FlagValues()
@@ -27,7 +28,7 @@ flags.DEFINE_string("scenes", None, "CLEVR's scene graphs.", FLAGS)
 flags.DEFINE_multi_string("images", [], "A folder with some of the pictures.", FLAGS)
 
 
-def read_rows(chooser: Chooser) -> Iterator[tuple[str, Objects, str | None, list[Any]]]:
+def read_rows(chooser: Chooser) -> Iterator[tuple[str, Objects | Story, str | None, list[Any]]]:
     """Each question, its objects, its reply, and what is accepted."""
     if FLAGS.scenes:
         source = Clevr.open_source(FLAGS.scenes, None)
@@ -43,10 +44,10 @@ def read_rows(chooser: Chooser) -> Iterator[tuple[str, Objects, str | None, list
 
 def main() -> None:
     require(FLAGS, "questions")
-    chooser, outcomes = Chooser(Clevr()), collections.defaultdict(list)
+    chooser, outcomes = Chooser(), collections.defaultdict(list)
     for text, scene, reply, accepted in read_rows(chooser):
         models = {name: chooser.open(name) for name in ("clevr_humans", "any_scene")}
-        for name, model in (models | {"ask": chooser.answerer_for(text, scene)}).items():
+        for name, model in (models | {"ask": chooser.for_question(Clevr(), text, scene)}).items():
             found = model.answer(text, scene, reply, trees=False, ask_back=not FLAGS.scenes)
             is_right = ("<declined>" if found.declined else found.answer) in accepted
             outcomes[name].append((is_right, (found.confidence or 0) > 0.9))

@@ -14,6 +14,7 @@ from PIL import Image, ImageDraw, ImageOps
 import glt_tf
 from glt_tf.commands import running
 from glt_tf.commands.options import define_detector_flag, require
+from glt_tf.data.objects import Objects
 from glt_tf.data.picture_folder import ImageFolder
 
 FLAGS = flags.FlagValues()
@@ -74,7 +75,9 @@ def main() -> None:
     def answers(change: Callable[[Image.Image], Image.Image]) -> tuple[list[str | None], int]:
         scenes = {x: model.objects(change(Image.open(x).convert("RGB"))) for x in set(paths)}
         found = model.answer([row.text for row in rows], [scenes[x] for x in paths], trees=False)
-        return [each.answer for each in found], sum(bool(x.warnings) for x in scenes.values())
+        return [each.answer for each in found], sum(
+            bool(x.warnings) for x in scenes.values() if isinstance(x, Objects)
+        )
 
     plain, flagged = answers(lambda image: image)
     print(f"As they are: {flagged} of {len(set(paths))} pictures flagged")

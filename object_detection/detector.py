@@ -9,7 +9,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from glt_tf.answering.detected import as_objects
 from glt_tf.core import runtime
 from glt_tf.core.detection import BUNDLED_DETECTOR, BUNDLED_DETECTORS, GLOSSARY_FILE
 from glt_tf.core.errors import InputError
@@ -17,11 +16,10 @@ from glt_tf.core.files import atomic_path, note_inputs, write_json
 from glt_tf.core.reading import parse_json
 from glt_tf.data import objects
 from glt_tf.data.detections import BOX_SIZE, Detections
-from glt_tf.data.objects import Objects
+from glt_tf.data.objects import SCENE_GRAPH_SIZE
 from glt_tf.data.pictures import Picture, read_picture
 from glt_tf.data.task import TASKS, task_of_kind
 from glt_tf.models.saved import BUNDLED, FORMAT_VERSION, read_versioned
-from object_detection.clevr import SCENE_GRAPH_SIZE
 
 DESCRIPTION_FILE, GRAPH_FILE = "detector.json", "detector.pb"
 INPUT = "image"
@@ -40,11 +38,6 @@ class Found(NamedTuple):
     def above(cls, min_score: float, candidates: Mapping[str, Any]) -> "Found":
         kept = candidates["scores"] >= min_score
         return cls(*(candidates[name][kept] for name in cls._fields))
-
-    def objects(self, kind: str) -> Objects:
-        """For a model of `kind`: `objects.SCENE_GRAPH` or `objects.REGION_FEATURES`."""
-        vectors = self.scene_graph if kind == objects.SCENE_GRAPH else self.region_features
-        return as_objects(vectors, self.boxes, kind)
 
 
 class Detector:

@@ -11,7 +11,6 @@ from typing import Any
 import filelock
 import tqdm
 
-from glt_tf.answering.detected import as_record
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import announce_space, atomic_text, json_list, reading_own_output
 from glt_tf.core.reading import format_of, open_text
@@ -63,7 +62,7 @@ def _scenes(
 ) -> Iterator[dict[str, Any]]:
     for file in files:
         try:
-            record = as_record(detector.see(file))
+            record = detector.see(file).as_record()
         except InputError as error:
             _log.warning("%s", error)
             continue

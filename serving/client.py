@@ -6,20 +6,17 @@
 With --question in place of --questions it works as glt_tf.ask does, and may ask back.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from absl import flags
 
-from glt_tf.answering.rows import SceneLike
+from glt_tf.answering.choosing import Chooser
 from glt_tf.commands import running
 from glt_tf.commands.conversation import converse
 from glt_tf.commands.inputs import (
     about_chosen_scene,
-    chosen_scene,
-    kind_without_objects,
-    open_objects,
-    read_any,
+    open_source,
 )
 from glt_tf.commands.options import (
     define_batch_flags,
@@ -28,23 +25,21 @@ from glt_tf.commands.options import (
     given,
     require,
 )
-from glt_tf.core.answer import Answer
+from glt_tf.commands.plugins import define_plugins_flag
 from glt_tf.core.errors import InputError
 from glt_tf.core.progress import with_progress
 from glt_tf.core.reading import require_file
-from glt_tf.data.objects import LABELLED, SCENE_GRAPH, STORY
-from glt_tf.data.sources import ObjectSource
-from glt_tf.data.task import TASKS, task_of_kind
+from glt_tf.data.question import Question
 from serving import Client, Code, ServingError, Tls
 from serving.output import write_answers
 
-_SOURCES = ("scenes", "features", "images")
 FLAGS = flags.FlagValues()
 flags.DEFINE_string(
     "target", "localhost:8500", "HOST:PORT for gRPC, or http(s)://HOST:PORT for REST.", FLAGS
 )
 flags.DEFINE_string("model_name", "default", "The name that the server gives the model.", FLAGS)
 flags.DEFINE_integer("model_version", None, "By default the latest.", 0, 2**63 - 1, FLAGS)
+define_plugins_flag(FLAGS)
 define_source_flags(FLAGS)
 define_batch_flags(FLAGS)
 define_dialogue_flags(FLAGS)
@@ -72,8 +67,12 @@ def main() -> None:
     options = {n: FLAGS[n].value for n in ("batch_size", "in_flight", "timeout", "retries")}
     options["tls"] = Tls(*files) if FLAGS.tls or any(files) else None
     with Client(FLAGS.target, FLAGS.model_name, version=FLAGS.model_version, **options) as client:
+        chooser = Chooser(FLAGS.model_name, opened={FLAGS.model_name: client})
         try:
-            (_converse if one_by_one else _answer_file)(client)
+            if one_by_one:
+                converse(FLAGS, chooser)
+            else:
+                _answer_file(client)
         except ServingError as error:
             raise InputError(str(error)) if error.code == Code.NOT_FOUND else error from None
 
@@ -85,44 +84,20 @@ def _check_files() -> None:
 
 
 def _answer_file(client: Client) -> None:
-    questions, output = Path(FLAGS.questions).expanduser(), Path(FLAGS.output).expanduser()
-    kind = None if given(FLAGS, "image", *_SOURCES) else kind_without_objects(questions)
-    source = None if kind else _open_objects(client)
-    if kind and kind != client.object_kind:
-        raise InputError(f"{questions}: is not what the served model takes")
-    scene_kind = LABELLED if source and source.kind == LABELLED else SCENE_GRAPH
+    source = open_source(FLAGS, client)
+
+    def read(path: Path) -> Iterator[Question]:
+        rows = client.task.read_questions(path)
+        return about_chosen_scene(FLAGS, rows) if source else rows
+
     write_answers(
-        questions,
-        output,
+        Path(FLAGS.questions).expanduser(),
+        Path(FLAGS.output).expanduser(),
         lambda rows: with_progress(client.answer_rows(rows, source), FLAGS.resume),
         FLAGS.resume,
-        lambda path: about_chosen_scene(FLAGS, read_any(path, kind or scene_kind)),
+        read,
         FLAGS.guess,
     )
-
-
-def _open_objects(client: Client) -> ObjectSource:
-    kind = LABELLED if client.object_kind == LABELLED else SCENE_GRAPH
-    return open_objects(FLAGS, client.open_images, TASKS[task_of_kind(kind)]())
-
-
-def _converse(client: Client) -> None:
-    if len(given(FLAGS, "story", "image", *_SOURCES)) > 1:
-        raise InputError("give only one of --story, --image, --scenes, --features and --images")
-    if bool(FLAGS.story) != (client.object_kind == STORY):
-        raise InputError(f"the served model {'takes no' if FLAGS.story else 'needs a'} --story")
-    about: SceneLike = Path(FLAGS.story) if FLAGS.story else client.objects(FLAGS.image)
-    if given(FLAGS, *_SOURCES):
-        source = _open_objects(client)
-        about = source.objects(chosen_scene(FLAGS))
-    elif FLAGS.image and FLAGS.glossary:
-        about = _open_objects(client).objects(chosen_scene(FLAGS))
-
-    def ask(question: str, replies: Sequence[str]) -> Answer:
-        feedback = replies[-1] if FLAGS.story and replies else replies or None
-        return client.answer(question, about, feedback, ask_back=FLAGS.ask_back)
-
-    converse(ask, lambda *_: "", FLAGS.question, FLAGS.feedback, FLAGS.json, "Ask a question.")
 
 
 if __name__ == "__main__":

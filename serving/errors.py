@@ -2,7 +2,7 @@
 
 import enum
 
-from glt_tf.core.errors import FailedError
+from glt_tf.core.errors import FailedError, InputError
 
 
 class Code(enum.Enum):
@@ -33,6 +33,10 @@ class ServingError(FailedError):
 
     def __reduce__(self) -> tuple:
         return ServingError, (self.code, str(self))
+
+
+class RowTooLargeError(ServingError, InputError):
+    """The server refuses one row for its size. The other rows can still be answered."""
 
 
 def invalid(message: str) -> ServingError:

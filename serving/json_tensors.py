@@ -7,8 +7,6 @@ import numpy as np
 
 from serving.errors import invalid
 
-Tensors = dict[str, np.ndarray]  # A string tensor is an array of `bytes` objects.
-
 
 def to_json(array: np.ndarray, binary: bool = False) -> Any:
     """Strings become text, unless they are `binary` or not UTF-8."""

@@ -1,158 +1,113 @@
-"""Answers questions with a trained model. `glt_tf.load` returns the `Answerer` defined here."""
+"""Answers questions with a model. `glt_tf.load` returns one, and `serving.Client` is one."""
 
 import dataclasses
-import functools
+import itertools
+import os
+import pkgutil
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, overload
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
-from scipy import special
 
-from glt_tf.answering.detected import as_scene, tempered
-from glt_tf.answering.prober import LocalProber, answer_from, encode_probe, focus_like
-from glt_tf.answering.rows import (
-    Row,
-    SceneLike,
-    as_objects,
-    as_replies,
-    as_text,
-    is_single,
-    join_rows,
-    one_each,
-    pair_up,
-    peek,
-    with_places,
-)
-from glt_tf.core import runtime
-from glt_tf.core.answer import Answer, withheld
+from glt_tf.answering.codec import SceneCodec
+from glt_tf.answering.lists import Feedback, is_single, one_request, several_requests
+from glt_tf.answering.local import LocalRunner
+from glt_tf.answering.responding import Job, as_answer
+from glt_tf.core.answer import Answer, without_guess
 from glt_tf.core.detection import BUNDLED_DETECTOR, Detector, open_detector
 from glt_tf.core.errors import InputError
-from glt_tf.data.batch import Batch
-from glt_tf.data.doubts import warned
-from glt_tf.data.objects import Objects, stack
+from glt_tf.core.iterables import cut
+from glt_tf.data import objects
+from glt_tf.data.codec import Codec
+from glt_tf.data.detections import Detections
+from glt_tf.data.objects import Objects
 from glt_tf.data.picture_folder import ImageSource
-from glt_tf.data.pictures import Picture, read_image, read_picture
 from glt_tf.data.question import Question
+from glt_tf.data.request import InSource, Request, Story
+from glt_tf.data.runner import TRACE_SIGNATURE, Runner
+from glt_tf.data.scope import Scope
 from glt_tf.data.sources import ObjectSource
-from glt_tf.data.tokenizer import Encoded, pad_tokens
-from glt_tf.explain.page import Explanation
-from glt_tf.explain.tree import question_tree
+from glt_tf.data.task import TASKS, Task, task_for, task_of_kind
+from glt_tf.explain.attention import StoryExplanation
+from glt_tf.explain.page import Explanation, explanation_of
 from glt_tf.models import saved
 from glt_tf.models.config import check_backend
 
 if TYPE_CHECKING:
-    from glt_tf.models.backends import Backend
-    from glt_tf.models.glt import GLT
-
-SceneOrPicture = SceneLike | Picture
-Feedback = str | Sequence[str] | None
-
-BATCH_SIZE = 512
-_TREE_CELLS = 1 << 15  # The most rows x sentences x words^2 in a batch with trees.
-
-_EAGER_TREES = 3  # batches. Tracing takes about as long as these do without it.
-
-
-class Prepared(NamedTuple):
-    text: str
-    encoded: Encoded
-    scene: Objects
-    focus: Sequence[int] | None = None  # see `Chart`
+    import keras
 
 
 class Answerer:
-    """A model for scenes or arithmetic. Its weights, and TensorFlow, are loaded when first needed.
+    """A model that answers questions about scenes, pictures, stories or nothing.
 
     Args:
-        name_or_dir: A run folder, or a bundled model's name.
+        model: A bundled model's name, a run folder, a .keras file, or a `Runner`. The weights, and
+            TensorFlow, are loaded when first needed.
         backend: What answers when no trees are wanted: "auto", "kernel", "xla" or "graph".
-        detector: What finds the objects in pictures: a folder, or the bundled one's name.
+        detector: What finds the objects in pictures: a folder, or a bundled detector's name.
+
+    Example:
+        model = glt_tf.load("any_scene")
+        model.answer("What color is the mug?", {"objects": [{"name": "mug", "color": "red"}]})
     """
+
+    _window = 1024  # See `Job`.
+    _pool: Executor | None = None
 
     def __init__(
         self,
-        name_or_dir: str | Path = "clevr",
+        model: str | Path | Runner = "clevr",
         backend: str = "auto",
         detector: str | Path = BUNDLED_DETECTOR,
     ) -> None:
         check_backend(backend)
-        self.folder = saved.find_model(name_or_dir)
-        self.spec = saved.ModelSpec.read(self.folder)
-        if self.spec.reads_stories:
-            raise InputError(f"{name_or_dir}: is a model for stories, and needs one")
-        self.has_trees = self.explains = self.spec.has_trees
-        self.asks_back = getattr(self.spec.config, "asks_back", False)  # unless told otherwise
-        self._backend_name, self._detector_name = backend, detector
-        self._trees_made = 0
+        self.runner = _open(model, backend) if isinstance(model, str | os.PathLike) else model
+        self._detector_name = detector
+
+    @property
+    def scope(self) -> Scope:
+        """What the model was trained on."""
+        return self.runner.scope
 
     @cached_property
-    def model(self) -> "GLT":
-        """The Keras model."""
-        return saved.load_model(self.spec, self.folder)
+    def task(self) -> Task:
+        return task_for(self.scope)
 
     @cached_property
-    def backend(self) -> "Backend":
-        model = self.model
-        from glt_tf.models.backends import make_backend
+    def codec(self) -> Codec:
+        return self.task.codec(self.runner) or SceneCodec(self.runner, self.task)
 
-        return make_backend(model, self._backend_name)
+    @property
+    def has_trees(self) -> bool:
+        """Whether answers can come with their reasoning: a tree, or the weights on a story."""
+        return TRACE_SIGNATURE in self.runner.signatures
+
+    @property
+    def model(self) -> "keras.Model":
+        """The Keras model, which has `save` and `export`."""
+        return self._local.model
+
+    @property
+    def spec(self) -> saved.ModelSpec:
+        """The model's configuration and vocabulary."""
+        return self._local.spec
 
     @cached_property
     def detector(self) -> Detector:
-        detector = open_detector(self._detector_name, self.spec.object_kind)
-        self.spec.check_objects(detector.size(self.spec.object_kind), detector.folder)
+        kind = self.scope.object_kind
+        detector = open_detector(self._detector_name, kind)
+        if kind != objects.LABELLED:
+            self.task.check_objects(self.scope, detector.size(kind), detector.folder)
         return detector
 
-    @cached_property
-    def _explain(self) -> Any:
-        import tensorflow as tf
-
-        specs = self.model.input_specs()
-        return tf.function(self.model.explain, [*specs, specs[0]], autograph=False)
-
-    @cached_property
-    def _prober(self) -> LocalProber:
-        if not (self.has_trees and self.spec.object_size):
-            raise InputError(f"{self.folder.name}: only a GLT with objects can ask back")
-        return LocalProber(self.model, self.spec.vocabulary)
-
-    def objects(self, scene: SceneOrPicture) -> Objects:
-        """A scene as the model sees it. Several questions about one picture can share this."""
-        if isinstance(scene, Picture):
-            kind = self.spec.object_kind
-            return as_scene(self.detector.see(scene, kind), kind)
-        return as_objects(scene, self.spec.task)
-
-    def check_question(self, text: str) -> None:
-        """Raises `InputError` if it is empty or too long."""
-        self.spec.vocabulary.encode(text)
-
-    def open_images(self, folder: str | Path) -> ImageSource:
-        """A folder of pictures for `answer_rows`."""
-        kind = self.spec.object_kind
-        return ImageSource(Path(folder), self.objects, kind, self.detector.size(kind))
-
-    def explain(
-        self,
-        question: str,
-        scene: SceneOrPicture = None,
-        feedback: Feedback = None,
-        *,
-        ask_back: bool | None = None,
-    ) -> Explanation:
-        """The answer with its reasoning, to save as HTML or SVG or to show in a notebook."""
-        picture = read_picture(scene) if isinstance(scene, Picture) else None
-        objects = self.objects(scene if picture is None else picture)
-        answer = self.answer(as_text(question), objects, feedback, ask_back=ask_back)
-        return Explanation.of(question, answer, objects, picture)
-
     @overload
-    def answer(  # type: ignore[overload-overlap]  # A str is a Sequence[str] too.
+    def answer(  # type: ignore[overload-overlap]  # A str is an iterable of str too.
         self,
         question: str,
-        scene: SceneOrPicture = None,
+        scene: object = None,
         feedback: Feedback = None,
         *,
         trees: bool = True,
@@ -162,8 +117,8 @@ class Answerer:
     @overload
     def answer(
         self,
-        question: Sequence[str],
-        scene: SceneOrPicture | Sequence[SceneOrPicture] = None,
+        question: Iterable[str],
+        scene: object = None,
         feedback: Feedback | Sequence[Feedback] = None,
         *,
         trees: bool = True,
@@ -172,180 +127,195 @@ class Answerer:
 
     def answer(
         self,
-        question: str | Sequence[str],
-        scene: SceneOrPicture | Sequence[SceneOrPicture] = None,
-        feedback: Any = None,
+        question: str | Iterable[str],
+        scene: object = None,
+        feedback: Feedback | Sequence[Feedback] = None,
         *,
         trees: bool = True,
         ask_back: bool | None = None,
     ) -> Answer | list[Answer]:
         """Answers one question, or a list of them.
 
-        One faulty question raises `InputError`. In a list it gets an `Answer` with an `error`.
-        A question that is `declined` has no answer.
-
         Args:
-            question: The text, or a list of texts.
-            scene: A scene in its JSON form, an `Objects`, or a picture: a file's name, a Pillow
-                image or an array. For a list of questions, one for all or a list of as many.
-                Arithmetic has none.
+            question: The text, a list of texts, or a DataFrame with a column "question".
+            scene: What it is about. A scene is its JSON form, a DataFrame, a NetworkX graph or an
+                `Objects`. A picture is a file's name, a Pillow image or a uint8 array. A story is
+                its text or a `Path`. Arithmetic has none. For a list of questions, give one for
+                all or a list of as many.
             feedback: The reply to the model's `clarification`, or a list of replies to several in
                 turn. For a list of questions, as `scene`.
-            trees: Whether to find each question's tree. Large batches are much faster without.
+            trees: Whether to find the reasoning, where the model can show it. Large batches are
+                much faster without.
             ask_back: Whether the response may be a `clarification` or a `missing` phrase. By
-                default it may if the model `asks_back`, or if there is `feedback`.
+                default it may if the model was trained to ask, or if there is `feedback`.
+
+        Returns:
+            An `Answer`, or a list of them. A question that is `declined` has no answer.
+
+        Raises:
+            InputError: For one faulty question. In a list it gets an `Answer` with an `error`.
+
+        Example:
+            model = glt_tf.load("clevr_humans")
+            picture = "examples/images/scene_0.png"
+            model.answer("What color is the cube?", picture).clarification
+            model.answer("What color is the cube?", picture, "the small one").answer
         """
-        if is_single(question):
-            rows: list[Prepared | Answer] = [self._prepare(question, scene)]
-            replies = [as_replies(feedback)]
-        else:
-            rows = list(self._prepare_all(pair_up(question, scene, self.objects)))
-            replies = one_each(feedback, len(rows), "replies")
-        answers = self._run(rows, trees)
-        if (self.asks_back or any(replies)) if ask_back is None else ask_back:
-            answers = list(map(functools.partial(self._clarify, trees), rows, answers, replies))
-        return withheld(answers[0]) if is_single(question) else list(map(withheld, answers))
+        if not is_single(question):
+            requests = several_requests(question, scene, feedback, self.task)
+            return self._answer_all(requests, trees, ask_back)
+        (outcome,) = self._job(trees, ask_back).outcomes([one_request(question, scene, feedback)])
+        if isinstance(outcome, Exception):
+            raise outcome
+        if outcome.error:
+            raise InputError(outcome.error)
+        return without_guess(outcome)
+
+    def explain(
+        self,
+        question: str,
+        scene: object = None,
+        feedback: Feedback = None,
+        *,
+        ask_back: bool | None = None,
+    ) -> Explanation | StoryExplanation:
+        """Answers one question, with the arguments of `answer`, and draws the reasoning.
+
+        Returns:
+            What a notebook shows inline. Its `save` writes a page, or for a scene an .svg figure.
+
+        Example:
+            model.explain("Is there a cube?", "examples/images/scene_0.png").save("why.html")
+        """
+        if not is_single(question):
+            raise InputError(f"a question must be text, not {type(question).__name__}")
+        picture = None
+        if self._is_picture(scene):
+            from glt_tf.data.pictures import read_picture
+
+            scene = picture = read_picture(scene)  # type: ignore[arg-type]
+        about = self.objects(scene)
+        answer = self.answer(question, about, feedback, ask_back=ask_back)
+        return explanation_of(question, answer, about, picture)
+
+    def objects(self, scene: object) -> Objects | Story:
+        """Reads a scene, a picture or a story once, for several questions to share.
+
+        Args:
+            scene: As for `answer`.
+
+        Returns:
+            What `answer` takes in its place.
+
+        Example:
+            scene = model.objects("examples/images/scene_0.png")
+            [scene.label(index) for index in range(scene.count)]
+        """
+        if isinstance(scene, InSource):
+            scene = scene.source.objects(scene.image_index, scene.image_filename)
+        elif self._is_picture(scene):
+            seen = self._see(scene)
+            kind = objects.LABELLED if seen.has_classes else objects.SCENE_GRAPH
+            scene = TASKS[task_of_kind(kind)]().read_detections(seen)
+        return self.codec.read(scene)
+
+    def respond(
+        self, requests: Iterable[Request], *, trees: bool = False, ask_back: bool | None = None
+    ) -> Iterator[Answer]:
+        """Answers any number of requests, in order and in flat memory. `answer` is built on it.
+
+        Args:
+            requests: Each is a question with its scene and replies.
+            trees: As for `answer`.
+            ask_back: As for `answer`.
+
+        Returns:
+            One answer for each request. A faulty one has an `error`, and a declined one keeps the
+            model's best guess beside the reason.
+
+        Example:
+            requests = (glt_tf.Request(line, scene) for line in open("questions.txt"))
+            for answer in model.respond(requests):
+                print(answer.answer)
+        """
+        return map(as_answer, self._job(trees, ask_back).outcomes(requests))
+
+    def request_for(self, row: Question, source: ObjectSource | None) -> Request:
+        """A file's row as a request. `source` has its scene, unless it holds its own."""
+        about = self.codec.about(row)
+        if about is None and source:
+            about = InSource(source, row.image_index, row.image_filename)
+        return Request(row.text, about, (row.feedback,) if row.feedback else (), row.problem)
 
     def answer_rows(
-        self, questions: Iterable[Question], source: ObjectSource | None = None, trees: bool = False
+        self, rows: Iterable[Question], source: ObjectSource | None = None, trees: bool = False
     ) -> Iterator[tuple[Question, Answer]]:
-        """Answers a file's rows in order and in flat memory. It never asks back."""
-        for chunk, rows in self._chunks(questions, source):
-            yield from with_places(chunk, self._run(rows, trees))
+        """`respond` for a file's rows, whose errors name their places. It never asks back."""
+        if source:
+            self.task.check_objects(self.scope, source.size, source.path)
+        rows, ahead = itertools.tee(rows)
+        requests = (self.request_for(row, source) for row in ahead)
+        for answer, row in zip(self.respond(requests, trees=trees, ask_back=False), rows):  # noqa: B905
+            yield row, _with_place(row, answer)
 
     def dialogues(
-        self, questions: Iterable[Question], source: ObjectSource | None
+        self, rows: Iterable[Question], source: ObjectSource | None = None
     ) -> Iterator[tuple[Question, Answer, Answer]]:
-        """Each row, the model's first response, and its response after the row's reply."""
-        for chunk, rows in self._chunks(questions, source):
-            answers = with_places(chunk, self._run(rows, trees=False))
-            for row, (question, guess) in zip(rows, answers, strict=True):
-                first = final = self._clarify(False, row, guess, None)
-                if first.clarification and question.feedback:
-                    final = self._clarify(False, row, guess, question.feedback)
-                yield question, first, final
+        """Each of a file's rows, the model's first response, and that after the row's reply."""
+        if source:
+            self.task.check_objects(self.scope, source.size, source.path)
+        for chunk in cut(rows, self._window):
+            requests = [self.request_for(row, source) for row in chunk]
+            unreplied = (dataclasses.replace(request, replies=()) for request in requests)
+            firsts = list(self.respond(unreplied, ask_back=True))
+            again = [i for i, x in enumerate(firsts) if x.clarification and requests[i].replies]
+            answers = self.respond([requests[index] for index in again], ask_back=True)
+            finals = dict(zip(again, answers, strict=True))
+            for index, (row, first) in enumerate(zip(chunk, firsts, strict=True)):
+                yield row, first, _with_place(row, finals.get(index, first))
 
-    def responses(
-        self,
-        questions: Iterable[Question],
-        source: ObjectSource | None,
-        ask_back: bool | None,
-        trees: bool,
-    ) -> Iterator[tuple[Question, Answer, Answer]]:
-        """As `dialogues`, but by default it asks back only on a benchmark of that."""
-        head, everything = peek(questions, 100)
-        if any(question.expected for question in head) if ask_back is None else ask_back:
-            if trees:
-                raise InputError("--interpretability needs --noask_back")
-            return self.dialogues(everything, source)
-        return ((q, answer, answer) for q, answer in self.answer_rows(everything, source, trees))
+    def open_images(self, folder: str | Path) -> ImageSource:
+        """A folder of pictures, as the `source` of a file's rows. Each is detected once."""
+        self._require_detector()
+        kind, size = self.scope.object_kind, self.scope.object_size
+        return ImageSource(Path(folder), self.objects, kind, size)  # type: ignore[arg-type]
 
-    def card(self, question: Question, source: ObjectSource | None, note: str) -> str:
-        """A row's explanation, as a part of a page."""
-        image = question.image_index, question.image_filename
-        scene = source.objects(*image) if source else None
-        told = self.explain(question.text, scene, ask_back=False)
-        if isinstance(source, ImageSource):
-            told = dataclasses.replace(told, picture=read_image(source.folder.find(*image)))
-        return dataclasses.replace(told, notes=(note, *told.notes)).card()
+    def _answer_all(
+        self, requests: list[Request], trees: bool, ask_back: bool | None
+    ) -> list[Answer]:
+        return list(map(without_guess, self.respond(requests, trees=trees, ask_back=ask_back)))
 
-    def _chunks(
-        self, questions: Iterable[Question], source: ObjectSource | None
-    ) -> Iterator[tuple[list[Question], list[Prepared | Answer]]]:
-        self.spec.check_objects(*((source.size, source.path) if source else (0, "the scene file")))
-        for chunk, rows in join_rows(questions, source, BATCH_SIZE):
-            yield chunk, list(self._prepare_all(rows))
+    def _job(self, trees: bool, ask_back: bool | None) -> Job:
+        trees = trees and self.has_trees
+        return Job(self.codec, self.objects, trees, ask_back, self._window, self._pool)
 
-    def _clarify(
-        self, trees: bool, row: Prepared | Answer, guess: Answer, reply: Feedback
-    ) -> Answer:
-        if isinstance(row, Answer) or guess.error or guess.declined:
-            return guess
-        prober = functools.partial(self._prober, row.scene)
-        try:
-            answer, narrowed = self.spec.task.clarify(guess, row.text, as_replies(reply), prober)
-        except InputError as error:
-            return Answer(error=str(error))
-        answer = warned(answer, guess.warnings)
-        if not (trees and narrowed):
-            return answer
-        encoded, focus = encode_probe(self.spec.vocabulary, narrowed)
-        (again,) = self._answer_batch([row._replace(encoded=encoded, focus=focus)], trees)
-        return dataclasses.replace(answer, tree=again.tree)
+    def _is_picture(self, scene: object) -> bool:
+        is_image = hasattr(type(scene), "getexif")  # Pillow's, which need not be imported
+        is_picture = is_image or isinstance(scene, str | os.PathLike | np.ndarray)
+        return is_picture and self.codec.takes_pictures
 
-    def _prepare_all(self, rows: Iterable[Row | Answer]) -> Iterator[Prepared | Answer]:
-        for row in rows:
-            try:
-                yield row if isinstance(row, Answer) else self._prepare(*row)
-            except InputError as error:
-                yield Answer(error=str(error))
+    def _require_detector(self) -> None:
+        _ = self.detector
 
-    def _prepare(self, text: object, scene: Any) -> Prepared:
-        asked, found = as_text(text), self.objects(scene)
-        encoded, objects = self.spec.task.encode(self.spec.vocabulary, asked, found)
-        self.spec.check_objects(objects.size, "the scene")
-        return Prepared(asked, encoded, objects)
+    def _see(self, picture: object) -> Detections:
+        kind = self.scope.object_kind
+        return self.detector.see(picture, objects.SCENE_GRAPH if kind == objects.LABELLED else kind)
 
-    def _run(self, rows: Sequence[Prepared | Answer], trees: bool) -> list[Answer]:
-        """Replaces each prepared row by its answer."""
-        good, trees = [row for row in rows if not isinstance(row, Answer)], trees and self.has_trees
-        runtime.require_unforked()
-        task, scope = self.spec.task, self.spec.scope
-        doubted = [
-            guess if guess.error else task.doubt(guess, row.text, row.scene, scope)
-            for row, guess in zip(good, self._guess(good, trees), strict=True)
-        ]
-        answers = iter(tempered([(x.text, x.scene) for x in good], doubted, self._guess_again))
-        return [row if isinstance(row, Answer) else next(answers) for row in rows]
-
-    def _guess(self, rows: Sequence[Prepared], trees: bool) -> list[Answer]:
-        return [a for batch in _batches(rows, trees) for a in self._answer_batch(batch, trees)]
-
-    def _guess_again(self, rows: Sequence[Row]) -> list[Answer]:
-        """With trees while `backend` is unused, as that takes seconds to load."""
-        prepared = list(self._prepare_all(rows))
-        good = [row for row in prepared if not isinstance(row, Answer)]
-        guesses = iter(self._guess(good, self.has_trees and "backend" not in vars(self)))
-        return [row if isinstance(row, Answer) else next(guesses) for row in prepared]
-
-    def _trace(self, *inputs: np.ndarray) -> Any:
-        self._trees_made += 1
-        return (self.model.explain if self._trees_made <= _EAGER_TREES else self._explain)(*inputs)
-
-    def _answer_batch(self, rows: Sequence[Prepared], trees: bool) -> Iterator[Answer]:
-        _, questions, scenes, foci = zip(*rows, strict=True)
-        batch = Batch(pad_tokens([question.sentences for question in questions]), *stack(scenes))
-        vocabulary = self.spec.vocabulary
-        if trees:
-            focus = (
-                np.full_like(batch.tokens, -1) if None in foci else focus_like(batch.tokens, foci)
-            )
-            logits, trace = self._trace(*batch, focus)
-            splits, modules, denotations = map(np.asarray, trace)
-        else:
-            logits = self.backend.logits(batch)
-        with np.errstate(invalid="ignore"):
-            probabilities = special.softmax(np.asarray(logits), axis=1)
-        for row, question in enumerate(questions):
-            answer = answer_from(vocabulary, question, probabilities[row])
-            if trees and not answer.error:
-                words = [[vocabulary.words[t] for t in tokens] for tokens in question.sentences]
-                sets = denotations[row, ..., : scenes[row].count]
-                grounded, names = bool(scenes[row].size), self.model.config.module_names
-                tree = question_tree(words, splits[row], modules[row], sets, grounded, names)
-                answer = dataclasses.replace(answer, tree=tree)
-            yield answer
+    @property
+    def _local(self) -> LocalRunner:
+        if not isinstance(self.runner, LocalRunner):
+            raise AttributeError("a served model has no weights in this process")
+        return self.runner
 
 
-def _batches(rows: Sequence[Prepared], trees: bool) -> Iterator[Sequence[Prepared]]:
-    """Consecutive rows. Trees need every span of every padded sentence, so they get fewer."""
-    start = sentences = words = 0
-    for index, (_, question, *_) in enumerate(rows):
-        own_sentences, own_words = len(question.sentences), max(map(len, question.sentences))
-        sentences, words = max(sentences, own_sentences), max(words, own_words)
-        too_large = trees and (index - start + 1) * sentences * words**2 > _TREE_CELLS
-        if index > start and (too_large or index - start == BATCH_SIZE):
-            yield rows[start:index]
-            start, sentences, words = index, own_sentences, own_words
-    if rows:
-        yield rows[start:]
+def _open(name: str | Path, backend: str) -> Runner:
+    path = saved.find_model(name)
+    spec = saved.ModelSpec.read(path)
+    kind = pkgutil.resolve_name(spec.task.runner) if spec.task.runner else LocalRunner
+    return kind(spec, path, backend)
+
+
+def _with_place(row: Question, answer: Answer) -> Answer:
+    if not answer.error:
+        return answer
+    return dataclasses.replace(answer, error=f"{row.place}: {answer.error}")

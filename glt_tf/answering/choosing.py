@@ -1,7 +1,7 @@
-"""Gives each question to the bundled model that its task finds best for it."""
+"""Chooses the model for a question or a file of them, where the user has named none."""
 
-import copy
-import functools
+import dataclasses
+from collections.abc import Iterator
 from pathlib import Path
 
 from glt_tf.answering.answerer import Answerer
@@ -9,30 +9,73 @@ from glt_tf.answering.loading import open_model
 from glt_tf.core.answer import Answer
 from glt_tf.core.detection import BUNDLED_DETECTOR
 from glt_tf.core.errors import InputError
+from glt_tf.core.iterables import peek
 from glt_tf.data.objects import Objects
-from glt_tf.data.task import Task
+from glt_tf.data.question import Question
+from glt_tf.data.request import Story
+from glt_tf.data.task import About, Task, find_task
+
+_SAMPLE = 200  # questions that a file's model is chosen by
 
 
+@dataclasses.dataclass(frozen=True)
 class Chooser:
-    """What `ask` does when no model is named. `open` loads each model once, when it is needed."""
+    """The input picks a task, and the task picks one of its bundled models.
 
-    def __init__(self, task: Task, detector: str | Path = BUNDLED_DETECTOR) -> None:
-        self._task, self.detector = task, detector
-        self.open = functools.cache(lambda name: open_model(name, detector=detector))
+    Attributes:
+        model: If given, the choice is always this one.
+        backend, detector: See `Answerer`.
+        opened: The models so far. Choosers with the same backend and detector may share it.
+    """
 
-    def of(self, task: Task) -> "Chooser":
-        """For another task, with the same loaded models."""
-        other = copy.copy(self)
-        other._task = task
-        return other
+    model: str | None = None
+    backend: str = "auto"
+    detector: str | Path = BUNDLED_DETECTOR
+    opened: dict[str, Answerer] = dataclasses.field(default_factory=dict)
 
-    def answerer_for(self, question: str, scene: Objects) -> Answerer:
-        """Replies play no part, so a dialogue stays with one model."""
+    def open(self, name: str) -> Answerer:
+        if name not in self.opened:
+            self.opened.setdefault(name, open_model(name, self.backend, self.detector))
+        return self.opened[name]
+
+    def for_file(
+        self, path: Path, about: About, with_programs: bool = False
+    ) -> tuple[Answerer, Iterator[Question]]:
+        """One model for all of a file's rows, and the rows."""
+        if self.model:
+            answerer = self.open(self.model)
+            return answerer, answerer.task.read_questions(path, with_programs)
+        task = find_task(lambda task: task.recognises_file(path, self._with_detector(about)))
+        head, rows = peek(task.read_questions(path, with_programs), _SAMPLE)
+        return self.open(task.model_for_file(head)), rows
+
+    def for_input(self, question: str, about: About, scene: object = None) -> tuple[Task, Answerer]:
+        """The task of a `scene`, or of the flags in `about`, and a model that can read that."""
+        if self.model:
+            return self.open(self.model).task, self.open(self.model)
+        if scene is not None:
+            task = find_task(lambda task: task.recognises_scene(scene))
+        else:
+            about = self._with_detector(about)
+            task = find_task(lambda task: task.recognises_question(question, about))
+        return task, self.open(task.model_for_question([question]))
+
+    def for_question(self, task: Task, question: str, about: Objects | Story) -> Answerer:
+        """Once the input is read. Replies play no part, so a dialogue stays with one model."""
 
         def guess(name: str) -> Answer:
             try:
-                return self.open(name).answer(question, scene, ask_back=False)
+                return self.open(name).answer(question, about, ask_back=False)
             except InputError as error:
                 return Answer(error=str(error))
 
-        return self.open(self._task.choose_model(question, guess))
+        if self.model:
+            return self.open(self.model)
+        if isinstance(about, Story):
+            return self.open(task.model_for_question([*about, question]))
+        return self.open(task.choose_model(question, guess))
+
+    def _with_detector(self, about: About) -> About:
+        """For pictures, the detector decides the task."""
+        has_pictures = not about.keys().isdisjoint(("image", "images"))
+        return {**about, "detector": str(self.detector)} if has_pictures else about

@@ -5,6 +5,7 @@ python -m glt_tf.evaluate --questions=FILE_OR_DIR --scenes=FILE [--report=report
 
 from absl import flags
 
+from glt_tf.answering.choosing import Chooser
 from glt_tf.commands.gallery import Gallery
 from glt_tf.commands.inputs import open_inputs
 from glt_tf.commands.options import (
@@ -16,7 +17,7 @@ from glt_tf.commands.options import (
 )
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import user_path, write_json
-from glt_tf.evaluation import evaluate, format_report
+from glt_tf.evaluation.report import evaluate, format_report
 
 FLAGS = flags.FlagValues()
 define_model_flags(FLAGS)
@@ -34,8 +35,9 @@ def main() -> None:
     require(FLAGS, "questions")
     report_path, page = user_path(FLAGS.report), user_path(FLAGS.html)
     gallery = Gallery(FLAGS.gallery_size)
-    answerer, questions, source = open_inputs(FLAGS, with_programs=True)
-    if page and not answerer.explains:
+    chooser = Chooser(FLAGS.model, FLAGS.backend, FLAGS.detector)
+    answerer, questions, source = open_inputs(FLAGS, chooser, with_programs=True)
+    if page and not answerer.has_trees:
         raise InputError("--html shows trees, and the Transformer has none")
     options = {name: FLAGS[name].value for name in ("ask_back", "interpretability", "guess")}
     report = evaluate(answerer, questions, source, gallery.add, FLAGS.questions, **options)

@@ -1,84 +1,99 @@
-"""Opens what a command's flags name: the model, the questions and their objects."""
+"""Opens what a command's flags name: the questions, and what they are about."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 from absl import flags
 
-from glt_tf.answering.rows import peek
+from glt_tf.answering.answerer import Answerer
+from glt_tf.answering.choosing import Chooser
 from glt_tf.commands.options import given
 from glt_tf.core.errors import InputError
+from glt_tf.core.reading import require_file
 from glt_tf.data.identity import UNNAMED, Key
+from glt_tf.data.objects import NOTHING, Objects
+from glt_tf.data.picture_folder import ImageSource
 from glt_tf.data.question import Question
+from glt_tf.data.request import Story
 from glt_tf.data.sources import ObjectSource
-from glt_tf.data.task import DEFAULT_TASK, TASKS, About, Task, find_task, task_of_kind
-from glt_tf.models.saved import ModelSpec, find_model
+from glt_tf.data.task import About
 
 INPUT_FLAGS = ("scenes", "features", "images", "image", "story")
-_SAMPLE = 200  # questions that a bundled model is chosen by
 
 
 def given_inputs(values: flags.FlagValues) -> About:
-    return {name: values[name].value for name in given(values, *INPUT_FLAGS)}
-
-
-def with_detector(values: flags.FlagValues, about: About) -> About:
-    """What decides the task. For pictures, the detector does too."""
-    return {**about, "detector": values.detector} if about.keys() & {"image", "images"} else about
+    """The one flag, if any, that says what the questions are about."""
+    if len(names := given(values, *INPUT_FLAGS)) > 1:
+        raise _needs_one_input(values)
+    return {name: values[name].value for name in names}
 
 
 def open_inputs(
-    values: flags.FlagValues, with_programs: bool = False
-) -> tuple[Any, Iterator[Question], ObjectSource | None]:
-    """For `predict` and `evaluate`. Without --model, the bundled one that suits the questions."""
-    from glt_tf.answering.loading import open_model  # A client has no SciPy.
-
-    path, about, name = Path(values.questions).expanduser(), given_inputs(values), values.model
-    if name:
-        task = ModelSpec.read(find_model(name)).task
-        questions = task.read_questions(path, with_programs)
-    else:
-        task = TASKS[
-            find_task(lambda task: task.recognises_file(path, with_detector(values, about)))
-        ]()
-        head, questions = peek(task.read_questions(path, with_programs), _SAMPLE)
-        name = task.model_for_file(head)
-    answerer = open_model(name, values.backend, values.detector)
-    if answerer.spec.object_size:
-        source = open_objects(values, answerer.open_images, task)
-        return answerer, about_chosen_scene(values, questions), source
-    if about:
-        raise InputError(f"{name}: is not a model for scenes; leave --{next(iter(about))} out")
-    return answerer, questions, None
+    values: flags.FlagValues, chooser: Chooser, with_programs: bool = False
+) -> tuple[Answerer, Iterator[Question], ObjectSource | None]:
+    """For a file of questions: the model, the rows, and where their scenes are."""
+    path = Path(values.questions).expanduser()
+    answerer, rows = chooser.for_file(path, given_inputs(values), with_programs)
+    source = open_source(values, answerer)
+    return answerer, about_chosen_scene(values, rows) if source else rows, source
 
 
-def read_any(path: Path, object_kind: str, with_programs: bool = False) -> Iterator[Question]:
-    """The rows of `path`, for a served model, which tells only its kind of objects."""
-    return TASKS[task_of_kind(object_kind)]().read_questions(path, with_programs)
+def read_subject(
+    values: flags.FlagValues, answerer: Answerer
+) -> tuple[Objects | Story, np.ndarray | None]:
+    """For single questions: the story or the scene, and the picture if it comes from one."""
+    if bool(values.story) != answerer.task.reads_stories:
+        kind = "not a model for stories" if values.story else "a model for stories, and needs one"
+        raise InputError(f"{_name(values)}: is {kind}")
+    if values.story:
+        return answerer.objects(Path(values.story)), None
+    if not (source := open_source(values, answerer)):
+        return NOTHING, None
+    key = UNNAMED if values.image else chosen_scene(values)
+    return source.objects(key), picture_of(source, key)
 
 
-def kind_without_objects(path: Path) -> str | None:
-    """The kind, if the file looks like that of a task without scenes."""
-    task = TASKS[find_task(lambda task: task.recognises_file(path, {}))]
-    return None if "scenes" in task.inputs else next(iter(task.object_kinds), None)
+def picture_of(source: ObjectSource | None, key: Key, name: str | None = None) -> np.ndarray | None:
+    if not isinstance(source, ImageSource):
+        return None
+    from glt_tf.data.pictures import read_image  # Pillow is imported only for pictures.
+
+    return read_image(source.folder.find(key, name))
 
 
-def open_objects(
-    values: flags.FlagValues, open_images: Callable[[Path], ObjectSource], task: Task | None = None
-) -> ObjectSource:
-    """Opens whichever of the flags from `define_source_flags` is given."""
-    if len(given(values, "scenes", "features", "images", "image")) != 1:
-        raise InputError("give exactly one of --scenes, --features, --images and --image")
-    task = task or TASKS[DEFAULT_TASK]()
+def open_source(values: flags.FlagValues, answerer: Answerer) -> ObjectSource | None:
+    """Whichever of the flags from `define_source_flags` is given, if the model takes scenes."""
+    about, task = given_inputs(values), answerer.task
+    if not answerer.scope.object_size:
+        if about:
+            raise InputError(
+                f"{_name(values)}: is not a model for scenes; leave --{min(about)} out"
+            )
+        return None
+    if not about:
+        raise _needs_one_input(values)
     more = {name: values[name].value for name in given(values, "glossary", "photographs")}
     if more and "glossary" not in task.inputs:
-        raise InputError(f"--{next(iter(more))} is for a model such as any_scene")
-    if pictures := given(values, "images", "image"):
-        source: Any = open_images(Path(values[pictures[0]].value).expanduser())
-        return source.then(task.glossing(values.glossary)) if "glossary" in more else source
-    return task.open_source(values.scenes, values.features, **more)
+        raise InputError(f"--{min(more)} is for a model such as any_scene")
+    if values.image:
+        require_file(Path(values.image).expanduser())
+    if pictures := values.images or values.image:
+        found = answerer.open_images(Path(pictures).expanduser())
+        return found.then(task.glossing(values.glossary)) if values.glossary else found
+    source = task.open_source(values.scenes, values.features, **more)
+    task.check_objects(answerer.scope, source.size, source.path)
+    return source
+
+
+def _needs_one_input(values: flags.FlagValues) -> InputError:
+    *first, last = (f"--{name}" for name in INPUT_FLAGS if name in values)
+    return InputError(f"give exactly one of {', '.join(first)} and {last}")
+
+
+def _name(values: flags.FlagValues) -> str:
+    return values["model" if "model" in values else "model_name"].value or "the model"
 
 
 def chosen_scene(values: flags.FlagValues) -> Key:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from absl import flags
 
+from glt_tf.answering.choosing import Chooser
 from glt_tf.commands.answer_file import format_line, writing_answers
 from glt_tf.commands.inputs import open_inputs
 from glt_tf.commands.options import (
@@ -26,7 +27,8 @@ define_batch_flags(FLAGS)
 def main() -> None:
     require(FLAGS, "questions", "output")
     output = Path(FLAGS.output).expanduser()
-    answerer, questions, source = open_inputs(FLAGS)
+    chooser = Chooser(FLAGS.model, FLAGS.backend, FLAGS.detector)
+    answerer, questions, source = open_inputs(FLAGS, chooser)
     rows = answerer.answer_rows(questions, source)
     with writing_answers(output) as file:
         for question, answer in with_progress(rows):

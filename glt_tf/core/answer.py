@@ -100,6 +100,6 @@ def headline(answer: Answer) -> str:
     return answer.clarification or answer.answer or answer.declined or ""
 
 
-def withheld(answer: Answer) -> Answer:
+def without_guess(answer: Answer) -> Answer:
     """Without its guess, if it is declined."""
     return dataclasses.replace(answer, answer=None, confidence=None) if answer.declined else answer

@@ -58,6 +58,22 @@ class Detections:
     def has_classes(self) -> bool:
         return bool(self.about.get("classes"))
 
+    def as_record(self) -> dict[str, Any]:
+        """The named boxes as a labelled scene in JSON."""
+        height, width = self.size
+        listed = []
+        for name, box, score in zip(self.names, self.boxes, self.scores.tolist(), strict=True):
+            top, left, bottom, right = (box * (self.size * 2)).tolist()
+            extent = [round(x, 1) for x in (left, top, right - left, bottom - top)]
+            listed.append({"name": name, "box": extent, "detection_score": score})
+        about = {
+            "min_score": self.min_score,
+            "is_foreign": self.is_foreign,
+            "is_grey": self.is_grey,
+        }
+        scene = {"width": width, "height": height, **self.about.get("glossary", {})}
+        return scene | {"detection": about | {"classes": self.about["classes"]}, "objects": listed}
+
 
 def other_readings(scores: np.ndarray, kept: np.ndarray) -> list[tuple[float, np.ndarray]]:
     """For each doubtful detection, the chance that it is otherwise, and what is `kept` then."""

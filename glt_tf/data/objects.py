@@ -13,6 +13,7 @@ MAX_OBJECTS = 64
 MAX_SCENE_OBJECTS = 1200  # in a scene with labels
 SCENE_GRAPH = "scene_graph"
 REGION_FEATURES = "region_features"
+SCENE_GRAPH_SIZE = 17  # numbers for each of CLEVR's objects
 LABELLED = "labelled_scene"
 NO_OBJECTS = "none"
 STORY = "story"  # A story's sentences stand where a scene's objects would.
@@ -96,6 +97,10 @@ class Objects:
 
 
 NOTHING = Objects(np.zeros((0, 0)), np.zeros((0, 0)))  # what a question without a scene is about
+
+
+def kind_of_size(size: int) -> str:
+    return SCENE_GRAPH if size == SCENE_GRAPH_SIZE else REGION_FEATURES
 
 
 def stack(scenes: Sequence[Objects]) -> tuple[np.ndarray, np.ndarray]:

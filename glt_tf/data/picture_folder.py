@@ -10,7 +10,6 @@ from glt_tf.core.files import note_inputs
 from glt_tf.core.reading import lines_of, open_text
 from glt_tf.data.identity import Catalog, Entry, Key, number_in, stem_of
 from glt_tf.data.objects import Objects
-from glt_tf.data.pictures import picture_suffixes
 
 _log = logging.getLogger("glt_tf.detection")
 
@@ -33,14 +32,17 @@ class ImageFolder:
     """
 
     def __init__(self, path: Path, exclude: Collection[str] = ()) -> None:
-        suffixes = picture_suffixes()
-        is_picture = path.is_file() and path.suffix.lower() in suffixes
-        if not (path.is_dir() or is_picture):
-            raise InputError(f"{path}: {'is a file, not a' if path.exists() else 'no such'} folder")
-        self.path = path.parent if is_picture else path
-        found = [path] if is_picture else path.rglob("*")
-        found = [x for x in found if "/." not in f"/{x.relative_to(self.path).as_posix()}"]
-        found = [file for file in found if file.suffix.lower() in suffixes and not file.is_dir()]
+        if not path.exists():
+            raise InputError(f"{path}: no such folder")
+        self.path, found = path.parent, [path]
+        if path.is_dir():
+            from glt_tf.data.pictures import picture_suffixes  # A client may lack Pillow.
+
+            self.path, suffixes = path, picture_suffixes()
+            found = [x for x in path.rglob("*") if "/." not in f"/{x.relative_to(path).as_posix()}"]
+            found = [
+                file for file in found if file.suffix.lower() in suffixes and not file.is_dir()
+            ]
         note_inputs(*found)
         self.files = sorted(file for file in found if file.stem not in exclude)
         if exclude:  # A list that matches nothing should not pass unnoticed.

@@ -43,6 +43,7 @@ class Question:
     accept: tuple[str, ...] = ()  # other answers that count
     votes: tuple[str, ...] = ()  # each person's answer, as in VQA
     items: tuple[tuple[str, ...], ...] = ()  # the spellings of each member of a list answer
+    scene: object = dataclasses.field(default=None, compare=False)  # if it holds its own
 
     def credit(self, given: str | None) -> float:
         """From 0 to 1. With `votes` it is VQA's accuracy, and otherwise it is 0 or 1."""

@@ -60,7 +60,7 @@ class Ranges:
 
 @dataclasses.dataclass(frozen=True)
 class Scope:
-    """What doubting an answer needs to know of its model. An export tells it to its clients."""
+    """What answering needs to know of its model. An export tells it to its clients."""
 
     task: str
     answers: tuple[str, ...] = ()
@@ -68,12 +68,17 @@ class Scope:
     ranges: Ranges = Ranges()
     max_sentences: int = 0  # that a model for stories reads
     words: tuple[str, ...] = ()
+    object_kind: str = ""
+    object_size: int = 0
+    asks_back: bool = False  # unless it is told not to
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Scope":
-        lists = tuple(stored["answers"]), tuple(stored["stop_words"])
-        ranges, words = Ranges.from_json(stored["ranges"]), tuple(stored["words"])
-        return cls(stored["task"], *lists, ranges, stored["max_sentences"], words)
+        names = (field.name for field in dataclasses.fields(cls))
+        given = {name: stored[name] for name in names if name in stored}
+        given |= {name: tuple(value) for name, value in given.items() if isinstance(value, list)}
+        given["ranges"] = Ranges.from_json(stored.get("ranges", {}))
+        return cls(**given)
 
     @cached_property
     def largest_count(self) -> int:
@@ -86,7 +91,7 @@ class Scope:
             warnings.append(
                 f"The scene has {scene.count} objects, and the model was trained on at most {most}."
             )
-        # A folder from release 0.1 stores no ranges, so only its answers tell.
+        # Where a folder stores no ranges, only its answers tell.
         elif 0 < top < scene.count and (answer == str(top) or not most):
             warnings.append(f"The scene has {scene.count} objects, and the model counts to {top}.")
         if (outside := self.ranges.strangers(scene)).any():

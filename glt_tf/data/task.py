@@ -1,6 +1,6 @@
 """What a task supplies, and the list of tasks. No other code knows one task from another."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
@@ -9,18 +9,22 @@ import numpy as np
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.core.registry import Registry
+from glt_tf.data.codec import Codec
+from glt_tf.data.detections import Detections
 from glt_tf.data.doubts import NO_TOPIC, Topic, doubt_words, warned, words_as_read
-from glt_tf.data.objects import Objects
+from glt_tf.data.objects import NO_OBJECTS, Objects
 from glt_tf.data.probes import Probe, Prober
 from glt_tf.data.question import Question, canonical_answer
 from glt_tf.data.question_reader import read_question, read_questions
 from glt_tf.data.question_records import row_records
+from glt_tf.data.runner import Runner, Tensors
 from glt_tf.data.scope import Scope
 from glt_tf.data.sources import ObjectSource
 from glt_tf.data.tokenizer import Encoded, Vocabulary
 from glt_tf.data.training_data import TrainingData
 
 DEFAULT_TASK = "clevr"
+Work = np.ndarray | float
 About = Mapping[str, str]  # those of a command's flags that say what its questions are about
 
 
@@ -45,7 +49,8 @@ class Task:
         reads: What a model without objects reads, for messages.
         length_unit: What the curriculum counts.
         bundled_model: What answers when no model is named.
-        answerer: "module:class", if `Answerer` does not suit it.
+        runner: "module:class", if `LocalRunner` cannot run its model on its codec's tensors.
+        answerer: "module:class", for `load` to make in place of `Answerer`.
     """
 
     training_sets: ClassVar[Mapping[str, tuple[str, ...]]] = {}
@@ -58,7 +63,12 @@ class Task:
     reads = "text"
     length_unit = "words"
     bundled_model = ""
+    runner: ClassVar[str | None] = None
     answerer: ClassVar[str | None] = None
+
+    @property
+    def reads_stories(self) -> bool:
+        return "story" in self.inputs
 
     def check_settings(self, settings: Any) -> None:
         """Raises `InputError` for a bad value among its own `DataSettings`."""
@@ -77,8 +87,29 @@ class Task:
         """As `read_questions`, from dicts that have the fields of a file's records."""
         return map(read_question, row_records(rows))
 
-    def read_scene(self, record: Mapping[str, Any]) -> Objects:
+    def read_scene(self, record: Any) -> Objects:
+        """From a dict. A task with its own codec may be given whatever a user passed."""
         raise InputError(f"the scene: the model reads {self.reads}, and takes no objects")
+
+    def is_one_scene(self, given: object) -> bool:
+        """Whether a list is one scene, and not a scene for each of several questions."""
+        return False
+
+    def read_detections(self, seen: Detections) -> Objects:
+        """The scene that a detector saw, if its objects are of this task's kind."""
+        raise NotImplementedError
+
+    def check_objects(self, scope: Scope, size: int, origin: object) -> None:
+        """Refuses objects of this `size` unless the model takes them. 0 stands for no scene."""
+        if size and not scope.object_size:
+            raise InputError(f"{origin}: the model reads {self.reads}, and takes no objects")
+        if scope.object_size and not size:
+            raise InputError(f"{origin}: is missing, and the model needs one")
+        if size != scope.object_size:
+            raise InputError(
+                f"{origin}: objects have {size} numbers each, but the model was trained on "
+                f"{scope.object_kind.replace('_', ' ')} objects with {scope.object_size}"
+            )
 
     def write_scene(self, scene: Objects) -> dict[str, Any] | None:
         """The reverse of `read_scene`, if it knows these objects."""
@@ -101,7 +132,7 @@ class Task:
     def recognises_question(self, text: str, about: About) -> bool:
         return False
 
-    def recognises_scene(self, record: Mapping[str, Any]) -> bool:
+    def recognises_scene(self, record: Any) -> bool:
         return False
 
     def model_for_file(self, first_rows: Sequence[Question]) -> str:
@@ -114,6 +145,10 @@ class Task:
     def choose_model(self, text: str, guess: Callable[[str], Answer]) -> str:
         """As `model_for_question`, but it may `guess` what each bundled model would answer."""
         return self.model_for_question([text])
+
+    def codec(self, runner: Runner) -> Codec | None:
+        """Its way to tensors and back. The default calls `encode`, `doubt` and `clarify`."""
+        return None
 
     def encode(self, vocabulary: Vocabulary, text: str, scene: Objects) -> tuple[Encoded, Objects]:
         """A model's input. Each of the two may depend on the other."""
@@ -164,6 +199,17 @@ class Task:
         }
         return question | scenes if spec.object_size else {**question}
 
+    def work_of_rows(self, inputs: Tensors, outputs: Collection[str]) -> tuple[Work, Work]:
+        """For a server's queue, if the tensors are its own: milliseconds of one core at H = 64.
+
+        Returns each row's own work, and the work that it shares with the others in its batch.
+        """
+        return 0.0, 0.0
+
+    def work_of_question(self, text: str, entries: int, story: str | None) -> float:
+        """Likewise for one `:ask`, about a story or about so many objects and relations."""
+        return 0.0
+
 
 TASKS: Registry[type[Task]] = Registry(
     "task",
@@ -182,9 +228,16 @@ def all_tasks() -> list[Task]:
     return [TASKS[name]() for name in TASKS]
 
 
-def find_task(fits: Callable[[Task], object]) -> str:
-    """The name of the task that `fits`, or else the default one. Later tasks are asked first."""
-    return next((name for name in reversed(list(TASKS)) if fits(TASKS[name]())), DEFAULT_TASK)
+def find_task(fits: Callable[[Task], object]) -> Task:
+    """The task that `fits`, or else the default one. Later tasks are asked first."""
+    return next(filter(fits, reversed(all_tasks())), None) or TASKS[DEFAULT_TASK]()
+
+
+def task_for(scope: Scope) -> Task:
+    """A client may lack the plugin of a served model. It then goes by the kind of objects."""
+    if scope.task in TASKS:
+        return TASKS[scope.task]()
+    return Task() if scope.object_kind == NO_OBJECTS else TASKS[task_of_kind(scope.object_kind)]()
 
 
 def task_of_kind(object_kind: str) -> str:

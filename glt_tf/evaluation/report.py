@@ -3,17 +3,18 @@
 import collections
 import logging
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Protocol
+from typing import Any
 
+from glt_tf.answering.answerer import Answerer
 from glt_tf.core.answer import Answer, as_written
 from glt_tf.core.errors import InputError
+from glt_tf.core.iterables import peek
 from glt_tf.core.progress import with_progress
 from glt_tf.data.doubts import quoted
 from glt_tf.data.question import Question
 from glt_tf.data.sources import ObjectSource
 from glt_tf.evaluation.dialogue import DialogueScorer
 from glt_tf.evaluation.scoring import Scorer, expected_calibration_error, format_accuracy
-from glt_tf.models.saved import ModelSpec
 
 _SURE = 0.9
 _log = logging.getLogger(__name__)
@@ -34,23 +35,8 @@ _LABELS = {
 }
 
 
-class Responder(Protocol):
-    """What `glt_tf.load` returns."""
-
-    spec: ModelSpec
-
-    def responses(
-        self,
-        questions: Iterable[Question],
-        source: ObjectSource | None,
-        ask_back: bool | None,
-        trees: bool,
-    ) -> Iterator[tuple[Question, Answer, Answer]]:
-        """Each row, the model's first response, and its response after the row's reply."""
-
-
 def evaluate(
-    answerer: Responder,
+    answerer: Answerer,
     questions: Iterable[Question],
     source: ObjectSource | None = None,
     on_answer: Callable[[Question, str | None], None] | None = None,
@@ -65,14 +51,14 @@ def evaluate(
     By default a story model may ask back, and a scene model only on a benchmark of that.
     A declined question scores as the "unknown" that `predict` writes, unless `guess` is set.
     """
-    task = answerer.spec.task
+    task = answerer.task
     scorer, dialogue = task.scorer(source) or Scorer(), DialogueScorer()
     trees = task.tree_scorer(source) if interpretability else None
-    if interpretability and not (trees and answerer.spec.has_trees):
+    if interpretability and not (trees and answerer.has_trees):
         raise InputError("--interpretability is for a GLT with objects")
     confidences, right, tested = [], [], bool(ask_back)
     stored = collections.Counter[str]()
-    rows = answerer.responses(questions, source, ask_back, interpretability)
+    rows = _responses(answerer, questions, source, ask_back, interpretability)
     for question, first, final in with_progress(rows):
         declined = not final.error and bool(final.declined or final.answer is None)
         final = as_written(final, guess)
@@ -91,7 +77,7 @@ def evaluate(
         report: dict[str, Any] = scorer.report()
     except InputError as error:
         raise InputError(f"{origin}: {error}") from None
-    beyond = [x for x, _ in stored.most_common() if not task.can_answer(x, answerer.spec.scope)]
+    beyond = [x for x, _ in stored.most_common() if not task.can_answer(x, answerer.scope)]
     if beyond:
         count = sum(stored[answer] for answer in beyond)
         _log.warning(
@@ -102,6 +88,24 @@ def evaluate(
     sure = [ok for ok, confidence in zip(right, confidences, strict=True) if confidence > _SURE]
     report["confident_errors"] = 1 - sum(sure) / len(sure) if sure else None
     return report | (dialogue.report() if tested else {}) | (trees.report() if trees else {})
+
+
+def _responses(
+    answerer: Answerer,
+    questions: Iterable[Question],
+    source: ObjectSource | None,
+    ask_back: bool | None,
+    trees: bool,
+) -> Iterator[tuple[Question, Answer, Answer]]:
+    """Each row, the model's first response, and its response after the row's reply."""
+    head, rows = peek(questions, 100)
+    if ask_back is None:
+        ask_back = answerer.task.reads_stories or any(row.expected for row in head)
+    if not ask_back:
+        return ((row, answer, answer) for row, answer in answerer.answer_rows(rows, source, trees))
+    if trees:
+        raise InputError("--interpretability needs --noask_back")
+    return answerer.dialogues(rows, source)
 
 
 def format_report(report: dict[str, Any]) -> str:

@@ -10,7 +10,9 @@ from glt_tf.core.answer import Answer, headline
 from glt_tf.core.errors import InputError
 from glt_tf.core.tree import QUESTION, WORD, Node
 from glt_tf.data.objects import Objects
+from glt_tf.data.request import Story
 from glt_tf.explain import scene_view, svg
+from glt_tf.explain.attention import StoryExplanation
 from glt_tf.explain.frame import as_page, fragment, header, notes_on, write_text
 from glt_tf.explain.layout import TreeLayout, lay_out
 from glt_tf.explain.svg import text
@@ -59,8 +61,8 @@ class Explanation:
             last = tuple(dataclasses.replace(node, denotation=lit) for node in tree.children[-1:])
             children = tree.children[:-1] + last if tree.module == QUESTION else tree.children
             tree = dataclasses.replace(tree, denotation=lit, children=children)
-        told = notes_on(answer), answer.exchanges, answer.corrections
-        return cls(question, headline(answer), answer.confidence, tree, scene, picture, *told)
+        remarks = notes_on(answer), answer.exchanges, answer.corrections
+        return cls(question, headline(answer), answer.confidence, tree, scene, picture, *remarks)
 
     def html(self) -> str:
         """A whole page. Hovering, tapping or focusing a node lights its objects."""
@@ -99,7 +101,7 @@ class Explanation:
         path = Path(path).expanduser()
         write_text(path, self.svg() if path.suffix.lower() == ".svg" else self.html())
 
-    def card(self) -> str:
+    def card(self, *notes: str) -> str:
         """The part of a page that is about this question."""
         placed = self._layout()
         objects = "".join(
@@ -110,7 +112,9 @@ class Explanation:
             f'<div class="scene"><svg viewBox="0 0 {scene_view.WIDTH} {scene_view.HEIGHT}" '
             f'role="img" aria-label="The scene">{self._scene()}</svg><ul>{objects}</ul></div>'
         )
-        top = header(self.question, self.answer, self.confidence, self.exchanges, self.notes)
+        top = header(
+            self.question, self.answer, self.confidence, self.exchanges, notes + self.notes
+        )
         return (
             f'<section class="card">{top}<div class="halves">{scene if self.scene.size else ""}'
             f'<div class="reasoning"><div class="tree"><svg viewBox="0 0 {placed.width:.0f} '
@@ -139,3 +143,33 @@ class Explanation:
             return ""
         view = scene_view.view_scene(self.scene, self.picture)
         return svg.draw_scene(view, self._labels, self.tree.denotation)
+
+
+def explanation_of(
+    question: str, answer: Answer, about: Objects | Story, picture: np.ndarray | None = None
+) -> Explanation | StoryExplanation:
+    if isinstance(about, Story):
+        return StoryExplanation(question, about, answer)
+    return Explanation.of(question, answer, about, picture)
+
+
+def card_of(
+    question: str, answer: Answer, about: Objects | Story, picture: np.ndarray | None = None
+) -> str:
+    """The explanation as a part of a page, or for a model that has none, the response alone."""
+    if answer.tree or answer.attention:
+        return explanation_of(question, answer, about, picture).card()
+    top = header(question, headline(answer), answer.confidence, answer.exchanges, notes_on(answer))
+    return f'<section class="card">{top}</section>'
+
+
+def text_of(question: str, answer: Answer, about: Objects | Story) -> str:
+    """The reasoning for a terminal. A tree is followed by a key to the objects."""
+    if isinstance(about, Story):
+        return StoryExplanation(question, about, answer).text()
+    if not (answer.tree and about.size):
+        return answer.tree.draw(with_objects=False) if answer.tree else ""
+    key = [f"  {index}: {about.label(index)}" for index in range(about.count)]
+    return "\n".join(
+        [answer.tree.draw(), "", "Objects" if key else "The scene has no objects.", *key]
+    )

@@ -5,8 +5,6 @@ import dataclasses
 from glt_tf.core.errors import InputError
 from glt_tf.data.objects import MAX_OBJECTS
 
-DEFAULT_SIGNATURE, DETECT_SIGNATURE = "serving_default", "detect"
-PROBE_SIGNATURE, ABOUT_SIGNATURE, SEE_SIGNATURE = "probe", "about", "see"
 MAX_OUTPUT_NUMBERS = 1 << 24  # in one response
 MAX_EXPLAINED_WORDS = 128
 

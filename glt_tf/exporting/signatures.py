@@ -16,6 +16,7 @@ from glt_tf.data.probes import MAX_FOCUS
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.exporting import pieces
 from glt_tf.exporting.roots import Roots, round_up
+from glt_tf.exporting.served import Served
 from glt_tf.exporting.settings import MAX_OUTPUT_NUMBERS
 from glt_tf.exporting.text import Tokenized, first_error, graph_tokenizer
 from glt_tf.layers.base import is_replaced
@@ -46,7 +47,7 @@ class _AsConstants(keras.StatelessScope):
         return tf.constant(self._arrays[id(variable)])
 
 
-class ServedGLT(tf.Module):
+class ServedGLT(Served):
     """A model with its tokeniser.
 
     Args:
@@ -65,10 +66,7 @@ class ServedGLT(tf.Module):
         explain_size: tuple[int, int],
         prune: float = 0.0,
     ) -> None:
-        super().__init__()
-        # A tracked Keras model would export variables that TF Serving's loader cannot find.
-        self._model = lambda: model
-        self._variables = [variable.value for variable in model.variables]
+        super().__init__(model)
         self._vocabulary = lambda: vocabulary
         self._explain_size = explain_size
         can_prune = is_standard(model) and not (jit_compile or model.config.has_own_parts)

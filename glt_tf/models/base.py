@@ -1,6 +1,9 @@
 """What the Keras models share."""
 
 import dataclasses
+import json
+import pkgutil
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -8,6 +11,8 @@ import tensorflow as tf
 
 from glt_tf.layers.base import in_float32
 from glt_tf.models.config import ARCHITECTURES, Config, architecture_of
+
+_EXPORTER = "glt_tf.exporting.writer:export_keras_model"  # by name, as it imports the models
 
 
 class BaseModel(keras.Model):
@@ -24,6 +29,7 @@ class BaseModel(keras.Model):
         dropout: A `layers.dropout.Dropout`.
     """
 
+    description = ""  # its `ModelSpec` as JSON, which has the words and the answers
     object_size: int  # of a model for scenes: an object's features and box together
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
@@ -55,6 +61,7 @@ class BaseModel(keras.Model):
             "name": self.name,
             "architecture": architecture_of(self.config),
             "config": dataclasses.asdict(self.config),
+            "description": self.description,
             **{name: getattr(self, name) for name in sizes if hasattr(self, name)},
         }
 
@@ -63,4 +70,31 @@ class BaseModel(keras.Model):
         arguments = dict(config)
         kind = ARCHITECTURES[arguments.pop("architecture", "glt")]
         arguments["config"] = kind(**config["config"])
-        return cls(**arguments)
+        description = arguments.pop("description", "")
+        model = cls(**arguments)
+        model.description = description
+        return model
+
+    def export(
+        self,
+        filepath: str | Path,
+        format: str = "tf_saved_model",
+        verbose: bool | None = None,
+        **settings: Any,
+    ) -> None:
+        """Writes a SavedModel with the signatures of `glt export`, which take questions as text.
+
+        Args:
+            filepath: The folder. A server wants it to have a number for its name.
+            format: Any other than "tf_saved_model" is left to Keras.
+            verbose: For Keras.
+            **settings: The flags of `glt export`, such as `from_image=False`.
+
+        Example:
+            glt_tf.load("clevr").model.export("runs/served/1")
+        """
+        if format != "tf_saved_model" or not self.description:  # With no words, it takes tokens.
+            super().export(filepath, format, verbose, **settings)
+            return
+        write = pkgutil.resolve_name(_EXPORTER)
+        write(self, json.loads(self.description), Path(filepath).expanduser(), **settings)

@@ -1,10 +1,14 @@
 """A model on disk: `model.json` describes it and `model.weights.h5` holds its weights.
 
-Loading runs no code from the folder. Reading the description does not import TensorFlow.
+A .keras file holds both. Loading runs no code from either.
+Reading the description does not import TensorFlow.
 """
 
 import dataclasses
+import json
 import pkgutil
+import zipfile
+import zlib
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -12,11 +16,12 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError, UnregisteredError
 from glt_tf.core.files import atomic_path, note_inputs, write_json
-from glt_tf.core.reading import parse_json
+from glt_tf.core.reading import parse_json, require_file
 from glt_tf.data.scope import Ranges, Scope
 from glt_tf.data.task import TASKS, Task, task_of_kind
 from glt_tf.data.tokenizer import UNKNOWN, Vocabulary
 from glt_tf.data.training_data import TrainingData
+from glt_tf.layers import composition_registry, grounding_registry, head_registry, module_registry
 from glt_tf.models.config import ARCHITECTURES, Config, architecture_of
 
 if TYPE_CHECKING:
@@ -65,9 +70,16 @@ class ModelSpec:
 
     @cached_property
     def scope(self) -> Scope:
-        words, reads = self.vocabulary, getattr(self.config, "max_sentences", 0)
         return Scope(
-            self.task_name, words.answers, words.stop_words, self.ranges, reads, words.words
+            task=self.task_name,
+            answers=self.vocabulary.answers,
+            stop_words=self.vocabulary.stop_words,
+            ranges=self.ranges,
+            max_sentences=getattr(self.config, "max_sentences", 0),
+            words=self.vocabulary.words,
+            object_kind=self.object_kind,
+            object_size=self.object_size,
+            asks_back=getattr(self.config, "asks_back", False),
         )
 
     @property
@@ -82,10 +94,6 @@ class ModelSpec:
     def architecture(self) -> str:
         return architecture_of(self.config)
 
-    @property
-    def reads_stories(self) -> bool:
-        return "story" in self.task.inputs
-
     def build(self) -> "keras.Model":
         """A model with fresh weights."""
         runtime.require_unforked()
@@ -93,28 +101,32 @@ class ModelSpec:
         name, vocabulary = self.architecture, self.vocabulary
         kind = pkgutil.resolve_name(_MODELS[name].model)
         sizes = (self.object_size,) if _MODELS[name].takes_objects else ()
-        return kind(self.config, len(vocabulary.words), vocabulary.num_answers, *sizes, name=name)
+        model = kind(self.config, len(vocabulary.words), vocabulary.num_answers, *sizes, name=name)
+        model.description = json.dumps(self.to_json())
+        return model
 
     def check_objects(self, size: int, origin: object) -> None:
-        if size and not self.object_size:
-            raise InputError(f"{origin}: the model reads {self.task.reads}, and takes no objects")
-        if self.object_size and not size:
-            raise InputError(f"{origin}: is missing, and the model needs one")
-        if size != self.object_size:
-            raise InputError(
-                f"{origin}: objects have {size} numbers each, but the model was trained on "
-                f"{self.object_kind.replace('_', ' ')} objects with {self.object_size}"
-            )
+        self.task.check_objects(self.scope, size, origin)
 
-    def save(self, folder: Path) -> None:
+    def to_json(self) -> dict[str, Any]:
         header = {"format_version": FORMAT_VERSION, "model": self.architecture}
         fields = dataclasses.asdict(self)
-        write_json(folder / DESCRIPTION_FILE, header | {"task": fields.pop("task_name")} | fields)
+        return header | {"task": fields.pop("task_name")} | fields
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / DESCRIPTION_FILE, self.to_json())
 
     @classmethod
-    def read(cls, folder: Path) -> "ModelSpec":
-        path = folder / DESCRIPTION_FILE
-        stored = read_versioned(path)
+    def read(cls, path: Path) -> "ModelSpec":
+        """From a folder or a .keras file."""
+        if path.is_file():
+            return cls.from_json(_description_in(path), path)
+        return cls.from_json(parse_json(path / DESCRIPTION_FILE), path / DESCRIPTION_FILE)
+
+    @classmethod
+    def from_json(cls, stored: Any, path: object) -> "ModelSpec":
+        """`path` is for messages."""
+        _check_version(stored, path)
         try:
             lists = {name: tuple(words) for name, words in stored["vocabulary"].items()}
             kind = str(stored["object_kind"])
@@ -134,13 +146,56 @@ class ModelSpec:
 def read_versioned(path: Path) -> dict[str, Any]:
     """Reads one of a run folder's JSON files, refusing those from a later release."""
     stored: dict[str, Any] = parse_json(path)
+    _check_version(stored, path)
+    return stored
+
+
+def _check_version(stored: object, path: object) -> None:
     version = stored.get("format_version") if isinstance(stored, dict) else None
     if version != FORMAT_VERSION:
         raise InputError(
             f"{path}: format_version is {version!r}, and this release reads {FORMAT_VERSION}; "
             "upgrade glt-tf if a later release wrote it"
         )
-    return stored
+
+
+def _description_in(path: Path) -> object:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            description = json.loads(archive.read("config.json"))["config"].get("description")
+        if description:
+            return json.loads(description)
+    except (
+        AttributeError,
+        KeyError,
+        OSError,
+        TypeError,
+        ValueError,
+        zipfile.BadZipFile,
+        zlib.error,
+    ):
+        raise InputError(f"{path}: damaged, or not a .keras file") from None
+    raise InputError(
+        f"{path}: does not hold its model's words and answers; load its run folder, or call "
+        "glt_tf.register_keras_objects() and open it with keras.models.load_model"
+    )
+
+
+def register_keras_objects() -> None:
+    """Lets `keras.models.load_model` open a .keras file with this library's models or layers.
+
+    A plugin's own parts still need their module imported.
+
+    Example:
+        glt_tf.register_keras_objects()
+        model = keras.models.load_model("clevr.keras")
+    """
+    runtime.start_tensorflow()
+    for architecture in _MODELS.values():
+        pkgutil.resolve_name(architecture.model)
+    for registry in (module_registry, composition_registry, grounding_registry, head_registry):
+        for name in registry:
+            registry[name]
 
 
 def bundled_models() -> list[str]:
@@ -148,9 +203,12 @@ def bundled_models() -> list[str]:
 
 
 def find_model(name_or_dir: str | Path) -> Path:
-    """A run folder, or else the folder of the bundled model with this name."""
+    """A run folder, a .keras file, or else the folder of the bundled model with this name."""
     bundled = bundled_models()
     folder = Path(name_or_dir).expanduser()
+    if folder.suffix == ".keras" and not folder.is_dir():
+        require_file(folder)
+        return folder
     if not (folder / DESCRIPTION_FILE).is_file():
         if str(name_or_dir) not in bundled:
             raise InputError(
@@ -169,16 +227,14 @@ def known_words(name_or_dir: str | Path) -> set[str]:
     return set(ModelSpec.read(find_model(name_or_dir)).vocabulary.ids)
 
 
-def load_model(spec: ModelSpec, folder: Path) -> "keras.Model":
-    model = spec.build()
+def load_model(spec: ModelSpec, path: Path) -> "keras.Model":
+    model, weights = spec.build(), path if path.is_file() else path / WEIGHTS_FILE
     try:
-        model.load_weights(folder / WEIGHTS_FILE)
-    except (OSError, KeyError, RuntimeError, ValueError) as error:
+        model.load_weights(weights)
+    except (OSError, KeyError, RuntimeError, ValueError, zipfile.BadZipFile) as error:
         cause = str(error).splitlines()[0]
         hint = ", or a plugin has changed" * getattr(spec.config, "has_own_parts", False)
-        raise InputError(
-            f"{folder / WEIGHTS_FILE}: damaged, or another model's{hint}: {cause}"
-        ) from None
+        raise InputError(f"{weights}: damaged, or another model's{hint}: {cause}") from None
     return model
 
 

@@ -15,7 +15,6 @@ import h5py
 import numpy as np
 import tqdm
 
-from glt_tf.answering.detected import as_scene
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import announce_space, atomic_path
 from glt_tf.core.runtime import available_cores
@@ -23,6 +22,7 @@ from glt_tf.data import objects
 from glt_tf.data.detections import BOX_SIZE
 from glt_tf.data.picture_folder import ImageFolder, warn_if_empty
 from glt_tf.tasks.clevr import features
+from glt_tf.tasks.clevr.detected import read_detections
 from object_detection import parts
 from object_detection.detector import Detector
 
@@ -74,7 +74,7 @@ def _is_complete(output: Path, job: str) -> bool:
 def _write_parts(detector: Detector, kind: str, todo: dict[Path, list[Path]]) -> None:
     def detect(file: Path) -> objects.Objects | None:
         try:
-            found = as_scene(detector.see(file, kind), kind)
+            found = read_detections(detector.see(file, kind))
         except InputError as error:
             _log.warning("%s", error)
             return None

@@ -12,8 +12,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from glt_tf.data.runner import Tensors
 from serving.errors import Code, ServingError, invalid
-from serving.json_tensors import Tensors
 from serving.local import work
 from serving.local.scheduler import PIECE, Scheduler
 from serving.local.servable import Servable
@@ -55,8 +55,8 @@ class Job:
     @cached_property
     def work(self) -> tuple[np.ndarray, float]:
         """Each row's own, and what the rows share."""
-        is_open = "unread_sentences" in self.servable.signature(self.signature).outputs
-        own, shared = work.of_rows(self.signature, self.inputs, self.rows, is_open)
+        outputs = self.servable.signature(self.signature).outputs
+        own, shared = work.of_rows(self.signature, self.inputs, self.rows, outputs)
         return own, float(shared.max(initial=0))
 
     @cached_property

@@ -9,7 +9,7 @@ import grpc
 from tensorflow_serving.apis import model_service_pb2_grpc, predict_pb2, prediction_service_pb2_grpc
 
 from glt_tf.core.errors import InputError
-from glt_tf.exporting.settings import DEFAULT_SIGNATURE
+from glt_tf.data.runner import DEFAULT_SIGNATURE
 from serving.errors import ServingError, invalid
 from serving.local.service import METADATA_FIELD, Service
 from serving.local.settings import ServerSettings

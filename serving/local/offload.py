@@ -7,8 +7,8 @@ import pickle
 import sys
 from typing import Any
 
+from glt_tf.data.runner import Tensors
 from serving.errors import Code, ServingError
-from serving.json_tensors import Tensors
 from serving.local import rest_codec
 
 _FEW_VALUES, _FEW_BYTES = 100_000, 4 << 20

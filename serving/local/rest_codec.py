@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from glt_tf.exporting.settings import DEFAULT_SIGNATURE
+from glt_tf.data.runner import DEFAULT_SIGNATURE, Tensors
 from serving.errors import Code, ServingError, invalid
-from serving.json_tensors import Tensors, from_json, to_json
+from serving.json_tensors import from_json, to_json
 
 MAX_VALUES, MAX_CONTAINERS = 6_000_000, 1_000_000  # in a body, by its commas and brackets
 Dtypes = Mapping[str, Mapping[str, np.dtype]]  # by signature, then by input

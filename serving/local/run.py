@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import functools
 import logging
 import signal
@@ -12,9 +13,8 @@ from pathlib import Path
 from glt_tf.answering.choosing import Chooser
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
-from glt_tf.data.task import Task
 from glt_tf.models.saved import bundled_models
-from serving.local.asking import LocalAsker
+from serving.local.asking import Asker
 from serving.local.batcher import Batcher
 from serving.local.grpc_api import start_grpc
 from serving.local.rest_api import start_rest
@@ -66,9 +66,10 @@ async def running(settings: ServerSettings) -> AsyncIterator[str]:
     service = Service(settings.model_name, None, batcher)
     service.exports = exports
     if not exports:
-        chooser = Chooser(Task(), settings.detector)
+        chooser = Chooser(detector=settings.detector)
         service.bundled = {
-            name or AUTOMATIC: LocalAsker(name, chooser) for name in (None, *bundled_models())
+            name or AUTOMATIC: Asker(dataclasses.replace(chooser, model=name))
+            for name in (None, *bundled_models())
         }
     stops: list[Callable[[], Awaitable[object]]] = []
     following = asyncio.create_task(_follow(exports.values(), settings))

@@ -1,7 +1,6 @@
 """One loaded version. It goes through the graph-mode loader, as it does in TF Serving."""
 
 import math
-import weakref
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,11 +10,9 @@ import tensorflow as tf
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef, TensorInfo
 from tensorflow_serving.apis import prediction_log_pb2
 
-from glt_tf.exporting.settings import DEFAULT_SIGNATURE
+from glt_tf.data.runner import DEFAULT_SIGNATURE, Tensors
 from glt_tf.exporting.versions import WARMUP_FILE
 from serving.errors import Code, ServingError, invalid
-from serving.json_tensors import Tensors
-from serving.local.asking import Asker, LocalAsker
 from serving.proto_tensors import from_proto
 
 _MAX_WARMUP_BYTES = 1 << 30
@@ -46,12 +43,6 @@ class Servable:
         """Of each signature's inputs."""
         public = {key: x for key, x in self.signatures.items() if not key.startswith("__")}
         return {key: {n: dtype_of(x) for n, x in s.inputs.items()} for key, s in public.items()}
-
-    @cached_property
-    def asker(self) -> Asker:
-        from serving.local.graph_asker import GraphAsker  # It imports this module.
-
-        return LocalAsker.of_export(self.folder) or GraphAsker(weakref.proxy(self))
 
     def signature(self, name: str) -> SignatureDef:
         if name not in self.signatures or name.startswith("__"):

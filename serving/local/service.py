@@ -9,10 +9,11 @@ from tensorflow_serving.apis import get_model_metadata_pb2, get_model_status_pb2
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 
 from glt_tf.core.errors import InputError
+from glt_tf.data.runner import Tensors
 from glt_tf.exporting.settings import MAX_OUTPUT_NUMBERS
 from serving.errors import Code, ServingError, invalid
-from serving.json_tensors import Tensors
-from serving.local.asking import Asked, Asker
+from serving.local.asked import Asked
+from serving.local.asking import Asker
 from serving.local.batcher import Batcher, Job
 from serving.local.metrics import Metrics
 from serving.local.versions import Served, Versions
@@ -37,7 +38,7 @@ class Service:
 
     def describe(self) -> list[dict[str, Any]]:
         """Each model that can be asked, with the fields that its questions may be about."""
-        askers = {name: x.served.servable.asker for name, x in self.exports.items() if x.served}
+        askers = {name: x.served.asker for name, x in self.exports.items() if x.served}
         return [{"name": name, "takes": x.takes} for name, x in {**self.bundled, **askers}.items()]
 
     def find(self, spec: ModelSpec) -> Served:
@@ -77,7 +78,7 @@ class Service:
             return outputs
 
     async def ask(self, spec: ModelSpec, body: Any) -> dict[str, Any]:
-        asker = self.bundled.get(spec.name) or self.find(spec).servable.asker
+        asker = self.bundled.get(spec.name) or self.find(spec).asker
         is_other_version = spec.version_label or _version(spec) not in (None, _BUNDLED_VERSION)
         if spec.name in self.bundled and is_other_version:
             raise ServingError(Code.NOT_FOUND, f"{spec.name} has only version {_BUNDLED_VERSION}")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from glt_tf.exporting.versions import list_versions
+from serving.local.asking import Asker
 from serving.local.servable import Servable
 
 _log = logging.getLogger("glt_tf.serving")
@@ -14,6 +15,7 @@ _log = logging.getLogger("glt_tf.serving")
 class Served(NamedTuple):
     version: int
     servable: Servable
+    asker: Asker
 
 
 class Versions:
@@ -52,6 +54,7 @@ class Versions:
             return False
         try:
             servable = self._load(folder)
+            asker = Asker.of_export(servable)
         except Exception as error:  # A damaged SavedModel can raise nearly anything.
             reason = (str(error).strip() or type(error).__name__).splitlines()[0]
             _log.warning("%s: cannot be loaded: %s", folder, reason)
@@ -59,7 +62,7 @@ class Versions:
             self.ended = self.ended | {version: reason}
             return False
         before = {self.served.version: ""} if self.served else {}
-        self.served = Served(version, servable)
+        self.served = Served(version, servable, asker)
         self.ended = {v: reason for v, reason in (self.ended | before).items() if v != version}
         _log.info("Loaded version %d from %s", version, folder)
         return True

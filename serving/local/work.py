@@ -5,21 +5,19 @@ import itertools
 import re
 import unicodedata
 import warnings
+from collections.abc import Collection
 
 import numpy as np
 from PIL import Image
 
 from glt_tf.data.pictures import MAX_PIXELS, picture_formats
+from glt_tf.data.runner import DEFAULT_SIGNATURE, Tensors
+from glt_tf.data.task import all_tasks
 from glt_tf.data.tokenizer import MAX_SENTENCES, MAX_TEXT_BYTES, MAX_WORDS, STOP_WORDS
-from glt_tf.exporting.settings import DEFAULT_SIGNATURE
-from glt_tf.tasks.stories.any_story.mentions import MAX_MENTIONS
-from serving.json_tensors import Tensors
 
 _ROW, _BYTE, _WIDTH = 0.03, 3e-4, 0.3  # `_WIDTH` is one turn of the chart's loop, which rows share.
 _SPLIT, _SPAN, _SPAN_OBJECT, _OBJECT_PAIR = 9e-4, 5e-4, 1.5e-4, 4e-4
-_STORY_BYTE, _PICTURE, _PIXEL = 1.2e-3, 80.0, 2e-5
-_MENTION_PAIR = 8e-4
-_SHEET_ROW, _SHEET_WORD = 1.1e-4, 2e-4  # for each span
+_PICTURE, _PIXEL = 80.0, 2e-5
 _WHOLE_CHART = 2.5  # how much more `explain` and `probe` do
 _HEADER_BYTES = 1 << 18
 _SENTENCE_END = re.compile(r"[;?!]|\.(?!\d)")
@@ -27,11 +25,11 @@ _WORD = re.compile(rf"(?<![^\W_])(?!(?:{'|'.join(STOP_WORDS)})\b)[^\W_]+")
 
 
 def of_rows(
-    signature: str, inputs: Tensors, rows: int, is_open: bool = False
+    signature: str, inputs: Tensors, rows: int, outputs: Collection[str] = ()
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's own work, and the work that it shares with the others in its batch.
 
-    `is_open` says that the model is the open CAN.
+    `outputs` are the names of the signature's, by which a task knows its own.
     """
     own, shared = np.full(rows, _ROW), np.zeros(rows)
     if "question" in inputs and inputs["question"].shape == (rows,):
@@ -39,16 +37,13 @@ def of_rows(
         pairs = zip(inputs["question"], np.clip(counts, 0, 64).tolist(), strict=True)
         own, shared = np.reshape([of_question(*pair) for pair in pairs], (rows, 2)).T
         own = own * (1 if signature == DEFAULT_SIGNATURE else _WHOLE_CHART)
-    for name in inputs.keys() & {"story", "feedback"}:
-        own = own + [of_story(len(text), is_open) for text in inputs[name]]
     if "image_bytes" in inputs:  # One that repeats the row before it is detected once.
         pictures = inputs["image_bytes"].tolist()
         pairs = zip(pictures, [None, *pictures], strict=False)
         own = own + [of_picture(picture) if picture != last else 0 for picture, last in pairs]
-    if "sheet" in inputs:
-        words = np.count_nonzero(inputs["words"], axis=1)
-        height = np.clip(inputs["num_rows"], 0, inputs["sheet"].shape[1])
-        own, shared = own + of_sheet(words, height), 2 * _WIDTH * words
+    for task in all_tasks():
+        more, more_shared = task.work_of_rows(inputs, outputs)
+        own, shared = own + more, shared + more_shared
     return own, shared
 
 
@@ -61,16 +56,6 @@ def of_question(text: bytes, objects: int) -> tuple[float, float]:
     lengths = [min(count, MAX_WORDS) for count in itertools.islice(counts, MAX_SENTENCES)]
     chart = sum(n**3 / 6 * _SPLIT + n**2 / 2 * (_SPAN + objects * _SPAN_OBJECT) for n in lengths)
     return _ROW + _BYTE * len(plain) + _OBJECT_PAIR * objects**2 + chart, _WIDTH * sum(lengths)
-
-
-def of_story(size: int, is_open: bool = True) -> float:
-    """The open CAN compares all pairs of mentions, of which a story has one in some 12 bytes."""
-    pairs = is_open * _MENTION_PAIR * min(size / 12, MAX_MENTIONS) ** 2
-    return pairs + _STORY_BYTE * min(size, 130 * MAX_WORDS * 2) + _BYTE * size
-
-
-def of_sheet(words: np.ndarray | int, height: np.ndarray | int) -> np.ndarray | float:
-    return (words + 2.0) ** 2 * (_SHEET_ROW * height + _SHEET_WORD * words)
 
 
 def of_picture(content: bytes) -> float:

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from glt_tf.core.errors import InputError
 from glt_tf.core.reading import require_file
-from serving.json_tensors import Tensors
+from glt_tf.data.runner import Tensors
 
 # For each signature, each input's shape. An unknown size is -1.
 Signatures = dict[str, dict[str, list[int]]]

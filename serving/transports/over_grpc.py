@@ -13,8 +13,8 @@ from tensorflow_serving.apis import (
     prediction_service_pb2_grpc,
 )
 
+from glt_tf.data.runner import Tensors
 from serving.errors import Code, ServingError
-from serving.json_tensors import Tensors
 from serving.transports.base import Signatures, Tls
 
 _MAX_BYTES = 2**31 - 1

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import requests
 
+from glt_tf.data.runner import Tensors
 from serving.errors import Code, ServingError, invalid
-from serving.json_tensors import Tensors, from_json, to_json
+from serving.json_tensors import from_json, to_json
 from serving.transports.base import Signatures, Tls
 
 # TF Serving says 429 where the local server says 413. A proxy says 502 where either would say 503.

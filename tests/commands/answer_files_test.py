@@ -9,7 +9,7 @@ import pytest
 import glt_tf
 from glt_tf.core.answer import Answer
 from glt_tf.data.question_reader import read_questions
-from glt_tf.evaluation import format_report
+from glt_tf.evaluation.report import format_report
 from serving.output import write_answers
 from tests.support import write_lines
 

@@ -8,6 +8,7 @@ import glt_tf
 from glt_tf.core.errors import InputError
 from glt_tf.data.objects import REGION_FEATURES
 from glt_tf.data.tokenizer import Vocabulary
+from glt_tf.tasks.clevr.detected import read_detections
 from glt_tf.tasks.clevr.features import FeatureFile
 from glt_tf.tasks.clevr.generator.writer import write_data_set
 from glt_tf.tasks.clevr.pictured_data import pictured_data
@@ -50,7 +51,10 @@ def test_shards_and_a_stopped_run_end_in_one_file(command, images, tmp_path, mon
     assert not list(tmp_path.glob("*.parts"))
     with h5py.File(output) as file:
         assert (file["features"].shape, file["boxes"].shape) == ((11, 16, 256), (11, 16, 6))
-    source, expected = FeatureFile(output), Detector().detect(PICTURE).objects(REGION_FEATURES)
+    source, expected = (
+        FeatureFile(output),
+        read_detections(Detector().see(PICTURE, REGION_FEATURES)),
+    )
     for image in ((0,), (3,), (10,), (99, "scene_10.jpg")):
         np.testing.assert_array_equal(source.objects(*image).matrix(), expected.matrix())
     for image, cause in (((2,), "no images for"), ((4,), "unreadable"), ((0, "x.png"), "no image")):
@@ -85,7 +89,7 @@ def test_generated_questions_meet_their_own_scenes_features(command, tmp_path, m
         x.batch(slice(5000)) for x in (data.make_block(0), data.validation)
     )
     assert not set(trained.objects[:, 0, 17]) & set(held_out.objects[:, 0, 17])
-    logits = bundled.backend.logits(held_out._replace(objects=held_out.objects[..., :17]))
+    logits = bundled.runner.backend.logits(held_out._replace(objects=held_out.objects[..., :17]))
     assert np.mean(logits.argmax(axis=1) == answers) > 0.97
 
     flags = {

@@ -1,14 +1,16 @@
 """From a COCO file to answers, through every command."""
 
 import json
+import shutil
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from glt_tf.exporting.settings import ExportSettings
+from glt_tf.exporting.versions import MODEL_FOLDER
 from glt_tf.exporting.writer import export
-from serving.local.asking import Asked
-from serving.local.graph_asker import GraphAsker
+from serving.local.asked import Asked
+from serving.local.asking import Asker
 from serving.local.servable import Servable
 from tests.support import PICTURE, write_json, write_lines
 
@@ -88,7 +90,9 @@ def test_a_detector_learns_a_users_classes_and_any_scene_answers(command, tmp_pa
 
     served = Servable(export("any_scene", tmp_path / "export", ExportSettings(detector=str(run))))
     asked = Asked(texts[2], image=(images / "9.png").read_bytes())
-    local, remote = served.asker.ask(asked), GraphAsker(served).ask(asked)
+    local = Asker.of_export(served).ask(asked)
+    shutil.rmtree(served.folder / MODEL_FOLDER)
+    remote = Asker.of_export(served).ask(asked)
     assert (
         (remote["answer"], remote["warnings"])
         == (local["answer"], [])

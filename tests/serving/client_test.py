@@ -12,7 +12,7 @@ import trustme
 import glt_tf
 from glt_tf.data.objects import Objects
 from glt_tf.tasks.clevr.scenes import SceneFile
-from serving import Client, Code, ServingError, Tls, UnfinishedError, connection
+from serving import Client, Code, ServingError, Tls, UnfinishedError, runner
 from serving.output import write_answers
 from tests.serving.servers import NAME, Server, free_ports
 from tests.support import CHECKOUT, QUESTIONS, SCENES, example_scenes, write_lines
@@ -122,7 +122,7 @@ def test_only_an_unavailable_server_is_tried_again(status, calls, monkeypatch):
             seen.append(self.rfile.read(int(self.headers["Content-Length"])))
             self.send_error(status)
 
-    monkeypatch.setattr(connection, "FIRST_PAUSE", 0.001)
+    monkeypatch.setattr(runner, "FIRST_PAUSE", 0.001)
     with http.server.HTTPServer(("127.0.0.1", 0), Refusing) as refusing:
         threading.Thread(target=refusing.serve_forever, args=(0.01,), daemon=True).start()
         client = Client(f"http://127.0.0.1:{refusing.server_port}", NAME, retries=3)

@@ -1,16 +1,15 @@
-"""Asking back about a labelled scene. See `data.asking`."""
+"""Asking back about a labelled scene. See `answering.dialogue`."""
 
 import dataclasses
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from glt_tf.core.answer import Answer, withheld
-from glt_tf.core.errors import InputError
+from glt_tf.answering.dialogue import Dialogue
+from glt_tf.core.answer import Answer, without_guess
 from glt_tf.core.tree import DENOTED
-from glt_tf.data.asking import Dialogue
 from glt_tf.data.objects import MAX_SCENE_OBJECTS
 from glt_tf.data.probes import Probe, Probed, Word
 from glt_tf.tasks.any_scene.decoding import NOT_ABOUT_SCENE
@@ -20,7 +19,6 @@ from glt_tf.tasks.any_scene.language.context import Context
 from glt_tf.tasks.any_scene.language.linker import Linked, link
 from glt_tf.tasks.any_scene.language.phrases import definite_phrases
 from glt_tf.tasks.any_scene.language.words import label_words, question_words, verb_of
-from glt_tf.tasks.any_scene.responding import Run, respond
 from glt_tf.tasks.any_scene.scene import LabelledScene
 from glt_tf.tasks.any_scene.unknowns import DEPENDS
 
@@ -29,26 +27,28 @@ _PLACES |= {"former": 0, "last": -1, "latter": -1}
 _BUT = re.compile(r"\b(any ?one|any|anything|all|either|everything) but\b", re.IGNORECASE)
 _MEANING = ("talk", "refer", "ask", "think", "mean", "want", "guess", "speak", "choose", "pick")
 
+Prober = Callable[[Sequence[Linked]], list[Probed]]  # the model and the scene
+
 
 def clarify(
-    first: Answer, question: str, scene: LabelledScene, feedback: Sequence[str], run: Run
+    first: Answer, question: str, scene: LabelledScene, feedback: Sequence[str], prober: Prober
 ) -> tuple[Answer, Linked | None]:
     """The response, and the narrowed question behind it, if there is one."""
     if first.declined == NOT_ABOUT_SCENE:
-        return withheld(first), None
-    dialogue = _LabelledDialogue(question, first, scene, run)
+        return first, None
+    dialogue = _LabelledDialogue(question, first, scene, prober)
     if first.declined:  # A missing object is the better reason, unless it is only a stray word.
         dialogue.phrases = [p for p in dialogue.phrases if dialogue.names_something(p.noun)]
     answer, narrowed = dialogue.clarify(first, feedback)
     if answer.missing and (reason := dialogue.unsettled()):
-        return withheld(dataclasses.replace(first, declined=reason)), None
-    return withheld(answer), (narrowed and dialogue.linked(narrowed)) or None
+        return dataclasses.replace(first, declined=reason), None
+    return answer, dialogue.linked(narrowed) if narrowed else None
 
 
 class _LabelledDialogue(Dialogue):
     max_readings = MAX_SCENE_OBJECTS
 
-    def __init__(self, question: str, first: Answer, scene: LabelledScene, run: Run) -> None:
+    def __init__(self, question: str, first: Answer, scene: LabelledScene, prober: Prober) -> None:
         corrected = dict(first.corrections)
         words = [corrected.get(word, word) for word in question_words(question)]
         for token in reversed(link(words, scene).tokens):  # A phrase must make sense alone.
@@ -56,7 +56,7 @@ class _LabelledDialogue(Dialogue):
                 words[token.start : token.end] = question_words(token.label)
         self._tokens = link(words, scene).tokens
         super().__init__(words, definite_phrases(self._tokens))
-        self._scene, self._run = scene, run
+        self._scene, self._prober = scene, prober
         self._known: dict[Probe, Probed] = {}
 
     def names_something(self, place: int) -> bool:
@@ -82,10 +82,7 @@ class _LabelledDialogue(Dialogue):
 
     def _probed(self, probes: Sequence[Probe]) -> list[Probed]:
         new = [probe for probe in dict.fromkeys(probes) if probe not in self._known]
-        rows = [(self.linked(probe), self._scene) for probe in new]
-        self._known.update(zip(new, respond(self._run, rows), strict=True))
-        if error := next(filter(None, (self._known[probe].answer.error for probe in new)), None):
-            raise InputError(error)
+        self._known.update(zip(new, self._prober(list(map(self.linked, new))), strict=True))
         return [self._known[probe] for probe in probes]
 
     def members(self, phrases: Sequence[Probe]) -> list[list[int]]:
@@ -93,7 +90,7 @@ class _LabelledDialogue(Dialogue):
         return [np.flatnonzero(each.denotation >= DENOTED).tolist() for each in probed]
 
     def answers(self, questions: Sequence[Probe]) -> list[Answer]:
-        return [withheld(probed.answer) for probed in self._probed(questions)]
+        return [without_guess(probed.answer) for probed in self._probed(questions)]
 
     def pointing_at(self, index: int) -> Word:
         return Word(self._scene.things[index].name, index)
@@ -214,9 +211,7 @@ class _LabelledDialogue(Dialogue):
         if head is None:
             is_noun = tokens[0].determiner and any(x.word == t.NAME for x in tokens[:3])
             words = words if is_noun else [Word("one", -1), Word("that"), Word("is"), *words]
-        (probed,) = respond(
-            self._run, [(self.linked((Word("count"), *words), offered), self._scene)]
-        )
+        (probed,) = self._prober([self.linked((Word("count"), *words), offered)])
         return [index for index in offered if probed.denotation[index] >= DENOTED]
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from glt_tf.core.detection import GLOSSARY_FILE
 from glt_tf.core.errors import InputError
 from glt_tf.core.reading import open_text, parse_json
 from glt_tf.data import objects
@@ -198,3 +199,11 @@ def _at(place: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
+
+
+def open_scenes(scenes: str, glossary: str | None, photographs: bool = False) -> SceneFile:
+    """The glossary is by default the one beside the scene file."""
+    path = Path(scenes).expanduser()
+    beside = Path(glossary).expanduser() if glossary else path.parent / GLOSSARY_FILE
+    words, about = read_companion(beside) if glossary or beside.is_file() else (NO_GLOSSARY, {})
+    return SceneFile(path, words, about | {"photograph": True} if photographs else about)

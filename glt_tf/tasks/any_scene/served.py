@@ -2,26 +2,25 @@
 
 import tensorflow as tf
 
+from glt_tf.data.codec import MAX_CELLS
 from glt_tf.data.objects import MAX_SCENE_OBJECTS
 from glt_tf.data.tokenizer import UNKNOWN, Vocabulary
 from glt_tf.exporting import pieces
+from glt_tf.exporting.served import Served
 from glt_tf.exporting.text import first_error
 from glt_tf.models.glt import GLT
 from glt_tf.tasks.any_scene import sheet
-from glt_tf.tasks.any_scene.requests import BEST_SLOTS, MAX_ROWS
-from glt_tf.tasks.any_scene.responding import MAX_CELLS
 
 Outputs = dict[str, tf.Tensor]
+BEST_SLOTS = 32  # that the default signature returns
+MAX_ROWS = sheet.MAX_EDGES // sheet.EDGES_PER_ROW
 
 
-class ServedSheets(tf.Module):
+class ServedSheets(Served):
     """The client matches a question's words to its scene, and sends the words and their sheet."""
 
     def __init__(self, model: GLT, vocabulary: Vocabulary) -> None:
-        super().__init__()
-        # A tracked Keras model would export variables that TF Serving's loader cannot find.
-        self._model = lambda: model
-        self._variables = [variable.value for variable in model.variables]
+        super().__init__(model)
         pairs = tf.lookup.KeyValueTensorInitializer(
             list(vocabulary.ids), list(vocabulary.ids.values())
         )

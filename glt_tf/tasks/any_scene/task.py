@@ -1,28 +1,38 @@
 """Labelled scenes as a `Task`."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
+
 from glt_tf.core.answer import Answer
-from glt_tf.core.detection import GLOSSARY_FILE, open_detector
+from glt_tf.core.detection import open_detector
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
+from glt_tf.data.detections import Detections
 from glt_tf.data.doubts import warned
+from glt_tf.data.runner import Runner, Tensors
 from glt_tf.data.scope import Scope
-from glt_tf.data.task import About, Task
+from glt_tf.data.task import About, Task, Work
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
 from glt_tf.tasks.any_scene import files
+from glt_tf.tasks.any_scene.codec import SheetCodec, as_tensors
 from glt_tf.tasks.any_scene.doubts import doubt_labelled
 from glt_tf.tasks.any_scene.drawing import draw_graph
-from glt_tf.tasks.any_scene.encoding import SheetVocabulary
+from glt_tf.tasks.any_scene.encoding import SheetVocabulary, write_sheet
 from glt_tf.tasks.any_scene.formats import as_labelled, is_labelled, read_scene
-from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY
-from glt_tf.tasks.any_scene.requests import as_request, sample_sheets
-from glt_tf.tasks.any_scene.scene import LabelledScene
+from glt_tf.tasks.any_scene.language.linker import link
+from glt_tf.tasks.any_scene.language.words import question_words
+from glt_tf.tasks.any_scene.reading.layouts import is_scene
+from glt_tf.tasks.any_scene.scene import LabelledScene, Relation, Thing
 from glt_tf.tasks.any_scene.settings import WorldSettings
+from glt_tf.tasks.any_scene.sheet import MAX_TOKENS
+
+_ROW_WORK, _WORD_WORK = 1.1e-4, 2e-4  # for each span
+_TURN_WORK = 0.6  # one turn of the chart's loop
 
 
 class AnyScene(Task):
@@ -33,7 +43,7 @@ class AnyScene(Task):
     inputs = ("scenes", "images", "image", "glossary")
     object_kinds = (objects.LABELLED,)
     bundled_model = "any_scene"
-    answerer = "glt_tf.answering.labelled_answerer:LabelledAnswerer"
+    runner = "glt_tf.tasks.any_scene.runner:SheetRunner"
 
     def check_settings(self, settings: WorldSettings) -> None:
         if not (0 < settings.gqa_share < 1 and 0 < settings.own_share < 1):
@@ -50,8 +60,17 @@ class AnyScene(Task):
             raise InputError("the task any_scene needs the parts in configs/any_scene.flags")
         return world_data(settings, dataclasses.replace(vocabulary, stop_words=()), seed)
 
-    def read_scene(self, record: Any) -> LabelledScene:
+    def read_scene(self, record: object) -> LabelledScene:
         return read_scene(record)
+
+    def is_one_scene(self, given: object) -> bool:
+        """Rows of a table, or a detector's boxes."""
+        if not (isinstance(given, list | tuple) and given):
+            return False
+        return all(isinstance(x, Mapping) and not (is_scene(x) or "scenes" in x) for x in given)
+
+    def read_detections(self, seen: Detections) -> LabelledScene:
+        return self.read_scene(seen.as_record())
 
     def write_scene(self, scene: objects.Objects) -> dict[str, Any] | None:
         """Of a detector's named boxes."""
@@ -68,12 +87,7 @@ class AnyScene(Task):
     ) -> files.SceneFile:
         if not scenes:
             raise InputError(f"{features}: the model needs labels, and features have none")
-        path = Path(scenes).expanduser()
-        beside = Path(glossary).expanduser() if glossary else path.parent / GLOSSARY_FILE
-        words, about = NO_GLOSSARY, {}
-        if glossary or beside.is_file():
-            words, about = files.read_companion(beside)
-        return files.SceneFile(path, words, about | {"photograph": True} if photographs else about)
+        return files.open_scenes(scenes, glossary, photographs)
 
     def glossing(self, glossary: str) -> Callable[[objects.Objects], objects.Objects]:
         parts = dataclasses.asdict(files.read_glossary(Path(glossary).expanduser()))
@@ -89,8 +103,11 @@ class AnyScene(Task):
             return bool(open_detector(about["detector"]).classes)
         return "scenes" in about and files.is_labelled(Path(about["scenes"]).expanduser())
 
-    def recognises_scene(self, record: Any) -> bool:
+    def recognises_scene(self, record: object) -> bool:
         return is_labelled(record)
+
+    def codec(self, runner: Runner) -> SheetCodec:
+        return SheetCodec(runner, self)
 
     def doubt(self, answer: Answer, text: str, about: Any, scope: Scope) -> Answer:
         """Mostly the model declines by itself; see `decoding`."""
@@ -110,4 +127,20 @@ class AnyScene(Task):
         return ServedSheets(model, spec.vocabulary)
 
     def sample_request(self, spec: Any) -> dict[str, Any]:
-        return as_request(sample_sheets())
+        scene = LabelledScene.of([Thing("cup"), Thing("table")], [Relation(0, "on", 1)])
+        texts = "What is on the table?", "Count the cups."
+        return as_tensors([write_sheet(link(question_words(text), scene), scene) for text in texts])
+
+    def work_of_rows(self, inputs: Tensors, outputs: Collection[str]) -> tuple[Work, Work]:
+        if "sheet" not in inputs:
+            return 0.0, 0.0
+        words = np.count_nonzero(inputs["words"], axis=1)
+        height = np.clip(inputs["num_rows"], 0, inputs["sheet"].shape[1])
+        return _work_of_sheet(words, height), _TURN_WORK * words
+
+    def work_of_question(self, text: str, entries: int, story: str | None) -> float:
+        return float(_work_of_sheet(min(len(text.split()), MAX_TOKENS), entries))
+
+
+def _work_of_sheet(words: Work, height: Work) -> Work:
+    return (words + 2.0) ** 2 * (_ROW_WORK * height + _WORD_WORK * words)

@@ -32,7 +32,6 @@ from glt_tf.tasks.any_scene.language.linker import link
 from glt_tf.tasks.any_scene.language.words import question_words
 from glt_tf.tasks.any_scene.scene import LabelledScene
 from glt_tf.tasks.any_scene.settings import WorldSettings
-from glt_tf.tasks.any_scene.task import AnyScene
 
 BLOCK_SIZE, PASSES = 32_768, 2
 QUESTIONS_PER_WORLD = 40
@@ -59,8 +58,8 @@ def world_data(settings: WorldSettings, vocabulary: Vocabulary, seed: int) -> Tr
     pools = []
     if settings.data_dir:
         pools.append((_gqa_examples(Path(settings.data_dir).expanduser()), settings.gqa_share))
-    if settings.questions:
-        scenes = AnyScene().open_source(settings.scenes, None, settings.glossary)
+    if settings.questions and settings.scenes:
+        scenes = files.open_scenes(settings.scenes, settings.glossary)
         pools.append(
             (_file_examples(Path(settings.questions).expanduser(), scenes), settings.own_share)
         )

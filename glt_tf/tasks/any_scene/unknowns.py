@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glt_tf.core.answer import Answer, withheld
+from glt_tf.core.answer import Answer, without_guess
 from glt_tf.data.quantities import DATE
 from glt_tf.data.units import Number
 from glt_tf.tasks.any_scene.language import tokens as t
@@ -99,7 +99,7 @@ def _ambiguous(answer: Answer, linked: Linked, ask: Ask) -> str | None:
 
 
 def _differ(one: Answer, other: Answer) -> bool:
-    return withheld(one).answer != withheld(other).answer
+    return without_guess(one).answer != without_guess(other).answer
 
 
 def _guesses_by_key(tokens: Tokens, scene: LabelledScene) -> Iterator[list[list[_Cell]]]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from glt_tf.data.asking import Phrase
+from glt_tf.answering.dialogue import Phrase
 from glt_tf.tasks.clevr import world
 from glt_tf.tasks.clevr.generator.everyday.words import LEXICON
 from glt_tf.tasks.clevr.generator.wording import pluralize

@@ -15,6 +15,7 @@ from glt_tf.data.tokenizer import Vocabulary, word_set
 from glt_tf.data.training_data import TrainingData
 from glt_tf.models.saved import known_words
 from glt_tf.tasks.clevr.constituents import ConstituentScorer
+from glt_tf.tasks.clevr.detected import read_detections
 from glt_tf.tasks.clevr.dialogue.clarify import clarify
 from glt_tf.tasks.clevr.drawing import draw_solids
 from glt_tf.tasks.clevr.questions import read_questions, read_rows
@@ -48,6 +49,7 @@ class Clevr(Task):
     read_rows = staticmethod(read_rows)
     open_source = staticmethod(open_source)
     clarify = staticmethod(clarify)
+    read_detections = staticmethod(read_detections)
     write_scene = staticmethod(as_record)
     draw = staticmethod(draw_solids)
 

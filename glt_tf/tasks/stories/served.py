@@ -4,6 +4,7 @@ import tensorflow as tf
 
 from glt_tf.data.tokenizer import ASKS, ENDINGS, Vocabulary
 from glt_tf.exporting import pieces
+from glt_tf.exporting.served import Served
 from glt_tf.exporting.signatures import Outputs
 from glt_tf.exporting.text import EMPTY, GraphTokenizer, first_error
 from glt_tf.tasks.stories import text as story_text
@@ -13,13 +14,11 @@ from glt_tf.tasks.stories.models.story_model import StoryModel, pad_words
 _WORDS_PER_PIECE = 1 << 15
 
 
-class ServedStories(tf.Module):
+class ServedStories(Served):
     """A model with its tokeniser. It reads the last `max_sentences` of a story."""
 
     def __init__(self, model: StoryModel, vocabulary: Vocabulary, max_sentences: int) -> None:
-        super().__init__()
-        self._model = lambda: model  # See `ServedGLT`.
-        self._variables = [variable.value for variable in model.variables]
+        super().__init__(model)
         self._outputs = lambda: vocabulary.answers
         self._max_sentences = max_sentences
         self._tokenizer = GraphTokenizer(vocabulary, correct=False)

@@ -1,23 +1,30 @@
 """Stories as a `Task`."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
+
+import numpy as np
 
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import user_path
 from glt_tf.data import objects
 from glt_tf.data.question import Question, canonical_answer
 from glt_tf.data.question_records import row_records
+from glt_tf.data.runner import Runner, Tensors
 from glt_tf.data.scope import Scope
-from glt_tf.data.task import About, Task
-from glt_tf.data.tokenizer import Vocabulary, word_set
+from glt_tf.data.task import About, Task, Work
+from glt_tf.data.tokenizer import MAX_WORDS, Vocabulary, word_set
 from glt_tf.data.training_data import TrainingData
+from glt_tf.tasks.stories.codec import StoryCodec
 from glt_tf.tasks.stories.doubts import doubt_story
 from glt_tf.tasks.stories.files import holds_stories, read_stories, read_story_question
 from glt_tf.tasks.stories.ibabi import IbabiWriter
 from glt_tf.tasks.stories.settings import StorySettings
 from glt_tf.tasks.stories.story_data import babi_split, ibabi_split, story_data
+
+_READ_BYTES = 130 * MAX_WORDS * 2  # about as much of a story as CAN reads
+_READ_WORK, _BYTE_WORK = 1.2e-3, 3e-4
 
 
 class Stories(Task):
@@ -29,8 +36,9 @@ class Stories(Task):
     object_kinds = (objects.STORY,)
     reads = "stories"
     length_unit = "sentences"
+    counts_unread = False  # whether its export has the output "unread_sentences"
     bundled_model = "any_story"
-    answerer = "glt_tf.answering.story_answerer:StoryAnswerer"
+    runner = "glt_tf.tasks.stories.runner:StoryRunner"
 
     doubt = staticmethod(doubt_story)
 
@@ -59,6 +67,9 @@ class Stories(Task):
     def recognises_question(self, text: str, about: About) -> bool:
         return "story" in about
 
+    def codec(self, runner: Runner) -> StoryCodec:
+        return StoryCodec(runner, self)
+
     def can_answer(self, stored: str, scope: Scope) -> bool:
         outputs = set(map(canonical_answer, scope.answers))
         return all(canonical_answer(word) in outputs for word in word_set(stored))
@@ -72,3 +83,15 @@ class Stories(Task):
         words = " ".join(spec.vocabulary.words[2:8])
         story = f"{words}. {words}."
         return {"story": [story] * 2, "question": [words] * 2, "feedback": ["", words]}
+
+    def work_of_rows(self, inputs: Tensors, outputs: Collection[str]) -> tuple[Work, Work]:
+        if "story" not in inputs or ("unread_sentences" in outputs) != self.counts_unread:
+            return 0.0, 0.0
+        sizes = (map(len, inputs[name]) for name in inputs.keys() & {"story", "feedback"})
+        return np.sum([list(map(self.work_of_story, each)) for each in sizes], axis=0), 0.0
+
+    def work_of_question(self, text: str, entries: int, story: str | None) -> float:
+        return self.work_of_story(len(story or ""))
+
+    def work_of_story(self, size: int) -> float:
+        return _READ_WORK * min(size, _READ_BYTES) + _BYTE_WORK * size

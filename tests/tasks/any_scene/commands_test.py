@@ -10,7 +10,7 @@ from PIL import Image
 
 import glt_tf
 from glt_tf.tasks.any_scene import training_data
-from glt_tf.tasks.any_scene.requests import as_request, sample_sheets
+from glt_tf.tasks.any_scene.task import AnyScene
 from serving import Client
 from tests.serving.other_models_test import assert_same
 from tests.serving.servers import NAME, Server
@@ -111,7 +111,7 @@ def test_a_server_gives_the_local_answers(command, export_of, files, tmp_path):
     asked = list(map(list, zip(*rows, strict=True)))
     local = glt_tf.load("any_scene").answer(*asked, trees=False)
     assert local[4].answer == ", ".join(map(str, range(3, 150, 3)))
-    faulty = as_request(sample_sheets())
+    faulty = AnyScene().sample_request(None)
     faulty["sheet"][0] = np.nan
     with Server(export_of("any_scene")) as server:
         for target in server.targets.values():

@@ -1,6 +1,6 @@
 """Finds where a question's definite phrases begin and end. The model finds what they denote."""
 
-from glt_tf.data.asking import Phrase
+from glt_tf.answering.dialogue import Phrase
 from glt_tf.tasks.any_scene.language import tokens as t
 from glt_tf.tasks.any_scene.language.tokens import Tokens
 

@@ -1,10 +1,10 @@
-"""Asking back about CLEVR's objects, which only the model can describe. See `data.asking`."""
+"""Asking back about CLEVR's objects, which only the model can describe."""
 
 import dataclasses
 from collections.abc import Sequence
 
+from glt_tf.answering.dialogue import Dialogue
 from glt_tf.core.answer import Answer
-from glt_tf.data.asking import Dialogue
 from glt_tf.data.probes import Probe, Prober, Word
 from glt_tf.data.tokenizer import split_question
 from glt_tf.tasks.clevr.dialogue import options, replies

@@ -1,9 +1,10 @@
-"""The open CAN from text to text. An export serves it, and `StoryAnswerer` calls it too."""
+"""The open CAN from text to text. An export serves it, and the local runner calls it too."""
 
 import tensorflow as tf
 
 from glt_tf.data.tokenizer import ASKS, ENDINGS, MAX_TEXT_BYTES, MAX_WORDS
 from glt_tf.exporting import pieces
+from glt_tf.exporting.served import Served
 from glt_tf.exporting.signatures import Outputs
 from glt_tf.exporting.text import EMPTY, first_error
 from glt_tf.tasks.stories.any_story.mentions import MAX_MENTIONS, QUERY_SENTENCES
@@ -24,11 +25,9 @@ PAIRS_PER_PIECE = 1 << 20  # rows times mentions squared
 _SPOKEN = r"(?s).*[\pL\pN].*"
 
 
-class ServedOpenStories(tf.Module):
+class ServedOpenStories(Served):
     def __init__(self, model: OpenCAN, vocabulary: OpenVocabulary, max_sentences: int) -> None:
-        super().__init__()
-        self._model = lambda: model  # See `ServedGLT`.
-        self._variables = [variable.value for variable in model.variables]
+        super().__init__(model)
         self._outputs = lambda: vocabulary.answers
         self.reader = Reader(vocabulary, max_sentences)
         inputs = [tf.TensorSpec([None], tf.string, n) for n in ("story", "question", "feedback")]

@@ -6,12 +6,17 @@ from typing import Any, ClassVar
 
 from glt_tf.core.answer import Answer
 from glt_tf.core.files import user_path
+from glt_tf.data.runner import Runner
 from glt_tf.data.scope import Scope
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
+from glt_tf.tasks.stories.any_story.codec import OpenStoryCodec
+from glt_tf.tasks.stories.any_story.mentions import MAX_MENTIONS
 from glt_tf.tasks.stories.any_story.vocabulary import UNKNOWN_ANSWER, OpenVocabulary
 from glt_tf.tasks.stories.settings import StorySettings
 from glt_tf.tasks.stories.task import Stories
+
+_PAIR_WORK = 8e-4
 
 
 class AnyStory(Stories):
@@ -19,6 +24,8 @@ class AnyStory(Stories):
     architectures = ("open_can",)
     vocabulary = OpenVocabulary
     writers: ClassVar = {}
+    counts_unread = True
+    runner = "glt_tf.tasks.stories.any_story.runner:OpenStoryRunner"
 
     @staticmethod
     def doubt(answer: Answer, text: str, about: Sequence[str], scope: Scope) -> Answer:
@@ -39,6 +46,9 @@ class AnyStory(Stories):
         )
         return any_story_data(paths, tasks, vocabulary, *sizes, seed)
 
+    def codec(self, runner: Runner) -> OpenStoryCodec:
+        return OpenStoryCodec(runner, self)
+
     def can_answer(self, stored: str, scope: Scope) -> bool:
         return True  # Its answers come from the story.
 
@@ -50,3 +60,7 @@ class AnyStory(Stories):
     def sample_request(self, spec: Any) -> dict[str, Any]:
         story = "Tom went to the barn. Peter took the key."
         return {"story": [story] * 2, "question": ["Where is he?"] * 2, "feedback": ["", "Tom"]}
+
+    def work_of_story(self, size: int) -> float:
+        """It compares all pairs of mentions, of which a story has one in some 12 bytes."""
+        return super().work_of_story(size) + _PAIR_WORK * min(size / 12, MAX_MENTIONS) ** 2

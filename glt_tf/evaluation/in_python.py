@@ -1,0 +1,85 @@
+"""`glt_tf.evaluate_model`: the report of `glt evaluate`, from files or from rows in memory."""
+
+import dataclasses
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from glt_tf.answering.answerer import Answerer
+from glt_tf.answering.lists import is_frame
+from glt_tf.core.errors import InputError
+from glt_tf.data.identity import UNNAMED
+from glt_tf.data.question import Question
+from glt_tf.data.task import Task
+from glt_tf.evaluation.report import evaluate
+
+
+def evaluate_model(
+    answerer: Answerer,
+    questions: str | Path | Iterable[Mapping[str, Any]],
+    scenes: object = None,
+    *,
+    ask_back: bool | None = None,
+    interpretability: bool = False,
+    guess: bool = False,
+) -> dict[str, Any]:
+    """Scores a model on questions with answers.
+
+    Args:
+        answerer: From `glt_tf.load`, or a `serving.Client`.
+        questions: A file or a folder, or rows: a list of dicts or a DataFrame. A row has the fields
+            of a file's, such as "question" and "answer". Its "scene" is the scene itself, in any
+            form that `answer` takes, or the id of one in `scenes`.
+        scenes: A scene file, or one scene for all the rows that hold none.
+        ask_back: Whether the model may ask back. By default a model for stories may, and one for
+            scenes may on rows that have an `expected` move.
+        interpretability: Whether to score the trees and denotations too.
+        guess: Whether a declined question is scored by the model's best guess.
+
+    Returns:
+        The report, whose fields docs/reference/commands.md describes.
+
+    Example:
+        scene = {"objects": [{"name": "mug", "color": "red"}]}
+        rows = [{"question": "What color is the mug?", "answer": "red", "scene": scene}]
+        glt_tf.evaluate_model(glt_tf.load("any_scene"), rows)["accuracy"]
+    """
+    task, source, origin = answerer.task, None, "the questions"
+    if isinstance(scenes, str | os.PathLike):
+        source = task.open_source(os.fspath(scenes), None)
+    if isinstance(questions, str | os.PathLike):
+        origin = os.fspath(questions)
+        rows = task.read_questions(Path(questions).expanduser(), with_programs=True)
+    else:
+        listed = questions.to_dict("records") if is_frame(questions) else questions  # type: ignore[attr-defined]
+        rows = _read_rows(task, listed, has_ids=scenes is not None)
+    if scenes is not None and source is None:
+        rows = _all_about(rows, answerer.objects(scenes))
+    options = {"ask_back": ask_back, "interpretability": interpretability, "guess": guess}
+    return evaluate(answerer, rows, source, origin=origin, **options)  # type: ignore[arg-type]
+
+
+def _read_rows(task: Task, rows: Iterable[Any], has_ids: bool) -> Iterator[Question]:
+    """With `has_ids`, a "scene" that is text or a number names one. Without, text is a picture."""
+    if isinstance(rows, Mapping):
+        rows = [rows]
+    for number, row in enumerate(rows, 1):
+        scene = row.get("scene") if isinstance(row, Mapping) else None
+        if isinstance(scene, int | float | None) or (has_ids and isinstance(scene, str)):
+            scene = None
+        else:
+            row = {name: value for name, value in row.items() if name != "scene"}
+        for question in task.read_rows([row]):
+            yield dataclasses.replace(question, place=f"row {number}", scene=scene)
+
+
+def _all_about(rows: Iterator[Question], scene: object) -> Iterator[Question]:
+    named = set()
+    for row in rows:
+        if row.scene is None:
+            named |= {row.image_filename or row.image_index} - {UNNAMED}
+            row = dataclasses.replace(row, scene=scene)
+        if len(named) > 1:
+            raise InputError(f"{row.place}: the questions name several scenes, and one was given")
+        yield row
