@@ -6,6 +6,7 @@ filegroup(
         [
             "benchmarks/*.py",
             "configs/*",
+            "docs/**",
             "examples/**",
             "glt_tf/**",
             "object_detection/**",
@@ -17,6 +18,7 @@ filegroup(
             "tests/**/*_test.py",
         ],
     ) + [
+        "CHANGELOG.md",
         "README.md",
         "pyproject.toml",
     ],
