@@ -62,7 +62,7 @@ def read_document(path: Path) -> tuple[Any, list[Record]]:
                 faulty.append(Record(f"{path}, line {number}", {}, problem))
     if len(values) == 1 and isinstance(values[0], dict) and "scenes" in values[0]:
         return values[0], faulty
-    return values, faulty
+    return values if values or faulty else {}, faulty
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -12,6 +12,8 @@ from glt_tf.data.formats.format import Format, NoRecordsError, Record
 
 TITLE_LINES = 20  # that may stand above the header
 SAMPLE_ROWS = 3 * TITLE_LINES  # that show how wide a table is
+_RULE = re.compile(r"```\w*|:?-{3,}:?")  # as in Markdown
+_DIGITS = re.compile(r"-?\d")
 
 
 class Row(NamedTuple):
@@ -28,7 +30,7 @@ class Table(NamedTuple):
     @classmethod
     def of(cls, name: str, rows: Iterable[Row], marker: str | None) -> "Table | None":
         """From all of a sheet's rows. None if it is empty, or has no column `marker`."""
-        filled = (row for row in rows if row.problem or _width(row.cells))
+        filled = (row for row in rows if row.problem or not all(map(_is_filler, row.cells)))
         head = list(itertools.islice(filled, SAMPLE_ROWS))
         line = find_header([row.cells for row in head], marker)
         if line is None:
@@ -70,12 +72,14 @@ def plain_name(cell: Any) -> str:
 def find_header(rows: Sequence[Sequence[Any]], marker: str | None) -> int | None:
     """The first row that names `marker` among others, or else alone, as a title might too.
 
-    Without a marker, it is the first row that is as wide as most.
+    Without a marker, it is the first row that is as wide as most, and is not a row of groups.
     """
     if marker is None:
         widths = collections.Counter(map(_width, rows))
         usual = max(widths, key=lambda width: (widths[width], width), default=0)
         lines = [line for line, cells in enumerate(rows) if _width(cells) >= usual]
+        if lines and _groups_columns(*rows[lines[0] : lines[0] + 3]):
+            return lines[0] + 1
     else:
         lines = [n for n, x in enumerate(rows[: TITLE_LINES + 1]) if marker in map(plain_name, x)]
     among_others = (n for n in lines if sum(cell is not None for cell in rows[n]) > 1)
@@ -84,6 +88,22 @@ def find_header(rows: Sequence[Sequence[Any]], marker: str | None) -> int | None
 
 def as_cell(value: Any) -> Any:
     return value.strip() or None if isinstance(value, str) else value
+
+
+def _groups_columns(
+    top: Sequence[Any], second: Sequence[Any] = (), third: Sequence[Any] = ()
+) -> bool:
+    """Whether `top` has gaps, and only heads groups of the columns that `second` names."""
+    gaps = sum(cell is None for cell in top[1 : _width(second)])
+    if not gaps or not all(
+        isinstance(x, str) and not _DIGITS.match(x) for x in second[: _width(second)]
+    ):
+        return False
+    return 2 * gaps >= _width(second) or any(_DIGITS.match(str(cell)) for cell in third)
+
+
+def _is_filler(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and bool(_RULE.fullmatch(cell)))
 
 
 def _width(cells: Sequence[Any]) -> int:

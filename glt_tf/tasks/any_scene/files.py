@@ -31,6 +31,7 @@ from glt_tf.tasks.any_scene.reading.tables import table_rows
 from glt_tf.tasks.any_scene.scene import LabelledScene
 
 _SURVEYED = 500  # scenes, whose words count as their world's
+_NOTES = ("readme", "about", "info", "instructions")  # sheets that hold no scene
 _PUBLISHED = re.compile(r"_sceneGraphs\.json|^scene_graphs\.json")  # GQA's and Visual Genome's
 _log = logging.getLogger("glt_tf")
 
@@ -111,7 +112,8 @@ class SceneFile:
     def _read(self, path: Path) -> list[list[Record]]:
         own = find_format(path)
         if isinstance(own, TableFormat):
-            return [self._read_table(path, table) for table in own.tables(path, None)]
+            tables = (x for x in own.tables(path, None) if plain(x.name) not in _NOTES)
+            return [self._read_table(path, table) for table in tables]
         if isinstance(own, JsonFormat):
             return [self._read_json(path)]
         return [list(read_records(path, "scene", marker="objects"))]

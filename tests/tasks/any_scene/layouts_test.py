@@ -281,6 +281,21 @@ def test_a_row_that_cannot_be_read_refuses_the_table(tmp_path, text, cause):
         opened(tmp_path / "t.csv")
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,site,weight\n,,(kg)\nmug,north,1\npot,south,2\n",
+        "Details,,Values\nname,site,weight\nmug,north,1 kg\npot,south,2 kg\n",
+        "Stock\n\nname;site;weight\nmug;north;1 kg\nname;site;weight\npot;south;2 kg\n",
+        "```\n|name|site|weight|\n|---|---|---|\n|mug|north|1 kg|\n|pot|south|2 kg|\n```\n",
+    ],
+)
+def test_titles_groups_and_units_are_no_objects(tmp_path, text):
+    (tmp_path / "t.csv").write_text(text)
+    table = {"name": ["mug", "pot"], "site": ["north", "south"], "weight": ["1 kg", "2 kg"]}
+    assert content(opened(tmp_path / "t.csv")) == content(read_scene(table))
+
+
 def test_a_row_of_totals_is_no_object():
     table, firms = ({"name": ["Shell", "BP", "Total"], "sites": [1, 2, last]} for last in (3, 9))
     assert names(read_scene(table)) == ["Shell", "BP"] and "total" in read_scene(table).warnings[0]

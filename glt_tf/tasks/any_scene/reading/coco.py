@@ -91,6 +91,8 @@ def _object(row: Json, categories: Json) -> Json:
     name = categories.get(number, {}).get("name") or row.get("category_name")
     if row.get("category_id") is None and not (name or f.has_any(row, (*f.NAMES, "label"))):
         raise InputError('an annotation has no "category_id"')
+    if number in categories and not name:
+        raise InputError(f'category {number} has no "name"')
     if categories and not name:
         raise InputError(
             f'category {number} is not among the "categories", so every name may be shifted; '

@@ -64,7 +64,7 @@ def with_named_elsewhere(
     """Adds what "attributes" and the edges say of objects, as Visual Genome's files have it."""
     stated = fields.get(f.ATTRIBUTES)
     ends = [end for edge in edges for end in ends_of(as_edge(edge))]
-    more = [x for x in (*f.members(stated), *ends) if f.has_any(x, f.IDS) and f.has_any(x, f.NAMES)]
+    more = list(filter(_is_whole_object, (*f.members(stated), *ends)))
     if listed is None and not more:
         names = [end for end in ends if isinstance(end, str) and f.as_number(end) is None]
         if not ends or len(names) < len(ends):
@@ -78,7 +78,7 @@ def with_named_elsewhere(
     for index, own in enumerate(listed):
         ids = Fields(own).get(f.IDS), *f.members(own.get("merged_object_ids"))
         places |= {f.as_id(id_): index for id_ in ids if id_ is not None}
-    if f.is_list(stated) and all(f.has_any(x, f.IDS) and f.has_any(x, f.NAMES) for x in stated):
+    if f.is_list(stated) and all(map(_is_whole_object, stated)):
         fields.take(f.ATTRIBUTES)
     elif isinstance(stated, Mapping) and all(f.as_id(id_) in places for id_ in stated):
         more += [{"id": id_, "attributes": x} for id_, x in fields.take(f.ATTRIBUTES).items()]
@@ -91,6 +91,10 @@ def with_named_elsewhere(
             added = [x for x in _as_list(added) if x not in had]
             listed[index] = {**listed[index], "attributes": had + added}
     return listed, noun
+
+
+def _is_whole_object(given: Any) -> bool:
+    return f.has_any(given, f.IDS) and f.has_any(given, (*f.NAMES, "synsets"))
 
 
 def _as_list(given: Any) -> list[Any]:

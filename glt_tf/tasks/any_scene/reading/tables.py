@@ -40,6 +40,7 @@ def table_rows(table: Table) -> list[dict[str, Any]]:
             raise InputError(f"{place}: {error}") from None
         if len(cells) < 2 or any(str(cell) != key for key, cell in cells.items()):  # no header
             rows.append({column: _parsed(column, cells.get(column)) for column in columns})
+    rows = _with_units(rows)
     blank = [name for name, cell in zip(columns, table.header, strict=True) if _is_blank(cell)]
     return _without(rows, [name for name in blank if _is_index_or_empty(rows, name)])
 
@@ -108,6 +109,23 @@ def _named(header: Sequence[Any]) -> list[str]:
         seen[name.lower()] += 1
         names.append(name if seen[name.lower()] == 1 else f"{name} {seen[name.lower()]}")
     return names
+
+
+def _with_units(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """A first row that has only text, over columns of numbers, gives their units."""
+    units = {key: cell for key, cell in rows[0].items() if cell is not None} if rows[1:] else {}
+    if not units or len(units) == len(rows[0]):
+        return rows
+    for key, unit in units.items():
+        below = [row[key] for row in rows[1:] if row[key] is not None]
+        is_text = isinstance(unit, str) and f.as_number(unit) is None
+        if not (is_text and below and None not in map(f.as_number, below)):
+            return rows
+    for key, unit in units.items():
+        unit = unit.strip("()[]-")
+        for row in (row for row in rows[1:] if unit and row[key] is not None):
+            row[key] = f"{unit}{row[key]}" if unit in "$\u00a3\u20ac" else f"{row[key]} {unit}"
+    return rows[1:]
 
 
 def _is_blank(cell: Any) -> bool:

@@ -186,7 +186,7 @@ def _attributes(given: Any, place: str, key: str = "") -> Iterator[tuple[str | N
             if f.is_list(value) or (key and isinstance(value, Mapping)):
                 raise InputError(f'{place}\'s "{key or "attributes"}" is nested too deeply')
             yield from _attributes(_as_keyed(value), place, key)
-    elif (value := as_value(given, f"{place}'s attribute")) is not None or key:
+    elif (value := as_value(given, f"{place}'s {key or 'attribute'}")) is not None or key:
         yield key or None, value
 
 
