@@ -32,7 +32,7 @@ def define_model_flags(values: flags.FlagValues) -> None:
 def define_source_flags(values: flags.FlagValues) -> None:
     flags.DEFINE_string("scenes", None, "Scene graphs: your own, GQA's or CLEVR's.", values)
     flags.DEFINE_string("glossary", None, "Kinds, keys and synonyms for your labels.", values)
-    flags.DEFINE_bool("photographs", False, "--scenes are of photographs, as GQA's are.", values)
+    flags.DEFINE_bool("photographs", False, "--scenes are graphs of photographs.", values)
     flags.DEFINE_string("features", None, "An HDF5 feature file, in place of --scenes.", values)
     flags.DEFINE_string("images", None, "A folder of pictures, in place of --scenes.", values)
     flags.DEFINE_string("image", None, "A picture, in place of --scenes.", values)

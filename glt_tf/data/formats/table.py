@@ -72,12 +72,12 @@ def plain_name(cell: Any) -> str:
 def find_header(rows: Sequence[Sequence[Any]], marker: str | None) -> int | None:
     """The first row that names `marker` among others, or else alone, as a title might too.
 
-    Without a marker, it is the first row that is as wide as most, and is not a row of groups.
+    Without a marker, it is the first row that is nearly as wide as most, and heads no groups.
     """
     if marker is None:
         widths = collections.Counter(map(_width, rows))
         usual = max(widths, key=lambda width: (widths[width], width), default=0)
-        lines = [line for line, cells in enumerate(rows) if _width(cells) >= usual]
+        lines = [line for line, cells in enumerate(rows) if 4 * _width(cells) > 3 * usual]
         if lines and _groups_columns(*rows[lines[0] : lines[0] + 3]):
             return lines[0] + 1
     else:

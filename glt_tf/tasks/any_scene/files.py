@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import itertools
-import logging
 import os
 import re
 from collections.abc import Iterator
@@ -32,8 +31,7 @@ from glt_tf.tasks.any_scene.scene import LabelledScene
 
 _SURVEYED = 500  # scenes, whose words count as their world's
 _NOTES = ("readme", "about", "info", "instructions")  # sheets that hold no scene
-_PUBLISHED = re.compile(r"_sceneGraphs\.json|^scene_graphs\.json")  # GQA's and Visual Genome's
-_log = logging.getLogger("glt_tf")
+_GQA = re.compile(r"^[a-z]+_sceneGraphs\.json")  # as it names its files
 
 
 def read_glossary(path: Path) -> Glossary:
@@ -84,14 +82,13 @@ class SceneFile:
         self, path: Path, glossary: Glossary = NO_GLOSSARY, about: Json | None = None
     ) -> None:
         self.path, self._glossary, self._about = path, glossary, about or {}
+        if _GQA.search(path.name):
+            self._about = {"photograph": True, **self._about}
         self._records = joined(self._read_all())
         if not self._records:
             raise InputError(f'{path}: holds no scenes; expected {{"scenes": [...]}} or one scene')
         self._catalog = Catalog(path, list(map(_entry, self._records)), "scene")
         self._scene = functools.lru_cache(256)(self._parse)
-        says_so = any("photograph" in own for own in (self._about, self._records[0].fields))
-        if _PUBLISHED.search(path.name) and not says_so:
-            _log.warning("%s: if these are the graphs of photographs, add --photographs", path)
 
     def __len__(self) -> int:
         return len(self._records)
@@ -100,6 +97,8 @@ class SceneFile:
         """Each file's or sheet's scenes. In a folder, a file with one scene gives it its name."""
         files = record_files(self.path)
         if len(files) == 1 and not self.path.is_dir():
+            if _is_about_questions(files[0]):
+                raise InputError(f"{self.path}: holds no scenes, but questions")
             return self._read(files[0])
         found = []
         for file in itertools.filterfalse(_is_about_questions, files):
@@ -185,7 +184,9 @@ def _entry(record: Record) -> Entry:
 def _is_about_questions(file: Path) -> bool:
     """A folder of scenes may also hold questions, and their answers."""
     keys = _first_keys(file)
-    return keys.isdisjoint(OBJECTS) and not keys.isdisjoint(("question", "conversations"))
+    return keys.isdisjoint((*OBJECTS, "name")) and not keys.isdisjoint(
+        ("question", "conversations")
+    )
 
 
 def _picture(folder: Path, fields: Json) -> Path | None:

@@ -69,7 +69,8 @@ def read_graph(record: Any, glossary: Glossary = NO_GLOSSARY) -> LabelledScene:
         glossary = glossary.extended({"synonyms": _CLEVR.synonyms})
     shared = [(key, text) for key in _SHARED if (text := f.as_label(record.get(key) or "", key))]
     scene = LabelledScene.of(things, [*edges.relations, *_sides(things)], glossary, shared, size)
-    if not isinstance(is_photo := record.get("photograph", False), bool):
+    has_synsets = any("synsets" in own for own in listed)  # Visual Genome's mark
+    if not isinstance(is_photo := record.get("photograph", has_synsets), bool):
         raise InputError(f'"photograph" is {is_photo!r:.60}, and must be true or false')
     if "detection" in record or any(
         x.score is not None or x.is_crowd or x.is_unnamed for x in items

@@ -157,7 +157,7 @@ def _gqa_examples(folder: Path) -> ByScene:
     if not (graphs and questions):
         raise InputError(f"{folder}: has no train_sceneGraphs.json with its training questions")
     glossary = next(map(files.read_glossary, folder.rglob(GLOSSARY_FILE)), NO_GLOSSARY)
-    scenes = files.SceneFile(graphs[0], glossary, {"photograph": True})
+    scenes = files.SceneFile(graphs[0], glossary)
     per_file = [_file_examples(path, scenes) for path in questions]
     sizes = [sum(map(len, found.values())) for found in per_file]
     merged: ByScene = collections.defaultdict(list)

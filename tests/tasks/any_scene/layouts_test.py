@@ -131,6 +131,8 @@ def test_a_photograph_is_one_by_a_field_or_a_flag(tmp_path):
     path = write_json(tmp_path / "s.json", scene)
     assert not opened(path).is_photo and opened(path, photographs=True).is_photo
     assert opened(path, glossary=write_json(tmp_path / "g.json", {"photograph": True})).is_photo
+    assert opened(write_json(tmp_path / "val_sceneGraphs.json", {"7": scene})).is_photo
+    assert read_scene(sample("vg_attributes.json")).is_photo
     assert read_scene({"photograph": True, "7": scene}).is_photo
     assert not read_scene({"photograph": True, "scenes": [scene | {"photograph": False}]}).is_photo
 
@@ -265,13 +267,15 @@ def test_a_table_reads_alike_in_every_format(model, tmp_path):
     others = table.set_index("City"), table.to_dict("list"), pyarrow.table(table)
     for other in (*map(opened, tmp_path.iterdir()), *map(read_scene, others)):
         assert content(other) == content(scene)
-    assert model.answer("Which city has the most wins?", scene, trees=False).answer == "Rome"
+    questions = ["Which city has the most wins?", "What are the wins of Bern?"]
+    assert [x.answer for x in model.answer(questions, scene, trees=False)] == ["Rome", "5"]
 
 
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         (b"name,size\nmug,1\nmug,1,5\n", "line 3: more cells"),
+        (b"question,answer\nWhy?,no\n", "holds no scenes, but questions"),
         (b"name,size\ncaf\xe9,1\n", "line 2: the text is not valid UTF-8"),
     ],
 )

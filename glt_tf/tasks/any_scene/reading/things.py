@@ -70,6 +70,8 @@ def read_items(
     boxed = [(item, item.box) for item in items if item.box]
     for (item, _), box in zip(boxed, require_sure([box for _, box in boxed], size), strict=True):
         item.box = box
+    if noun == "row" and not any(item.names for item in items):
+        _name_by_first_column(items)
     is_taken = any(item.fields.find([noun]) is not None for item in items)  # by an attribute
     for item in items:
         if not item.names and noun == "node" and f.as_number(item.id) is None and item.id:
@@ -94,7 +96,7 @@ def _opened(given: Json) -> Fields:
 
 def _item(given: Json, index: int, classes: Json) -> Item:
     fields = _opened(given)
-    is_genome = "object_id" in given and ("names" in given or "synsets" in given)
+    is_genome = "synsets" in given or ("object_id" in given and "names" in given)
     ids = [f.as_id(id_) for name in f.IDS if (id_ := fields.get([name])) is not None]
     item = Item(f"object {ids[0] if ids else index}", fields, is_genome=is_genome)
     item.id = ids[0] if ids else ""
@@ -153,6 +155,18 @@ def _take_names(item: Item, classes: Json) -> None:
         item.names = _labels(fields.get(["shape"]), place)
     if not item.names and item.is_genome:  # It has a few objects without a name.
         item.names = ["object"]
+
+
+def _name_by_first_column(items: Sequence[Item]) -> None:
+    """The first column of words names a table's rows if it tells them apart, as "City" may."""
+    for key in items[0].fields.rest if items else ():
+        cells = [item.fields.rest.get(key) for item in items]
+        words = [cell for cell in cells if isinstance(cell, str) and cell[:1].isalpha()]
+        if len(set(words)) == len(items):
+            for item, word in zip(items, words, strict=True):
+                item.names = _labels(word, f"{item.place}'s name")
+        if words:
+            return
 
 
 def _labels(given: Any, place: str) -> list[str]:
