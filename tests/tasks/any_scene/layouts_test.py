@@ -82,12 +82,13 @@ def test_a_file_and_its_content_get_the_right_answer(model, name, question, expe
     assert content(TASK.read_scene(value)) == content(opened(path))
     result = model.answer(question, opened(path), trees=False)
     assert (result.answer, result.declined, result.warnings) == (expected, None, ())
+    assert model.answer(question, value, trees=False).answer == expected
 
 
 @pytest.mark.parametrize(("name", "expected"), [("coco", "2"), ("gqa", "blue"), ("vg", "blue")])
 def test_a_whole_file_of_one_scene_is_a_scene(model, name, expected):
     body = sample(f"ask_{name}.json")
-    assert model.answer(body["question"], TASK.read_scene(body["scene"])).answer == expected
+    assert model.answer(body["question"], body["scene"]).answer == expected
 
 
 def test_several_scenes_are_not_one():
@@ -135,6 +136,14 @@ def test_a_photograph_is_one_by_a_field_or_a_flag(tmp_path):
     assert read_scene(sample("vg_attributes.json")).is_photo
     assert read_scene({"photograph": True, "7": scene}).is_photo
     assert not read_scene({"photograph": True, "scenes": [scene | {"photograph": False}]}).is_photo
+
+
+def test_ask_chooses_the_model_and_takes_the_flag(command):
+    flags = {"scenes": SAMPLES / "syntax_listed.json", "question": "What is on the table?"}
+    assert json.loads(command("ask", "--json", "--photographs", **flags).out)["answer"] in (
+        "mug",
+        "plate",
+    )
 
 
 @pytest.mark.parametrize(
@@ -212,7 +221,7 @@ def test_ordinary_attributes_stay_attributes():
 
 def test_networkx(model):
     graph = nx.node_link_graph(sample("networkx_node_link.json"), edges="links")
-    assert model.answer("What is on the tray?", TASK.read_scene(graph)).answer == "mug"
+    assert model.answer("What is on the tray?", graph).answer == "mug"
     for other in (nx.MultiDiGraph(graph), nx.node_link_data(nx.MultiDiGraph(graph))):
         assert content(read_scene(other)) == content(read_scene(graph))
     plain = read_scene(nx.Graph([("Oslo", "Rome", {"weight": 3})]))
