@@ -11,9 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, Self
 
 from glt_tf.core.errors import InputError
-from glt_tf.core.reading import format_of
-from glt_tf.data.formats.format import NoRecordsError, Record, find_format
-from glt_tf.data.formats.json_text import JSON_LINES
+from glt_tf.data.formats.format import NoRecordsError, Record, find_format, has_known_suffix
 from glt_tf.data.formats.records import read_image_index, record_files
 from glt_tf.data.formats.table import TableFormat
 
@@ -197,7 +195,7 @@ class Catalog:
         """Refuses an entry that is of another picture than `name`, and warns if that is unsure."""
         if entry.name:
             said = f"question is about {name}, but {self._path} has {entry.name} there"
-            if format_of(Path(entry.name)) in (".json", *JSON_LINES):  # a scene file's own name
+            if has_known_suffix(Path(entry.name)):  # a scene file's own name
                 return (f"The {said}.",)
             if not _is_renamed(name, entry.name):
                 raise InputError(f"the {said}")

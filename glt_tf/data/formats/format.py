@@ -50,6 +50,11 @@ FORMATS: Registry[type[Format]] = Registry(
 register_format = FORMATS.register
 
 
+def has_known_suffix(path: Path) -> bool:
+    """Whether its name says that it holds records."""
+    return any(format_of(path) in FORMATS[name].suffixes for name in FORMATS)
+
+
 def find_format(path: Path) -> Format:
     formats = (FORMATS[name]() for name in reversed(list(FORMATS)))
     return next(each for each in formats if each.recognises(path))

@@ -7,7 +7,12 @@ from typing import Any
 
 from glt_tf.core import reading
 from glt_tf.core.errors import InputError
-from glt_tf.data.formats.format import FORMATS, NoRecordsError, Record, find_format
+from glt_tf.data.formats.format import (
+    NoRecordsError,
+    Record,
+    find_format,
+    has_known_suffix,
+)
 
 
 def read_records(path: Path, name: str, marker: str) -> Iterator[Record]:
@@ -33,9 +38,8 @@ def record_files(path: Path) -> list[Path]:
     files = reading.files_in(path)
     if len(files) == 1 and not path.is_dir():
         return files
-    suffixes = {suffix for name in FORMATS for suffix in FORMATS[name].suffixes}
     files = [file for file in files if not file.name.startswith("~$")]  # Excel's locks
-    return [file for file in files if reading.format_of(file) in suffixes]
+    return list(filter(has_known_suffix, files))
 
 
 def require_decoded(text: str, what: str) -> None:

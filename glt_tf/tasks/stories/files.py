@@ -21,12 +21,11 @@ from glt_tf.core.reading import (
     MAX_RATIO,
     MEGABYTE,
     files_in,
-    format_of,
     lines_of,
     only_file,
     open_text,
 )
-from glt_tf.data.formats.format import FORMATS, Record
+from glt_tf.data.formats.format import Record, has_known_suffix
 from glt_tf.data.formats.records import require_decoded
 from glt_tf.data.question import ANSWER, ASK
 from glt_tf.data.question_reader import read_as, text_in
@@ -55,7 +54,7 @@ def holds_stories(path: Path) -> bool:
         return bool(story_files(path))
     if not path.is_file() or _is_archive(path):
         return path.is_file()
-    if _holds_records(path):
+    if has_known_suffix(only_file(path)):
         return not first_fields(path).keys().isdisjoint(_STORY_FIELDS)
     with open_text(path) as text:
         return bool(re.search(r"(?m)^\s*\d+[.):]?\s+[^\W\d]{2}", text.read(200)))
@@ -71,7 +70,7 @@ def read_stories(
         chosen = _choose(path, {f: functools.partial(open_text, f) for f in files}, part, tasks)
     elif _is_archive(path):
         chosen = _choose(path, _archive_files(path), part, tasks)
-    elif _holds_records(path):
+    elif has_known_suffix(only_file(path)):
         rows = map(read_story_question, file_records(path))
         yield from (row for row in rows if not tasks or row.kind in [f"qa{n}" for n in tasks])
         return
@@ -186,10 +185,6 @@ def story_files(folder: Path) -> list[Path]:
     paths = [path for depth in range(3) for path in folder.glob("*/" * depth + "*qa*.txt")]
     paths += files_in(folder) if folder.suffix.lower() == ".zip" else []
     return [path for path in paths if _TASK_FILE.fullmatch(path.name)]
-
-
-def _holds_records(path: Path) -> bool:
-    return any(format_of(only_file(path)) in FORMATS[name].suffixes for name in FORMATS)
 
 
 def _is_archive(path: Path) -> bool:
