@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -66,6 +67,12 @@ class Faults:
         return [f"{cause}: {len(x):,}. The first: {x[0]}" for cause, x in found.items()]
 
 
+def plain_name(name: str) -> str:
+    """With composed accents and single spaces, however it was typed."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
 def class_key(name: str) -> str:
     """Case does not tell classes apart, unless they are letters, as in text or chess."""
+    name = plain_name(name)
     return name.casefold() if len(name) > 1 else name

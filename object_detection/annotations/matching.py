@@ -7,7 +7,7 @@ from pathlib import Path
 
 from glt_tf.core.files import note_inputs
 from glt_tf.data.picture_folder import ImageFolder
-from object_detection.annotations.annotated import Entry, Faults
+from object_detection.annotations.annotated import Entry, Faults, plain_name
 
 _Fit = tuple[int, int, bool]  # the greater, the likelier
 
@@ -20,7 +20,7 @@ def find_pictures(entries: Sequence[Entry], images: Path, faults: Faults) -> dic
         return {id_: path for path, id_ in owners.items()}
     files: dict[str, list[Path]] = collections.defaultdict(list)
     for file in (every := ImageFolder(images).files):
-        files[file.stem.lower()].append(file)
+        files[plain_name(file.stem).lower()].append(file)
     matches = [(match, entry.id) for entry in sought if (match := _find(entry, files))]
     for (_, path), id_ in sorted(matches, key=lambda x: x[0][0], reverse=True):
         owners.setdefault(path, id_)
@@ -35,7 +35,8 @@ def _find(entry: Entry, files: dict[str, list[Path]]) -> tuple[_Fit, Path] | Non
     """The one file with its stem that fits best."""
     for name in entry.file_names:
         given = Path(name.replace("\\", "/"))
-        alike = sorted((_fit(x, given, entry), x) for x in files.get(given.stem.lower(), ()))
+        named = files.get(plain_name(given.stem).lower(), ())
+        alike = sorted((_fit(file, given, entry), file) for file in named)
         if len(alike) == 1 or (len(alike) > 1 and alike[-1][0] > alike[-2][0]):
             return alike[-1]
     return None

@@ -9,7 +9,7 @@ from pathlib import Path
 from glt_tf.core.errors import InputError
 from glt_tf.data.pictures import picture_suffixes
 from object_detection.annotations import checks, folders, yolo
-from object_detection.annotations.annotated import Annotated, Entry, Faults, class_key
+from object_detection.annotations.annotated import Annotated, Entry, Faults, class_key, plain_name
 from object_detection.annotations.documents import read_document
 from object_detection.annotations.matching import find_pictures
 
@@ -171,7 +171,7 @@ def _in_one_case(entries: list[Entry], faults: Faults) -> list[Entry]:
     counts = collections.Counter(box.name for entry in entries for box in entry.boxes)
     usual: dict[str, str] = {}
     for name, _ in counts.most_common():
-        if usual.setdefault(class_key(name), name) != name:
+        if usual.setdefault(class_key(name), plain_name(name)) != plain_name(name):
             faults.add("Classes that are joined to one in another case", name)
     return [
         entry._replace(boxes=[x._replace(name=usual[class_key(x.name)]) for x in entry.boxes])

@@ -310,6 +310,13 @@ def test_the_folders_that_tools_write(tmp_path, told, layout):
     assert "val" in str(other.path.relative_to(tmp_path)).lower() and cat.path != other.path
 
 
+def test_accents_and_spaces_make_no_class_but_a_letters_case_does(tmp_path):
+    names = ["cafe\u0301\u00a0cup", "Café cup", "café  cup", "K", "k"]
+    files = {"classes.txt": "\n".join(names), "é.txt": "".join(map(yolo_row, range(5)))}
+    (item,) = read_annotated(lay_out(tmp_path, files | {"e\u0301.jpg": None}), None)
+    assert item.names == (*["café cup"] * 3, "K", "k")
+
+
 def test_yolos_faults(tmp_path, told):
     rows = [yolo_row(0), yolo_row(7), "0 0.2 x\n", "0 20 20 10 10\n", "0 nan 0.5 0.1 0.1\n"]
     files = {"labels/a.txt": "".join(rows), "images/a.jpg": None, "images/empty.jpg": None}
