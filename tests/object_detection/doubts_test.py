@@ -7,16 +7,10 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
 
-import glt_tf
 from glt_tf.data.pictures import read_image
 from object_detection.clevr.borders import find_picture
 from object_detection.detector import Detector
 from tests.support import PICTURE, write_json
-
-
-@pytest.fixture(scope="module")
-def model():
-    return glt_tf.load()
 
 
 def on(background, corner):

@@ -8,7 +8,6 @@ import pytest
 import tensorflow as tf
 from PIL import Image
 
-import glt_tf
 from glt_tf.core.errors import InputError
 from glt_tf.data.picture_folder import ImageFolder
 from glt_tf.data.pictures import read_image
@@ -18,11 +17,6 @@ from serving.local.servable import Servable
 from tests.support import PICTURE, QUESTIONS, SCENES, example_scenes, picture_forms, write_lines
 
 QUESTION = "What color is the cube left of the metal sphere?"
-
-
-@pytest.fixture(scope="module")
-def model():
-    return glt_tf.load()
 
 
 @pytest.fixture(scope="module")
