@@ -80,6 +80,12 @@ def test_ask_answers_and_says_when_it_sees_nothing(command, tmp_path, faulty):
     result = command("ask", "--json", image=PICTURE, question=QUESTION, html=page)
     assert (json.loads(result.out)["answer"], result.err) == ("blue", "")
     assert "data:image/jpeg" in page.read_text()
+    for name in ("scene.webp", "scene.tiff"):
+        Image.open(PICTURE).save(tmp_path / name)
+        result = command(
+            "ask", "--json", image=tmp_path / name, question="How many cubes are there?"
+        )
+        assert json.loads(result.out)["answer"] == "2"
     for color, size in (("white", (640, 480)), ("black", (1, 1)), ("gray", (3000, 2))):
         Image.new("RGB", size, color).save(tmp_path / "blank.png")
         result = command("ask", image=tmp_path / "blank.png", question="How many cubes?", html=page)

@@ -76,7 +76,7 @@ async function openFile(file) {
   if (!file) return;
   if (file.size > MAX_FILE_BYTES) throw new Error(`${file.name} is over 17 MB. Choose a smaller file.`);
   clearAnswer();
-  if (/\.(png|jpe?g)$/i.test(file.name)) {
+  if (/\.(png|jpe?g|webp|avif|gif|bmp)$/i.test(file.name)) {
     await setPicture(file);
   } else if (/\.json$/i.test(file.name)) {
     const found = parse(await file.text(), file.name) ?? {};
@@ -89,7 +89,7 @@ async function openFile(file) {
     byId("story").value = await file.text();
     showInput("story");
   } else {
-    throw new Error(`${file.name} cannot be used. Choose a PNG or JPEG picture, a .json scene or a .txt story.`);
+    throw new Error(`${file.name} cannot be used. Choose a PNG, JPEG, WebP, AVIF, GIF or BMP picture, a .json scene or a .txt story.`);
   }
   byId("question").focus();
 }
