@@ -18,9 +18,9 @@ import numpy as np
 import glt_tf
 from benchmarks import workload
 from glt_tf import runtime
+from glt_tf.chart.regularizers import Regularizers
 from glt_tf.exporting.settings import ExportSettings
 from glt_tf.exporting.writer import export
-from glt_tf.training.settings import TrainSettings
 
 BATCH_SIZE = 128
 
@@ -49,7 +49,7 @@ def backend_case(texts: Sequence[str], name: str, hidden_size: int, training: bo
         model.trainable_variables, weight_decay=0.1, clip_norm=1, beta_2=0.98, average_decay=0.999
     )
 
-    plain = TrainSettings().regularizers_at(0)
+    plain = Regularizers()
 
     def run(batch: Any, answers: np.ndarray) -> object:
         if not training:

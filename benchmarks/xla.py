@@ -22,6 +22,7 @@ from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
 from glt_tf.data.batch import Batch
 from glt_tf.models.config import GLTConfig
+from glt_tf.training.schedule import phases
 from glt_tf.training.settings import TrainSettings
 
 FLAGS = flags.FlagValues()
@@ -43,7 +44,7 @@ def main() -> None:
     examples, vocabulary = workload.make_examples(workload.read_texts(Path(FLAGS.texts), 10**6))
     model = workload.make_model(vocabulary, config)
     backend = GraphBackend(model, True, FLAGS.mixed_precision)
-    step = backend.train_step(settings.regularizers_at(0))
+    step = backend.train_step(phases(settings)[0].regularizers(0))
 
     rng, size = np.random.default_rng(0), settings.batch_size
     drawn = (rng.integers(len(examples), size=size) for _ in range(FLAGS.batches))

@@ -44,7 +44,14 @@ def field_help(group: type) -> dict[str, str]:
     return {name: " ".join(text.replace("`", "").split()) for each in found for name, text in each}
 
 
+def names_of(group: type) -> list[str]:
+    return [field.name for field in dataclasses.fields(group)]
+
+
+def value_of(flag: flags.Flag) -> object:
+    return tuple(flag.value) if isinstance(flag.value, list) else flag.value
+
+
 def from_flags(values: flags.FlagValues, group: type) -> Any:
     """The dataclass whose fields `define_fields` made into flags."""
-    given = {field.name: values[field.name].value for field in dataclasses.fields(group)}
-    return group(**{k: tuple(v) if isinstance(v, list) else v for k, v in given.items()})
+    return group(**{name: value_of(values[name]) for name in names_of(group)})

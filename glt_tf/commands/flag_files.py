@@ -11,6 +11,10 @@ _PACKAGE = Path(__file__).parent.parent
 _CONFIG_FOLDERS = (_PACKAGE / "configs", _PACKAGE.parent / "configs")
 
 
+class Bundled(str):
+    """An argument from one of the package's own flag files, which the user did not write."""
+
+
 def expand_flag_files(arguments: Sequence[str], inside: tuple[Path, ...] = ()) -> Iterator[str]:
     remaining = iter(arguments)
     for argument in remaining:
@@ -21,17 +25,28 @@ def expand_flag_files(arguments: Sequence[str], inside: tuple[Path, ...] = ()) -
         path = _find_flag_file(Path(value if equals else next(remaining, "")).expanduser())
         if path.resolve() in inside:
             raise InputError(f"{path}: the flag file includes itself")
-        with open_text(path, limit=MEGABYTE) as text:
-            lines = [line.strip() for line in text]
+        lines = _lines(path)
         for number, line in enumerate(lines, 1):
             if line and not line.startswith(("-", "#", "//")):
                 raise InputError(f"{path}, line {number}: neither a --flag nor a comment")
-        listed = [line for line in lines if line.startswith("-")]
+        # A copy counts as bundled, but for the lines that have been changed.
+        original = _bundled_file(path.name)
+        bundled = _lines(original) if original else []
+        listed = [Bundled(x) if x in bundled else x for x in lines if x.startswith("-")]
         yield from expand_flag_files(listed, (*inside, path.resolve()))
 
 
 def _find_flag_file(path: Path) -> Path:
     """`configs/NAME.flags` means the bundled file wherever no such file exists."""
     if not path.exists() and path.parent == Path("configs"):
-        return next((f / path.name for f in _CONFIG_FOLDERS if (f / path.name).is_file()), path)
+        return _bundled_file(path.name) or path
     return path
+
+
+def _bundled_file(name: str) -> Path | None:
+    return next((folder / name for folder in _CONFIG_FOLDERS if (folder / name).is_file()), None)
+
+
+def _lines(path: Path) -> list[str]:
+    with open_text(path, limit=MEGABYTE) as text:
+        return [line.strip() for line in text]

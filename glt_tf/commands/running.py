@@ -5,13 +5,14 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Callable, Iterator
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from types import ModuleType
 
 from absl import flags
 
-from glt_tf.commands.flag_files import expand_flag_files
+from glt_tf.commands.flag_files import Bundled, expand_flag_files
 from glt_tf.commands.plugins import import_plugins
 from glt_tf.core import files
 from glt_tf.core.errors import FailedError, InputError
@@ -25,7 +26,8 @@ def run_module(command: ModuleType) -> None:
     """Runs a module's `main` with its `FLAGS`, which start from their defaults each time."""
     for name in command.FLAGS:
         command.FLAGS[name].unparse()
-    run(command.main, command.FLAGS, command.__doc__, getattr(command, "define_task_flags", None))
+    hooks = (getattr(command, name, None) for name in ("define_task_flags", "flag_topics"))
+    run(command.main, command.FLAGS, command.__doc__, *hooks)
 
 
 def run(
@@ -33,13 +35,12 @@ def run(
     values: flags.FlagValues,
     description: str | None,
     after_plugins: Callable[[], None] | None = None,
+    topics: Callable[[], Mapping[str, Iterable[str]]] | None = None,
 ) -> None:
-    """Parses the command line into `values`, calls `main` and exits."""
-    if _HELP_FLAGS.intersection(sys.argv[1:]):
-        lines = values.get_help(include_special_flags=False).splitlines()
-        print(description, *(line for line in lines if line.startswith(" ")), sep="\n")
-        print("  --flagfile: Reads more flags from a file, one on each line.")
-        return
+    """Parses the command line into `values`, calls `main` and exits.
+
+    `topics` gives --help its headings, each with the names of its flags.
+    """
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     _log.handlers = [_BesideProgressBar()]
@@ -47,10 +48,19 @@ def run(
     _log.propagate = False
     try:
         with files.protecting_inputs():
-            _parse(values, after_plugins)
-            outputs = _name_files(values)
-            with _interruptible() if outputs else contextlib.nullcontext():
-                main()
+            arguments = [sys.argv[0], *expand_flag_files(sys.argv[1:])]
+            if "plugins" in values:
+                import_plugins(arguments)
+            if after_plugins:
+                after_plugins()
+            if _HELP_FLAGS.intersection(arguments):
+                print(description)
+                _print_flags(values, topics() if topics else {})
+            else:
+                _parse(values, arguments)
+                outputs = _name_files(values)
+                with _interruptible() if outputs else contextlib.nullcontext():
+                    main()
         sys.stdout.flush()
     except BrokenPipeError:  # as in `... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -66,19 +76,9 @@ def run(
         sys.exit(130)
 
 
-def _parse(values: flags.FlagValues, after_plugins: Callable[[], None] | None) -> None:
-    arguments = [sys.argv[0], *expand_flag_files(sys.argv[1:])]
-    if "plugins" in values:
-        import_plugins(arguments)
-    if after_plugins:
-        after_plugins()
-    if extra := values(arguments)[1:]:
-        raise InputError(f"unexpected argument {extra[0]!r}; flags are written --name=value")
-
-
 def _name_files(values: flags.FlagValues) -> list[Path]:
     """Returns the outputs. Any other file that a flag names is an input, whatever reads it."""
-    given = {name: values[name].value for name in values if values[name].present}
+    given = {name: values[name].value for name in values if not values[name].using_default_value}
     paths = {name: Path(os.path.expanduser(x)) for name, x in given.items() if x and type(x) is str}
     outputs = [paths.pop(name) for name in _OUTPUT_FLAGS if name in paths]
     files.plan_outputs(outputs, paths.get("model_dir"))
@@ -94,6 +94,33 @@ def _interruptible() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, before)
+
+
+def _parse(values: flags.FlagValues, arguments: list[str]) -> None:
+    """Afterwards a flag is `present` only if the user wrote it."""
+    if extra := values(arguments)[1:]:
+        raise InputError(f"unexpected argument {extra[0]!r}; flags are written --name=value")
+    for argument in arguments:
+        name = argument.lstrip("-").partition("=")[0]
+        if isinstance(argument, Bundled) and name in values:
+            values[name].present -= 1
+
+
+def _print_flags(values: flags.FlagValues, topics: Mapping[str, Iterable[str]]) -> None:
+    """Flags without a topic come first."""
+    with_topic = {name for names in topics.values() for name in names}
+    for name in sorted(set(values) - with_topic):
+        print(_flag_help(values[name]))
+    print("  --flagfile: Reads more flags from a file, one on each line.")
+    for topic, names in topics.items():
+        print(f"\n{topic}:", *(_flag_help(values[name]) for name in names), sep="\n")
+
+
+def _flag_help(flag: flags.Flag) -> str:
+    text = f"--{'[no]' if flag.boolean else ''}{flag.name}: {flag.help}"
+    if flag.default not in (None, "", []):
+        text += f" (default: {flag.default_as_str})"
+    return textwrap.fill(text, 100, initial_indent="  ", subsequent_indent="      ")
 
 
 def _fail(message: str, status: int) -> None:

@@ -1,8 +1,9 @@
 """Pretrained word vectors, from a GloVe-format file or a model on Hugging Face."""
 
 import collections
+import functools
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import numpy as np
@@ -10,15 +11,22 @@ import numpy as np
 from glt_tf.core.errors import InputError
 from glt_tf.core.reading import open_text
 
-_HUB_NAME = re.compile(r"(hf|onnx):([\w.-]+/[\w.-]+)")
+_HUB_NAME = re.compile(r"(hf|onnx):([\w.-]+/[\w.-]+)(?:@([\w./-]+))?")
 _NEEDS_EXTRA = 'run pip install ".[vectors]", or give a GloVe file'
 
 
 def read_word_vectors(source: str, words: Collection[str]) -> dict[str, np.ndarray]:
-    """Those of `words` that have one. `source` is a file, hf:OWNER/MODEL or onnx:OWNER/MODEL."""
+    """Those of `words` that have one.
+
+    `source` is a file, hf:OWNER/MODEL or onnx:OWNER/MODEL. After those two, @REVISION names a
+    commit, a tag or a branch.
+    """
     if hub := _HUB_NAME.fullmatch(source):
         try:
-            found = (_embedded if hub[1] == "hf" else _encoded)(hub[2], list(words))
+            import huggingface_hub
+
+            fetch = functools.partial(huggingface_hub.hf_hub_download, hub[2], revision=hub[3])
+            found = (_embedded if hub[1] == "hf" else _encoded)(fetch, list(words))
         except ImportError:
             raise InputError(f"{hub[2]}: {_NEEDS_EXTRA}") from None
         except Exception as error:  # The hub's client and the model's readers have many kinds.
@@ -29,6 +37,11 @@ def read_word_vectors(source: str, words: Collection[str]) -> dict[str, np.ndarr
     if not found:
         raise InputError(f"{source}: has a vector for none of the model's words")
     return found
+
+
+def without_revision(source: str | None) -> str | None:
+    hub = _HUB_NAME.fullmatch(source or "")
+    return f"{hub[1]}:{hub[2]}" if hub else source
 
 
 def _from_text(path: Path, words: set[str]) -> dict[str, np.ndarray]:
@@ -50,11 +63,11 @@ def _from_text(path: Path, words: set[str]) -> dict[str, np.ndarray]:
     return found
 
 
-def _embedded(name: str, words: list[str]) -> dict[str, np.ndarray]:
+def _embedded(fetch: Callable[[str], str], words: list[str]) -> dict[str, np.ndarray]:
     """The input embeddings of a BERT-like model, for the words that it has whole."""
     import safetensors
 
-    listed, weights = _fetch(name, "vocab.txt"), _fetch(name, "model.safetensors")
+    listed, weights = fetch("vocab.txt"), fetch("model.safetensors")
     with safetensors.safe_open(weights, "numpy") as stored:
         keys = [key for key in list(stored.keys()) if key.endswith("word_embeddings.weight")]
         if not keys:
@@ -64,13 +77,13 @@ def _embedded(name: str, words: list[str]) -> dict[str, np.ndarray]:
     return {word: table[rows[word]].astype(np.float32) for word in words if word in rows}
 
 
-def _encoded(name: str, words: list[str]) -> dict[str, np.ndarray]:
+def _encoded(fetch: Callable[[str], str], words: list[str]) -> dict[str, np.ndarray]:
     """What a BERT-like sentence encoder makes of each word alone, so rare words have one too."""
     import onnxruntime
     import tokenizers
 
-    tokenizer = tokenizers.Tokenizer.from_file(_fetch(name, "tokenizer.json")).compile()
-    encoder = onnxruntime.InferenceSession(_fetch(name, "onnx/model.onnx"))
+    tokenizer = tokenizers.Tokenizer.from_file(fetch("tokenizer.json")).compile()
+    encoder = onnxruntime.InferenceSession(fetch("onnx/model.onnx"))
     found: dict[str, np.ndarray] = {}
     pieces = {word: tokenizer.encode(word, padding=None).ids for word in words}
     groups = collections.defaultdict(list)  # of one length, and not too many
@@ -84,9 +97,3 @@ def _encoded(name: str, words: list[str]) -> dict[str, np.ndarray]:
             word: x / np.linalg.norm(x) for word, x in zip(alike, states.mean(axis=1), strict=True)
         }
     return found
-
-
-def _fetch(name: str, file: str) -> str:
-    import huggingface_hub
-
-    return str(huggingface_hub.hf_hub_download(name, file))

@@ -82,12 +82,6 @@ class Optimizer:
             variable.assign(state[name])
         assign_flat(self._variables, self._weights)
 
-    def reset(self, variables: Sequence[keras.Variable]) -> None:
-        """Starts again, from the values of another model's `variables`."""
-        weights = flatten(variables).numpy()
-        zeros = {name: np.zeros_like(array) for name, array in self.state().items()}
-        self.restore(zeros | {"weights": weights, "average": weights})
-
     def _state(self) -> dict[str, keras.Variable]:
         first_moment, second_moment = self._adam.variables[-2:]
         return {

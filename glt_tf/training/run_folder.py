@@ -21,7 +21,6 @@ SETTINGS_FILE = "settings.json"
 CHECKPOINT_FILE = "checkpoint.npz"
 LOGS = "logs"
 _LOCK_FILE = ".lock"
-_BEST_START = "best_start."
 _ADVICE = "choose another --model_dir"
 
 
@@ -38,6 +37,7 @@ class Progress:
     best_loss: float = 0.0
     restarts: int = 0
     extra_steps: int = 0  # taken while the schedule waited, and not counted in `step`
+    epoch: int = 0  # as callbacks count them: one ends at each validation
 
 
 Checkpoint = tuple[Progress, dict[str, np.ndarray]]
@@ -68,10 +68,16 @@ def check_free_or_same(
             )
 
 
+def stored_settings(folder: Path) -> dict[str, Any]:
+    """Those of the run in `folder`, if there is one."""
+    path = folder / SETTINGS_FILE
+    return read_versioned(path) if path.is_file() else {}
+
+
 def predates(folder: Path, setting: str) -> bool:
     """Whether the folder holds a run that was begun before this setting existed."""
-    path = folder / SETTINGS_FILE
-    return path.is_file() and setting not in read_versioned(path)
+    stored = stored_settings(folder)
+    return bool(stored) and setting not in stored
 
 
 @contextlib.contextmanager
@@ -106,18 +112,6 @@ def unpack(packed: Mapping[str, np.ndarray]) -> Checkpoint:
     fields["curriculum"] = Curriculum(**fields["curriculum"])
     fields["position"] = Position(**fields["position"])
     return Progress(**fields), arrays
-
-
-def with_best_start(
-    arrays: dict[str, np.ndarray], best_start: Mapping[str, np.ndarray]
-) -> dict[str, np.ndarray]:
-    """A run that has restarted also stores the best start that it gave up."""
-    return arrays | {_BEST_START + name: array for name, array in best_start.items()}
-
-
-def take_best_start(arrays: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    stored = (name for name in arrays if name.startswith(_BEST_START))
-    return {name.removeprefix(_BEST_START): arrays[name] for name in stored}
 
 
 def save_checkpoint(folder: Path, progress: Progress, arrays: dict[str, np.ndarray]) -> None:

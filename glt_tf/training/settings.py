@@ -3,24 +3,12 @@
 import dataclasses
 import math
 from functools import cached_property
-from typing import Any
 
-from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core.errors import InputError
 from glt_tf.data import task as tasks
 from glt_tf.data.tokenizer import STOP_WORDS
 from glt_tf.models.config import Config
 
-RAMP_STAIRS = 5  # XLA compiles again for each
-_FADING = (
-    "dropout",
-    "split_noise",
-    "right_branching",
-    "split_prior",
-    "module_prior",
-    "earlier_splits",
-    "crisp_sets",
-)
 _RANGES = {
     (1, math.inf): "max_examples batch_size curriculum_patience validate_every",
     (1e-12, math.inf): "learning_rate attach_learning_rate clip_norm",
@@ -114,7 +102,12 @@ def _task_of(training_set: str) -> type[tasks.Task]:
 
 @dataclasses.dataclass(frozen=True)
 class TrainSettings:
-    """The recipe.
+    """The recipe: how long and how fast to train, and with which priors. Each field is a flag.
+
+    `schedule.phases` turns it into the phases of a run.
+
+    Example:
+        TrainSettings(max_examples=200_000, learning_rate=2e-3, muon=True)
 
     Attributes:
         seed: Decides the initial weights, the data and the noise.
@@ -130,9 +123,9 @@ class TrainSettings:
         average_decay: Decay of the weight average that is validated and kept; 0 for none.
         dropout: Dropout; in GLT, on every span's vector.
         attach_fraction: The last part of the run, in which phrases learn to attach low.
-        attach_learning_rate: That stage's peak learning rate.
+        attach_learning_rate: The attachment stage's peak learning rate.
         attach_split_noise: The scale of that stage's Gumbel noise on split scores.
-        right_branching: The weight of the loss on late splits, in that stage or while settling.
+        right_branching: The weight of the loss on late splits, while attaching or settling.
         curriculum_start: The most words, or story sentences, at first; 0 for no limit.
         curriculum_accuracy: The training accuracy at which one more word is allowed.
         curriculum_patience: The steps after which one more word is allowed anyway.
@@ -143,10 +136,11 @@ class TrainSettings:
         milestones: STEP:ACCURACY pairs. A run that misses one on validation starts anew.
         max_restarts: After this many restarts, a run that misses one goes on from its best start.
         adapt_steps: Lets init_from take other objects, whose embedding learns alone this long.
-        word_vectors: A GloVe file, hf:OWNER/MODEL or onnx:OWNER/MODEL, for open_can or new words.
+        word_vectors: Vectors for open_can or for new words: a GloVe file, hf:OWNER/MODEL@REVISION
+            or onnx:OWNER/MODEL@REVISION. Without a revision, Hugging Face gives its latest.
         calibrate: Scale the kept weights' confidence to fit the validation questions.
         muon: Update weight matrices by Muon, in place of AdamW.
-        group_modifiers: That loss lets optional words, such as adjectives, join the next.
+        group_modifiers: While attaching, optional words such as adjectives join the next word.
         split_prior: The pull on every span's splits towards a learned prior that attaches low.
         module_prior: The pull on a tree's module weights towards fixed shares.
         split_noise: The scale of Gumbel noise on split scores. With it, dropout is phased in too.
@@ -233,29 +227,6 @@ class TrainSettings:
         return math.ceil(self.max_examples / self.batch_size)
 
     @property
-    def attach_step(self) -> int:
-        """Where the attachment stage begins: `steps`, if there is none."""
-        return self.steps - round(self.attach_fraction * self.steps)
-
-    @property
-    def decay_step(self) -> int:
-        return self.attach_step - round(self.decay_fraction * self.attach_step)
-
-    @property
-    def waiting_steps(self) -> tuple[int, ...]:
-        """Where validation decides whether the schedule goes on."""
-        return (self.prior_step, self.decay_step) if self.least_gain else (self.prior_step,)
-
-    @property
-    def prior_step(self) -> int:
-        return round(self.prior_from * self.steps)
-
-    @property
-    def settle_step(self) -> int:
-        """Where the split prior hardens: `steps`, if it never does."""
-        return self.steps - round(self.settle_fraction * self.steps)
-
-    @property
     def fade_step(self) -> int:
         """Where the regularisers begin to fade: `steps`, if they never do."""
         return self.steps - round(self.fade_fraction * self.steps)
@@ -264,56 +235,6 @@ class TrainSettings:
     def keep_step(self) -> float:
         """From here on, earlier checkpoints no longer compete."""
         return max(self.keep_best_from * self.steps, self.fade_step if self.fade_fraction else 0)
-
-    def regularizers_at(self, step: int) -> Regularizers:
-        full, length = self._before_fading(step), self.steps - self.fade_step
-        share = 1 - _phased_in(step - self.fade_step, length) if length else 1
-        faded: dict[str, Any] = {name: share * getattr(full, name) for name in _FADING}
-        return full._replace(**faded, attention_prior=self.attention_prior)
-
-    def _before_fading(self, step: int) -> Regularizers:
-        first = self.prior_step
-        share = _phased_in(step - first, self.settle_step - first) if self.split_noise else 1
-        noise = share * self.split_noise
-        always = Regularizers(share * self.dropout, noise)
-        if step >= first:
-            always = always._replace(
-                split_prior=self.split_prior,
-                module_prior=self.module_prior,
-                crisp_sets=self.crisp_sets,
-            )
-        if step >= self.settle_step:
-            return always._replace(
-                split_prior=0.0,
-                right_branching=self.right_branching,
-                earlier_splits=self.earlier_splits,
-            )
-        if step < self.attach_step:
-            return always
-        ramp = self.attach_ramp * (self.steps - self.attach_step)
-        share = _phased_in(step - self.attach_step, ramp)
-        return always._replace(
-            dropout=max(self.dropout, share * self.attach_dropout),
-            split_noise=max(noise, share * self.attach_split_noise),
-            right_branching=share**2 * self.right_branching,
-        )
-
-    def learning_rate_at(self, step: int) -> float:
-        """Each stage warms up and decays linearly. The first has a plateau. Steps count from 0."""
-        peak, steps, decay_fraction = self.learning_rate, self.attach_step, self.decay_fraction
-        if step >= steps:
-            step, steps = step - steps, self.steps - steps
-            peak, decay_fraction = self.attach_learning_rate, 1.0
-        warming = (step + 1) / max(self.warmup_steps, 1)
-        decaying = (1 - step / steps) / decay_fraction if decay_fraction else 1
-        return peak * min(1, warming, decaying)
-
-
-def _phased_in(step: int, steps: float) -> float:
-    """From 0 before step 0, up a stair at a time, to 1 by the last of `steps`."""
-    if not 0 <= step < steps:
-        return float(step >= 0)
-    return (1 + int(RAMP_STAIRS * step / steps)) / RAMP_STAIRS
 
 
 def check_range(settings: object, name: str, least: float, most: float = math.inf) -> None:

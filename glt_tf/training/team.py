@@ -55,6 +55,10 @@ class Team:
         with _peers_alive():
             return self._reduce(list(map(tf.convert_to_tensor, values))).numpy()
 
+    def any(self, wish: bool) -> bool:
+        """Whether any worker has this wish."""
+        return bool(self.sum([np.float32(wish)] * len(self.devices))) if self._workers > 1 else wish
+
     def from_chief(self, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         """The chief's arrays, on every worker."""
         if self._workers == 1:

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import logging
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import keras
@@ -22,11 +22,14 @@ from glt_tf.models.backends import make_backend
 from glt_tf.models.flat import assign_fixed, assign_flat, fixed_state, flatten
 from glt_tf.training import run_folder, transfer
 from glt_tf.training.calibration import apply_temperature, fit_temperature, require_scalable
-from glt_tf.training.cluster import Cluster
+from glt_tf.training.callbacks import Callbacks
 from glt_tf.training.curriculum import Curriculum
+from glt_tf.training.metrics import Score
 from glt_tf.training.optimizer import Optimizer
 from glt_tf.training.replicas import Replicas
+from glt_tf.training.restarts import Restarts
 from glt_tf.training.run_folder import Progress
+from glt_tf.training.schedule import Gate, Phase, Wait, phase_at, phases
 from glt_tf.training.settings import TrainSettings
 from glt_tf.training.team import Team
 from glt_tf.training.watch import Watch
@@ -51,10 +54,11 @@ class Trainer:
         backend: str,
         mixed_precision: bool,
         parent: Path | None,
-        word_vectors: Mapping[str, np.ndarray] | None = None,
-        team: Team | None = None,
+        word_vectors: Mapping[str, np.ndarray],
+        team: Team,
+        callbacks: Sequence[keras.callbacks.Callback],
     ) -> None:
-        self._team = team = team or Team(Cluster())
+        self._team, self._phases = team, phases(settings)
         self._folder, self._spec, self._settings, self._data = folder, spec, settings, data
         self._stream = Stream(
             data.make_block, settings.batch_size, settings.seed, data.passes, data.by_length
@@ -68,7 +72,7 @@ class Trainer:
             source = saved.load_model(start, parent)
             transfer.copy_weights(source, self._model, new_objects=settings.adapt_steps > 0)
             known = len(start.vocabulary.words)
-            transfer.place_new_words(self._model, spec.vocabulary.words, known, word_vectors or {})
+            transfer.place_new_words(self._model, spec.vocabulary.words, known, word_vectors)
         if word_vectors and hasattr(self._model, "take_vectors"):
             self._model.take_vectors(spec.vocabulary.words, word_vectors)
         self._optimizer = Optimizer(
@@ -87,18 +91,19 @@ class Trainer:
         if team.is_chief:
             self._writer = tf.summary.create_file_writer(str(folder / run_folder.LOGS))
         self._saved_step = 0
-        self._best_start: dict[str, np.ndarray] = {}  # of those given up, as a packed checkpoint
+        self._callbacks = Callbacks(callbacks, self._averaged.model, settings)
+        self._has_callbacks = bool(callbacks)
         self._modifiers: tuple[int, ...] = ()
         if settings.group_modifiers:
             self._modifiers = find_modifiers(data.make_block(0).tokens)
         self._last_words: set[int] = set()
-        if settings.settle_fraction:
+        if any(phase.settles for phase in self._phases):
             self._last_words = find_last_words(data.make_block(0).tokens)
-        narrows = settings.narrow_visual and not settings.init_from
+        narrows = any(phase.narrows for phase in self._phases)
         self._narrowed = _narrowing_mask(self._model) if narrows else None
 
     def run(self, checkpoint: run_folder.Checkpoint | None) -> Progress:
-        """Trains to the end. Ctrl-C saves a checkpoint and then raises `KeyboardInterrupt`."""
+        """Trains to the end, or until a callback says stop. Ctrl-C saves, and then is raised."""
         settings = self._settings
         start = checkpoint or (Progress(Curriculum.start(settings)), self._state())
         progress, state = run_folder.unpack(self._team.from_chief(run_folder.pack(*start)))
@@ -107,13 +112,13 @@ class Trainer:
                 f"{self._folder}: a part's weights have changed since this run began; "
                 "restore the plugin, or choose another folder"
             )
-        self._optimizer.restore(state)
-        assign_fixed(self._model, state)
-        self._best_start = run_folder.take_best_start(state)
+        self._restore(state)
+        self._take_average()
+        self._restarts = Restarts(settings, self._spec.build, state)
         self._saved_step = progress.step
         if not checkpoint:
             self._save(progress)  # So weights without a checkpoint always mean that it was lost.
-        if progress.step < settings.adapt_steps:
+        if progress.step < settings.steps and phase_at(self._phases, progress.step).adapts:
             self._optimizer.train_only(self._model.object_encoder.embedding.trainable_variables)
         self._stream.prepare(progress.position.block)
         _log.info(
@@ -134,52 +139,73 @@ class Trainer:
             disable=not self._team.is_chief,
         )
         with contextlib.closing(self._stream), contextlib.closing(self._writer), watch:
-            while progress.step < settings.steps:
-                progress = self._advance(progress, watch)
+            progress = self._walk(progress, watch)
         return progress
 
-    def _advance(self, progress: Progress, watch: Watch) -> Progress:
-        """One step, and the validation and checkpoint that are due after it."""
-        settings = self._settings
-        progress, stop = self._step(progress, watch.bar, watch.interrupted())
-        progress = dataclasses.replace(progress, seconds=watch.seconds)
-        due = progress.step % settings.validate_every == 0
-        due |= progress.step in (*settings.required_accuracy, *settings.waiting_steps)
-        due |= progress.step == settings.steps
-        if due:
-            best_before = progress.best_accuracy
-            progress, accuracy = self._validate(progress)
-            if self._has_stalled(progress, accuracy):
-                progress = self._change_start(progress, accuracy)
-            elif progress.step == settings.prior_step and accuracy < settings.prior_accuracy:
-                progress = self._wait(progress, "That is too low for the split prior", 2.5)
-            elif progress.step == settings.decay_step and (
-                0 < settings.least_gain <= accuracy - best_before
-            ):
-                progress = self._wait(progress, "That is still rising", 3)
-            watch.bar.update(progress.step * settings.batch_size - watch.bar.n)
-        stop |= watch.interrupted() and self._team.size == 1
-        watch.after_step(progress.step, lambda: self._save(progress), due, stop)
+    def _walk(self, progress: Progress, watch: Watch) -> Progress:
+        """Goes through the phases. A gate or a restart sets the step back, into an earlier one."""
+        settings, ended = self._settings, False
+        with self._callbacks:
+            while progress.step < settings.steps and not ended:
+                phase = phase_at(self._phases, progress.step)
+                progress, stop = self._step(progress, phase, watch.bar, watch.interrupted())
+                progress = dataclasses.replace(progress, seconds=watch.seconds)
+                gate = phase.gate if progress.step == phase.steps.stop else None
+                due = progress.step % settings.validate_every == 0 or gate is not None
+                due |= progress.step in phase.milestones or progress.step == settings.steps
+                due |= self._is_told_to_stop()
+                if due:
+                    progress = self._end_epoch(progress, gate, phase.milestones)
+                    watch.bar.update(progress.step * settings.batch_size - watch.bar.n)
+                    ended = self._is_told_to_stop()
+                stop |= watch.interrupted() and self._team.size == 1
+                watch.after_step(progress.step, functools.partial(self._save, progress), due, stop)
         return progress
 
-    def _step(self, progress: Progress, bar: tqdm.tqdm, stop: bool) -> tuple[Progress, bool]:
+    def _is_told_to_stop(self) -> bool:
+        return self._has_callbacks and self._team.any(self._callbacks.want_to_stop)
+
+    def _end_epoch(
+        self, progress: Progress, gate: Gate | None, milestones: Mapping[int, float]
+    ) -> Progress:
+        """Validates, and then restarts or waits if the score calls for that."""
+        best_before = progress.best_accuracy
+        self._callbacks.before_validation()
+        progress, score = self._validate(progress)
+        self._callbacks.after_validation(progress.epoch, progress.step, score)
+        progress = dataclasses.replace(progress, epoch=progress.epoch + 1)
+        has_stalled = score.accuracy < milestones.get(progress.step, 0)
+        if has_stalled and self._restarts.has_another_start(progress):
+            stalled = progress, self._state()
+            progress, state = self._restarts.another_start(stalled, score.accuracy)
+            self._restore(state)
+            if progress.step:  # An earlier start's weights replace the last one's in the folder.
+                progress = self._validate(progress)[0]
+        elif gate and (wait := gate.wait(score.accuracy, best_before)):
+            progress = self._wait(progress, wait)
+        return progress
+
+    def _step(
+        self, progress: Progress, phase: Phase, bar: tqdm.tqdm, stop: bool
+    ) -> tuple[Progress, bool]:
         """Also says whether any worker wants to `stop`."""
         settings, step = self._settings, progress.step
+        self._callbacks.before_step(progress.epoch)
         shards, position = self._stream.take_shards(
             progress.position, progress.curriculum.max_words, self._team.shards(settings.batch_size)
         )
-        if step == settings.adapt_steps:
+        if step == phase.steps.start and not phase.adapts:
             self._optimizer.train_only(self._model.trainable_variables)
         seed = settings.seed * 1_000_000_007 + step
-        regularizers = settings.regularizers_at(step)._replace(modifiers=self._modifiers)
-        if step >= settings.settle_step and hasattr(self._model, "split_prior"):
+        regularizers = phase.regularizers(step)._replace(modifiers=self._modifiers)
+        if phase.settles and hasattr(self._model, "split_prior"):
             regularizers = regularizers._replace(modifiers=self._joining_words())
-        gradient, (accuracy, loss), stop = self._replicas.step(
+        gradient, score, stop = self._replicas.step(
             shards, settings.batch_size, regularizers, seed, stop
         )
-        learning_rate = settings.learning_rate_at(step)
-        is_early = step < settings.prior_step and not progress.extra_steps
-        kept = self._narrowed if is_early else None
+        accuracy, loss = score
+        learning_rate = phase.learning_rate(step)
+        kept = self._narrowed if phase.narrows and not progress.extra_steps else None
         norm = self._optimizer.apply(gradient, learning_rate, kept)
         self._require_finite(loss + norm, step + 1)
         curriculum = progress.curriculum.after_step(accuracy, settings, self._data.longest)
@@ -198,6 +224,7 @@ class Trainer:
                 seconds_waiting_for_data=self._stream.seconds_waited,
             )
         bar.update(settings.batch_size)
+        self._callbacks.after_step(score, learning_rate)
         after = dataclasses.replace(progress, step=step + 1, position=position)
         return dataclasses.replace(after, curriculum=curriculum), stop
 
@@ -206,10 +233,13 @@ class Trainer:
         words = self._model.split_prior.joining_words()
         return tuple(word for word in words if word not in self._last_words)
 
-    def _validate(self, progress: Progress) -> tuple[Progress, float]:
-        """Scores the averaged weights, keeps them if they are the best, and gives the accuracy."""
+    def _take_average(self) -> None:
         assign_flat(self._averaged.model.trainable_variables, self._optimizer.average)
         assign_fixed(self._averaged.model, fixed_state(self._model))
+
+    def _validate(self, progress: Progress) -> tuple[Progress, Score]:
+        """Scores the averaged weights, and keeps them if they are the best."""
+        self._take_average()
         accuracy, loss = self._averaged.score(self._data.validation)
         self._require_finite(loss, progress.step)
         self._record("validation", progress.step, accuracy=accuracy, loss=loss)
@@ -223,7 +253,7 @@ class Trainer:
             progress = dataclasses.replace(
                 progress, best_step=progress.step, best_accuracy=accuracy, best_loss=loss
             )
-        return progress, accuracy
+        return progress, Score(accuracy, loss)
 
     def _keep_weights(self) -> None:
         if not self._team.is_chief:
@@ -235,69 +265,18 @@ class Trainer:
             apply_temperature(self._averaged.model, temperature)
         saved.save_weights(self._averaged.model, self._folder)
 
-    def _wait(self, progress: Progress, reason: str, stretch: float) -> Progress:
-        """Sets the schedule back, and nothing else, until it has taken `stretch` times as long."""
-        left = max(0, int((stretch - 1) * progress.step) - progress.extra_steps)
+    def _wait(self, progress: Progress, wait: Wait) -> Progress:
+        """Sets the schedule back, and nothing else, for as long as it may be stretched."""
+        left = max(0, int((wait.stretch - 1) * progress.step) - progress.extra_steps)
         back = min(self._settings.validate_every, progress.step, left)
         if back:
-            _log.info("%s, so the schedule waits %d more steps.", reason, back)
+            _log.info("%s, so the schedule waits %d more steps.", wait.reason, back)
         extra_steps = progress.extra_steps + back
         return dataclasses.replace(progress, step=progress.step - back, extra_steps=extra_steps)
 
-    def _has_stalled(self, progress: Progress, accuracy: float) -> bool:
-        """Only the first stage has milestones, and `init_from` has no other weights to try."""
-        settings = self._settings
-        return (
-            progress.step < settings.attach_step
-            and accuracy < settings.required_accuracy.get(progress.step, 0)
-            and (progress.restarts < settings.max_restarts or bool(self._best_start))
-            and not settings.init_from
-        )
-
-    def _change_start(self, progress: Progress, accuracy: float) -> Progress:
-        """Restarts, or with no restart left goes on from the start that got furthest."""
-        best, reached = self._best_start, (progress.step, accuracy)
-        if not best or reached > tuple(best["reached"]):
-            best = run_folder.pack(progress, self._state()) | {"reached": np.array(reached)}
-        if progress.restarts < self._settings.max_restarts:
-            self._best_start = best
-            return self._restart(progress)
-        self._best_start = {}
-        earlier, state = run_folder.unpack(best)
-        _log.info("No restart is left. Going on from the best start, at step %d.", earlier.step)
+    def _restore(self, state: dict[str, np.ndarray]) -> None:
         self._optimizer.restore(state)
         assign_fixed(self._model, state)
-        resumed = dataclasses.replace(
-            progress,
-            curriculum=earlier.curriculum,
-            step=earlier.step,
-            extra_steps=earlier.extra_steps,
-            best_accuracy=-1.0,
-        )
-        return self._validate(resumed)[0]  # which replaces the last start's weights in the folder
-
-    def _restart(self, progress: Progress) -> Progress:
-        """Back to step 0 with new weights. The data goes on from where it is."""
-        settings, restarts = self._settings, progress.restarts + 1
-        _log.info(
-            "Validation accuracy is under %.1f%%. Starting again from new weights (%d of %d).",
-            100 * settings.required_accuracy[progress.step],
-            restarts,
-            settings.max_restarts,
-        )
-        keras.utils.set_random_seed(
-            int(np.random.default_rng([settings.seed, restarts]).integers(2**31))
-        )
-        fresh = self._spec.build()
-        self._optimizer.reset(fresh.trainable_variables)
-        if not hasattr(fresh, "take_vectors"):  # Pretrained vectors stay.
-            assign_fixed(self._model, fixed_state(fresh))
-        return Progress(
-            Curriculum.start(settings),
-            progress.position,
-            seconds=progress.seconds,
-            restarts=restarts,
-        )
 
     def _state(self) -> dict[str, np.ndarray]:
         fixed = {name: variable.numpy() for name, variable in fixed_state(self._model).items()}
@@ -307,9 +286,7 @@ class Trainer:
         state = self._state()
         self._require_finite(float(np.abs(state["weights"]).max()), progress.step)
         if self._team.is_chief:
-            run_folder.save_checkpoint(
-                self._folder, progress, run_folder.with_best_start(state, self._best_start)
-            )
+            run_folder.save_checkpoint(self._folder, progress, state | self._restarts.arrays())
         self._saved_step = progress.step
 
     def _require_finite(self, value: float, step: int) -> None:

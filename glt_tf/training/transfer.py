@@ -1,6 +1,7 @@
 """Starts a model from another's weights."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 import keras
 import numpy as np
@@ -12,17 +13,22 @@ SHARPNESS = 15.0  # of the softmax over cosine similarities
 def copy_weights(parent: keras.Model, model: keras.Model, new_objects: bool) -> None:
     """New words and answers come last. They start as the mean of the old, so they upset nothing.
 
-    So do new modules. A layer that the parent lacks keeps its initial weights.
+    So do new modules. A layer that the parent lacks keeps its initial weights, and the head's
+    new inputs start with weights of zero.
     """
     names = {layer.name for layer in parent.layers}
     added = {id(w) for layer in model.layers if layer.name not in names for w in layer.weights}
     shared = [weight for weight in model.weights if id(weight) not in added]
+    before, after = (getattr(each.config, "head_compares", False) for each in (parent, model))
+    gains_comparison = after and not before
     for source, target in zip(parent.weights, shared, strict=True):
         if new_objects and target is model.object_encoder.embedding.kernel:
             target.assign(np.zeros(target.shape))
             continue
         growth = [(0, new - old) for old, new in zip(source.shape, target.shape, strict=True)]
-        target.assign(np.pad(source.numpy(), growth, mode="mean") if growth else source)
+        is_input = gains_comparison and target is model.head.hidden.kernel
+        mode: Literal["constant", "mean"] = "constant" if is_input else "mean"
+        target.assign(np.pad(source.numpy(), growth, mode) if growth else source)
     if hasattr(getattr(model, "decoder", None), "pointer"):  # Its last embedding is for a copy.
         old, new = (each.decoder.embedding.embeddings for each in (parent, model))
         new.assign(np.concatenate([new.numpy()[:-1], old.numpy()[-1:]]))

@@ -17,14 +17,39 @@ from glt_tf.training.curriculum import NO_LIMIT
 
 
 def build_model(config: Config, data: TrainingData) -> keras.Model:
-    """With fresh weights, for the words, answers and objects of `data`."""
+    """Makes a model with fresh weights, to `compile` and `fit`.
+
+    Args:
+        config: The architecture.
+        data: From `load_data`. It decides the words, the answers and the size of an object.
+
+    Returns:
+        A model from (tokens, objects, num_objects) to logits [batch, answers].
+
+    Example:
+        model = glt_tf.build_model(glt_tf.GLTConfig(position_size=2), data)
+        model.compile("adamw", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+    """
     return saved.ModelSpec.of(config, data).build()
 
 
 def training_set(
     data: TrainingData, batch_size: int = 128, max_words: int = NO_LIMIT, seed: int = 0
 ) -> tf.data.Dataset:
-    """Endless shuffled batches of (inputs, answers). Short questions are easier to learn first."""
+    """The training questions, for `fit`.
+
+    Args:
+        data: From `load_data`.
+        batch_size: Questions in each batch.
+        max_words: Longer questions are left out. Short ones are easier to learn first.
+        seed: Decides the order.
+
+    Returns:
+        Endless shuffled batches of (inputs, answers), so `fit` needs `steps_per_epoch`.
+
+    Example:
+        model.fit(glt_tf.training_set(data, max_words=7), steps_per_epoch=1000, shuffle=False)
+    """
 
     def batches() -> Iterator[tuple[tuple, np.ndarray]]:
         position = Position()
@@ -37,7 +62,18 @@ def training_set(
 
 
 def validation_set(data: TrainingData, batch_size: int = 512) -> tf.data.Dataset:
-    """One pass over the held-out questions."""
+    """The held-out questions, for `evaluate` or for `fit`'s `validation_data`.
+
+    Args:
+        data: From `load_data`.
+        batch_size: The most questions in a batch.
+
+    Returns:
+        One pass of (inputs, answers), always in the same order.
+
+    Example:
+        model.evaluate(glt_tf.validation_set(data))
+    """
     starts = range(0, len(data.validation), batch_size)
 
     def batches() -> Iterator[tuple[tuple, np.ndarray]]:
@@ -50,7 +86,19 @@ def validation_set(data: TrainingData, batch_size: int = 512) -> tf.data.Dataset
 
 
 def save_model(model: keras.Model, data: TrainingData, model_dir: str | Path) -> Path:
-    """Writes a folder that `load`, `export` and --model take. It replaces only such a folder."""
+    """Writes a folder that `load`, `export_model` and --model take.
+
+    Args:
+        model: From `build_model`.
+        data: What the model was built for.
+        model_dir: A new or empty folder, or one that this function wrote, which it replaces.
+
+    Returns:
+        The folder.
+
+    Example:
+        answerer = glt_tf.load(glt_tf.save_model(model, data, "runs/mine"))
+    """
     folder, spec = Path(model_dir).expanduser(), saved.ModelSpec.of(model.config, data)
     own_files = {saved.DESCRIPTION_FILE, saved.WEIGHTS_FILE}
     if folder.is_file() or any(path.name not in own_files for path in folder.glob("[!.]*")):

@@ -11,45 +11,24 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import glt_tf
-from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core.errors import DivergedError, InputError
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.layers import split_prior
+from glt_tf.models.config import GLTConfig
 from glt_tf.models.kernel_backend import KernelBackend
 from glt_tf.models.saved import ModelSpec, find_model
 from glt_tf.tasks.clevr.file_data import file_data, find_training_file
-from glt_tf.tasks.clevr.generator.writer import write_data_set
 from glt_tf.tasks.clevr.scenes import SceneFile
 from glt_tf.training import run_folder
-from glt_tf.training.curriculum import Curriculum
 from glt_tf.training.replicas import Replicas
+from glt_tf.training.restarts import Restarts
 from glt_tf.training.run import train
 from glt_tf.training.settings import DataSettings, TrainSettings
 from glt_tf.training.trainer import Trainer
 from tests.support import CHECKOUT, SCENES, SMALL, example_scenes, write_features, write_lines
+from tests.training.runs import SETTLING, SHORT, final_state
 
-SHORT = TrainSettings(max_examples=320, batch_size=16, validate_every=5)
-SETTLING = dataclasses.replace(SHORT, split_prior=0.01, split_noise=1, settle_fraction=0.5)
 GENERATED = DataSettings(validation_size=90)
-
-
-@pytest.fixture(scope="module")
-def data_dir(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("data")
-    write_data_set(folder, "clevr", "train", 1000, seed=0)
-    return folder
-
-
-@pytest.fixture
-def files(data_dir):
-    return DataSettings(data_dir=str(data_dir), validation_size=50)
-
-
-def final_state(folder):
-    progress, arrays = run_folder.read_checkpoint(folder)
-    weights = {name: array.tobytes() for name, array in arrays.items()}
-    best = [array.tobytes() for array in glt_tf.load(folder).model.get_weights()]
-    return dataclasses.replace(progress, seconds=0), weights, best
 
 
 def contents(folder):
@@ -115,17 +94,16 @@ def test_the_seed_decides_a_generated_run(tmp_path, monkeypatch):
     assert final_state(tmp_path / "first")[1] != final_state(tmp_path / "other")[1]
 
 
-def test_backends_train_the_same_model(tmp_path, files):
-    for backend in ("kernel", "graph"):
-        train(tmp_path / backend, SMALL, SHORT, files, backend=backend)
-    kernel, graph = (run_folder.read_checkpoint(tmp_path / b)[1] for b in ("kernel", "graph"))
+def test_backends_train_the_same_model(tmp_path, files, plain_run):
+    train(tmp_path, SMALL, SHORT, files, backend="graph")
+    kernel, graph = (run_folder.read_checkpoint(folder)[1] for folder in (plain_run, tmp_path))
     np.testing.assert_allclose(kernel["weights"], graph["weights"], atol=2e-4)
     assert np.abs(kernel["weights"] - kernel["average"]).max() > 2e-4  # They did move.
 
 
-def test_nothing_is_overwritten(tmp_path, files, data_dir):
-    run = tmp_path / "run"
-    finished = train(run, SMALL, SHORT, files)
+def test_nothing_is_overwritten(tmp_path, files, data_dir, plain_run):
+    run = shutil.copytree(plain_run, tmp_path / "run")
+    finished = run_folder.read_checkpoint(run)[0]
     before = contents(run), contents(data_dir)
     assert train(run, SMALL, SHORT, files) == finished
     with pytest.raises(InputError, match="seed is 0, not 1"):
@@ -215,39 +193,17 @@ def test_validation_scenes_are_held_out_of_training(data_dir):
     assert not set(training.scenes) & set(data.validation.scenes)
 
 
-def test_the_curriculum_moves_on_accuracy_or_patience():
-    def lengths(accuracy):
-        settings = TrainSettings(curriculum_start=7, curriculum_patience=400)
-        curriculum, seen = Curriculum.start(settings), []
-        for _ in range(1000):
-            curriculum = curriculum.after_step(accuracy, settings, longest=9)
-            seen.append(curriculum.max_words)
-        return seen.index(8) + 1, seen.index(9) + 1, seen[-1]
-
-    assert lengths(0.5) == (400, 800, 9)
-    assert lengths(1.0) == (140, 240, 9)
-
-
-def test_the_learning_rate_warms_up_and_decays():
-    settings = TrainSettings(max_examples=1000, batch_size=1, learning_rate=1, decay_fraction=0.4)
-    rates = [settings.learning_rate_at(step) for step in (0, 49, 99, 600, 800, 999)]
-    assert rates == pytest.approx([0.01, 0.5, 1, 1, 0.5, 0.0025])
-    staged = dataclasses.replace(settings, max_examples=2000, attach_fraction=0.5)
-    assert [staged.learning_rate_at(step) for step in (0, 49, 99, 600, 800, 999)] == rates
-    assert staged.learning_rate_at(1500) == pytest.approx(staged.attach_learning_rate / 2)
-    assert [staged.regularizers_at(s).right_branching > 0 for s in (999, 1000)] == [False, True]
-
-
-def test_a_run_that_misses_a_milestone_starts_anew(tmp_path, files):
+def test_a_run_that_misses_a_milestone_starts_anew(tmp_path, files, plain_run):
     def run(name, *milestones):
         settings = dataclasses.replace(SHORT, milestones=milestones, max_restarts=2)
         return train(tmp_path / name, SMALL, settings, files)
 
-    plain, met, missed = run("plain"), run("met", "5:0"), run("missed", "5:0", "7:1")
+    plain, first = run_folder.read_checkpoint(plain_run)
+    met, missed = run("met", "5:0"), run("missed", "5:0", "7:1")
     assert (plain.restarts, met.restarts, missed.restarts, missed.step) == (0, 0, 2, plain.step)
     assert missed.position.offset == plain.position.offset + 2 * 7 * SHORT.batch_size
-    assert final_state(tmp_path / "met") == final_state(tmp_path / "plain")
-    anew, first = (run_folder.read_checkpoint(tmp_path / n)[1] for n in ("missed", "plain"))
+    assert final_state(tmp_path / "met") == final_state(plain_run)
+    anew = run_folder.read_checkpoint(tmp_path / "missed")[1]
     assert anew["iterations"] == plain.step
     assert np.abs(anew["weights"] - first["weights"]).max() > 0.5
     with pytest.raises(InputError, match="STEP:ACCURACY"):
@@ -255,62 +211,42 @@ def test_a_run_that_misses_a_milestone_starts_anew(tmp_path, files):
 
 
 @pytest.mark.parametrize("best", [0, 1, 2])
-def test_a_run_that_uses_up_its_restarts_goes_on_from_its_best_start(
-    tmp_path, files, monkeypatch, best
-):
+def test_the_start_that_got_furthest_is_the_one_to_go_on_from(plain_run, best):
+    settings = dataclasses.replace(SHORT, milestones=("20:0.9",), max_restarts=2)
+    (progress, state), stored = run_folder.read_checkpoint(plain_run), {}
+    for start in range(3):
+        restarts = Restarts(settings, ModelSpec.read(plain_run).build, stored)
+        stalled = dataclasses.replace(progress, restarts=start), state | {"iterations": start}
+        after, arrays = restarts.another_start(stalled, 0.5 if start == best else 0.1)
+        stored = restarts.arrays()
+    assert (after.step, arrays["iterations"], restarts.has_another_start(after)) == (
+        20,
+        best,
+        False,
+    )
+
+
+def test_a_run_that_uses_up_its_restarts_goes_on_from_its_best_start(tmp_path, files, monkeypatch):
     """It is stopped after each restart too, so that start must be in the checkpoint."""
     settings = dataclasses.replace(SHORT, milestones=("7:0.9",), max_restarts=2)
-    given_up, resumed_from = [], []
-    change_start = Trainer._change_start
+    best, given_up, resumed_from = 1, [], []
+    another_start = Restarts.another_start
 
-    def rank_the_starts(trainer, progress, _):
-        given_up.append(trainer._state()["weights"])
-        progress = change_start(trainer, progress, 0.5 if progress.restarts == best else 0.1)
-        resumed_from.append((progress.step, trainer._state()["weights"]))
-        trainer._save(progress)
-        raise KeyboardInterrupt
+    def rank_the_starts(restarts, stalled, _):
+        given_up.append(stalled[1]["weights"])
+        signal.raise_signal(signal.SIGINT)
+        return another_start(restarts, stalled, 0.5 if stalled[0].restarts == best else 0.1)
 
-    monkeypatch.setattr(Trainer, "_change_start", rank_the_starts)
+    monkeypatch.setattr(Restarts, "another_start", rank_the_starts)
     for _ in range(3):
         with pytest.raises(KeyboardInterrupt):
             train(tmp_path, SMALL, settings, files)
+        progress, arrays = run_folder.read_checkpoint(tmp_path)
+        resumed_from.append((progress.step, arrays["weights"]))
     assert [step for step, _ in resumed_from] == [0, 0, 7]
     np.testing.assert_array_equal(resumed_from[-1][1], given_up[best])
     progress = train(tmp_path, SMALL, settings, files)
     assert (progress.step, progress.restarts) == (SHORT.steps, 2)
-
-
-def test_noise_is_phased_in_and_the_split_prior_hardens_at_the_end():
-    settings = dataclasses.replace(SETTLING, max_examples=1000, batch_size=1, prior_from=0.25)
-    at = settings.regularizers_at
-    assert [at(step).split_noise for step in (249, 250, 300, 499, 999)] == [0, 0.2, 0.4, 1, 1]
-    assert [at(step).split_prior for step in (249, 250, 499, 500)] == [0, 0.01, 0.01, 0]
-    assert [at(step).right_branching for step in (499, 500)] == [0, settings.right_branching]
-    with pytest.raises(InputError, match="needs a split_prior"):
-        TrainSettings(settle_fraction=0.5)
-
-
-def test_splits_are_pulled_earlier_while_settling():
-    settings = dataclasses.replace(SETTLING, max_examples=1000, batch_size=1, earlier_splits=0.5)
-    at = settings.regularizers_at
-    assert [at(step).earlier_splits for step in (499, 500, 999)] == [0, 0.5, 0.5]
-
-
-def test_sets_are_pulled_crisp_from_the_priors_until_the_fade():
-    changes = {"prior_from": 0.2, "fade_fraction": 0.1, "crisp_sets": 0.5}
-    at = dataclasses.replace(SETTLING, max_examples=1000, batch_size=1, **changes).regularizers_at
-    assert [at(step).crisp_sets for step in (199, 200, 899, 999)] == [0, 0.5, 0.5, 0]
-
-
-def test_all_but_the_attention_prior_fades_and_the_kept_checkpoint_is_from_then():
-    settings = dataclasses.replace(SETTLING, max_examples=1000, batch_size=1, attention_prior=0.3)
-    fading = dataclasses.replace(settings, fade_fraction=0.1)
-    at = fading.regularizers_at
-    assert at(0).attention_prior == 0.3
-    assert at(899) == settings.regularizers_at(999)
-    assert [at(step).split_noise for step in (900, 920, 979)] == pytest.approx([0.8, 0.6, 0.2])
-    assert at(980) == Regularizers(attention_prior=0.3)
-    assert (settings.keep_step, fading.keep_step) == (0, 900)
 
 
 def test_the_prior_waits_for_its_accuracy_but_not_for_ever(tmp_path, files):
@@ -347,7 +283,7 @@ def test_a_model_gains_a_split_prior_whose_joining_words_reach_the_hard_loss(
     monkeypatch.setattr(split_prior, "JOINING", 1.0)  # Any word below the median.
     config = dataclasses.replace(SMALL, has_split_prior=False)
     train(tmp_path, config, dataclasses.replace(SETTLING, keep_best_from=1), files)
-    assert not any(seen[: SETTLING.settle_step]) and all(seen[SETTLING.settle_step :])
+    assert not any(seen[:10]) and all(seen[10:])
     assert np.ptp(glt_tf.load(tmp_path).model.split_prior.bias.numpy()) > 0
 
 
@@ -389,17 +325,16 @@ def test_visual_is_narrowed_until_the_first_part_is_due_to_end(
         train(tmp_path, config, settings, files)
     assert train(tmp_path, config, settings, files).extra_steps
     narrowed = [step for step, sees in sees_other.items() if not sees]
-    assert narrowed == [step for step in sees_other if 0 < step <= settings.prior_step] != []
+    assert narrowed == [step for step in sees_other if 0 < step <= 8] != []
     assert glt_tf.load(tmp_path).model.visual.sides.numpy().all()
 
 
-def test_a_trained_model_is_not_narrowed_even_on_resuming(tmp_path, files, monkeypatch):
+def test_a_trained_model_is_not_narrowed_even_on_resuming(tmp_path, files, monkeypatch, plain_run):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    train(tmp_path / "first", SMALL, SHORT, files)
     settings = dataclasses.replace(
-        SHORT, init_from=str(tmp_path / "first"), narrow_visual=True, prior_from=1
+        SHORT, init_from=str(plain_run), narrow_visual=True, prior_from=1
     )
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Trainer, "_validate", interrupt)
@@ -417,7 +352,7 @@ def test_a_box_scale_is_refused_for_scene_graphs_and_taken_up_when_adapting(
     features = write_features(tmp_path / "features.h5", [4] * 100, size=5)
     data = DataSettings(str(data_dir), features=str(features), validation_size=50)
     adapting = dataclasses.replace(SHORT, init_from="clevr", adapt_steps=10)
-    train(tmp_path / "run", scaled, adapting, data)
+    train(tmp_path / "run", GLTConfig(position_size=6, box_scale=4.0), adapting, data)
     assert glt_tf.load(tmp_path / "run").model.config.box_scale == 4
 
 
@@ -430,7 +365,7 @@ def test_adapting_to_other_objects_trains_their_embedding_first(tmp_path, data_d
         settings = dataclasses.replace(
             SHORT, init_from="clevr", adapt_steps=adapt_steps, keep_best_from=1
         )
-        train(tmp_path / str(adapt_steps), SMALL, settings, data)
+        train(tmp_path / str(adapt_steps), GLTConfig(position_size=2), settings, data)
         after = glt_tf.load(tmp_path / str(adapt_steps)).model
         assert after.object_size == 11 and np.any(after.object_encoder.embedding.kernel)
         pairs = zip(before.weights, after.weights, strict=True)

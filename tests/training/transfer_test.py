@@ -1,5 +1,7 @@
 """Growing a trained model: mixed-in questions, word vectors and calibration."""
 
+import re
+
 import huggingface_hub
 import numpy as np
 import pytest
@@ -15,7 +17,7 @@ from glt_tf.tasks.clevr.file_data import file_data
 from glt_tf.tasks.clevr.generated_data import generated_data
 from glt_tf.tasks.clevr.scenes import SceneFile
 from glt_tf.training.calibration import fit_temperature
-from tests.support import QUESTIONS, SCENES, example_scenes, write_lines
+from tests.support import CHECKOUT, QUESTIONS, SCENES, example_scenes, write_lines
 
 VECTORS = "4 3\nsphere 1 0 0\ncube 0 1 0\ncylinder 0 0 1\norb 0.9 0.1 0\n"
 
@@ -81,13 +83,28 @@ def test_calibration_changes_confidence_and_no_answer(command, tmp_path):
     assert (new.answer, new.confidence < old.confidence / 2) == (old.answer, True)
 
 
-def test_a_sentence_encoder_gives_rare_words_vectors_too():
+def pinned_vectors(recipe):
+    """The flag file's source of word vectors, which must name a commit."""
+    text = (CHECKOUT / "configs" / f"{recipe}.flags").read_text()
+    source, name = re.search(r"--word_vectors=(\w+:(.+)@[0-9a-f]{40})\n", text).groups()
     try:
-        huggingface_hub.hf_hub_download("Xenova/all-MiniLM-L6-v2", "tokenizer.json")
+        huggingface_hub.hf_hub_download(name, "tokenizer.json")
     except Exception as error:
         pytest.skip(f"Hugging Face cannot be reached: {error}")
-    found = read_word_vectors("onnx:Xenova/all-MiniLM-L6-v2", ["scullery", "kitchen", "oboe"])
+    return source
+
+
+def test_word_vectors_come_from_the_revision_that_is_named():
+    source = pinned_vectors("humans")
+    assert read_word_vectors(source, ["cube"])["cube"].shape == (384,)
+    with pytest.raises(InputError, match="could not be read from Hugging Face"):
+        read_word_vectors(source[:-40] + "0" * 40, ["cube"])
+
+
+def test_a_sentence_encoder_gives_rare_words_vectors_too():
+    source = pinned_vectors("any_story")
+    found = read_word_vectors(source, ["scullery", "kitchen", "oboe"])
     assert found["scullery"].shape == (384,)
     assert np.linalg.norm(found["oboe"]) == pytest.approx(1, abs=1e-4)
-    alone = read_word_vectors("onnx:Xenova/all-MiniLM-L6-v2", ["scullery"])
+    alone = read_word_vectors(source, ["scullery"])
     np.testing.assert_allclose(alone["scullery"], found["scullery"], atol=1e-4)
