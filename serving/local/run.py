@@ -14,13 +14,14 @@ from glt_tf.answering.choosing import Chooser
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
 from glt_tf.models.saved import bundled_models
+from serving.local import warming
 from serving.local.asking import Asker
 from serving.local.batcher import Batcher
 from serving.local.grpc_api import start_grpc
 from serving.local.rest_api import start_rest
 from serving.local.servable import Servable
 from serving.local.service import Service
-from serving.local.settings import Model, ServerSettings
+from serving.local.settings import ServerSettings
 from serving.local.versions import Versions
 
 GRACE_SECONDS = 30  # for the requests under way at shutdown
@@ -49,16 +50,23 @@ def serve(settings: ServerSettings) -> None:
 async def running(settings: ServerSettings) -> AsyncIterator[str]:
     """Serves while the block runs. Yields the gRPC address, or else the playground's."""
 
-    def load(folder: Path) -> Servable:
+    def load(folder: Path) -> tuple[Servable, Asker]:
         threads = settings.tensorflow_intra_op_parallelism, settings.tensorflow_inter_op_parallelism
         with runtime.hide_native_logs():
             servable = Servable(folder, threads)
             if settings.enable_model_warmup:
                 servable.warm_up()
         runtime.release_memory()
-        return servable
+        return servable, Asker.of_export(servable)
 
-    exports = {model.name: _first_versions(model, load) for model in settings.all_models}
+    warms_asking = settings.enable_model_warmup and bool(settings.rest_api_port)
+    finish = functools.partial(warming.finish, warm_up=warms_asking)
+    exports = {
+        model.name: Versions(model.base_path, load, finish, model.version)
+        for model in settings.all_models
+    }
+    for versions in exports.values():
+        _load_first(versions)
     queued_bytes = QUEUED_REQUESTS * settings.max_request_bytes
     batcher = Batcher(
         settings.batching, settings.enable_batching, queued_bytes, settings.max_request_work
@@ -97,14 +105,12 @@ async def running(settings: ServerSettings) -> AsyncIterator[str]:
         await batcher.close()
 
 
-def _first_versions(model: Model, load: Callable[[Path], Servable]) -> Versions:
-    versions = Versions(model.base_path, load, model.version)
+def _load_first(versions: Versions) -> None:
     versions.refresh()
     if versions.ended and not versions.served:
-        raise InputError(f"{model.base_path}: no version can be loaded")
+        raise InputError(f"{versions.base}: no version can be loaded")
     if not versions.served:
-        _log.warning("%s: holds no version yet; waiting for one", model.base_path)
-    return versions
+        _log.warning("%s: holds no version yet; waiting for one", versions.base)
 
 
 async def _follow(exports: Collection[Versions], settings: ServerSettings) -> None:

@@ -127,7 +127,7 @@ class ServerSettings:
         rest_api_timeout_in_ms: The deadline of a REST request.
         file_system_poll_wait_seconds: How often to look for versions; 0 for never.
         enable_batching: Join requests into batches.
-        enable_model_warmup: Run a version's recorded requests before serving it.
+        enable_model_warmup: Run a version's recorded requests, and :ask, before serving it.
         max_request_bytes: Larger requests are refused.
         tensorflow_intra_op_parallelism: Threads within an op; 0 for one on each core.
         tensorflow_inter_op_parallelism: Threads across ops; 0 for one on each core.
