@@ -51,7 +51,9 @@ def read_ways(value: Value) -> Ways:
             return None, None
         one, other = map(Quantity.of, dates.read_moments(value))
         return (one, other) if one or other else _amounts(value)
-    if isinstance(value, datetime.date | datetime.time):
+    if isinstance(value, int):
+        found = None if isinstance(value, bool) else Quantity(value)
+    elif isinstance(value, datetime.date | datetime.time):
         found = Quantity.of(dates.Moment.of(value))
     elif isinstance(value, datetime.timedelta):
         found = Quantity(Fraction(value // dates.MICROSECOND, 10**6), units.DURATION)
@@ -59,8 +61,6 @@ def read_ways(value: Value) -> Ways:
         exact = Decimal(str(value))
         if exact.is_finite() and abs(exact.adjusted()) < MAX_LENGTH:
             found = Quantity(Fraction(exact))
-    elif value is not None and not isinstance(value, bool):
-        found = Quantity(value)
     return found, found
 
 
@@ -108,6 +108,8 @@ class Quantities:
 
     def amounts(self, unit: str, is_local: bool = False) -> list[Number | None]:
         """None where a row cannot be put in that unit. Unless `is_local`, times are in UTC."""
+        if self.units == [unit] and unit not in (DATE, TIME):
+            return [item and item.amount for item in self.items]
         zones = {item.zone for item in self.items if item} - {None}
         usual = (zones.pop() or 0) if len(zones) == 1 else 0  # for a row that has none
 
@@ -124,6 +126,10 @@ def read_quantities(key: str, values: Sequence[Value]) -> Quantities | None:
     A value that can be read in two ways is read as the others are. A bare number has the unit
     that the key names, or else the only unit of the column.
     """
+    if all(type(value) is int for value in values if value is not None):  # the commonest, quickly
+        unit = units.unit_in_key(key)
+        items = [Quantity(x, unit) if isinstance(x, int) else None for x in values]
+        return Quantities(items) if any(items) else None
     ways = list(map(read_ways, values))
     if 2 * sum(map(any, ways)) <= sum(value is not None for value in values):
         return None
@@ -140,14 +146,15 @@ def read_quantities(key: str, values: Sequence[Value]) -> Quantities | None:
 
 
 def _with_periods(values: Sequence[Value], ways: list[Ways]) -> list[Ways]:
-    """Among dates, or all together, "06.2031" is a month."""
+    """Among dates, 2031 is a year. Among dates or among its like, "06.2031" is a month."""
     result = list(ways)
+    has_dates = any(item and item.unit == DATE for own in ways for item in own)
     for row, (value, (item, _)) in enumerate(zip(values, ways, strict=True)):
         if item and item.unit != DATE:
-            is_month = isinstance(value, str) and "." in value
-            if not (month := Quantity.of(dates.read_period(str(value)) if is_month else None)):
+            may_be = has_dates or (isinstance(value, str) and "." in value)
+            if not (period := Quantity.of(dates.read_period(str(value)) if may_be else None)):
                 return ways
-            result[row] = month, month
+            result[row] = period, period
     return result
 
 
@@ -169,9 +176,7 @@ def _are_measures(found: Sequence[str]) -> bool:
 def _is_open(ways: Sequence[Ways]) -> bool:
     """Whether to doubt `POINT` where no value shows the way: for dates, and 1.200 beside 950."""
     pairs = [(one, other) for one, other in ways if one and other]
-    has_hundreds = any(one == other and 100 <= abs(one.amount) < 1000 for one, other in pairs)
-    return any(
-        one != other
-        and (one.unit == DATE or (has_hundreds and abs(one.amount) < abs(other.amount)))
-        for one, other in pairs
-    )
+    sizes = [(max(a.amount, -a.amount), max(b.amount, -b.amount)) for a, b in pairs]
+    has_hundreds = any(one == other and 100 <= one < 1000 for one, other in sizes)
+    has_date = any(one != other and one.unit == DATE for one, other in pairs)
+    return has_date or (has_hundreds and any(one < other for one, other in sizes))

@@ -44,6 +44,7 @@ _MONEY = """
 _OTHER = "%: percent, pct, per cent; degree: deg; ton: ; cent: ; pence: ; dB: decibel"
 
 
+@functools.lru_cache(1 << 10)
 def spelling(text: str) -> str:
     """In lower case and the singular, with spaces for "/" and "per"."""
     text = re.sub(r"\bmW\b", "milliwatt", unicodedata.normalize("NFKC", text))
@@ -72,9 +73,12 @@ def is_unit(text: str) -> bool:
 def meanings(text: str) -> list[str]:
     """The likeliest first. Any other word, such as "stars", is a unit of its own."""
     own = spelling(text)
-    return _MEANINGS.get(own, [own])
+    first, _, rate = own.partition(" ")
+    money = [f"{x} {rate}" for x in _MEANINGS.get(first, ()) if x in CURRENCIES]  # "euros per day"
+    return _MEANINGS.get(own) or money or [own]
 
 
+@functools.lru_cache(1 << 10)
 def unit_in_key(key: str) -> str:
     """The unit that a name such as "weight_kg", "Speed (km/h)" or "minutesLeft" gives, or ""."""
     words = re.findall(r"[^\W_]+|[%$\u00a3\u20ac]", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", key))

@@ -157,7 +157,7 @@ def _is_value_of(token: Token, column: Column, scene: LabelledScene) -> bool:
 
 
 def _levels(column: Column, tokens: Tokens, comparisons: Sequence[Token]) -> list[_Guess]:
-    matches = [np.flatnonzero(x.match > LOOSE) for x in tokens if x.match is not None]
+    matches = [np.flatnonzero(x.match > LOOSE).tolist() for x in tokens if x.match is not None]
     rows = [row for match in sorted(matches, key=len) for row in match if column.values[row]]
     commonest = [text for text, _ in collections.Counter(column.values).most_common() if text]
     texts = [*dict.fromkeys(column.values[row] for row in rows)][:_PIVOTS] + commonest[:_PIVOTS]

@@ -22,6 +22,12 @@ GAP = {
         thing("t", "tray", weight=0.7, color="n/a", clean=False),
     ]
 }
+MEETINGS = {
+    "objects": [
+        thing("a", "meeting", date="2031-01-02", time="9:00"),
+        thing("b", "meeting", date="2031-01-01", time="15:00"),
+    ]
+}
 KETTLE, TRAY = "the weight of the kettle", "the color of the tray"
 
 ANSWERED = [
@@ -50,6 +56,12 @@ ANSWERED = [
     (PRICES, "Which is cheaper, the crate or the sack?", "sack"),
     (PRICES, "Does the drum cost more than 3 euros?", "yes"),
     (table("price", "1.200,5", "1.300", "950"), "How many things cost over 1.250?", "1"),
+    (
+        table("rent", "$900/month", "$1,500/month"),
+        "Which rent is over 1k dollars a month?",
+        "$1,500/month",
+    ),
+    (MEETINGS, "How many meetings are later than 10 am?", "1"),
     (LARGE, f"How many things weigh more than {2**63 + 1}?", "1"),
     (LARGE, "What is the weight of the heaviest thing?", str(2**63 + 2)),
     (table("is_locked", 1, 0, 1), "How many things are locked?", "2"),

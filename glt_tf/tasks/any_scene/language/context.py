@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from glt_tf.data.quantities import DATE, TIME
 from glt_tf.data.spelling import Speller
 from glt_tf.tasks.any_scene.language import tokens
 from glt_tf.tasks.any_scene.language.labels import Found, Labels
@@ -41,6 +42,10 @@ class Context:
     def measured(self) -> list[Column]:
         """The keys whose values are numbers, dates or times."""
         return [column for column in self.scene.columns.values() if column.quantities]
+
+    @cached_property
+    def dated(self) -> list[Column]:
+        return [column for column in self.measured if {DATE, TIME}.intersection(column.units)]
 
     @cached_property
     def speller(self) -> Speller:

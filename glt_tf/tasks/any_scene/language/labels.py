@@ -1,6 +1,7 @@
 """Finds the objects and the keys that a phrase names in one scene."""
 
 import collections
+import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from glt_tf.data.spelling import english_words
 from glt_tf.tasks.any_scene.glossary import Phrase, forms
 from glt_tf.tasks.any_scene.language import lexicon
 from glt_tf.tasks.any_scene.language.words import (
+    cached_if_short,
     is_number,
     label_words,
     lemmas,
@@ -23,6 +25,7 @@ from glt_tf.tasks.any_scene.scene import Column, LabelledScene, Thing
 EXACT, CLOSE, AKIN, LOOSE = 1.0, 0.92, 0.85, 0.2
 _SYNONYMS = {word: group for group in lexicon.SYNONYMS for word in group}
 _ENGLISH = {*lexicon.FUNCTION_WORDS, *lexicon.PREPOSITIONS, *lexicon.SIDES}
+_DIGIT = re.compile(r"\d")
 _LONGEST_PART = 16  # letters
 _NAMING_KEYS = ("name", "id", "nickname", "label", "title")
 
@@ -179,6 +182,7 @@ def stated_by(flag: Column) -> str:
     return " ".join(label_words(flag.name)).removeprefix("is ").removeprefix("has ")
 
 
+@cached_if_short
 def _parted(name: str) -> Phrase:
     """The words of a name, with those of "diningtable" apart."""
     words = label_words(name)
@@ -199,10 +203,11 @@ def _holders(scene: LabelledScene) -> dict[tuple[str, str], list[int]]:
             holders["name", name].append(index)
         for key, value in thing.texts:
             column = columns.get(key.lower()) if key else None
-            is_ordered = column and column.quantities and any(map(str.isdigit, value))
             if column and value.lower() in column.flags:
                 holders["value", stated_by(column)] += [index] * column.flags[value.lower()]
-            elif not (is_ordered or is_number(value)):
+            elif not _DIGIT.search(value) or not (
+                (column and column.quantities) or is_number(value)
+            ):
                 holders["name" if key in _NAMING_KEYS else "value", value].append(index)
     for _, value in scene.shared:
         holders.setdefault(("value", value), list(range(scene.count)))

@@ -20,7 +20,9 @@ _LONGEST_DATE, _LONGEST_UNIT = 9, 3  # words
 
 def read_date(said: Sentence, start: int) -> Token | None:
     """One in words, or without its year, is read only in a scene that has dates or times."""
-    columns = _measured_in(said, (DATE, TIME))
+    columns = said.context.dated
+    if not (columns or said.words[start][0].isdigit()):
+        return None
     for end in range(min(start + (_LONGEST_DATE if columns else 1), len(said.words)), start, -1):
         text = " ".join(said.words[start:end]).replace(" ,", ",")
         is_yearless = columns and not text.endswith(",") and any(dates.read_moments(f"{text} 2000"))
@@ -51,8 +53,9 @@ def read_number(said: Sentence, start: int) -> Token | None:
         elif not scales_of(said.at(end)):
             break
         hints, end = [*noun_forms(said.at(end)), *hints], end + max(len(unit), 1)
-    if token.unit and said.at(end) == "per" and said.at(end + 1).isalpha():
-        token.unit, end = f"{token.unit} per {said.at(end + 1)}", end + 2
+    is_rate = said.at(end) in ("a", "an") and units.is_unit(said.at(end + 1))
+    if is_rate or (said.at(end) == "per" and said.at(end + 1).isalpha()):
+        token.unit, end = token.unit and f"{token.unit} per {said.at(end + 1)}", end + 2
     token.end = end
     _add_smaller(said, token)
     fitting = [s for h in hints for s in lexicon.SCALES if h in (*s.units, *s.more)]
@@ -73,8 +76,8 @@ def _amount(said: Sentence, start: int) -> tuple[Number, int] | None:
         return found and (-found[0], found[1])
     quantity = next(filter(None, read_ways(word)), None)
     number = quantity.amount if quantity and not quantity.unit and word[-1].isdigit() else None
-    is_counted = said.at(start - 1) in ("than", "least", "exactly", "most") or _unit_at(said, end)
-    if word in lexicon.NUMBERS and (word != "one" or is_counted):
+    is_counted = said.at(start - 1) in ("than", "least", "exactly", "most")
+    if word in lexicon.NUMBERS and (word != "one" or is_counted or _unit_at(said, end)):
         number = lexicon.NUMBERS.index(word)
     is_bound = said.at(start - 1) in ("than", "least", "most", "over", "under")
     if word in ("a", "an") and is_bound and said.context.measured and _unit_at(said, end):

@@ -83,7 +83,11 @@ def _order_before(number: Token, before: Token, after: Token) -> lexicon.Order |
 def settle_keys(tokens: Tokens, context: Context) -> None:
     """Chooses among the keys that a word may name, and gives "more" and "same" the nearest one."""
     for index, token in enumerate(tokens):
-        if token.columns:
+        if token.word == t.MORE:  # "Later than 9:30" is about a time, and not a date.
+            number = tokens.at(index + 1 + (tokens.at(index + 1).word == "than"))
+            fitting = [x for x in token.columns if number.unit and x in number.columns]
+            token.columns = (*fitting,) or token.columns
+        if token.columns and token.word != t.NUMBER:
             token.columns = _by_use(token.columns, tokens, index)
         if token.word == t.KEY and token.columns[0].numbers is not None:
             token.word = t.MEASURE

@@ -109,6 +109,8 @@ def _quantity(number: Token, unit: str, column: Column, values: Quantities) -> Q
         return Quantity(amount)
     for meaning, own in itertools.product(meanings, values.units):
         if _is_same(meaning, own):
+            if len(meaning) > len(own):
+                number.doubt = f'Took {column.name} to be in "{unit}".'
             return Quantity(amount, own)
     for meaning, own in itertools.product(meanings, values.units):
         if (converted := units.convert(amount, meaning, own)) is not None:
