@@ -57,7 +57,8 @@ def read_yolo(path: Path, faults: Faults) -> tuple[list[Entry], dict[str, list[s
             return
         rows = [line for line in lines if not line.startswith("#")]
         boxes = [shapes.yolo_box(row, config["names"], "kpt_shape" in config) for row in rows]
-        yield Entry(id_, label, [f"{id_}.txt"], boxes, picture=picture, in_fractions=True)
+        likely = Path(*("images" if part == "labels" else part for part in label.parts))
+        yield Entry(id_, label, [str(likely)], boxes, picture=picture, in_fractions=True)
 
     own = next((x for file, x in configs.items() if file.parent == folder), {})
     sources |= {split_named(str(key)): value for key, value in own.items() if value}

@@ -254,7 +254,7 @@ LAYOUTS = {
         "data.yaml": "kpt_shape: [2, 2]\nnames: [cat, no]",
         "train/labels/a.txt": "0 0.2 0.4 0.2 0.4 0.9 0.9 0.8 0.8",
         "val/labels/a.txt": "1 0.2 0.4 0.2 0.4 0.9 0.9 0.8 0.8",
-        **dict.fromkeys(["train/images/a.jpg", "val/images/a.jpg"]),
+        **dict.fromkeys(["train/images/a.jpg", "val/images/a.jpg", "val/masks/a.png"]),
     },
     "darknet": {
         "obj.names": "cat\nno\n",
@@ -315,6 +315,13 @@ def test_accents_and_spaces_make_no_class_but_a_letters_case_does(tmp_path):
     files = {"classes.txt": "\n".join(names), "é.txt": "".join(map(yolo_row, range(5)))}
     (item,) = read_annotated(lay_out(tmp_path, files | {"e\u0301.jpg": None}), None)
     assert item.names == (*["café cup"] * 3, "K", "k")
+
+
+def test_a_real_voc_folder(real_data, told):
+    if not (real_data / "bccd").is_dir():
+        pytest.skip("no BCCD")
+    pictures = read_annotated(real_data / "bccd", None, "val")
+    assert (len(pictures), sum(len(item.names) for item in pictures), told) == (87, 1138, [])
 
 
 def test_yolos_faults(tmp_path, told):
