@@ -1,5 +1,6 @@
 """Fixtures for the whole suite. docs/development.md describes the optional real data."""
 
+import functools
 import os
 import runpy
 import shutil
@@ -12,6 +13,7 @@ import hypothesis
 import pytest
 from selenium import webdriver
 
+import glt_tf
 from glt_tf.core import runtime
 from glt_tf.exporting.settings import ExportSettings
 from glt_tf.exporting.writer import export
@@ -31,6 +33,12 @@ def real_data():
     if not (folder / "clevr").is_dir():
         pytest.skip("no real CLEVR data; set GLT_TEST_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def load():
+    """`glt_tf.load`, with each model loaded and traced once. No test may change one."""
+    return functools.cache(glt_tf.load)
 
 
 class Result(NamedTuple):

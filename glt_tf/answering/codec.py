@@ -102,8 +102,8 @@ class SceneCodec(Codec[SceneRow]):
     def ask_back(self, row: SceneRow, guess: Answer, trees: bool) -> Answer:
         if guess.declined:
             return guess
-        if row.scene.size:
-            self._require_probes()
+        if row.scene.size and PROBE_SIGNATURE not in self.runner.signatures:
+            raise InputError("of the models with objects, only a GLT can ask back")
         request, prober = row.request, functools.partial(self._probe, row.scene)
         answer, narrowed = self._task.clarify(guess, request.question, request.replies, prober)
         answer = warned(answer, guess.warnings)
@@ -112,10 +112,6 @@ class SceneCodec(Codec[SceneRow]):
         (again,) = self.guess([self._probing(row.scene, narrowed)], trees)
         return dataclasses.replace(answer, tree=again.tree)
 
-    def _require_probes(self) -> None:
-        if PROBE_SIGNATURE not in self.runner.signatures:
-            raise InputError("only a GLT with objects can ask back")
-
     def _probing(self, scene: Objects, probe: Probe) -> SceneRow:
         text = probe_text(probe)
         encoded = self._vocabulary.encode(text) if self._vocabulary else None
@@ -123,11 +119,12 @@ class SceneCodec(Codec[SceneRow]):
 
     def _probe(self, scene: Objects, probes: Sequence[Probe]) -> list[Probed]:
         def run(rows: list[SceneRow]) -> list[Probed]:
+            if not scene.size:
+                return [Probed(answer, np.zeros(0)) for answer in self.guess(rows, trees=False)]
             outputs = self.runner.run(PROBE_SIGNATURE, self.encode(rows))
             denotations = outputs["denotation"][:, : scene.count]
             return list(map(Probed, self.decode(rows, outputs), denotations))
 
-        self._require_probes()
         return self.in_batches(run, [self._probing(scene, probe) for probe in probes], False)
 
     def _tree(self, row: SceneRow, outputs: Tensors, index: int) -> Node:

@@ -11,6 +11,7 @@ from glt_tf.answering.answerer import Answerer
 from glt_tf.answering.choosing import Chooser
 from glt_tf.commands.options import given
 from glt_tf.core.errors import InputError
+from glt_tf.core.files import note_inputs
 from glt_tf.core.reading import require_file
 from glt_tf.data.identity import UNNAMED, Key
 from glt_tf.data.objects import NOTHING, Objects
@@ -36,6 +37,7 @@ def open_inputs(
     """For a file of questions: the model, the rows, and where their scenes are."""
     path = Path(values.questions).expanduser()
     answerer, rows = chooser.for_file(path, given_inputs(values), with_programs)
+    note_inputs(*answerer.task.question_files(path))
     source = open_source(values, answerer)
     return answerer, about_chosen_scene(values, rows) if source else rows, source
 

@@ -40,7 +40,18 @@ class Registry(Generic[Entry]):
             )
 
     def register(self, name: str) -> Callable[[Entry], Entry]:
-        """A decorator. A name may be registered again, as when a notebook's cell is rerun."""
+        """Makes a class known by a name, which flags, configs and run folders can then use.
+
+        Args:
+            name: It may be registered again, as when a notebook's cell is rerun.
+
+        Returns:
+            A decorator for the class.
+
+        Example:
+            @glt_tf.register_composition("summed")
+            class Summed(glt_tf.Composition): ...
+        """
         if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
             raise InputError(f"a {self.kind}'s name is letters, digits and _, not {name!r}")
         if name in self._built_in:  # Stored models rely on what it means.

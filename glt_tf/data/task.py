@@ -83,6 +83,10 @@ class Task:
         """Every row of a file or a folder. `with_programs` asks for what only scoring needs."""
         return read_questions(path)
 
+    def question_files(self, path: Path) -> list[Path]:
+        """Files that `read_questions` opens by its own means, so that no output replaces one."""
+        return [path]
+
     def read_rows(self, rows: Iterable[Mapping[str, Any]]) -> Iterator[Question]:
         """As `read_questions`, from dicts that have the fields of a file's records."""
         return map(read_question, row_records(rows))

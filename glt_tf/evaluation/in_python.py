@@ -68,6 +68,8 @@ def _read_rows(task: Task, rows: Iterable[Any], has_ids: bool) -> Iterator[Quest
         scene = row.get("scene") if isinstance(row, Mapping) else None
         if isinstance(scene, int | float | None) or (has_ids and isinstance(scene, str)):
             scene = None
+        elif task.reads_stories:
+            row, scene = {"story" if name == "scene" else name: x for name, x in row.items()}, None
         else:
             row = {name: value for name, value in row.items() if name != "scene"}
         for question in task.read_rows([row]):

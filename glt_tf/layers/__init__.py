@@ -42,7 +42,20 @@ MODULES = tuple(module_registry)[:4]  # the paper's four
 
 
 def register_module(name: str) -> Callable[[Any], Any]:
-    """Decorates a `DenotationModule`. Its name is written in capitals wherever it appears."""
+    """Makes a `DenotationModule` known by a name, for --modules and `GLTConfig.modules`.
+
+    Args:
+        name: It is written in capitals wherever it appears.
+
+    Returns:
+        A decorator for the class.
+
+    Example:
+        @glt_tf.register_module("DIFFERENCE")
+        class Difference(glt_tf.DenotationModule):
+            def call(self, span, left, right, objects):
+                return left * (1 - right)
+    """
     if isinstance(name, str) and (name := name.upper()) in (WORD, QUESTION, SPAN):
         raise InputError(f"{name} is a kind of node in a tree; choose another name")
     return module_registry.register(name)

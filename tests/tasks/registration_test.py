@@ -4,11 +4,14 @@ import sys
 from pathlib import Path
 
 import pytest
+import requests
 import tensorflow as tf
 
 import glt_tf
+import serving
 from glt_tf.data.task import TASKS
 from glt_tf.models.saved import ModelSpec, find_model
+from tests.serving.servers import NAME, Server
 
 PLUGIN = Path(__file__).with_name("toy_task.py")
 
@@ -24,12 +27,13 @@ def here(tmp_path, monkeypatch):
     sys.modules.pop("toy_task", None)
 
 
-def test_a_task_from_outside_trains_answers_and_exports(command, here):
+def test_a_task_from_outside_trains_answers_asks_back_and_is_served(command, here):
     recipe = {"max_examples": 640, "batch_size": 16, "learning_rate": 0.01, "warmup_steps": 1}
-    recipe |= {"average_decay": 0, "hidden_size": 8, "backend": "graph"}
+    recipe |= {"average_decay": 0, "hidden_size": 8, "backend": "graph", "asks_back": True}
     own = {"plugins": "toy_task", "task": "first_word"}
     assert command("train", model_dir="run", toy_words="tea,milk,jam", **own, **recipe).status == 0
     assert glt_tf.load("run").answer("jam tea").answer == "jam"
+    assert glt_tf.load("run").answer("it tea").clarification == "What is it?"
     assert not any("toy_task" in path.read_text() for path in here.glob("run/*.json"))
 
     assert command("generate", output_dir=here, count=4, **own).status == 0
@@ -37,7 +41,14 @@ def test_a_task_from_outside_trains_answers_and_exports(command, here):
     scored = command("evaluate", questions="toy.txt", backend="graph", **model)
     assert "Accuracy: 100.00% on 4 questions" in scored.out
     assert "Answer: milk" in command("ask", question="milk jam", **model).out
+    assert "Answer: jam" in command("ask", question="it milk", feedback="jam", **model).out
     assert command("export", export_dir="export", **model).status == 0
+    with Server(here / "export", f"--plugins={PLUGIN}") as server:
+        with serving.Client(server.targets["grpc"], NAME) as client:
+            asked, told = client.answer(["it tea"] * 2, feedback=[None, "milk"])
+        assert (asked.clarification, told.answer) == ("What is it?", "milk")
+        body = {"question": "it tea", "feedback": "jam"}
+        assert requests.post(f"{server.url}:ask", json=body).json()["answer"] == "jam"
     served = tf.saved_model.load("export/1").signatures["serving_default"]
     assert served(question=tf.constant(["tea jam"]))["answer"].numpy().tolist() == [b"tea"]
 

@@ -1,11 +1,13 @@
-"""A task from outside the package: which word comes first?"""
+"""A task from outside the package: which word comes first? It asks what "it" is."""
 
 import dataclasses
 
 import numpy as np
 
 import glt_tf
+from glt_tf.core.answer import Answer
 from glt_tf.data.batch import Examples, no_objects
+from glt_tf.data.probes import plain
 from glt_tf.data.question import Question
 from glt_tf.data.tokenizer import pad_tokens
 from glt_tf.data.training_data import TrainingData
@@ -48,3 +50,14 @@ class Toy(glt_tf.Task):
     def read_questions(self, path, with_programs=False):
         for number, line in enumerate(path.read_text().splitlines(), 1):
             yield Question(f"{path}, line {number}", line, answer=line.split()[0])
+
+    def doubt(self, answer, text, about, scope):
+        return answer
+
+    def clarify(self, first, question, feedback, prober):
+        if not question.startswith("it "):
+            return first, None
+        if not feedback:
+            return Answer(clarification="What is it?"), None
+        (probed,) = prober([plain(question.replace("it", feedback[-1], 1))])
+        return probed.answer, None

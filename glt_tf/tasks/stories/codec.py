@@ -52,8 +52,7 @@ class StoryCodec(Codec[StoryRow]):
                 raise InputError(f"{about}: {error}") from None
 
     def about(self, question: Question) -> object:
-        has_story = isinstance(question, StoryQuestion) and question.story
-        return Story(question.story) if has_story else question.scene  # type: ignore[attr-defined]
+        return Story(question.story) if isinstance(question, StoryQuestion) else question.scene
 
     def prepare(self, request: Request) -> StoryRow:
         split_question(request.question)  # refuses an empty one
