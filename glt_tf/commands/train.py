@@ -58,7 +58,7 @@ def flag_topics() -> dict[str, list[str]]:
         if task.settings
         for name in task.training_sets
     }
-    models = {name: fields.names_of(config) for name, config in ARCHITECTURES.items()}
+    models = {name: fields.names_of(ARCHITECTURES[name]) for name in ARCHITECTURES}
     return {
         "Data": shared,
         **_by_owners("Data for --task=", own),

@@ -32,6 +32,10 @@ class Registry(Generic[Entry]):
         entry: Entry = pkgutil.resolve_name(self._built_in[name])
         return entry
 
+    def values(self) -> list[Entry]:
+        """This imports every entry."""
+        return [self[name] for name in self]
+
     def require(self, name: str) -> None:
         if name not in list(self):
             raise UnregisteredError(

@@ -229,7 +229,7 @@ register_task = TASKS.register
 
 
 def all_tasks() -> list[Task]:
-    return [TASKS[name]() for name in TASKS]
+    return [kind() for kind in TASKS.values()]
 
 
 def find_task(fits: Callable[[Task], object]) -> Task:

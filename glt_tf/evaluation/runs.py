@@ -12,7 +12,7 @@ from typing import Any
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
 from glt_tf.core.reading import parse_json
-from glt_tf.models.config import ARCHITECTURES, GLTConfig
+from glt_tf.models.config import ARCHITECTURES
 from glt_tf.models.saved import read_versioned
 from glt_tf.training import run_folder
 from glt_tf.training.settings import TrainSettings
@@ -90,7 +90,7 @@ def _read(folder: Path) -> Run:
 
 def _with_defaults(stored: dict[str, Any]) -> dict[str, Any]:
     """A setting that is newer than the run had the effect of its default."""
-    config = ARCHITECTURES.get(stored.get("architecture", "glt"), GLTConfig)()
+    config = ARCHITECTURES[stored.get("architecture", "glt")]()
     return dataclasses.asdict(TrainSettings()) | dataclasses.asdict(config) | stored
 
 

@@ -2,8 +2,10 @@
 
 import dataclasses
 import math
+from typing import ClassVar
 
 from glt_tf.core.errors import InputError
+from glt_tf.core.registry import Registry
 from glt_tf.layers import (
     MODULES,
     composition_registry,
@@ -19,7 +21,16 @@ BOX_ORIGIN = (0.5, 0.5, 0.5, 0.5, 0.0, 0.0)
 
 
 @dataclasses.dataclass(frozen=True)
-class GLTConfig:
+class Config:
+    """An architecture. A subclass's fields are its choices, and become `train`'s flags."""
+
+    model: ClassVar[str]  # the Keras model, as "module:class"
+    takes_objects: ClassVar[bool] = False
+    begins_with_word_vectors: ClassVar[bool] = False
+
+
+@dataclasses.dataclass(frozen=True)
+class GLTConfig(Config):
     """The architecture.
 
     Attributes:
@@ -45,6 +56,9 @@ class GLTConfig:
         visual_anchor_only: Whether VISUAL sees the objects of its anchor child alone.
         box_scale: Above 0, boxes are measured from the picture's centre and magnified by this.
     """
+
+    model = "glt_tf.models.glt:GLT"
+    takes_objects = True
 
     hidden_size: int = 64
     activation: str = "relu"
@@ -125,7 +139,7 @@ class GLTConfig:
 
 
 @dataclasses.dataclass(frozen=True)
-class TransformerConfig:
+class TransformerConfig(Config):
     """The baseline: one encoder over the words and the objects.
 
     Attributes:
@@ -133,6 +147,9 @@ class TransformerConfig:
         transformer_layers: The Transformer baseline's depth.
         transformer_heads: Its attention heads.
     """
+
+    model = "glt_tf.models.transformer:Transformer"
+    takes_objects = True
 
     hidden_size: int = 64
     transformer_layers: int = 4
@@ -145,70 +162,20 @@ class TransformerConfig:
             raise InputError("hidden_size must be even, and transformer_heads must divide it")
 
 
-@dataclasses.dataclass(frozen=True)
-class CANConfig:
-    """The context-aware attention network. With no `hops` it is the paper's model.
-
-    Attributes:
-        hidden_size: The size of every vector.
-        hops: Layers in which each sentence reads others that share its words.
-        max_sentences: How many of a story's last sentences the model reads.
-    """
-
-    hidden_size: int = 64
-    hops: int = 0
-    max_sentences: int = 130
-
-    def __post_init__(self) -> None:
-        if min(self.hidden_size, self.max_sentences) < 1 or self.hops < 0:
-            raise InputError("hidden_size and max_sentences must be positive, and hops 0 or more")
-
-
-@dataclasses.dataclass(frozen=True)
-class OpenCANConfig:
-    """CAN for an open vocabulary, with the fields of `CANConfig`."""
-
-    hidden_size: int = 64
-    hops: int = 4
-    max_sentences: int = 130
-
-    def __post_init__(self) -> None:
-        if min(dataclasses.astuple(self)) < 1:
-            raise InputError("hidden_size, hops and max_sentences must be positive")
-
-
-@dataclasses.dataclass(frozen=True)
-class EncDecConfig:
-    """CAN's baseline: one GRU over story and question, and a GRU decoder.
-
-    Attributes:
-        hidden_size: The size of every vector.
-        max_sentences: How many of a story's last sentences the model reads.
-        read_feedback: Whether EncDec sees the user's reply.
-    """
-
-    hidden_size: int = 64
-    max_sentences: int = 130
-    read_feedback: bool = True
-
-    def __post_init__(self) -> None:
-        if min(self.hidden_size, self.max_sentences) < 1:
-            raise InputError("hidden_size and max_sentences must be positive")
-
-
-StoryConfig = CANConfig | EncDecConfig | OpenCANConfig
-Config = GLTConfig | TransformerConfig | StoryConfig
-ARCHITECTURES: dict[str, type[Config]] = {
-    "glt": GLTConfig,
-    "transformer": TransformerConfig,
-    "can": CANConfig,
-    "encdec": EncDecConfig,
-    "open_can": OpenCANConfig,
-}
+ARCHITECTURES: Registry[type[Config]] = Registry(
+    "architecture",
+    {
+        "glt": "glt_tf.models.config:GLTConfig",
+        "transformer": "glt_tf.models.config:TransformerConfig",
+        "can": "glt_tf.tasks.stories.config:CANConfig",
+        "encdec": "glt_tf.tasks.stories.config:EncDecConfig",
+        "open_can": "glt_tf.tasks.stories.config:OpenCANConfig",
+    },
+)
 
 
 def architecture_of(config: Config) -> str:
-    return next(name for name, kind in ARCHITECTURES.items() if isinstance(config, kind))
+    return next(name for name in ARCHITECTURES if isinstance(config, ARCHITECTURES[name]))
 
 
 def check_backend(name: str, mixed_precision: bool = False) -> None:

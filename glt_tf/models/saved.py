@@ -11,7 +11,7 @@ import zipfile
 import zlib
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError, UnregisteredError
@@ -22,7 +22,7 @@ from glt_tf.data.task import TASKS, Task, task_of_kind
 from glt_tf.data.tokenizer import UNKNOWN, Vocabulary
 from glt_tf.data.training_data import TrainingData
 from glt_tf.layers import composition_registry, grounding_registry, head_registry, module_registry
-from glt_tf.models.config import ARCHITECTURES, Config, architecture_of
+from glt_tf.models.config import ARCHITECTURES, Config, GLTConfig, architecture_of
 
 if TYPE_CHECKING:
     import keras
@@ -31,21 +31,6 @@ FORMAT_VERSION = 1
 DESCRIPTION_FILE = "model.json"
 WEIGHTS_FILE = "model.weights.h5"
 BUNDLED = Path(__file__).parent.parent / "pretrained"
-
-
-class _Architecture(NamedTuple):
-    model: str  # as "module:class"
-    takes_objects: bool = False
-    has_trees: bool = False
-
-
-_MODELS = {
-    "glt": _Architecture("glt_tf.models.glt:GLT", takes_objects=True, has_trees=True),
-    "transformer": _Architecture("glt_tf.models.transformer:Transformer", takes_objects=True),
-    "can": _Architecture("glt_tf.tasks.stories.models.can:CAN"),
-    "encdec": _Architecture("glt_tf.tasks.stories.models.encdec:EncDec"),
-    "open_can": _Architecture("glt_tf.tasks.stories.models.open_can:OpenCAN"),
-}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -88,7 +73,7 @@ class ModelSpec:
 
     @property
     def has_trees(self) -> bool:
-        return _MODELS[self.architecture].has_trees
+        return isinstance(self.config, GLTConfig)
 
     @property
     def architecture(self) -> str:
@@ -99,8 +84,8 @@ class ModelSpec:
         runtime.require_unforked()
         runtime.start_tensorflow()
         name, vocabulary = self.architecture, self.vocabulary
-        kind = pkgutil.resolve_name(_MODELS[name].model)
-        sizes = (self.object_size,) if _MODELS[name].takes_objects else ()
+        kind = pkgutil.resolve_name(self.config.model)
+        sizes = (self.object_size,) if self.config.takes_objects else ()
         model = kind(self.config, len(vocabulary.words), vocabulary.num_answers, *sizes, name=name)
         model.description = json.dumps(self.to_json())
         return model
@@ -191,11 +176,10 @@ def register_keras_objects() -> None:
         model = keras.models.load_model("clevr.keras")
     """
     runtime.start_tensorflow()
-    for architecture in _MODELS.values():
+    for architecture in ARCHITECTURES.values():
         pkgutil.resolve_name(architecture.model)
     for registry in (module_registry, composition_registry, grounding_registry, head_registry):
-        for name in registry:
-            registry[name]
+        registry.values()
 
 
 def bundled_models() -> list[str]:

@@ -18,7 +18,7 @@ from glt_tf.data.task import TASKS, Task, all_tasks
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
 from glt_tf.data.word_vectors import read_word_vectors, without_revision
-from glt_tf.models.config import Config, GLTConfig, OpenCANConfig, architecture_of, check_backend
+from glt_tf.models.config import Config, GLTConfig, architecture_of, check_backend
 from glt_tf.models.saved import ModelSpec, find_model
 from glt_tf.training import run_folder
 from glt_tf.training.choices import Choices
@@ -97,7 +97,7 @@ def train(
     if settings.split_prior and isinstance(config, GLTConfig):
         config = dataclasses.replace(config, has_split_prior=True)
     _check_architecture(architecture_of(config), task, data_settings.task)
-    if settings.word_vectors and not (settings.init_from or isinstance(config, OpenCANConfig)):
+    if settings.word_vectors and not (settings.init_from or config.begins_with_word_vectors):
         raise InputError("word_vectors needs init_from")
     if start:
         choices.check_inherited(start, config)
@@ -145,7 +145,7 @@ def train(
         choices.report()
         if cluster.workers > 1:
             _log.info("Worker %d of %d is waiting for the others.", cluster.worker, cluster.workers)
-        if getattr(config, "has_own_parts", False) or isinstance(config, OpenCANConfig):
+        if getattr(config, "has_own_parts", False) or config.begins_with_word_vectors:
             runtime.avoid_onednn()
         runtime.import_tensorflow()
         from glt_tf.training.team import Team

@@ -1,3 +1,4 @@
+import dataclasses
 import importlib.util
 import subprocess
 import sys
@@ -60,5 +61,5 @@ def test_a_missing_plugin_is_one_line(command, monkeypatch, name, plugin):
 
 def test_every_setting_has_its_help():
     for group in (DataSettings, TrainSettings, *train.ARCHITECTURES.values()):
-        for name in group.__dataclass_fields__:
+        for name in (field.name for field in dataclasses.fields(group)):
             assert train.FLAGS[name].help != "(no help available)", name

@@ -22,8 +22,9 @@ from glt_tf.layers.composition import Composition
 from glt_tf.layers.grounding import Grounding
 from glt_tf.layers.module_mixture import ModuleMixture
 from glt_tf.layers.modules.visual import Visual
-from glt_tf.models.config import CANConfig, GLTConfig, TransformerConfig
+from glt_tf.models.config import GLTConfig, TransformerConfig
 from glt_tf.tasks.clevr.features import FeatureFile
+from glt_tf.tasks.stories.config import CANConfig
 from glt_tf.training import run_folder
 from glt_tf.training.run import train
 from glt_tf.training.settings import DataSettings, TrainSettings

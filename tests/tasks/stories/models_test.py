@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from glt_tf.data.tokenizer import pad_tokens
-from glt_tf.models.config import CANConfig, EncDecConfig
+from glt_tf.tasks.stories.config import CANConfig, EncDecConfig
 from glt_tf.tasks.stories.models.can import CAN
 from glt_tf.tasks.stories.models.encdec import EncDec
 from tests.support import ANSWERS, WORDS, shaken

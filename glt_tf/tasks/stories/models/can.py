@@ -7,7 +7,7 @@ import tensorflow as tf
 
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.layers.width_norm import standardize
-from glt_tf.models.config import CANConfig
+from glt_tf.tasks.stories.config import CANConfig
 from glt_tf.tasks.stories.layers.attention import attend
 from glt_tf.tasks.stories.layers.context_encoder import ContextEncoder
 from glt_tf.tasks.stories.layers.hop import HEADS, Hop

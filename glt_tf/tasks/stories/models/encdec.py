@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
-from glt_tf.models.config import EncDecConfig
+from glt_tf.tasks.stories.config import EncDecConfig
 from glt_tf.tasks.stories.models.story_model import Reading, StoryModel
 
 

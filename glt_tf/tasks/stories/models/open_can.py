@@ -10,9 +10,9 @@ import tensorflow as tf
 from glt_tf.data.batch import Batch
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.models.base import BaseModel
-from glt_tf.models.config import OpenCANConfig
 from glt_tf.tasks.stories.any_story import mentions as columns
 from glt_tf.tasks.stories.any_story.mentions import QUERY_MENTIONS, QUERY_SENTENCES, VECTOR_SIZE
+from glt_tf.tasks.stories.config import OpenCANConfig
 from glt_tf.tasks.stories.layers.attention import attend
 from glt_tf.tasks.stories.layers.copy_decoder import CopyDecoder
 from glt_tf.tasks.stories.layers.decoder import ENDS

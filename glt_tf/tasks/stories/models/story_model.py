@@ -9,7 +9,7 @@ import tensorflow as tf
 from glt_tf.data.tokenizer import ASKS
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.models.base import BaseModel
-from glt_tf.models.config import StoryConfig
+from glt_tf.tasks.stories.config import StoryConfig
 from glt_tf.tasks.stories.layers.decoder import ENDS, Decoder, word_embedding
 
 
