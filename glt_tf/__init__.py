@@ -12,8 +12,8 @@ from glt_tf.answering.answerer import Answerer
 from glt_tf.answering.loading import open_model
 from glt_tf.core import runtime
 from glt_tf.core.answer import Answer
-from glt_tf.core.detection import BUNDLED_DETECTOR
 from glt_tf.core.errors import InputError
+from glt_tf.data.detector import BUNDLED_DETECTOR
 from glt_tf.data.request import Request
 from glt_tf.data.task import Task, register_task
 from glt_tf.evaluation.in_python import evaluate_model

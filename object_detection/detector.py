@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from glt_tf.core import runtime
-from glt_tf.core.detection import BUNDLED_DETECTOR, BUNDLED_DETECTORS, GLOSSARY_FILE
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import atomic_path, note_inputs, write_json
 from glt_tf.core.reading import parse_json
 from glt_tf.data import objects
 from glt_tf.data.detections import BOX_SIZE, Detections
+from glt_tf.data.detector import BUNDLED_DETECTOR, BUNDLED_DETECTORS, GLOSSARY_FILE
 from glt_tf.data.objects import SCENE_GRAPH_SIZE
 from glt_tf.data.pictures import Picture, read_picture
 from glt_tf.data.task import TASKS, task_of_kind
@@ -41,7 +41,7 @@ class Found(NamedTuple):
 
 
 class Detector:
-    """See `glt_tf.core.detection.Detector`. TensorFlow is loaded when first needed.
+    """See `glt_tf.data.detector.Detector`. TensorFlow is loaded when first needed.
 
     Args:
         name_or_dir: A folder from `object_detection.train`, or a bundled detector's name.

@@ -13,8 +13,8 @@ from absl import flags
 
 from glt_tf.commands import running
 from glt_tf.commands.options import define_detector_flag, require
-from glt_tf.core.detection import open_detector
 from glt_tf.core.errors import InputError
+from glt_tf.data.detector import open_detector
 from glt_tf.data.objects import SCENE_GRAPH
 from object_detection.options import define_annotation_flags
 

@@ -11,7 +11,7 @@ from absl import flags
 
 from glt_tf.commands import running
 from glt_tf.commands.options import define_detector_flag, parse_shard, require
-from glt_tf.core.detection import open_detector
+from glt_tf.data.detector import open_detector
 from glt_tf.data.objects import REGION_FEATURES, SCENE_GRAPH
 
 FLAGS = flags.FlagValues()

@@ -4,7 +4,7 @@ import concurrent.futures
 import math
 import os
 from collections.abc import Mapping
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from numpy.typing import ArrayLike
 
@@ -18,6 +18,9 @@ from glt_tf.data.runner import DEFAULT_SIGNATURE, Tensors
 from serving.errors import ServingError
 from serving.runner import RemoteRunner
 from serving.transports.base import Tls, Transport
+
+if TYPE_CHECKING:
+    from glt_tf.data.pictures import Picture
 
 _BATCHES_PER_WINDOW = 8  # The rows of this many requests are sorted by length together.
 
@@ -119,11 +122,11 @@ class Client(Answerer):
     def _require_detector(self) -> None:
         self.runner.require_detector()
 
-    def _see(self, picture: object) -> Detections:
+    def _see(self, picture: "Picture") -> Detections:
         from glt_tf.data.pictures import picture_bytes
 
         name = picture if isinstance(picture, str | os.PathLike) else "the picture"
-        return self.runner.see(picture_bytes(picture), name)  # type: ignore[arg-type]
+        return self.runner.see(picture_bytes(picture), name)
 
 
 def _open_transport(target: str, name: str, version: int | None, tls: Tls | None) -> Transport:

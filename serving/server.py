@@ -15,9 +15,9 @@ from glt_tf.commands.fields import DEFINE, field_help
 from glt_tf.commands.options import require
 from glt_tf.commands.plugins import define_plugins_flag
 from glt_tf.core import runtime
-from glt_tf.core.detection import open_detector
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import user_path
+from glt_tf.data.detector import open_detector
 from serving.local.settings import Batching, ServerSettings, Ssl, read_models
 
 FLAGS = flags.FlagValues()

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, TypeGuard, overload
 
 import numpy as np
 
@@ -17,12 +17,12 @@ from glt_tf.answering.lists import Feedback, is_single, one_request, several_req
 from glt_tf.answering.local import LocalRunner
 from glt_tf.answering.responding import Job, as_answer
 from glt_tf.core.answer import Answer, without_guess
-from glt_tf.core.detection import BUNDLED_DETECTOR, Detector, open_detector
 from glt_tf.core.errors import InputError
 from glt_tf.core.iterables import cut
 from glt_tf.data import objects
 from glt_tf.data.codec import Codec
 from glt_tf.data.detections import Detections
+from glt_tf.data.detector import BUNDLED_DETECTOR, Detector, open_detector
 from glt_tf.data.objects import Objects
 from glt_tf.data.picture_folder import ImageSource
 from glt_tf.data.question import Question
@@ -38,6 +38,8 @@ from glt_tf.models.config import check_backend
 
 if TYPE_CHECKING:
     import keras
+
+    from glt_tf.data.pictures import Picture
 
 
 class Answerer:
@@ -193,7 +195,7 @@ class Answerer:
         if self._is_picture(scene):
             from glt_tf.data.pictures import read_picture
 
-            scene = picture = read_picture(scene)  # type: ignore[arg-type]
+            scene = picture = read_picture(scene)
         about = self.objects(scene)
         answer = self.answer(question, about, feedback, ask_back=ask_back)
         return explanation_of(question, answer, about, picture)
@@ -289,7 +291,7 @@ class Answerer:
         trees = trees and self.has_trees
         return Job(self.codec, self.objects, trees, ask_back, self._window, self._pool)
 
-    def _is_picture(self, scene: object) -> bool:
+    def _is_picture(self, scene: object) -> TypeGuard["Picture"]:
         is_image = hasattr(type(scene), "getexif")  # Pillow's, which need not be imported
         is_picture = is_image or isinstance(scene, str | os.PathLike | np.ndarray)
         return is_picture and self.codec.takes_pictures
@@ -297,7 +299,7 @@ class Answerer:
     def _require_detector(self) -> None:
         _ = self.detector
 
-    def _see(self, picture: object) -> Detections:
+    def _see(self, picture: "Picture") -> Detections:
         kind = self.scope.object_kind
         return self.detector.see(picture, objects.SCENE_GRAPH if kind == objects.LABELLED else kind)
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from glt_tf.answering.answerer import Answerer
 from glt_tf.answering.loading import open_model
 from glt_tf.core.answer import Answer
-from glt_tf.core.detection import BUNDLED_DETECTOR
 from glt_tf.core.errors import InputError
 from glt_tf.core.iterables import peek
+from glt_tf.data.detector import BUNDLED_DETECTOR
 from glt_tf.data.objects import Objects
 from glt_tf.data.question import Question
 from glt_tf.data.request import Story

@@ -4,7 +4,7 @@ import pkgutil
 from pathlib import Path
 
 from glt_tf.answering.answerer import Answerer
-from glt_tf.core.detection import BUNDLED_DETECTOR
+from glt_tf.data.detector import BUNDLED_DETECTOR
 from glt_tf.models.saved import ModelSpec, find_model
 
 

@@ -8,7 +8,7 @@ from absl import flags
 from glt_tf.commands.fields import define_fields, from_flags
 from glt_tf.commands.options import require
 from glt_tf.commands.plugins import define_plugins_flag
-from glt_tf.core.detection import open_detector
+from glt_tf.data.detector import open_detector
 from glt_tf.exporting.settings import ExportSettings
 
 FLAGS = flags.FlagValues()

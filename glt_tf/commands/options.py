@@ -3,8 +3,8 @@
 from absl import flags
 
 from glt_tf.commands.plugins import define_plugins_flag
-from glt_tf.core.detection import BUNDLED_DETECTOR
 from glt_tf.core.errors import InputError
+from glt_tf.data.detector import BUNDLED_DETECTOR
 from glt_tf.models.config import BACKENDS
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
@@ -23,6 +24,10 @@ from glt_tf.data.sources import ObjectSource
 from glt_tf.data.tokenizer import Encoded, Vocabulary
 from glt_tf.data.training_data import TrainingData
 
+if TYPE_CHECKING:
+    import keras
+    import tensorflow as tf
+
 DEFAULT_TASK = "clevr"
 Work = np.ndarray | float
 About = Mapping[str, str]  # those of a command's flags that say what its questions are about
@@ -33,6 +38,16 @@ class Writer(Protocol):
 
     def write(self, folder: Path, split: str | None, count: int, seed: int) -> list[Path]:
         """Returns the files that it made."""
+
+
+class Description(Protocol):
+    """A stored model's `ModelSpec`, as far as an export needs it."""
+
+    @property
+    def vocabulary(self) -> Vocabulary: ...
+
+    @property
+    def scope(self) -> Scope: ...
 
 
 class Task:
@@ -190,18 +205,19 @@ class Task:
     def tree_scorer(self, source: ObjectSource | None) -> Any:
         """For --interpretability: an object with `add(question, answer)` and `report()`."""
 
-    def served(self, model: Any, spec: Any) -> Any:
+    def served(self, model: "keras.Model", spec: Description) -> "tf.Module | None":
         """A `tf.Module` with the function `answer`, to export in place of `ServedGLT`."""
+        return None
 
-    def sample_request(self, spec: Any) -> dict[str, Any]:
+    def sample_request(self, spec: Description) -> Mapping[str, ArrayLike]:
         """Two rows for the default signature, with which a server warms up."""
         words = " ".join(spec.vocabulary.words[2:8])
-        question = {"question": [f"{words}?", f"{words}; {words}\u2026"]}
+        question: dict[str, ArrayLike] = {"question": [f"{words}?", f"{words}; {words}\u2026"]}
         scenes = {
-            "objects": np.zeros((2, 3, spec.object_size), np.float32),
+            "objects": np.zeros((2, 3, spec.scope.object_size), np.float32),
             "num_objects": np.array([3, 2], np.int32),
         }
-        return question | scenes if spec.object_size else {**question}
+        return question | scenes if spec.scope.object_size else question
 
     def work_of_rows(self, inputs: Tensors, outputs: Collection[str]) -> tuple[Work, Work]:
         """For a server's queue, if the tensors are its own: milliseconds of one core at H = 64.

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from glt_tf.core.detection import Detector
+from glt_tf.data.detector import Detector
 from glt_tf.data.objects import LABELLED, REGION_FEATURES, SCENE_GRAPH
 from glt_tf.data.pictures import FLOOR, LONGEST_SIDE, MAX_PIXELS
 from glt_tf.exporting.signatures import Outputs

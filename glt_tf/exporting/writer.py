@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import filelock
 import numpy as np
 
-from glt_tf.core.detection import BUNDLED_DETECTOR, GLOSSARY_FILE, Detector, open_detector
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import PARTIAL_PREFIX, naming_a_full_disk
 from glt_tf.data import runner
+from glt_tf.data.detector import BUNDLED_DETECTOR, GLOSSARY_FILE, Detector, open_detector
 from glt_tf.data.objects import LABELLED
 from glt_tf.data.probes import MAX_FOCUS
 from glt_tf.exporting.settings import ExportSettings
@@ -171,7 +171,8 @@ def _write_warmup(path: Path, export: _Export) -> None:
     import tensorflow as tf
     from tensorflow_serving.apis import prediction_log_pb2
 
-    samples = export.spec.task.sample_request(export.spec) | {
+    samples = {
+        **export.spec.task.sample_request(export.spec),
         "focus": np.zeros((2, MAX_FOCUS, 2), np.int32),
         "image_bytes": [tf.io.encode_png(tf.zeros([2, 3, 3], tf.uint8)).numpy()] * 2,
     }

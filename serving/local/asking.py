@@ -7,9 +7,9 @@ import threading
 
 from glt_tf.answering.answerer import Answerer
 from glt_tf.answering.choosing import Chooser
-from glt_tf.core.detection import BUNDLED_DETECTOR
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
+from glt_tf.data.detector import BUNDLED_DETECTOR
 from glt_tf.data.pictures import decode_image
 from glt_tf.data.request import Story
 from glt_tf.explain.page import card_of

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
 
-from glt_tf.core.detection import BUNDLED_DETECTOR
 from glt_tf.core.errors import InputError
 from glt_tf.core.reading import MEGABYTE, open_text
 from glt_tf.core.runtime import available_cores
+from glt_tf.data.detector import BUNDLED_DETECTOR
 
 
 @dataclasses.dataclass(frozen=True)

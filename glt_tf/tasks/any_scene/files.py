@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from glt_tf.core.detection import GLOSSARY_FILE
 from glt_tf.core.errors import InputError
 from glt_tf.core.reading import open_text, parse_json
 from glt_tf.data import objects
+from glt_tf.data.detector import GLOSSARY_FILE
 from glt_tf.data.formats.format import Record, find_format
 from glt_tf.data.formats.json_text import Json as JsonFormat
 from glt_tf.data.formats.json_text import as_record, read_document

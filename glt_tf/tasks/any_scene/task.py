@@ -3,19 +3,20 @@
 import dataclasses
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from glt_tf.core.answer import Answer
-from glt_tf.core.detection import open_detector
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
 from glt_tf.data.detections import Detections
+from glt_tf.data.detector import open_detector
 from glt_tf.data.doubts import warned
 from glt_tf.data.runner import Runner, Tensors
 from glt_tf.data.scope import Scope
-from glt_tf.data.task import About, Task, Work
+from glt_tf.data.task import About, Description, Task, Work
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
 from glt_tf.tasks.any_scene import files
@@ -30,6 +31,10 @@ from glt_tf.tasks.any_scene.reading.layouts import is_scene
 from glt_tf.tasks.any_scene.scene import LabelledScene, Relation, Thing
 from glt_tf.tasks.any_scene.settings import WorldSettings
 from glt_tf.tasks.any_scene.sheet import MAX_TOKENS
+
+if TYPE_CHECKING:
+    import keras
+    import tensorflow as tf
 
 _ROW_WORK, _WORD_WORK = 1.1e-4, 2e-4  # for each span
 _TURN_WORK = 0.6  # one turn of the chart's loop
@@ -121,12 +126,12 @@ class AnyScene(Task):
     def draw(self, scene: objects.Objects) -> Any:
         return draw_graph(scene) if isinstance(scene, LabelledScene) else None
 
-    def served(self, model: Any, spec: Any) -> Any:
+    def served(self, model: "keras.Model", spec: Description) -> "tf.Module":
         from glt_tf.tasks.any_scene.served import ServedSheets
 
         return ServedSheets(model, spec.vocabulary)
 
-    def sample_request(self, spec: Any) -> dict[str, Any]:
+    def sample_request(self, spec: Description) -> Mapping[str, ArrayLike]:
         scene = LabelledScene.of([Thing("cup"), Thing("table")], [Relation(0, "on", 1)])
         texts = "What is on the table?", "Count the cups."
         return as_tensors([write_sheet(link(question_words(text), scene), scene) for text in texts])

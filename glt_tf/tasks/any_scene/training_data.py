@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 import tqdm
 
-from glt_tf.core.detection import GLOSSARY_FILE
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
 from glt_tf.data.batch import Examples
+from glt_tf.data.detector import GLOSSARY_FILE
 from glt_tf.data.mixing import mix
 from glt_tf.data.question import ANSWER, DECLINE, Question, Skipped, normalize_answer
 from glt_tf.data.question_reader import read_questions

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from glt_tf.core.answer import Answer
 from glt_tf.core.reading import files_in
@@ -16,7 +17,7 @@ from glt_tf.data.formats.table import TITLE_LINES
 from glt_tf.data.question import Question
 from glt_tf.data.question_records import file_records, row_records
 from glt_tf.data.scope import Scope
-from glt_tf.data.task import About, Task
+from glt_tf.data.task import About, Description, Task
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
 from glt_tf.tasks.arithmetic.expressions import (
@@ -69,5 +70,5 @@ class Arithmetic(Task):
             return dataclasses.replace(answer, declined=reason)
         return warned(answer, scope.warnings_on_length(len(symbols), "digits and signs"))
 
-    def sample_request(self, spec: Any) -> dict[str, Any]:
+    def sample_request(self, spec: Description) -> Mapping[str, ArrayLike]:
         return {"question": ["2 + 3 * 4", "5"]}

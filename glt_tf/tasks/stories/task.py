@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import user_path
@@ -13,7 +14,7 @@ from glt_tf.data.question import Question, canonical_answer
 from glt_tf.data.question_records import row_records
 from glt_tf.data.runner import Runner, Tensors
 from glt_tf.data.scope import Scope
-from glt_tf.data.task import About, Task, Work
+from glt_tf.data.task import About, Description, Task, Work
 from glt_tf.data.tokenizer import MAX_WORDS, Vocabulary, word_set
 from glt_tf.data.training_data import TrainingData
 from glt_tf.tasks.stories.codec import StoryCodec
@@ -22,6 +23,10 @@ from glt_tf.tasks.stories.files import holds_stories, read_stories, read_story_q
 from glt_tf.tasks.stories.ibabi import IbabiWriter
 from glt_tf.tasks.stories.settings import StorySettings
 from glt_tf.tasks.stories.story_data import babi_split, ibabi_split, story_data
+
+if TYPE_CHECKING:
+    import keras
+    import tensorflow as tf
 
 _READ_BYTES = 130 * MAX_WORDS * 2  # about as much of a story as CAN reads
 _READ_WORK, _BYTE_WORK = 1.2e-3, 3e-4
@@ -74,12 +79,12 @@ class Stories(Task):
         outputs = set(map(canonical_answer, scope.answers))
         return all(canonical_answer(word) in outputs for word in word_set(stored))
 
-    def served(self, model: Any, spec: Any) -> Any:
+    def served(self, model: "keras.Model", spec: Description) -> "tf.Module":
         from glt_tf.tasks.stories.served import ServedStories
 
-        return ServedStories(model, spec.vocabulary, spec.config.max_sentences)
+        return ServedStories(model, spec.vocabulary, spec.scope.max_sentences)
 
-    def sample_request(self, spec: Any) -> dict[str, Any]:
+    def sample_request(self, spec: Description) -> Mapping[str, ArrayLike]:
         words = " ".join(spec.vocabulary.words[2:8])
         story = f"{words}. {words}."
         return {"story": [story] * 2, "question": [words] * 2, "feedback": ["", words]}

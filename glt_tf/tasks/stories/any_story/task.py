@@ -1,13 +1,16 @@
 """Stories with an open vocabulary as a `Task`."""
 
 import dataclasses
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from numpy.typing import ArrayLike
 
 from glt_tf.core.answer import Answer
 from glt_tf.core.files import user_path
 from glt_tf.data.runner import Runner
 from glt_tf.data.scope import Scope
+from glt_tf.data.task import Description
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
 from glt_tf.tasks.stories.any_story.codec import OpenStoryCodec
@@ -15,6 +18,10 @@ from glt_tf.tasks.stories.any_story.mentions import MAX_MENTIONS
 from glt_tf.tasks.stories.any_story.vocabulary import UNKNOWN_ANSWER, OpenVocabulary
 from glt_tf.tasks.stories.settings import StorySettings
 from glt_tf.tasks.stories.task import Stories
+
+if TYPE_CHECKING:
+    import keras
+    import tensorflow as tf
 
 _PAIR_WORK = 8e-4
 
@@ -52,12 +59,13 @@ class AnyStory(Stories):
     def can_answer(self, stored: str, scope: Scope) -> bool:
         return True  # Its answers come from the story.
 
-    def served(self, model: Any, spec: Any) -> Any:
+    def served(self, model: "keras.Model", spec: Description) -> "tf.Module":
         from glt_tf.tasks.stories.any_story.served import ServedOpenStories
 
-        return ServedOpenStories(model, spec.vocabulary, spec.config.max_sentences)
+        assert isinstance(spec.vocabulary, OpenVocabulary)
+        return ServedOpenStories(model, spec.vocabulary, spec.scope.max_sentences)
 
-    def sample_request(self, spec: Any) -> dict[str, Any]:
+    def sample_request(self, spec: Description) -> Mapping[str, ArrayLike]:
         story = "Tom went to the barn. Peter took the key."
         return {"story": [story] * 2, "question": ["Where is he?"] * 2, "feedback": ["", "Tom"]}
 

@@ -3,7 +3,15 @@
 import pkgutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Protocol
+
+from glt_tf.data.detections import Detections
+from glt_tf.data.objects import REGION_FEATURES
+
+if TYPE_CHECKING:
+    import tensorflow as tf
+
+    from glt_tf.data.pictures import Picture
 
 # Models were trained on the first one's region features, so it never changes. For any other kind of
 # objects its name stands for the second, which is better at finding and naming them.
@@ -22,11 +30,11 @@ class Detector(Protocol):
     def size(self, kind: str) -> int:
         """The length of one object's vector. A detector with classes has none, and refuses."""
 
-    def see(self, picture: Any, kind: str = ...) -> Any:
-        """The `Detections` in a file, a Pillow image or an array, with vectors of this kind."""
+    def see(self, picture: "Picture", kind: str = ...) -> Detections:
+        """What it finds in a file, a Pillow image or an array, with vectors of this kind."""
 
     @property
-    def outputs(self) -> Callable[[Any], dict[str, Any]]:
+    def outputs(self) -> Callable[["tf.Tensor"], dict[str, "tf.Tensor"]]:
         """From uint8 [height, width, 3] to the tensors for `Detections.of`, inside a graph.
 
         In place of "vectors" there is a tensor for each kind.
@@ -34,11 +42,11 @@ class Detector(Protocol):
 
 
 def open_detector(
-    name_or_dir: str | Path = BUNDLED_DETECTOR, kind: str = "region_features"
+    name_or_dir: str | Path = BUNDLED_DETECTOR, kind: str = REGION_FEATURES
 ) -> Detector:
     """For a model that takes this `kind` of objects."""
     is_bundled = (
         str(name_or_dir) == BUNDLED_DETECTOR and not Path(name_or_dir, "detector.json").exists()
     )
-    name = SOLIDS_DETECTOR if is_bundled and kind != "region_features" else name_or_dir
+    name = SOLIDS_DETECTOR if is_bundled and kind != REGION_FEATURES else name_or_dir
     return pkgutil.resolve_name(_IMPLEMENTATION)(name)
