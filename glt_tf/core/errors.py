@@ -1,5 +1,8 @@
 """The errors that commands report in one line, without a traceback."""
 
+import contextlib
+from collections.abc import Iterator
+
 
 class InputError(ValueError):
     """A user's mistake. The message names the file, the place and the cause."""
@@ -15,3 +18,12 @@ class DivergedError(FailedError, ArithmeticError):
 
 class UnregisteredError(InputError):
     """A name that a plugin has to register first."""
+
+
+@contextlib.contextmanager
+def errors_at(place: object) -> Iterator[None]:
+    """Puts a file's name, or a place in it, before the message of any `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

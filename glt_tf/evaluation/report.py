@@ -7,7 +7,7 @@ from typing import Any
 
 from glt_tf.answering.answerer import Answerer
 from glt_tf.core.answer import Answer, as_written
-from glt_tf.core.errors import InputError
+from glt_tf.core.errors import InputError, errors_at
 from glt_tf.core.iterables import peek
 from glt_tf.core.progress import with_progress
 from glt_tf.data.doubts import quoted
@@ -73,10 +73,8 @@ def evaluate(
         stored.update([question.answer] if question.answer else [])
         if on_answer:
             on_answer(question, None if declined and not guess else final.answer)
-    try:
-        report: dict[str, Any] = scorer.report()
-    except InputError as error:
-        raise InputError(f"{origin}: {error}") from None
+    with errors_at(origin):
+        report = scorer.report()
     beyond = [x for x, _ in stored.most_common() if not task.can_answer(x, answerer.scope)]
     if beyond:
         count = sum(stored[answer] for answer in beyond)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from glt_tf.tasks.any_scene.reading.fields import Json, members
 from glt_tf.tasks.any_scene.reading.things import Item
 from glt_tf.tasks.any_scene.scene import LabelledScene, Relation
 
-SCORE = "detection_score"
 _UNNAMED = (
     "Its classes have numbers and no names; give the COCO annotation file as --glossary, "
     'or the names as "id2label".'
@@ -43,6 +42,12 @@ class DetectedScene(LabelledScene):
         return {form for phrase in phrases for word in phrase for form in noun_forms(word)}
 
 
+def wordings(phrases: Iterable[tuple[str, ...]]) -> frozenset[str]:
+    """Every form of these phrases, and of each of their words."""
+    parts = {part for phrase in phrases for part in (phrase, *((word,) for word in phrase))}
+    return frozenset(" ".join(form) for part in parts for form in forms(part))
+
+
 def as_detected(
     whole: LabelledScene, items: Sequence[Item], about: Json, min_score: float
 ) -> LabelledScene:
@@ -54,8 +59,7 @@ def as_detected(
     classes = tuple(dict.fromkeys(map(str, named)))
     phrases = list(map(label_words, classes))
     phrases += [other for phrase in phrases for other in whole.glossary.synonyms_of(phrase)]
-    parts = (part for phrase in phrases for part in (phrase, *zip(phrase)))
-    words = frozenset(" ".join(form) for part in parts for form in forms(part))
+    words = wordings(phrases)
     # As kinds, they are names even in a picture that has none of them.
     glossary = whole.glossary.extended(
         {"kinds": {" ".join(form): [] for phrase in phrases for form in forms(phrase)}}

@@ -1,15 +1,13 @@
 """Reads files of labelled scenes, and of a glossary."""
 
-import contextlib
 import functools
 import itertools
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from glt_tf.core.errors import InputError
+from glt_tf.core.errors import InputError, errors_at
 from glt_tf.core.reading import open_text, parse_json
 from glt_tf.data import objects
 from glt_tf.data.detector import GLOSSARY_FILE
@@ -20,8 +18,9 @@ from glt_tf.data.formats.records import read_records, record_files
 from glt_tf.data.formats.table import Table, TableFormat
 from glt_tf.data.identity import Catalog, Entry, Key
 from glt_tf.tasks.any_scene import sheet
+from glt_tf.tasks.any_scene.detected import wordings
 from glt_tf.tasks.any_scene.formats import is_clevr, read_graph
-from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, PARTS, Glossary, forms
+from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, PARTS, Glossary
 from glt_tf.tasks.any_scene.language.words import label_words
 from glt_tf.tasks.any_scene.reading.fields import OBJECTS, Json, has_any, plain
 from glt_tf.tasks.any_scene.reading.joining import as_part, joined
@@ -41,12 +40,10 @@ def read_glossary(path: Path) -> Glossary:
 def read_companion(path: Path) -> tuple[Glossary, dict[str, Any]]:
     """A glossary file's words, and all that it holds. It may be COCO's annotation file."""
     found = parse_json(path)
-    try:
+    with errors_at(path):
         if not has_any(found, (*PARTS, *INHERITED, "categories")):
             raise InputError('a glossary has "kinds", "keys" or "synonyms"')
         return NO_GLOSSARY.extended(found), found
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def is_labelled(path: Path) -> bool:
@@ -120,14 +117,14 @@ class SceneFile:
     def _read_table(self, path: Path, table: Table) -> list[Record]:
         place = f'{path}, sheet "{table.name}"' if table.name else str(path)
         rows = table_rows(table)
-        with _at(place):
+        with errors_at(place):
             scenes = as_part(table.name or path.name, rows) or scenes_of_rows(rows, self._about)
         named = {"id": table.name} if table.name and "relations" not in scenes[0] else {}
         return [Record(place, named | scene) for scene in scenes]
 
     def _read_json(self, path: Path) -> list[Record]:
         document, faulty = read_document(path)
-        with _at(str(path)):
+        with errors_at(path):
             scenes, shared = find_scenes(document, self._about)
             scenes = as_part(path.name, document) or scenes
             self._glossary = self._glossary.extended(shared)
@@ -142,7 +139,7 @@ class SceneFile:
 
     def _parse(self, place: int) -> LabelledScene:
         record = self._records[place]
-        with _at(record.place):
+        with errors_at(record.place):
             if record.problem:
                 raise InputError(record.problem)
             shared = {key: self._about[key] for key in INHERITED if key in self._about}
@@ -167,8 +164,7 @@ class SceneFile:
                 continue
             labels |= {x for t in scene.things for x in (t.name, *(v for _, v in t.texts))}
             labels |= {relation.name for relation in scene.relations}
-        phrases = [own for x in labels for own in (label_words(x), *zip(label_words(x)))]
-        return frozenset(" ".join(form) for phrase in phrases for form in forms(phrase))
+        return wordings(map(label_words, labels))
 
 
 def _entry(record: Record) -> Entry:
@@ -184,9 +180,8 @@ def _entry(record: Record) -> Entry:
 def _is_about_questions(file: Path) -> bool:
     """A folder of scenes may also hold questions, and their answers."""
     keys = _first_keys(file)
-    return keys.isdisjoint((*OBJECTS, "name")) and not keys.isdisjoint(
-        ("question", "conversations")
-    )
+    has_questions = "question" in keys or "conversations" in keys
+    return has_questions and keys.isdisjoint((*OBJECTS, "name"))
 
 
 def _picture(folder: Path, fields: Json) -> Path | None:
@@ -194,14 +189,6 @@ def _picture(folder: Path, fields: Json) -> Path | None:
     name = fields.get("image") or f"{fields.get('id', fields.get('image_id'))}.jpg"
     places = (folder / name, folder / "images" / name) if isinstance(name, str) else ()
     return next(filter(os.path.isfile, places), None)
-
-
-@contextlib.contextmanager
-def _at(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def open_scenes(scenes: str, glossary: str | None, photographs: bool = False) -> SceneFile:

@@ -1,8 +1,8 @@
 """Reads one labelled scene: a graph, a table or a detector's output."""
 
 import dataclasses
+import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
 
 from glt_tf.core.errors import InputError
 from glt_tf.data.objects import Objects
@@ -22,10 +22,11 @@ _SHARED = ("location", "weather")
 # In CLEVR's files: its camera's axes, the extent of its ground, and the least gap that has a side.
 _CAMERA = {"right": (0.6563113, 0.7544903), "front": (0.7544903, -0.6563113)}
 _EXTENT, _GAP = 3.0, 0.2
+_SIDES = (("right of", "left of"), ("in front of", "behind"))  # along those axes
 _CLEVR = Glossary(synonyms={"yellow": ("gold", "golden"), "gray": ("silver",)})
 
 
-def read_scene(given: Any, glossary: Glossary = NO_GLOSSARY) -> LabelledScene:
+def read_scene(given: object, glossary: Glossary = NO_GLOSSARY) -> LabelledScene:
     """From anything that `layouts.find_scenes` takes, if that holds one scene."""
     scenes, shared = find_scenes(given)
     if len(scenes) > 1:
@@ -33,7 +34,7 @@ def read_scene(given: Any, glossary: Glossary = NO_GLOSSARY) -> LabelledScene:
     return read_graph(scenes[0] if scenes else given, glossary.extended(shared))
 
 
-def read_graph(record: Any, glossary: Glossary = NO_GLOSSARY) -> LabelledScene:
+def read_graph(record: object, glossary: Glossary = NO_GLOSSARY) -> LabelledScene:
     """From one scene's JSON. Its own glossary adds to `glossary`."""
     record = f.as_mapping(record, "the scene")
     if isinstance(graph := record.get("graph"), Mapping):  # where NetworkX has the graph's own
@@ -52,9 +53,8 @@ def read_graph(record: Any, glossary: Glossary = NO_GLOSSARY) -> LabelledScene:
         raise InputError(f"{len(listed):,} objects, over the limit of {LabelledScene.limit:,}")
     classes = _class_names(record.get("id2label"))
     items = read_items(listed, noun, classes, size)
-    require_all_read(
-        fields.rest, {x for item in items for x in (*item.ids, *item.names)}, len(items)
-    )
+    labels = {label for item in items for label in (*item.ids, *item.names)}
+    require_all_read(fields.rest, labels, len(items))
 
     edges = Edges(items, min_score, is_directed=record.get("directed") is not False)
     for edge in given_edges:
@@ -64,7 +64,7 @@ def read_graph(record: Any, glossary: Glossary = NO_GLOSSARY) -> LabelledScene:
             edges.add(edge, index)
     edges.add_pointers()
 
-    things = [item.thing(item.point and _ground(item.point, record)) for item in items]
+    things = [item.thing(_ground(item.point, record) if item.point else None) for item in items]
     if any(thing.ground for thing in things):
         glossary = glossary.extended({"synonyms": _CLEVR.synonyms})
     shared = [(key, text) for key in _SHARED if (text := f.as_label(record.get(key) or "", key))]
@@ -72,14 +72,13 @@ def read_graph(record: Any, glossary: Glossary = NO_GLOSSARY) -> LabelledScene:
     has_synsets = any("synsets" in own for own in listed)  # Visual Genome's mark
     if not isinstance(is_photo := record.get("photograph", has_synsets), bool):
         raise InputError(f'"photograph" is {is_photo!r:.60}, and must be true or false')
-    if "detection" in record or any(
-        x.score is not None or x.is_crowd or x.is_unnamed for x in items
-    ):
+    is_detected = any(x.score is not None or x.is_crowd or x.is_unnamed for x in items)
+    if is_detected or "detection" in record:
         scene = as_detected(scene, items, {"classes": list(classes.values()), **about}, min_score)
     return scene.changed(is_photo=is_photo).doubted([*warnings, *edges.warnings])
 
 
-def is_labelled(given: Any) -> bool:
+def is_labelled(given: object) -> bool:
     """Whether what `read_scene` takes is other than a scene of CLEVR's."""
     try:
         scene = next(iter(find_scenes(given)[0]), None)
@@ -111,7 +110,7 @@ def _size(fields: Fields) -> tuple[float, float] | None:
     return (width, height) if min(width, height) > 0 else None
 
 
-def _class_names(given: Any) -> Json:
+def _class_names(given: object) -> Json:
     pairs = given.items() if isinstance(given, Mapping) else enumerate(f.members(given))
     return {f.as_id(number): name for number, name in pairs}
 
@@ -147,10 +146,9 @@ def _ground(point: tuple[float, ...], record: Json) -> tuple[float, ...]:
 def _sides(things: Sequence[Thing]) -> Iterator[Relation]:
     """CLEVR's four relations, in scenes of its size. Larger ones go by position alone."""
     placed = [(index, thing.ground) for index, thing in enumerate(things) if thing.ground]
-    for first, one in placed if len(placed) <= 32 else ():
-        for second, other in placed:
-            for axis, (more, less) in enumerate(
-                (("right of", "left of"), ("in front of", "behind"))
-            ):
-                if one[axis] - other[axis] > _GAP / _EXTENT:
-                    yield from (Relation(first, more, second), Relation(second, less, first))
+    if len(placed) > 32:
+        return
+    for (first, one), (second, other) in itertools.product(placed, repeat=2):
+        for axis, (more, less) in enumerate(_SIDES):
+            if one[axis] - other[axis] > _GAP / _EXTENT:
+                yield from (Relation(first, more, second), Relation(second, less, first))

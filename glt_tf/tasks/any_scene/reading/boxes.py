@@ -4,15 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from glt_tf.core.errors import InputError
-from glt_tf.tasks.any_scene.reading.fields import (
-    Fields,
-    as_number,
-    as_numbers,
-    as_python,
-    is_nested,
-    members,
-    plain,
-)
+from glt_tf.tasks.any_scene.reading import fields as f
+from glt_tf.tasks.any_scene.reading.fields import Fields
 
 SIZED, CORNERS, CENTRED, UNSURE = "sized", "corners", "centred", "unsure"
 LISTED = {
@@ -54,27 +47,29 @@ class Box(NamedTuple):
 def take_box(fields: Fields, place: str) -> Box | None:
     """A "box" that is one word or number is an attribute, and stays in `fields`."""
     for name, layout in LISTED.items():
-        if is_nested(as_python(fields.get([name]))) and len(given := fields.take([name])):
+        if f.is_nested(f.as_python(fields.get([name]))) and len(given := fields.take([name])):
             if not isinstance(given, Mapping):
-                return Box(as_numbers(given, 4, f"{place}'s box"), layout)
+                return Box(f.as_numbers(given, 4, f"{place}'s box"), layout)
             if box := _take_named(Fields(given)):
                 return box
             raise InputError(f"{place}'s box needs x, y, width and height, or x1, y1, x2 and y2")
     if box := _take_named(fields):
         return box
     for key, given in fields.rest.items():
-        numbers = [as_number(x) for x in members(as_python(given))] if "box" in plain(key) else []
-        if len(numbers) == 4 and None not in numbers:
+        listed = f.members(f.as_python(given)) if "box" in f.plain(key) else ()
+        if len(listed) == 4 and None not in map(f.as_number, listed):
             raise InputError(f'{place}\'s "{key}" looks like a box; call it "box" or "xyxy"')
     return None
 
 
 def _take_named(fields: Fields) -> Box | None:
-    for keys, layout in _FLAT.items() if fields.find(_FIRST) is not None else ():
-        numbers = tuple(x for key in keys if (x := as_number(fields.get([key]))) is not None)
+    if not fields.has(_FIRST):
+        return None
+    for keys, layout in _FLAT.items():
+        numbers = tuple(x for key in keys if (x := f.as_number(fields.get([key]))) is not None)
         if len(numbers) == 4:
             fields.drop(set(keys) - {"width", "height"})  # People ask about these two.
-            is_roboflows = keys[::2] == ("x", "width") and fields.find(["classid"]) is not None
+            is_roboflows = keys[::2] == ("x", "width") and fields.has(["classid"])
             return Box(numbers, CENTRED if is_roboflows else layout)
     return None
 

@@ -10,7 +10,7 @@ from glt_tf.tasks.any_scene.reading import fields as f
 from glt_tf.tasks.any_scene.reading.fields import Json
 from glt_tf.tasks.any_scene.reading.unread import require_all_read
 
-LISTS = ("images", "categories", "annotations")
+_LISTS = ("images", "categories", "annotations")
 _BOOKKEEPING = {"id", "image_id", "file_name", "category_id", "bbox", "area", "ignore"}
 _BOOKKEEPING |= {"segmentation", "score", "category_name"}
 _EITHER_JOIN = (
@@ -18,7 +18,7 @@ _EITHER_JOIN = (
 )
 
 
-def is_coco(found: Any) -> bool:
+def is_coco(found: object) -> bool:
     """Whether it is a whole data set, or a list of results."""
     if isinstance(found, Mapping):
         rows = found.get("annotations")
@@ -27,15 +27,15 @@ def is_coco(found: Any) -> bool:
     return any(isinstance(x, Mapping) and {"category_id", "bbox"} <= x.keys() for x in first)
 
 
-def coco_scenes(found: Any, annotations: Json) -> list[dict[str, Any]]:
+def coco_scenes(found: object, annotations: Json) -> list[dict[str, Any]]:
     """Results alone take their pictures and their classes' names from `annotations`."""
-    lists = {**annotations, **(found if isinstance(found, Mapping) else {"annotations": found})}
-    if isinstance(found, Mapping):
-        require_all_read({key: value for key, value in found.items() if key not in LISTS})
+    own = found if isinstance(found, Mapping) else {"annotations": found}
+    require_all_read(f.without(own, _LISTS))
+    lists = {**annotations, **own}
     categories = {as_id(row.get("id")): row for row in _rows(lists, "categories")}
     images = {as_id(row.get("id")): row for row in _rows(lists, "images")}
     rows = _rows(lists, "annotations")
-    ids, warnings = _pictures(rows, images, is_whole="images" in found)
+    ids, warnings = _pictures(rows, images, is_whole="images" in own)
     listed: dict[str, list[Json]] = collections.defaultdict(list, {id_: [] for id_ in images})
     for id_, row in zip(ids, rows, strict=True):
         parts = f.members(row["segments_info"]) if "segments_info" in row else [row]  # panoptic
@@ -98,7 +98,7 @@ def _object(row: Json, categories: Json) -> Json:
             f'category {number} is not among the "categories", so every name may be shifted; '
             "number the results' classes as the annotations do"
         )
-    rest = {key: value for key, value in row.items() if key not in _BOOKKEEPING}
+    rest = f.without(row, _BOOKKEEPING)
     named = {"name": name} if name else {"category_id": row.get("category_id")}
     return rest | named | {"box": row.get("bbox"), "detection_score": row.get("score", 1)}
 

@@ -19,7 +19,7 @@ _WHEREABOUTS = {"location", "place", "container", "receptacle", "support", "surf
 _BY_NUMBER = {"on", "in", "inside", "under", "behind", "near", "contains", "parent"}
 
 
-def is_edge(given: Any) -> bool:
+def is_edge(given: object) -> bool:
     return f.has_any(given, f.SUBJECTS) and f.has_any(given, f.TARGETS)
 
 
@@ -40,25 +40,25 @@ def listed_edges(given: Any, key: str, is_own: bool = False) -> Iterator[Any]:
             if isinstance(value, Mapping):
                 yield value
             elif is_own:
-                yield from ({"name": name, "object": x} for x in _several(value))
+                yield from ({"name": name, "object": x} for x in f.as_list(value))
             else:
-                for ends in _several(value):
+                for ends in f.as_list(value):
                     yield [ends[0], name, *ends[1:]] if f.is_list(ends) and ends else ends
 
 
-def as_edge(given: Any) -> Any:
+def as_edge(given: object) -> Any:
     """Without the field in which graph libraries keep an edge's name."""
     if f.is_list(given) and len(given) == 3 and isinstance(given[2], Mapping):
         if not f.has_any(given[2], f.IDS):
             return {"subject": given[0], "object": given[1]} | dict(given[2])
-    elif isinstance(given, Mapping) and len(given) > 0:
+    elif isinstance(given, Mapping):
         fields = Fields(given)
         if isinstance(fields.get((*f.ATTRIBUTES, "data")), Mapping):
             return dict(fields.take((*f.ATTRIBUTES, "data"))) | fields.rest
     return given
 
 
-def ends_of(edge: Any) -> tuple[Any, Any]:
+def ends_of(edge: object) -> tuple[object, object]:
     if isinstance(edge, Mapping):
         fields = Fields(edge)
         return fields.get(f.SUBJECTS), fields.get(f.TARGETS)
@@ -92,7 +92,7 @@ class Edges:
         self._places |= {x.names[0]: n for n, x in enumerate(items) if counts[x.names[0]] == 1}
         self._places |= self._ids
 
-    def add(self, given: Any, subject: int | None = None) -> None:
+    def add(self, given: object, subject: int | None = None) -> None:
         """One edge. `subject` is the object that lists it, if any does."""
         place = f"relation {self._count}"
         self._count += 1
@@ -105,17 +105,14 @@ class Edges:
         name = f.as_label(fields.take(f.EDGE_NAMES), f"{place}'s name")
         if f.as_number(name) is not None:
             raise InputError(f"{place}'s name is the number {name}; give its words")
-        if subject is None or fields.find(f.SUBJECTS) is not None:
+        if subject is None or fields.has(f.SUBJECTS):
             subject = self._end(fields.take(f.SUBJECTS), "subject", place)
         target = self._end(fields.take(f.TARGETS), "object", place)
-        is_directed = self._is_directed
-        if fields.rest:
-            is_directed = fields.rest.get("directed", is_directed)
-            if (key := fields.find(f.SCORES)) is not None and (
-                f.as_share(fields.rest.pop(key), f'{place}\'s "{key}"') < self._min_score
-            ):
-                return
-            self._note_unread(fields, place, bool(name))
+        is_directed = fields.rest.get("directed", self._is_directed)
+        key = fields.find(f.SCORES)
+        if key and f.as_share(fields.rest.pop(key), f'{place}\'s "{key}"') < self._min_score:
+            return
+        self._note_unread(fields, place, bool(name))
         if subject is None or target is None:
             self.warnings["Relations to objects that the scene lacks were left out."] = None
             return
@@ -127,16 +124,16 @@ class Edges:
 
     def add_pointers(self) -> None:
         """A field such as `"on": "tray"` is a relation, if it names other objects."""
-        holders = collections.defaultdict(list)
+        holders: dict[object, list[tuple[int, object]]] = collections.defaultdict(list)
         for index, item in enumerate(self._items):
             groups = [x for x in (*item.stated, item.fields.rest) if isinstance(x, Mapping)]
             groups += [x for x in item.fields.rest.values() if isinstance(x, Mapping)]
             for key, value in (pair for group in groups for pair in group.items()):
-                holders[key] += [(index, x) for x in _several(value) if x is not None]
+                holders[key] += [(index, x) for x in f.as_list(value) if x is not None]
         for key, values in holders.items():
             self._add_pointer(key, values)
 
-    def _add_pointer(self, key: Any, values: list[tuple[int, Any]]) -> None:
+    def _add_pointer(self, key: object, values: list[tuple[int, object]]) -> None:
         words = label_words(str(key))
         by_number = words[-1:] in (("id",), ("ids",)) or f.plain(key) in _BY_NUMBER
         words = tuple(word for word in words if word not in ("is", "id", "ids"))
@@ -151,21 +148,22 @@ class Edges:
         if not is_vague:
             name = UNNAMED if f.plain(key) in f.EDGES else " ".join(words)
             self.relations += [Relation(index, name, other) for index, other in pairs]
-            for item in self._items if len(pairs) == len(found) else ():
-                item.remove(key)
+            if len(pairs) == len(found):
+                for item in self._items:
+                    item.remove(key)
         elif any(key in item.fields.rest for item in self._items):
             raise InputError(
                 f'"{key}" points at other objects, and does not say how they are related; '
                 'call it "on", "in", "contains" or the like, or list it under "relations"'
             )
 
-    def _is_id(self, given: Any) -> bool:
+    def _is_id(self, given: object) -> bool:
         """Whether it could be nothing else, as a number or a name could."""
         if not (isinstance(given, str) and given in self._ids and f.as_number(given) is None):
             return False
         return label_words(given) != label_words(self._items[self._ids[given]].names[0])
 
-    def _pointed_at(self, given: Any, holder: int, by_number: bool) -> int | None:
+    def _pointed_at(self, given: object, holder: int, by_number: bool) -> int | None:
         if isinstance(given, bool) or f.is_nested(given):
             return None
         if f.as_number(given) is None:
@@ -184,7 +182,7 @@ class Edges:
             return dict(zip(("subject", *order, "score"), given, strict=False))
         raise InputError(f"{place} has {len(given)} parts; give its subject, name and object")
 
-    def _end(self, given: Any, role: str, place: str) -> int | None:
+    def _end(self, given: object, role: str, place: str) -> int | None:
         """None only in Visual Genome, which has edges to objects that it left out."""
         if isinstance(given, Mapping):
             given = Fields(given).get((*f.IDS, *f.NAMES, "label"))
@@ -205,10 +203,6 @@ class Edges:
             if isinstance(value, bool):
                 raise InputError(f'{place}\'s "{key}" is not read; list only relations that hold')
             self.warnings[f'The relations\' "{key}" is not read.'] = None
-
-
-def _several(given: Any) -> Sequence[Any]:
-    return given if f.is_list(given) else [given]
 
 
 def _is_relation(words: tuple[str, ...]) -> bool:

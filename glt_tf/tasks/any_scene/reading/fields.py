@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import Any, TypeGuard
 
 from glt_tf.core.errors import InputError
 from glt_tf.data import identity
@@ -49,7 +49,7 @@ EDGE_NAMES = ("name", *PREDICATES, "label", "type", "kind")
 
 
 @functools.lru_cache(1 << 12)
-def plain(key: Any) -> str:
+def plain(key: object) -> str:
     """objectId, object_id and "Object ID" are one key."""
     return re.sub(r"[\s_.-]", "", str(key).lower())
 
@@ -68,6 +68,9 @@ class Fields:
                 return self._keys[name]
         return None
 
+    def has(self, names: Iterable[str]) -> bool:
+        return self.find(names) is not None
+
     def get(self, names: Iterable[str]) -> Any:
         return None if (key := self.find(names)) is None else self.rest[key]
 
@@ -79,21 +82,34 @@ class Fields:
             self.rest.pop(self._keys[name], None)
 
 
-def has_any(given: Any, names: Collection[str]) -> bool:
+def has_any(given: object, names: Collection[str]) -> bool:
     return isinstance(given, Mapping) and any(plain(key) in names for key in given)
 
 
-def is_list(given: Any) -> bool:
+def is_list(given: object) -> TypeGuard[Sequence[Any]]:
     return isinstance(given, list | tuple)
 
 
-def is_nested(given: Any) -> bool:
+def is_nested(given: object) -> bool:
     return isinstance(given, list | tuple | Mapping)
 
 
-def members(given: Any) -> Sequence[Any]:
+def members(given: object) -> Sequence[Any]:
     """A list's items, or a JSON object's values."""
-    return list(given.values()) if isinstance(given, Mapping) else given if is_list(given) else ()
+    if isinstance(given, Mapping):
+        return list(given.values())
+    return given if is_list(given) else ()
+
+
+def as_list(given: object) -> list[Any]:
+    """One value stands for a list of it, and None for an empty one."""
+    if is_list(given):
+        return list(given)
+    return [] if given is None else [given]
+
+
+def without(given: Json, keys: Collection[object]) -> dict[Any, Any]:
+    return {key: value for key, value in given.items() if key not in keys}
 
 
 def as_python(given: Any) -> Any:
@@ -103,20 +119,20 @@ def as_python(given: Any) -> Any:
     return given.tolist() if getattr(given, "ndim", 0) else given
 
 
-def as_mapping(given: Any, place: str) -> Json:
+def as_mapping(given: object, place: str) -> Json:
     if not isinstance(given, Mapping):
         raise InputError(f"{place} is not a JSON object")
     return given
 
 
-def as_id(given: Any) -> str:
+def as_id(given: object) -> str:
     """7, 7.0 and "7" are one id."""
     if isinstance(given, bool) or not isinstance(given, str | Real | Decimal):
         raise InputError(f"an id is text or a number, not {given!r:.60}")
     return identity.as_id(given)
 
 
-def as_label(given: Any, place: str) -> str:
+def as_label(given: object, place: str) -> str:
     """Empty if it is missing."""
     value = as_value(given, place)
     return "" if value is None else as_text(value)
@@ -131,7 +147,7 @@ def as_number(given: Any) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def as_numbers(given: Any, count: int, place: str) -> tuple[float, ...]:
+def as_numbers(given: object, count: int, place: str) -> tuple[float, ...]:
     listed = members(as_python(given))
     numbers = tuple(number for number in map(as_number, listed) if number is not None)
     if not len(numbers) == len(listed) == count:
@@ -139,7 +155,7 @@ def as_numbers(given: Any, count: int, place: str) -> tuple[float, ...]:
     return numbers
 
 
-def as_share(given: Any, place: str) -> float:
+def as_share(given: object, place: str) -> float:
     number = as_number(given)
     if number is None or not 0 <= number <= 1:
         raise InputError(f"{place} is {given!s:.60}, and must be a number from 0 to 1")

@@ -67,7 +67,7 @@ def scenes_of_rows(rows: Sequence[Any], annotations: Json | None = None) -> list
         return [{"rows": rows}]
     return [
         {"id": id_, **{key: own[0].get(key) for key in keys}}
-        | {"rows": [{k: v for k, v in row.items() if k not in keys} for row in own]}
+        | {"rows": [f.without(row, keys) for row in own]}
         for id_, own in groups.items()
     ]
 
@@ -81,30 +81,30 @@ def objects_key(fields: Fields) -> Any:
     return None
 
 
-def is_scene(given: Any) -> bool:
+def is_scene(given: object) -> bool:
     """As against an object, which may have "relations", "attributes" and "items" too."""
     if not isinstance(given, Mapping):
         return False
     fields = Fields(given)
     if f.is_nested(fields.get(f.OBJECTS)):
         return True
-    if fields.find((*f.NAMES, *f.CLASSES)) is not None:
+    if fields.has((*f.NAMES, *f.CLASSES)):
         return False
     listed = f.members(fields.get((*f.LOOSE_OBJECTS, *f.ATTRIBUTES)))[:_SAMPLE]
     has_objects = any(f.has_any(x, (*f.IDS, *f.NAMES, *LISTED)) for x in listed)
     return has_objects or f.is_nested(fields.get(f.EDGES)) or _boxes(given) is not None
 
 
-def _boxes(scene: Json) -> Any:
+def _boxes(scene: Json) -> Sequence[Any] | None:
     boxes = f.as_python(Fields(scene).get(["boxes", "bboxes"]))
     return boxes if f.is_list(boxes) else None
 
 
-def _holds_scenes(given: Any) -> bool:
+def _holds_scenes(given: object) -> bool:
     return any(map(is_scene, f.members(given)[:_SAMPLE]))
 
 
-def _holds_objects(given: Any) -> bool:
+def _holds_objects(given: object) -> bool:
     return f.is_list(given) and any(f.has_any(x, OBJECT_KEYS) for x in given[:_SAMPLE])
 
 
@@ -117,7 +117,7 @@ def _scenes_in(given: Any, depth: int = 0) -> list[Any]:
     if f.is_nested(listed := fields.take(["scenes"])):
         require_all_read(fields.rest)
         return _by_id(listed, depth) if isinstance(listed, Mapping) else list(listed)
-    if objects_key(fields) is not None or fields.find(["objects", *f.EDGES]) is not None:
+    if objects_key(fields) is not None or fields.has(["objects", *f.EDGES]):
         return [given]
     if is_scene(given):
         return [_with_rows(given)]
@@ -144,10 +144,12 @@ def _by_id(given: Json, depth: int) -> list[Any]:
             scenes += [{"id": key} | scene for scene in scenes_of_rows(value)]
         else:
             rest[key] = value
+    if not scenes:
+        return []
     if len(scenes) == 1 and isinstance(scenes[0], Mapping):
         return [rest | dict(scenes[0])]
-    faulty = {key: value for key, value in rest.items() if isinstance(value, Mapping) and scenes}
-    require_all_read({key: value for key, value in rest.items() if scenes and key not in faulty})
+    faulty = {key: value for key, value in rest.items() if isinstance(value, Mapping)}
+    require_all_read(f.without(rest, faulty))
     return scenes + [{"id": key} | dict(value) for key, value in faulty.items()]
 
 
@@ -159,14 +161,11 @@ def _with_rows(scene: Any) -> Any:
     lists = {key: f.as_python(x) for key, x in scene.items() if f.plain(key) not in _NOT_COLUMNS}
     lists = {key: x for key, x in lists.items() if f.is_list(x) and len(x) == len(boxes)}
     if any(f.has_any(box, OBJECT_KEYS) for box in boxes):  # Each is a whole object.
-        lists = {key: x for key, x in lists.items() if x is boxes}
-        rows = boxes
-    else:
-        rows = column_rows(lists)
-    return {key: value for key, value in scene.items() if key not in lists} | {"rows": rows}
+        return {key: x for key, x in scene.items() if lists.get(key) is not boxes} | {"rows": boxes}
+    return f.without(scene, lists) | {"rows": column_rows(lists)}
 
 
-def _is_triple(row: Any) -> bool:
+def _is_triple(row: object) -> bool:
     """A table of flights has "from" and "to" as well, and its rows are objects."""
     if f.is_list(row):
         return len(row) == 3 and isinstance(row[1], str)

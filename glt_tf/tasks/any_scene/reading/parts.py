@@ -1,7 +1,7 @@
 """Finds a scene's list of objects and its list of edges, whatever shape each has."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 from glt_tf.core.errors import InputError
 from glt_tf.tasks.any_scene.reading import fields as f
@@ -29,7 +29,7 @@ def take_objects(fields: Fields) -> tuple[list[Json] | None, str]:
     return _without_repeated_ids(listed) if noun == "row" else listed, noun
 
 
-def _as_object(given: Any, place: str, id_: Any = None) -> Json:
+def _as_object(given: object, place: str, id_: object = None) -> Json:
     """Text is a name. An id that is the key of its object comes before any id inside it."""
     if f.is_list(given) and len(given) == 2 and isinstance(given[1], Mapping):
         id_, given = given
@@ -64,7 +64,7 @@ def with_named_elsewhere(
     """Adds what "attributes" and the edges say of objects, as Visual Genome's files have it."""
     stated = fields.get(f.ATTRIBUTES)
     ends = [end for edge in edges for end in ends_of(as_edge(edge))]
-    more = list(filter(_is_whole_object, (*f.members(stated), *ends)))
+    more = [own for own in (*f.members(stated), *ends) if _is_whole_object(own)]
     if listed is None and not more:
         names = [end for end in ends if isinstance(end, str) and f.as_number(end) is None]
         if not ends or len(names) < len(ends):
@@ -74,7 +74,7 @@ def with_named_elsewhere(
     listed = list(listed or ())
     if not (more or stated):
         return listed, noun
-    places = {}
+    places: dict[str, int] = {}
     for index, own in enumerate(listed):
         ids = Fields(own).get(f.IDS), *f.members(own.get("merged_object_ids"))
         places |= {f.as_id(id_): index for id_ in ids if id_ is not None}
@@ -87,15 +87,11 @@ def with_named_elsewhere(
         if index == len(listed):
             listed.append(own)
         elif added := own.get("attributes"):
-            had = _as_list(listed[index].get("attributes"))
-            added = [x for x in _as_list(added) if x not in had]
+            had = f.as_list(listed[index].get("attributes"))
+            added = [x for x in f.as_list(added) if x not in had]
             listed[index] = {**listed[index], "attributes": had + added}
     return listed, noun
 
 
-def _is_whole_object(given: Any) -> bool:
+def _is_whole_object(given: object) -> TypeGuard[Json]:
     return f.has_any(given, f.IDS) and f.has_any(given, (*f.NAMES, "synsets"))
-
-
-def _as_list(given: Any) -> list[Any]:
-    return list(given) if f.is_list(given) else [given] if given else []

@@ -5,10 +5,10 @@ import collections
 import contextlib
 import math
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from glt_tf.core.errors import InputError
+from glt_tf.core.errors import InputError, errors_at
 from glt_tf.core.reading import loads
 from glt_tf.data.formats.records import require_decoded
 from glt_tf.data.formats.table import Row, Table, as_cell
@@ -28,21 +28,20 @@ _SINGULAR |= {"detectionscores": "detection_score", "detectionclasses": "class"}
 def table_rows(table: Table) -> list[dict[str, Any]]:
     """In order, with None for an empty cell. A row that cannot be read refuses the table."""
     columns = _named(table.header)
-    rows = []
+    rows: list[dict[str, Any]] = []
     for place, cells, problem in table.records(columns):
-        try:
+        with errors_at(place):
             if problem:
                 raise InputError(problem)
             if len(rows) * len(columns) > MAX_CELLS:
                 raise InputError(f"the table is over the limit of {MAX_CELLS:,} cells")
             require_decoded("".join(str(x) for pair in cells.items() for x in pair), "the text")
-        except InputError as error:
-            raise InputError(f"{place}: {error}") from None
         if len(cells) < 2 or any(str(cell) != key for key, cell in cells.items()):  # no header
             rows.append({column: _parsed(column, cells.get(column)) for column in columns})
     rows = _with_units(rows)
     blank = [name for name, cell in zip(columns, table.header, strict=True) if _is_blank(cell)]
-    return _without(rows, [name for name in blank if _is_index_or_empty(rows, name)])
+    unused = [name for name in blank if _is_index_or_empty(rows, name)]
+    return [f.without(row, unused) for row in rows]
 
 
 def frame_rows(frame: Any) -> list[dict[str, Any]] | None:
@@ -59,7 +58,11 @@ def frame_rows(frame: Any) -> list[dict[str, Any]] | None:
         frame = frame.rename_axis(names).reset_index(drop=set(names) <= set(frame.columns))
     header = [" ".join(map(str, x)) if isinstance(x, tuple) else x for x in frame.columns]
     cells = frame.astype(object).where(frame.notna(), None).itertuples(index=False, name=None)
-    rows = (Row(f"row {n}", list(map(as_cell, own))) for n, own in enumerate(cells, 1))
+    return _numbered_rows(header, (list(map(as_cell, own)) for own in cells))
+
+
+def _numbered_rows(header: Sequence[Any], cells: Iterable[Sequence[Any]]) -> list[dict[str, Any]]:
+    rows = (Row(f"row {number}", own) for number, own in enumerate(cells, 1))
     return table_rows(Table("", header, rows))
 
 
@@ -67,8 +70,7 @@ def json_rows(given: Json) -> list[dict[str, Any]] | None:
     """Of a table in one of the shapes that pandas gives to JSON. None for anything else."""
     header, data = given.get("columns"), f.members(given.get("data"))
     if f.is_list(header) and data and all(map(f.is_list, data)):
-        rows = (Row(f"row {number}", cells) for number, cells in enumerate(data, 1))
-        return table_rows(Table("", f.members(header), rows))
+        return _numbered_rows(header, data)
     indices = [list(column) if isinstance(column, Mapping) else [] for column in given.values()]
     if indices and all(own and own == indices[0] and str(own[0]).isdecimal() for own in indices):
         given = {key: f.members(column) for key, column in given.items()}
@@ -79,14 +81,10 @@ def json_rows(given: Json) -> list[dict[str, Any]] | None:
 def column_rows(columns: Json) -> list[dict[str, Any]] | None:
     """Of lists of one length, by their keys. None for anything else."""
     lists = {key: f.as_python(value) for key, value in columns.items()}
-    if not (lists and all(map(f.is_list, lists.values()))):
+    if not all(map(f.is_list, lists.values())) or len(set(map(len, lists.values()))) != 1:
         return None
-    cells = (
-        cell for key in lists if f.plain(key) not in (*_NESTED, "boxes") for cell in lists[key]
-    )
-    if any(isinstance(cell, Mapping) for cell in cells):
-        return None
-    if len(set(map(len, lists.values()))) > 1:
+    flat = [own for key, own in lists.items() if f.plain(key) not in (*_NESTED, "boxes")]
+    if any(isinstance(cell, Mapping) for own in flat for cell in own):
         return None
     keys = [_SINGULAR.get(f.plain(key), key) for key in lists]
     return [dict(zip(keys, row, strict=True)) for row in zip(*lists.values(), strict=True)]
@@ -136,10 +134,6 @@ def _is_index_or_empty(rows: Sequence[Json], column: str) -> bool:
     cells = [row[column] for row in rows]
     is_index = column == "column 1" and all(str(x).isdecimal() for x in cells)
     return (is_index and len(set(cells)) == len(cells)) or all(x is None for x in cells)
-
-
-def _without(rows: list[dict[str, Any]], columns: Sequence[str]) -> list[dict[str, Any]]:
-    return [{k: v for k, v in row.items() if k not in columns} for row in rows] if columns else rows
 
 
 def _parsed(column: str, cell: Any) -> Any:

@@ -47,13 +47,10 @@ class Item:
     is_unnamed: bool = False
     is_genome: bool = False
 
-    def remove(self, key: Any) -> None:
+    def remove(self, key: object) -> None:
         """Makes a key no attribute. What the user gave is not changed."""
         self.fields.rest.pop(key, None)
-        self.stated = [
-            {k: v for k, v in x.items() if k != key} if isinstance(x, Mapping) else x
-            for x in self.stated
-        ]
+        self.stated = [f.without(x, [key]) if isinstance(x, Mapping) else x for x in self.stated]
 
     def thing(self, ground: tuple[float, ...] | None) -> Thing:
         parts = *self.stated, self.fields.rest
@@ -70,9 +67,9 @@ def read_items(
     boxed = [(item, item.box) for item in items if item.box]
     for (item, _), box in zip(boxed, require_sure([box for _, box in boxed], size), strict=True):
         item.box = box
-    if noun == "row" and not any(item.names for item in items):
+    if noun == "row" and items and not any(item.names for item in items):
         _name_by_first_column(items)
-    is_taken = any(item.fields.find([noun]) is not None for item in items)  # by an attribute
+    is_taken = any(item.fields.has([noun]) for item in items)  # by an attribute
     for item in items:
         if not item.names and noun == "node" and f.as_number(item.id) is None and item.id:
             item.names = [item.id]
@@ -87,7 +84,7 @@ def read_items(
 def _opened(given: Json) -> Fields:
     """Graph libraries keep a node's name with its attributes, in one field."""
     fields = Fields(given)
-    if fields.find((*f.NAMES, *f.CLASSES)) is None:
+    if not fields.has((*f.NAMES, *f.CLASSES)):
         for name in (*f.ATTRIBUTES, "data"):
             if f.has_any(fields.get([name]), (*f.NAMES, *f.IDS, "label")):
                 return Fields(dict(fields.take([name])) | fields.rest)
@@ -113,11 +110,11 @@ def _item(given: Json, index: int, classes: Json) -> Item:
     if item.box or item.score is not None:
         item.is_crowd = bool(f.as_number(fields.take(["iscrowd"])))
         fields.drop(_OUTLINES)
-    for name in f.ATTRIBUTES if fields.rest else ():
+    for name in f.ATTRIBUTES:
         if f.is_nested(stated := f.as_python(fields.get([name]))) or name == "attributes":
             item.stated.append(stated)
             fields.drop([name])
-    for name in f.EDGES if fields.rest else ():
+    for name in f.EDGES:
         listed = fields.get([name])
         is_sure = name in f.RELATIONS and f.is_nested(listed)  # "links" may be addresses.
         if is_sure or any(map(f.is_nested, f.members(listed))):
@@ -136,13 +133,14 @@ def _take_names(item: Item, classes: Json) -> None:
     while not item.names and (given := fields.take(f.NAMES)) is not None:
         item.names = _labels(given, place)
     fields.drop({"names"})
-    for name in f.CLASSES if not item.names else ():
+    for name in f.CLASSES:
+        if item.names:
+            break
         given = fields.get([name])
         if f.as_number(given) is None and not isinstance(given, Mapping):
             item.names = _labels(given, place)
-        if item.names:
-            fields.drop({name} if item.box else ())
-            break
+        if item.names and item.box:
+            fields.drop({name})
     numbered = [x for x in f.CLASS_NUMBERS if item.box and f.as_number(fields.get([x])) is not None]
     if numbered and not item.names:
         number = f.as_id(fields.get(numbered))
@@ -159,7 +157,7 @@ def _take_names(item: Item, classes: Json) -> None:
 
 def _name_by_first_column(items: Sequence[Item]) -> None:
     """The first column of words names a table's rows if it tells them apart, as "City" may."""
-    for key in items[0].fields.rest if items else ():
+    for key in items[0].fields.rest:
         cells = [item.fields.rest.get(key) for item in items]
         words = [cell for cell in cells if isinstance(cell, str) and cell[:1].isalpha()]
         if len(set(words)) == len(items):
@@ -169,9 +167,8 @@ def _name_by_first_column(items: Sequence[Item]) -> None:
             return
 
 
-def _labels(given: Any, place: str) -> list[str]:
-    labels = (f.as_label(x, place) for x in (given if f.is_list(given) else [given]))
-    return list(filter(None, labels))
+def _labels(given: object, place: str) -> list[str]:
+    return [label for each in f.as_list(given) if (label := f.as_label(each, place))]
 
 
 def _require_no_scores(items: Sequence[Item]) -> None:
@@ -212,4 +209,4 @@ def _as_keyed(given: Any) -> Any:
     key, value = fields.take(("name", "key")), fields.take(("value", "val"))
     if key is None or value is None:
         return given
-    return {key if isinstance(key, str) else str(key): value, **fields.rest}
+    return {str(key): value, **fields.rest}
