@@ -2,7 +2,7 @@
 
 import dataclasses
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -49,25 +49,17 @@ class ArithmeticWriter:
     def write(self, folder: Path, split: str | None, count: int, seed: int) -> list[Path]:
         if not all(map(str.isdecimal, self.numbers)):
             raise InputError("--numbers are whole numbers, as in 8,12,16")
-        splits = [self.arithmetic_split] if self.arithmetic_split else generator.SPLITS
-        numbers = list(map(int, self.numbers))
-        return write_arithmetic(folder, splits, split or "test", numbers, count, seed)
+        numbers, fewest = list(map(int, self.numbers)), generator.FEWEST_HELD_OUT
+        if not all(fewest <= length <= _MOST_NUMBERS for length in numbers):
+            raise InputError(f"--numbers must be from {fewest} to {_MOST_NUMBERS}")
+        part = split or "test"
 
+        def lines(name: str) -> Iterable[str]:
+            rng = np.random.default_rng([seed, zlib.crc32(f"{name} {part}".encode())])
+            own = generator.TEST_NUMBERS[name] if part == "test" else generator.TRAIN_NUMBERS
+            symbols, values = generator.sample_mixed(rng, name, part, numbers or [own], count)
+            for row, value in zip(symbols.tolist(), values, strict=True):
+                yield f"{' '.join(SYMBOLS[index] for index in row if index >= 0)} = {value}\n"
 
-def write_arithmetic(
-    folder: Path, splits: Sequence[str], part: str, numbers: Sequence[int], count: int, seed: int
-) -> list[Path]:
-    """A file for each split, of the split's own lengths unless `numbers` names others."""
-    if not all(generator.FEWEST_HELD_OUT <= length <= _MOST_NUMBERS for length in numbers):
-        raise InputError(f"--numbers must be from {generator.FEWEST_HELD_OUT} to {_MOST_NUMBERS}")
-
-    def lines(split: str) -> Iterable[str]:
-        rng = np.random.default_rng([seed, zlib.crc32(f"{split} {part}".encode())])
-        own = generator.TEST_NUMBERS[split] if part == "test" else generator.TRAIN_NUMBERS
-        symbols, values = generator.sample_mixed(rng, split, part, numbers or [own], count)
-        for row, value in zip(symbols.tolist(), values, strict=True):
-            yield f"{' '.join(SYMBOLS[index] for index in row if index >= 0)} = {value}\n"
-
-    return write_files(
-        {folder / f"arithmetic_{split}_{part}.txt": lines(split) for split in splits}
-    )
+        names = [self.arithmetic_split] if self.arithmetic_split else generator.SPLITS
+        return write_files({folder / f"arithmetic_{x}_{part}.txt": lines(x) for x in names})

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from glt_tf.core.errors import InputError
 from glt_tf.tasks.arithmetic.expressions import MAX_VALUE, SYMBOLS
 
 SPLITS = ("easy", "operation", "length")
@@ -18,11 +17,6 @@ PLUS, TIMES = SYMBOLS.index("+"), SYMBOLS.index("*")
 # The operation split trains with these operators at these places, and tests with the others there.
 FIXED_OPERATORS = {1: TIMES, 3: PLUS, 6: TIMES}
 _PART_OF_HASH = np.array(["test", "val", *["train"] * 8])
-
-
-def check_split(split: str) -> None:
-    if split not in SPLITS:
-        raise InputError(f"arithmetic_split is {split!r}, not one of {', '.join(SPLITS)}")
 
 
 def sample_expressions(

@@ -13,13 +13,11 @@ class GraphExpressions(GraphTokenizer):
     def __call__(self, questions: tf.Tensor, max_sentences: int = 1) -> Tokenized:
         text = tf.strings.regex_replace(self._normalize(questions)[0], expressions.IGNORED, "")
         text = tf.strings.regex_replace(text, expressions.TIMES, "*")
+        is_long = tf.strings.length(text) > MAX_WORDS
         error = first_error(
             (text == "", EMPTY),
             (~tf.strings.regex_full_match(text, expressions.EXPRESSION), expressions.MALFORMED),
-            (
-                tf.strings.length(text) > MAX_WORDS,
-                f"over the limit of {expressions.MAX_NUMBERS} numbers",
-            ),
+            (is_long, f"over the limit of {expressions.MAX_NUMBERS} numbers"),
         )
         symbols = tf.strings.bytes_split(tf.where(error == "", text, "0"))
         tokens = symbols.with_values(self._ids.lookup(symbols.values)).to_tensor()[:, None]

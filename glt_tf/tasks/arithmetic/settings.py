@@ -2,7 +2,8 @@
 
 import dataclasses
 
-from glt_tf.tasks.arithmetic.generator import check_split
+from glt_tf.core.errors import InputError
+from glt_tf.tasks.arithmetic.generator import SPLITS
 from glt_tf.training.settings import DataSettings
 
 
@@ -19,4 +20,5 @@ class ArithmeticSettings(DataSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_split(self.arithmetic_split)
+        if (split := self.arithmetic_split) not in SPLITS:
+            raise InputError(f"arithmetic_split is {split!r}, not one of {', '.join(SPLITS)}")

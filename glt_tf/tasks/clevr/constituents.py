@@ -2,15 +2,13 @@
 
 import statistics
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from glt_tf.core.answer import Answer
 from glt_tf.core.tree import QUESTION, Node
 from glt_tf.data.question import Question
-from glt_tf.tasks.clevr import phrases, programs, world
+from glt_tf.tasks.clevr import phrases
 from glt_tf.tasks.clevr.scenes import Scene, SceneFile
 
-_ATTRIBUTE_OF = {value: name for name, values in world.ATTRIBUTES.items() for value in values}
 _VALUE_OF = phrases.ADJECTIVES | phrases.NOUNS | phrases.PLURALS
 
 
@@ -18,7 +16,7 @@ class ConstituentScorer:
     """Adjectives and their noun, as in "shiny tiny sphere", should be a node of the tree.
 
     Recall is the mean over the questions that have such a phrase. F1 is the mean over the phrases
-    found, between the node's objects and the executor's, and needs `scenes`.
+    found, between the node's objects and those that the phrase fits, and needs `scenes`.
     """
 
     def __init__(self, scenes: SceneFile | None) -> None:
@@ -35,14 +33,15 @@ class ConstituentScorer:
             found += [nodes.get(span) for span in phrases.noun_groups(sentence.text.split())]
         if found:
             self._recalls.append(statistics.fmean(node is not None for node in found))
-        for node in filter(None, found if self._scenes else ()):
-            assert self._scenes is not None
+        if self._scenes is None:
+            return
+        for node in filter(None, found):
             scene = self._scenes.scene(question.image_index, question.image_filename)
-            true = _execute(node.text.split(), scene)
+            true = _fitting(node.text.split(), scene)
             sizes = len(true) + len(node.objects)
             self._f1s.append(2 * len(true.intersection(node.objects)) / sizes if sizes else 1.0)
 
-    def report(self) -> dict[str, Any]:
+    def report(self) -> dict[str, float | None]:
         scores = {"constituent_recall": self._recalls, "denotation_f1": self._f1s}
         return {name: statistics.fmean(each) if each else None for name, each in scores.items()}
 
@@ -54,7 +53,6 @@ def _spans(node: Node, start: int) -> Iterator[tuple[range, Node]]:
         start += len(child.text.split())
 
 
-def _execute(words: Sequence[str], scene: Scene) -> frozenset[int]:
-    values = [_VALUE_OF[word] for word in words if _VALUE_OF[word] != "thing"]
-    steps = [programs.Step(f"filter_{_ATTRIBUTE_OF[v]}", (i,), (v,)) for i, v in enumerate(values)]
-    return frozenset(programs.run_steps([programs.Step("scene", (), ()), *steps], scene)[-1])
+def _fitting(words: Sequence[str], scene: Scene) -> set[int]:
+    values = {_VALUE_OF[word] for word in words} - {"thing"}
+    return {i for i, label in enumerate(scene.objects().labels) if values <= set(label.split())}

@@ -18,6 +18,7 @@ _PAINT = {
     "cyan": "#35bcc4",
     "yellow": "#e6c83c",
 }
+_GLINT = '<ellipse cx="-.4" cy="-.2" rx=".16" ry=".28" fill="#fff" opacity=".85"/>'
 # Outlines in a square from -1 to 1: the body, then its lit top.
 _SHAPES = {
     "cube": ("M-1-.6L-.6-1H1V.6L.6 1H-1Z", "M-1-.6L-.6-1H1L.6-.6Z"),
@@ -41,13 +42,12 @@ def draw_solids(scene: Objects) -> SceneView | None:
     for index in np.argsort(ground[:, 1]):
         _, color, material, shape = described[index]
         (x, y), (body, top) = centers[index], _SHAPES[shape]
-        glint = '<ellipse cx="-.4" cy="-.2" rx=".16" ry=".28" fill="#fff" opacity=".85"/>'
         parts.append(
             f'<g transform="translate({x:.1f} {y:.1f}) scale({radii[index, 0]})">'
             f"<title>{escape(' '.join(described[index]))}</title>"
             '<ellipse cy=".9" rx="1.1" ry=".25" opacity=".12"/>'
             f'<path d="{body}" fill="{_PAINT[color]}"/><path d="{top}" fill="#fff" opacity=".25"/>'
-            f"{glint * (material == 'metal')}</g>"
+            f"{_GLINT if material == 'metal' else ''}</g>"
         )
     for text, y in (("behind", 16), ("front", HEIGHT - 8)):
         parts.append(

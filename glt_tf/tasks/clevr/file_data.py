@@ -36,10 +36,8 @@ def find_training_file(data_dir: Path, kind: str) -> Path:
     if not data_dir.is_dir():
         raise InputError(f"{data_dir}: no such folder")
     for pattern in (f"{kind}/*train*.json*", "*train*.json*", f"*/{kind}/*train*.json*"):
-        found = sorted(
-            p for p in data_dir.glob(pattern) if ("scene" in p.name) == (kind == "scenes")
-        )
-        found = [path for path in found if not path.name.startswith(".")]
+        visible = (path for path in data_dir.glob(pattern) if not path.name.startswith("."))
+        found = sorted(path for path in visible if ("scene" in path.name) == (kind == "scenes"))
         if len(found) > 1:
             names = ", ".join(path.name for path in found)
             raise InputError(
@@ -131,7 +129,7 @@ class _Rows:
         self._numbers: dict[tuple[Key, str | None], int] = {}  # for each way of naming a scene
         self._identities: dict[int, tuple[Key, str | None]] = {}
         self._digests: dict[int, bytes] = {}
-        self._doubts: dict[tuple[Key, str | None], tuple[str, ...]] = {}
+        self._doubts: dict[tuple[Key, str | None], tuple[str, ...]] = {}  # each scene's warnings
         self._spellings = {canonical_answer(x): x for x in reversed(known.answers)}
         self.ranges = Ranges()
         self._word_indices = array.array("i")
@@ -158,7 +156,7 @@ class _Rows:
             except InputError as error:
                 skipped.add(question, error)
                 continue
-            skipped.doubt(question, self._doubts.get(image, ()))
+            skipped.doubt(question, self._doubts[image])
             self._add(sentences, self._numbers[image], question.answer)
         if not self.images:
             raise InputError(f"{skipped.first}; no question in the file can be trained on")
@@ -174,8 +172,7 @@ class _Rows:
             number = -1 - len(self._numbers)
         self._numbers[image], self._identities[number] = number, image
         self.scene_digest.update(content)
-        if scene.warnings:
-            self._doubts[image] = scene.warnings
+        self._doubts[image] = scene.warnings
         ranges = Ranges(most_objects=scene.count)
         if scene.count and self._source.kind == objects.SCENE_GRAPH:
             ends = (tuple(x.tolist()) for x in (values.min(axis=0), values.max(axis=0)))

@@ -17,11 +17,8 @@ def _single_words(values: Sequence[str]) -> dict[str, str]:
 NOUNS = _single_words([*world.ATTRIBUTES["shape"], "thing"])
 PLURALS = {pluralize(noun): value for noun, value in NOUNS.items()}
 ADJECTIVES = _single_words([v for n in ("size", "color", "material") for v in world.ATTRIBUTES[n]])
-_BEFORE_NOUN = {*ADJECTIVES, "round", "square", "cylindrical", "other", "only"} - {
-    "larger",
-    "smaller",
-    "bigger",
-}
+_COMPARATIVES = {"larger", "smaller", "bigger"}
+_BEFORE_NOUN = {*ADJECTIVES, "round", "square", "cylindrical", "other", "only"} - _COMPARATIVES
 
 _SIDE = r"((to |on )the )?(left|right)( side)? of|in front of|behind"
 _SAME = r"the same (size|color|material|shape) as"
@@ -85,7 +82,7 @@ def _read(words: Sequence[str], start: int, found: list[Phrase], top: bool = Tru
             found.append(Phrase(start, noun, noun + 1, checkable))
             return inner
         checkable &= link.re is not _LOOSE and found[-1].checkable
-        end, links = inner, [_ALSO] * top
+        end, links = inner, [_ALSO] if top else []
     checkable &= bool(_OUTSIDE.match(_rest(words, end))) and not (
         top and _ALSO.match(_rest(words, end)) and end > noun + 1
     )

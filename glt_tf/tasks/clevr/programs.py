@@ -51,13 +51,14 @@ def readings(
             for index in sorted(arguments[0]):
                 for chosen, answer in readings(program, scene, [*results, frozenset([index])]):
                     yield (index, *chosen), answer
-            yield from [((), None)] * (not arguments[0])
+            if not arguments[0]:
+                yield (), None
             return
         results.append(_apply(step, arguments, scene))
     yield (), _as_answer(results[-1])
 
 
-def _as_answer(result: Any) -> str:
+def _as_answer(result: object) -> str:
     if isinstance(result, bool):
         return "yes" if result else "no"
     if not isinstance(result, int | str):

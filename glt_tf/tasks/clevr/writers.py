@@ -38,29 +38,24 @@ class AmbiguousWriter:
     scenes: str | None = None
 
     def write(self, folder: Path, split: str | None, count: int, seed: int) -> list[Path]:
-        return write_ambiguous(folder, user_path(self.scenes), count, seed)
-
-
-def write_ambiguous(folder: Path, scenes: Path | None, count: int, seed: int) -> list[Path]:
-    """About the scenes in a file, or about new ones, which are written too."""
-    rng = np.random.default_rng([seed, zlib.crc32(b"ambiguous")])
-    paths = [folder / "questions" / "ambiguous_questions.json"]
-    paths += [folder / "scenes" / "CLEVR_val_scenes.json"] * (scenes is None)
-    refuse_existing(paths)
-    info = {"generator": "glt_tf", "seed": seed}
-    if scenes is None:
-        scenes, made = paths[1], sample_scenes(rng, count // 10)
-        with json_list(scenes, "scenes", info) as listed:
-            for index in range(len(made)):
-                listed.add({"image_index": index} | made.record(index))
-    usable = _usable_scenes(SceneFile(scenes))
-    found = ambiguous_questions(rng, [scene for *_, scene in usable], count)
-    with json_list(paths[0], "questions", info) as listed:
-        for index, record in found:
-            listed.add(
-                {"image_index": usable[index][0], "image_filename": usable[index][1]} | record
-            )
-    return paths
+        rng = np.random.default_rng([seed, zlib.crc32(b"ambiguous")])
+        questions = folder / "questions" / "ambiguous_questions.json"
+        scenes = user_path(self.scenes) or folder / "scenes" / "CLEVR_val_scenes.json"
+        paths = [questions] if self.scenes else [questions, scenes]
+        refuse_existing(paths)
+        info = {"generator": "glt_tf", "seed": seed}
+        if not self.scenes:
+            made = sample_scenes(rng, count // 10)
+            with json_list(scenes, "scenes", info) as listed:
+                for index in range(len(made)):
+                    listed.add({"image_index": index} | made.record(index))
+        usable = _usable_scenes(SceneFile(scenes))
+        found = ambiguous_questions(rng, [scene for *_, scene in usable], count)
+        with json_list(questions, "questions", info) as listed:
+            for index, record in found:
+                key, name, _ = usable[index]
+                listed.add({"image_index": key, "image_filename": name} | record)
+        return paths
 
 
 def _usable_scenes(file: SceneFile) -> list[tuple[Key, str | None, Scene]]:

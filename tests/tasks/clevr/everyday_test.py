@@ -7,8 +7,7 @@ import pytest
 
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.tasks.clevr import world
-from glt_tf.tasks.clevr.generated_data import generated_data
-from glt_tf.tasks.clevr.generator.everyday.generator import everyday_generator
+from glt_tf.tasks.clevr.generated_data import everyday_generator, generated_data
 from glt_tf.tasks.clevr.generator.scenes import sample_scenes
 from glt_tf.tasks.clevr.scenes import Scene
 

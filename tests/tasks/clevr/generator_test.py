@@ -8,12 +8,11 @@ import pytest
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.tasks.clevr import world
 from glt_tf.tasks.clevr.generated_data import generated_data
-from glt_tf.tasks.clevr.generator.closure_families import CLOSURE_FAMILIES
 from glt_tf.tasks.clevr.generator.examples import as_examples, spoken_words
-from glt_tf.tasks.clevr.generator.families import CLEVR_FAMILIES
+from glt_tf.tasks.clevr.generator.families import CLEVR_FAMILIES, CLOSURE_FAMILIES
 from glt_tf.tasks.clevr.generator.questions import QuestionGenerator
 from glt_tf.tasks.clevr.generator.scenes import sample_scenes
-from glt_tf.tasks.clevr.programs import Step, execute, parse_program, run_steps
+from glt_tf.tasks.clevr.programs import Step, execute, run_steps
 from glt_tf.tasks.clevr.questions import CLOSURE_TEMPLATES, read_questions
 from glt_tf.tasks.clevr.scenes import Scene
 
@@ -35,7 +34,7 @@ def rows(generator, count):
     for group in sample(generator, count):
         for row, answer in enumerate(group.answers):
             text, scene = generator.wording.text(group.words[row]), GRAPHS[group.choices.scene[row]]
-            yield text, parse_program(group.program(row)), scene, world.ANSWERS[answer]
+            yield text, group.program(row), scene, world.ANSWERS[answer]
 
 
 def abstract(text):

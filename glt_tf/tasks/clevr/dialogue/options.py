@@ -32,4 +32,4 @@ def describe(view: ProbedScene, objects: Sequence[int], question: str) -> dict[i
 
 def _by_attributes(view: ProbedScene, index: int, names: Collection[str]) -> str:
     words = [view.attributes[name][index] for name in world.ATTRIBUTES if name in names]
-    return " ".join(["the", *words, *["one"] * ("shape" not in names)])
+    return " ".join(["the", *words] if "shape" in names else ["the", *words, "one"])

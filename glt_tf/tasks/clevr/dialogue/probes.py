@@ -18,7 +18,8 @@ def counting(phrase: Sequence[Word]) -> Probe:
     """The question whose denotation is that of a noun phrase without its article."""
     words = [word for word in phrase if word.text not in ("other", "only")]
     noun = next(index for index, word in enumerate(words) if word.text in NOUNS)
-    noun += noun + 1 < len(words) and words[noun + 1].text in NOUNS  # "square object"
+    if noun + 1 < len(words) and words[noun + 1].text in NOUNS:  # "square object"
+        noun += 1
     rest = words[noun + 1 :]
     if rest and rest[0].text in ("that", "which", "with"):
         rest = rest[1:]

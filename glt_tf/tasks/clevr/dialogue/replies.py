@@ -29,7 +29,7 @@ def fitting(view: ProbedScene, reply: Sequence[str], candidates: Sequence[int]) 
         return [index for index in candidates if index not in excluded]
     lead = next((i for i, word in enumerate(words) if word not in ADJECTIVES), len(words))
     if "the" in words and set(words[words.index("the") :]) & {*NOUNS}:  # "behind the sphere"
-        noun = ["thing"] * (words[lead] not in NOUNS)
+        noun = [] if words[lead] in NOUNS else ["thing"]
         return _denoted(view, [*words[:lead], *noun, *words[lead:]], candidates)
 
     adjectives = [word for word in words if word in ADJECTIVES]

@@ -10,10 +10,11 @@ import numpy as np
 from glt_tf.core.errors import InputError
 from glt_tf.data.question import ANSWER, ASK, MISSING
 from glt_tf.tasks.clevr import programs, world
-from glt_tf.tasks.clevr.generator.families import CLEVR_FAMILIES, Family
-from glt_tf.tasks.clevr.generator.meanings import NAMES, UNNAMED, Equal, Program, The
+from glt_tf.tasks.clevr.generator.families import CLEVR_FAMILIES
+from glt_tf.tasks.clevr.generator.meanings import NAMES, UNNAMED, Equal, The, program_of
 from glt_tf.tasks.clevr.generator.questions import QuestionGenerator, Sample
 from glt_tf.tasks.clevr.generator.scenes import SceneBatch
+from glt_tf.tasks.clevr.generator.wording import Wording
 from glt_tf.tasks.clevr.scenes import Scene
 
 SHARES = {ANSWER: 0.4, ASK: 0.4, MISSING: 0.2}
@@ -51,14 +52,14 @@ def ambiguous_questions(
         for generator in list(generators):
             try:
                 (sample,) = generator.sample(rng, batch, count // 20 + 1)
-                drawn += [(generator, sample, row) for row in range(len(sample.answers))]
+                drawn += [(generator.wording, sample, row) for row in range(len(sample.answers))]
             except ValueError:  # These scenes do not suit the family.
                 generators.remove(generator)
         for index in rng.permutation(len(drawn)):
-            generator, sample, row = drawn[index]
+            wording, sample, row = drawn[index]
             scene = int(sample.choices.scene[row])
             aim = str(rng.choice([name for name, left in wanted.items() if left] or [ANSWER]))
-            record = _record(rng, generator, sample, row, scenes[scene], aim)
+            record = _record(rng, wording, sample, row, scenes[scene], aim)
             if record and wanted[record["expected"]]:
                 wanted[record["expected"]] -= 1
                 found.append((scene, record))
@@ -76,15 +77,9 @@ def _definite(node: object) -> Iterator[The]:
 
 
 def _record(
-    rng: np.random.Generator,
-    generator: QuestionGenerator,
-    sample: Sample,
-    row: int,
-    scene: Scene,
-    aim: str,
+    rng: np.random.Generator, wording: Wording, sample: Sample, row: int, scene: Scene, aim: str
 ) -> dict[str, Any] | None:
-    family: Family = sample.family
-    choices = sample.choices.take(np.array([row]))
+    family, choices = sample.family, sample.choices.take(np.array([row]))
     phrases = list(_definite(family.meaning))
     phrase = phrases[rng.integers(len(phrases))]
     values = choices.filters[phrase.slot][0]
@@ -93,12 +88,11 @@ def _record(
         values[column] = rng.integers(len(world.ATTRIBUTES[NAMES[column]]))
     elif aim == ASK:
         values[rng.random(4) < 0.6] = UNNAMED
-    steps: Program = []
-    family.meaning.emit(steps, choices, 0)
-    readings = list(programs.readings(programs.parse_program(steps), scene))
+    steps = program_of(family.meaning, choices, 0)
+    readings = list(programs.readings(steps, scene))
     answers = [answer for _, answer in readings]
-    words = generator.wording.render(rng, family.pattern, choices)[0]
-    record = {"question": generator.wording.text(words), "last_function": steps[-1]["function"]}
+    words = wording.render(rng, family.pattern, choices)[0]
+    record = {"question": wording.text(words), "last_function": steps[-1].function}
     if answers == [None]:
         return record | {"expected": MISSING}
     # Left out: a reading in which another phrase fails, or in which a second one is ambiguous.
@@ -117,9 +111,8 @@ def _record(
     return record | {"expected": ASK, "feedback": reply, "answer": answers[meant]}
 
 
-def _compares_itself(steps: Program, scene: Scene) -> bool:
+def _compares_itself(program: Sequence[programs.Step], scene: Scene) -> bool:
     """Whether both sides of a comparison can be one object."""
-    program = programs.parse_program(steps)
     sides = tuple(program[query].inputs[0] for query in program[-1].inputs)
     identical = [*program[:-1], program[-1]._replace(inputs=sides)]
     return any(answer == "yes" for _, answer in programs.readings(identical, scene))

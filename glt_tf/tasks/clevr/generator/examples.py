@@ -7,8 +7,8 @@ import numpy as np
 from glt_tf.data.batch import Examples, pad_to
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.tasks.clevr import world
-from glt_tf.tasks.clevr.generator.questions import QuestionGenerator, Sample
-from glt_tf.tasks.clevr.generator.scenes import SceneBatch, sample_scenes
+from glt_tf.tasks.clevr.generator.questions import Sample
+from glt_tf.tasks.clevr.generator.scenes import SceneBatch
 from glt_tf.tasks.clevr.generator.wording import Wording, close_gaps
 
 QUESTIONS_PER_SCENE = 20
@@ -18,23 +18,14 @@ def spoken_words(wording: Wording) -> list[str]:
     return [word for word in wording.words if word.isalpha()]
 
 
-def generate_examples(
-    generator: QuestionGenerator, vocabulary: Vocabulary, rng: np.random.Generator, count: int
-) -> Examples:
-    """`count` new questions about new scenes, grouped by family."""
-    scenes = sample_scenes(rng, count // QUESTIONS_PER_SCENE)
-    return as_examples(generator.sample(rng, scenes, count), scenes, generator.wording, vocabulary)
-
-
 def as_examples(
     samples: Sequence[Sample], scenes: SceneBatch, wording: Wording, vocabulary: Vocabulary
 ) -> Examples:
     """Gives the tokens that `vocabulary.encode` would give for each question's text."""
     widest = max(sample.words.shape[1] for sample in samples)
     words = np.concatenate([pad_to(s.words, len(s.words), widest) for s in samples])
-    ids = np.array([vocabulary.ids[w] if w.isalpha() else 0 for w in wording.words], np.int16)[
-        words
-    ]
+    id_of_word = [vocabulary.ids[word] if word.isalpha() else 0 for word in wording.words]
+    ids = np.array(id_of_word, np.int16)[words]
     sentence = np.cumsum(np.array([w == ";" for w in wording.words])[words], axis=1, dtype=np.int8)
     parts = [close_gaps(ids * (sentence == index)) for index in range(sentence.max() + 1)]
     longest = max(part.shape[1] for part in parts)

@@ -1,10 +1,11 @@
-"""CLEVR's 90 question families: a meaning and the ways to word it.
+"""CLEVR's 90 question families, and CLOSURE's. Each is a meaning and the ways to word it.
 
-In none of them does a `same_*` step share a program with `relate`, `union`, `intersect` or
+In none of CLEVR's does a `same_*` step share a program with `relate`, `union`, `intersect` or
 `equal_*`. Those combinations are what CLOSURE tests.
 """
 
 import dataclasses
+import itertools
 from collections.abc import Iterator
 
 from glt_tf.tasks.clevr.generator.meanings import (
@@ -37,12 +38,12 @@ class Family:
     weight: float = 1.0  # how often it is asked, shared with its namesakes
 
 
-def beside(slot: int, related: bool = True) -> Node:
+def _beside(slot: int, related: bool = True) -> Node:
     """The objects to a side of the one in `slot`, or all objects if not `related`."""
     return Relate(The(slot)) if related else Everything()
 
 
-def beside_words(slot: int, related: bool = True, verb: str = "is") -> str:
+def _beside_words(slot: int, related: bool = True, verb: str = "is") -> str:
     return f"[that {verb}] <R{slot}> the <{slot}>" if related else ""
 
 
@@ -66,7 +67,7 @@ def _hops() -> Iterator[Family]:
         among: Node = Everything()
         for slot in range(hops, 0, -1):
             among = Relate(The(slot, among))
-        anchor = " ".join(["<1>", *(beside_words(slot) for slot in range(2, hops + 1))])
+        anchor = " ".join(["<1>", *(_beside_words(slot) for slot in range(2, hops + 1))])
         if hops:
             count = f"""{HOW_MANY} <0s> are <R1> the {anchor} ?
                 | there is a {anchor} ; {HOW_MANY} <0s> are <R1> it ?"""
@@ -114,7 +115,7 @@ def _same_attribute() -> Iterator[Family]:
 
 
 def _conjunctions() -> Iterator[Family]:
-    among = Both(beside(1), beside(2))
+    among = Both(_beside(1), _beside(2))
     sides = "<R1> the <1> and <R2> the <2>"
     yield Family("and_count", Count(Some(0, among)), f"{HOW_MANY} <0s> are [both] {sides} ?")
     for name in NAMES:
@@ -125,11 +126,11 @@ def _conjunctions() -> Iterator[Family]:
 def _disjunctions() -> Iterator[Family]:
     for left, right in ((False, False), (True, False), (False, True), (True, True)):
         either = Either(
-            Some(1, beside(3, left), least=int(not left)),
-            Some(2, beside(4, right), least=int(not right)),
+            Some(1, _beside(3, left), least=int(not left)),
+            Some(2, _beside(4, right), least=int(not right)),
         )
         pattern = f"""{HOW_MANY} (things | objects) are [either]
-            <1s> {beside_words(3, left, "are")} or <2s> {beside_words(4, right, "are")} ?"""
+            <1s> {_beside_words(3, left, "are")} or <2s> {_beside_words(4, right, "are")} ?"""
         yield Family(f"or_count_{left:d}{right:d}", Count(either), pattern)
     for name in NAMES:
         either = Either(Some(1, least=1), Some(2, least=1))
@@ -143,10 +144,10 @@ def _attribute_comparisons() -> Iterator[Family]:
     for name in NAMES:
         for left, right in ((False, False), (True, False), (False, True), (True, True)):
             meaning = Equal(
-                Query(name, The(0, beside(2, left), hide=(name,))),
-                Query(name, The(1, beside(3, right), hide=(name,))),
+                Query(name, The(0, _beside(2, left), hide=(name,))),
+                Query(name, The(1, _beside(3, right), hide=(name,))),
             )
-            first, second = f"<0> {beside_words(2, left)}", f"<1> {beside_words(3, right)}"
+            first, second = f"<0> {_beside_words(2, left)}", f"<1> {_beside_words(3, right)}"
             same = f"the same {name}"
             wordings = [
                 f"do the {first} and the {second} have {same} ?",
@@ -169,11 +170,11 @@ def _attribute_comparisons() -> Iterator[Family]:
 def _count_comparisons() -> Iterator[Family]:
     for left, right in ((False, False), (True, False), (True, True)):
         counts = (
-            Count(Some(0, beside(2, left), least=int(not left))),
-            Count(Some(1, beside(3, right))),
+            Count(Some(0, _beside(2, left), least=int(not left))),
+            Count(Some(1, _beside(3, right))),
         )
-        first = f"<0s> {beside_words(2, left, 'are')}"
-        second = f"<1s> {beside_words(3, right, 'are')}"
+        first = f"<0s> {_beside_words(2, left, 'are')}"
+        second = f"<1s> {_beside_words(3, right, 'are')}"
         wordings = {
             "equal_integer": ("(an equal | the same) number of", "and", "the same as"),
             "less_than": ("fewer", "than", "less than"),
@@ -186,6 +187,49 @@ def _count_comparisons() -> Iterator[Family]:
             yield Family(f"{function}_{left:d}{right:d}", meaning, pattern)
 
 
+def _closure() -> Iterator[Family]:
+    """CLOSURE's seven templates. Each has a family of its name for each choice of attributes."""
+    for name in NAMES:
+        hide = (name,)
+        same = f"the same {name} as the <1>"
+        others = Same(name, The(1, hide=hide))
+        yield Family(
+            "embed_spa_mat",
+            Exist(Some(0, Same(name, The(1, _beside(2), hide)), hide)),
+            f"is there a <0> that is {same} <R2> the <2> ?",
+        )
+        yield Family(
+            "embed_mat_spa",
+            Exist(Some(0, Relate(The(2, others, hide)))),
+            f"is there a <0> <R2> the <2> that is the same {name} as <1> ?",
+        )
+        for related in (False, True):
+            yield Family(
+                "or_mat_spa" if related else "or_mat",
+                Count(Either(Some(0, _beside(3, related), least=1), Some(2, others, hide))),
+                f"""how many things are [either] <0s> {_beside_words(3, related, "are")}
+                or <2s> that are {same} ?""",
+            )
+    for name, asked in itertools.permutations(NAMES, 2):
+        same = f"the same {name} as the <1>"
+        others = Same(name, The(1, hide=(name,)))
+        yield Family(
+            "and_mat_spa",
+            Query(asked, The(0, Both(others, _beside(2)), hide=(name, asked))),
+            f"what is the {asked} of the <0> that is <R2> the <2> and is {same} ?",
+        )
+        for related in (False, True):
+            yield Family(
+                "compare_mat_spa" if related else "compare_mat",
+                Equal(
+                    Query(asked, The(0, others, hide=(name, asked))),
+                    Query(asked, The(2, _beside(3, related), hide=(asked,))),
+                ),
+                f"""there is another <0> that is {same} ;
+                does it have the same {asked} as the <2> {_beside_words(3, related)} ?""",
+            )
+
+
 CLEVR_FAMILIES: tuple[Family, ...] = (
     *_hops(),
     *_same_attribute(),
@@ -194,3 +238,4 @@ CLEVR_FAMILIES: tuple[Family, ...] = (
     *_attribute_comparisons(),
     *_count_comparisons(),
 )
+CLOSURE_FAMILIES: tuple[Family, ...] = tuple(_closure())

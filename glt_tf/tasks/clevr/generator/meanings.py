@@ -2,18 +2,17 @@
 
 A question family is a tree of these nodes. `sample` fills in the tree's choices (which
 attributes, which relation) for many questions at once and returns what the node denotes in each.
-`emit` writes one question's choices as CLEVR program steps.
+`program_of` writes one question's choices as CLEVR program steps.
 """
 
 import dataclasses
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from glt_tf.tasks.clevr import world
 from glt_tf.tasks.clevr.generator.scenes import BITS, SLOTS, SUBSETS, SceneBatch
-
-Program = list[dict[str, Any]]
+from glt_tf.tasks.clevr.programs import Step
 
 NAMES = tuple(world.ATTRIBUTES)
 UNNAMED = -1
@@ -51,6 +50,7 @@ class Draw:
         self.scenes = scenes
         self.count = count
         self.scene = rng.integers(len(scenes), size=count)
+        self.everything = scenes.everything[self.scene]
         self.choices = Choices(self.scene, {}, {})
         self.valid = np.ones(count, bool)
 
@@ -69,23 +69,9 @@ class Node(Protocol):
     def sample(self, draw: Draw) -> np.ndarray:
         """A set, an object or an index into `world.ANSWERS` for each question."""
 
-    def emit(self, program: Program, choices: Choices, row: int) -> int:
-        """Appends this node's steps and returns the index of its last."""
 
-
-def _step(program: Program, function: str, inputs: list[int], *values: str) -> int:
-    program.append({"function": function, "inputs": inputs, "value_inputs": list(values)})
-    return len(program) - 1
-
-
-def _emit_filters(program: Program, last: int, values: np.ndarray) -> int:
-    for name, value in zip(NAMES, values, strict=True):
-        if value != UNNAMED:
-            last = _step(program, f"filter_{name}", [last], world.ATTRIBUTES[name][value])
-    return last
-
-
-def _allowed_subsets(hide: tuple[str, ...]) -> np.ndarray:
+def allowed_subsets(hide: tuple[str, ...]) -> np.ndarray:
+    """Which of `SUBSETS` name none of the attributes in `hide`."""
     return SUBSETS[:, [NAMES.index(name) for name in hide]].sum(axis=1) == 0
 
 
@@ -94,10 +80,7 @@ class Everything:
     """All objects of the scene."""
 
     def sample(self, draw: Draw) -> np.ndarray:
-        return draw.scenes.everything[draw.scene]
-
-    def emit(self, program: Program, choices: Choices, row: int) -> int:
-        return _step(program, "scene", [])
+        return draw.everything
 
 
 @dataclasses.dataclass(frozen=True)
@@ -113,11 +96,10 @@ class The:
         target = draw.member(among)
         bit = BITS[target, None]
         fits = draw.scenes.alike[draw.scene, target]  # [questions, 16]
-        usable = ((fits & among[:, None]) == bit) & _allowed_subsets(self.hide)
+        usable = ((fits & among[:, None]) == bit) & allowed_subsets(self.hide)
         # Prefer short descriptions, and those that leave work for `among` to do.
         weights = usable * np.float32(0.7) ** SUBSETS.sum(axis=1, dtype=np.float32)
-        restricted = self.among != Everything()
-        if restricted:
+        if self.among != Everything():
             weights *= np.where(fits == bit, np.float32(NEEDLESS_WEIGHT), np.float32(1))
             draw.discourage(~(usable & (fits != bit)).any(axis=1))
         totals = weights.cumsum(axis=1)
@@ -126,11 +108,6 @@ class The:
         values = draw.scenes.values[draw.scene, target]
         draw.choices.filters[self.slot] = np.where(SUBSETS[subset], values, UNNAMED)
         return target
-
-    def emit(self, program: Program, choices: Choices, row: int) -> int:
-        among = self.among.emit(program, choices, row)
-        last = _emit_filters(program, among, choices.filters[self.slot][row])
-        return _step(program, "unique", [last])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -144,26 +121,21 @@ class Some:
 
     def sample(self, draw: Draw) -> np.ndarray:
         among = self.among.sample(draw)
-        everything = draw.scenes.everything[draw.scene]
         # Describe a member, or any object, and now and then get some attributes wrong.
-        model = draw.member(np.where(draw.chance(0.5), among, everything))
+        model = draw.member(np.where(draw.chance(0.5), among, draw.everything))
         wrong = draw.rng.random((draw.count, 4)) < (0.2 if self.among == Everything() else 0.1)
         random_values = (draw.rng.random((draw.count, 4)) * _VALUE_COUNTS).astype(int)
         values = np.where(wrong, random_values, draw.scenes.values[draw.scene, model])
-        subsets = np.flatnonzero(_allowed_subsets(self.hide) & (SUBSETS.sum(axis=1) >= self.least))
+        subsets = np.flatnonzero(allowed_subsets(self.hide) & (SUBSETS.sum(axis=1) >= self.least))
         named = SUBSETS[draw.rng.choice(subsets, draw.count)]
         draw.choices.filters[self.slot] = np.where(named, values, UNNAMED)
-        fits = everything
+        fits = draw.everything
         for column in range(4):
             having = draw.scenes.having[draw.scene, column, values[:, column]]
             fits = np.where(named[:, column], fits & having, fits)
         if isinstance(self.among, Relate | Same | Both):
             draw.discourage(fits & among == fits)
         return fits & among
-
-    def emit(self, program: Program, choices: Choices, row: int) -> int:
-        among = self.among.emit(program, choices, row)
-        return _emit_filters(program, among, choices.filters[self.slot][row])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -178,10 +150,6 @@ class Relate:
         draw.choices.relations[self.anchor.slot] = relation
         return draw.scenes.related[draw.scene, relation, anchor]
 
-    def emit(self, program: Program, choices: Choices, row: int) -> int:
-        relation = world.RELATIONS[choices.relations[self.anchor.slot][row]]
-        return _step(program, "relate", [self.anchor.emit(program, choices, row)], relation)
-
 
 @dataclasses.dataclass(frozen=True)
 class Same:
@@ -195,31 +163,16 @@ class Same:
         sharing = draw.scenes.alike[draw.scene, anchor, 1 << NAMES.index(self.attribute)]
         return sharing & ~BITS[anchor]
 
-    def emit(self, program: Program, choices: Choices, row: int) -> int:
-        return _step(program, f"same_{self.attribute}", [self.anchor.emit(program, choices, row)])
-
 
 @dataclasses.dataclass(frozen=True)
 class _Pair:
-    """A node that applies the program function `function` to two others."""
-
     left: Node
     right: Node
-
-    @property
-    def function(self) -> str:
-        raise NotImplementedError
-
-    def emit(self, program: Program, choices: Choices, row: int) -> int:
-        inputs = [side.emit(program, choices, row) for side in (self.left, self.right)]
-        return _step(program, self.function, inputs)
 
 
 @dataclasses.dataclass(frozen=True)
 class Both(_Pair):
     """The objects in both sets."""
-
-    function = "intersect"
 
     def sample(self, draw: Draw) -> np.ndarray:
         left, right = self.left.sample(draw), self.right.sample(draw)
@@ -230,8 +183,6 @@ class Both(_Pair):
 @dataclasses.dataclass(frozen=True)
 class Either(_Pair):
     """The objects in either set."""
-
-    function = "union"
 
     def sample(self, draw: Draw) -> np.ndarray:
         left, right = self.left.sample(draw), self.right.sample(draw)
@@ -248,9 +199,6 @@ class Count:
     def sample(self, draw: Draw) -> np.ndarray:
         return ZERO + SIZE[self.among.sample(draw)]
 
-    def emit(self, program: Program, choices: Choices, row: int) -> int:
-        return _step(program, "count", [self.among.emit(program, choices, row)])
-
 
 @dataclasses.dataclass(frozen=True)
 class Exist:
@@ -260,9 +208,6 @@ class Exist:
 
     def sample(self, draw: Draw) -> np.ndarray:
         return yes_or_no(self.among.sample(draw) != 0)
-
-    def emit(self, program: Program, choices: Choices, row: int) -> int:
-        return _step(program, "exist", [self.among.emit(program, choices, row)])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -276,23 +221,16 @@ class Query:
         return self.answer_for(draw, self.target.sample(draw))
 
     def answer_for(self, draw: Draw, target: np.ndarray) -> np.ndarray:
-        first = world.ANSWERS.index(world.ATTRIBUTES[self.attribute][0])
-        return first + draw.scenes.values[draw.scene, target, NAMES.index(self.attribute)]
-
-    def emit(self, program: Program, choices: Choices, row: int) -> int:
-        return _step(program, f"query_{self.attribute}", [self.target.emit(program, choices, row)])
+        values = draw.scenes.values[draw.scene, target, NAMES.index(self.attribute)]
+        return value_answers(self.attribute, values)
 
 
 @dataclasses.dataclass(frozen=True)
-class Equal(_Pair):
+class Equal:
     """Whether two different objects agree on an attribute."""
 
     left: Query
     right: Query
-
-    @property
-    def function(self) -> str:
-        return f"equal_{self.left.attribute}"
 
     def sample(self, draw: Draw) -> np.ndarray:
         left, right = self.left.target.sample(draw), self.right.target.sample(draw)
@@ -306,10 +244,6 @@ class CompareCounts(_Pair):
 
     comparison: str
 
-    @property
-    def function(self) -> str:
-        return self.comparison
-
     def sample(self, draw: Draw) -> np.ndarray:
         compare = {"equal_integer": np.equal, "less_than": np.less, "greater_than": np.greater}
         left, right = self.left.sample(draw), self.right.sample(draw)
@@ -319,3 +253,51 @@ class CompareCounts(_Pair):
 
 def yes_or_no(truth: np.ndarray) -> np.ndarray:
     return np.where(truth, world.ANSWERS.index("yes"), world.ANSWERS.index("no"))
+
+
+def value_answers(attribute: str, values: np.ndarray) -> np.ndarray:
+    return world.ANSWERS.index(world.ATTRIBUTES[attribute][0]) + values
+
+
+def program_of(meaning: Node, choices: Choices, row: int) -> list[Step]:
+    """The CLEVR program of one of the questions that were sampled."""
+    program: list[Step] = []
+
+    def step(function: str, *inputs: int, values: tuple[str, ...] = ()) -> int:
+        program.append(Step(function, inputs, values))
+        return len(program) - 1
+
+    def add(node: Node) -> int:
+        """Appends the node's steps, and returns the index of its last."""
+        match node:
+            case Everything():
+                return step("scene")
+            case The(slot, among) | Some(slot, among):
+                last = add(among)
+                for name, value in zip(NAMES, choices.filters[slot][row], strict=True):
+                    if value != UNNAMED:
+                        last = step(f"filter_{name}", last, values=(world.ATTRIBUTES[name][value],))
+                return step("unique", last) if isinstance(node, The) else last
+            case Relate(anchor):
+                relation = world.RELATIONS[choices.relations[anchor.slot][row]]
+                return step("relate", add(anchor), values=(relation,))
+            case Same(attribute, anchor):
+                return step(f"same_{attribute}", add(anchor))
+            case Both(left, right):
+                return step("intersect", add(left), add(right))
+            case Either(left, right):
+                return step("union", add(left), add(right))
+            case Count(among):
+                return step("count", add(among))
+            case Exist(among):
+                return step("exist", add(among))
+            case Query(attribute, target):
+                return step(f"query_{attribute}", add(target))
+            case Equal(left, right):
+                return step(f"equal_{left.attribute}", add(left), add(right))
+            case CompareCounts(left, right, comparison):
+                return step(comparison, add(left), add(right))
+        raise ValueError(f"CLEVR's programs cannot express {node}")
+
+    add(meaning)
+    return program

@@ -8,9 +8,10 @@ import numpy as np
 
 from glt_tf.tasks.clevr import world
 from glt_tf.tasks.clevr.generator.families import Family
-from glt_tf.tasks.clevr.generator.meanings import Choices, Count, Draw, Program, Query
+from glt_tf.tasks.clevr.generator.meanings import Choices, Count, Draw, Query, program_of
 from glt_tf.tasks.clevr.generator.scenes import SceneBatch
 from glt_tf.tasks.clevr.generator.wording import CLEVR_LEXICON, Lexicon, Wording, close_gaps
+from glt_tf.tasks.clevr.programs import Step
 
 
 @dataclasses.dataclass(frozen=True)
@@ -22,10 +23,8 @@ class Sample:
     words: np.ndarray  # [questions, words], indices into Wording.words
     answers: np.ndarray  # [questions], indices into world.ANSWERS
 
-    def program(self, row: int) -> Program:
-        program: Program = []
-        self.family.meaning.emit(program, self.choices, row)
-        return program
+    def program(self, row: int) -> list[Step]:
+        return program_of(self.family.meaning, self.choices, row)
 
 
 class QuestionGenerator:

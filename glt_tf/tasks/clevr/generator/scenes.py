@@ -97,18 +97,17 @@ class SceneBatch:
         """One scene in CLEVR's JSON form, without its image's name."""
         count = int(self.counts[index])
         heights = _radii(self.values[index], self.full_cubes)
+        scene = Scene(self.values[index], self.ground[index])
+        objects = [
+            {
+                **{name: scene.attribute(slot, name) for name in world.ATTRIBUTES},
+                "3d_coords": [*self.positions[index, slot].tolist(), float(heights[slot])],
+                "rotation": float(self.rotations[index, slot]),
+            }
+            for slot in range(count)
+        ]
         return {
-            "objects": [
-                {
-                    **{
-                        name: names[self.values[index, slot, column]]
-                        for column, (name, names) in enumerate(world.ATTRIBUTES.items())
-                    },
-                    "3d_coords": [*self.positions[index, slot].tolist(), float(heights[slot])],
-                    "rotation": float(self.rotations[index, slot]),
-                }
-                for slot in range(count)
-            ],
+            "objects": objects,
             "relationships": {
                 name: [np.flatnonzero(members & BITS).tolist() for members in sets[:count]]
                 for name, sets in zip(world.RELATIONS, self.related[index], strict=True)
@@ -134,9 +133,8 @@ def sample_scenes(rng: np.random.Generator, count: int, full_cubes: bool = False
         slot = placed[rows]
         spot = rng.uniform(-world.HALF_EXTENT, world.HALF_EXTENT, (len(rows), 2))
         apart = positions[rows] - spot[:, None]  # [rows, SLOTS, 2]
-        gap = (
-            np.sqrt(apart[..., 0] ** 2 + apart[..., 1] ** 2) - radii[rows] - radii[rows, slot, None]
-        )
+        distance = np.sqrt(apart[..., 0] ** 2 + apart[..., 1] ** 2)
+        gap = distance - radii[rows] - radii[rows, slot, None]
         offset = np.abs(apart.reshape(-1, 2) @ _AXES).reshape(apart.shape)
         close = (gap < MIN_GAP) | (offset[..., 0] < MIN_OFFSET) | (offset[..., 1] < MIN_OFFSET)
         fits = ~(close & (np.arange(SLOTS) < slot[:, None])).any(axis=1)

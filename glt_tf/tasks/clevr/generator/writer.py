@@ -10,8 +10,7 @@ import tqdm
 
 from glt_tf.core.files import json_list, refuse_existing
 from glt_tf.tasks.clevr import programs, world
-from glt_tf.tasks.clevr.generator.closure_families import CLOSURE_FAMILIES
-from glt_tf.tasks.clevr.generator.families import CLEVR_FAMILIES
+from glt_tf.tasks.clevr.generator.families import CLEVR_FAMILIES, CLOSURE_FAMILIES
 from glt_tf.tasks.clevr.generator.questions import QuestionGenerator, Sample
 from glt_tf.tasks.clevr.generator.scenes import SceneBatch, sample_scenes
 from glt_tf.tasks.clevr.questions import AMBIGUOUS_TEMPLATE, CLOSURE_TEMPLATES
@@ -65,15 +64,18 @@ def write_data_set(folder: Path, task: str, split: str, count: int, seed: int) -
 def _question_record(
     generator: QuestionGenerator, scenes: SceneBatch, sample: Sample, row: int, closure: bool
 ) -> dict[str, Any]:
+    program = sample.program(row)
     record = {
         "question": generator.wording.text(sample.words[row]),
         "answer": world.ANSWERS[sample.answers[row]],
         "closure_group" if closure else "question_family": sample.family.name,
         "question_family_index": generator.families.index(sample.family),
-        "program": sample.program(row),
+        "program": [
+            {"function": function, "inputs": inputs, "value_inputs": values}
+            for function, inputs, values in program
+        ],
     }
     if sample.family.name == AMBIGUOUS_TEMPLATE:
-        program = programs.second_reading(programs.parse_program(record["program"]))
         scene = Scene.from_record(scenes.record(sample.choices.scene[row]))
-        record["alternative_answer"] = programs.execute(program, scene)
+        record["alternative_answer"] = programs.execute(programs.second_reading(program), scene)
     return record

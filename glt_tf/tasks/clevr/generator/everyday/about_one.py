@@ -52,9 +52,8 @@ def referents(asked: str) -> Iterator[Referent]:
         yield Referent(side, rules.furthest(several, side), phrase, 1.3)
     for side, words in SIDES.items():
         phrase = f"<0> {THAT_IS} ( | | | directly | just) {words} the <3>"
-        yield Referent(
-            f"just_{side}", rules.just(any_, anchor, side), phrase, 1 + (side == "behind")
-        )
+        weight = 2 if side == "behind" else 1
+        yield Referent(f"just_{side}", rules.just(any_, anchor, side), phrase, weight)
     phrase = f"(middle | center) <0> | <0> {THAT_IS} in the (middle | center)"
     yield Referent("middle", rules.central(several), phrase, 0.6)
     if asked != "size":
@@ -127,18 +126,15 @@ def families() -> Iterator[Family]:
                 meaning = rules.one_or_other(referent.meaning, name)
                 pattern = f"is the ({referent.phrase}) {made} <1a> or <2a> ?"
                 yield Family(f"or_{title}", meaning, pattern, weight / 2)
-        for same, words in (
-            (True, f"the same {word}"),
-            (False, f"(a different | different) {word}"),
-        ):
+        for same in (True, False):
+            words = f"the same {word}" if same else f"(a different | different) {word}"
             meaning = rules.agree(The(0, hide=(name,)), The(1, hide=(name,)), name, same)
             pattern = f"""(are | are | do) the <0> and [the] <1> [have | made of | both] {words} ?
                 | is the <0> {words} {"as" if same else "(than | from)"} the <1> ?"""
             yield Family(f"agree_{name}_{same}", meaning, pattern, 0.9 if same else 0.15)
     first, second = (The(slot, hide=("size",)) for slot in (0, 1))
-    pattern = (
-        "is the <0> (larger | bigger | taller) than the <1> ? | is the <1> smaller than the <0> ?"
-    )
+    pattern = """is the <0> (larger | bigger | taller) than the <1> ?
+        | is the <1> smaller than the <0> ?"""
     yield Family("larger", rules.larger(first, second), pattern, 1)
     meaning = rules.is_among(The(0), Relate(The(1)))
     yield Family("is_beside", meaning, "is the <0> <R1> the <1> ?", 1.2)

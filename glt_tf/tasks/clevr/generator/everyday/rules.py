@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -13,10 +12,10 @@ from glt_tf.tasks.clevr.generator.meanings import (
     SIZE,
     UNNAMED,
     ZERO,
-    Choices,
     Draw,
     Node,
-    Program,
+    allowed_subsets,
+    value_answers,
     yes_or_no,
 )
 from glt_tf.tasks.clevr.generator.scenes import BITS, SLOTS, SUBSETS
@@ -31,15 +30,12 @@ class Rule:
     """`function(draw, *arguments)`, where an argument that is a node is sampled first."""
 
     function: Callable[..., np.ndarray]
-    arguments: tuple[Any, ...]
+    arguments: tuple[object, ...]
     kinds: int  # how many answers to balance, or 0 if some are too rare for that
 
     def sample(self, draw: Draw) -> np.ndarray:
         given = (x.sample(draw) if hasattr(x, "sample") else x for x in self.arguments)
         return self.function(draw, *given)
-
-    def emit(self, program: Program, choices: Choices, row: int) -> int:
-        raise ValueError(f"CLEVR's programs cannot express {self.function.__name__}")
 
 
 def rule(kinds: int = 0) -> Callable[[Callable[..., np.ndarray]], Callable[..., Node]]:
@@ -53,9 +49,9 @@ def rule(kinds: int = 0) -> Callable[[Callable[..., np.ndarray]], Callable[..., 
 def kind(draw: Draw, slot: int, hide: tuple[str, ...] = (), fewest: int = 2) -> np.ndarray:
     """At least `fewest` objects with a short description, which may be just "objects"."""
     weights = 0.25 ** SUBSETS.sum(axis=1) * np.where(SUBSETS[:, 3], 3, 1)
-    weights *= ~SUBSETS[:, [NAMES.index(name) for name in hide]].any(axis=1)
+    weights *= allowed_subsets(hide)
     subset = draw.rng.choice(len(SUBSETS), draw.count, p=weights / weights.sum())
-    model = draw.member(draw.scenes.everything[draw.scene])
+    model = draw.member(draw.everything)
     values = draw.scenes.values[draw.scene, model]
     draw.choices.filters[slot] = np.where(SUBSETS[subset], values, UNNAMED)
     members = draw.scenes.alike[draw.scene, model, subset]
@@ -67,7 +63,7 @@ def kind(draw: Draw, slot: int, hide: tuple[str, ...] = (), fewest: int = 2) -> 
 def having(draw: Draw, slot: int, name: str, unlike: int | None = None) -> np.ndarray:
     """The objects with some value of one attribute, but not the value in the slot `unlike`."""
     column = NAMES.index(name)
-    value = _values(draw, name)[np.arange(draw.count), draw.member(_everything(draw))]
+    value = _values(draw, name)[np.arange(draw.count), draw.member(draw.everything)]
     value = np.where(draw.chance(0.2), draw.rng.integers(_count(name), size=draw.count), value)
     draw.choices.filters[slot] = np.where(np.arange(4) == column, value[:, None], UNNAMED)
     if unlike is not None:
@@ -123,9 +119,8 @@ def unrepeated(draw: Draw, members: np.ndarray, name: str) -> np.ndarray:
 
 
 @rule()
-def matching(draw: Draw, members: np.ndarray, anchor: np.ndarray, *names: str) -> np.ndarray:
-    subset = sum(1 << NAMES.index(name) for name in names)
-    return members & draw.scenes.alike[draw.scene, anchor, subset] & ~BITS[anchor]
+def matching(draw: Draw, members: np.ndarray, anchor: np.ndarray, name: str) -> np.ndarray:
+    return members & draw.scenes.alike[draw.scene, anchor, 1 << NAMES.index(name)] & ~BITS[anchor]
 
 
 @rule()
@@ -182,7 +177,7 @@ def hidden(draw: Draw, members: np.ndarray) -> np.ndarray:
     ground = _ground(draw)
     apart = ground[:, None] - ground[:, :, None]  # [questions, hidden, hiding, 2]
     cover = 0.7 * _values(draw, "size")[:, None] - np.abs(apart[..., 0]) - 0.4 * apart[..., 1]
-    possible = (apart[..., 1] > 0) & MEMBERS[_everything(draw)][:, None]
+    possible = (apart[..., 1] > 0) & MEMBERS[draw.everything][:, None]
     most = np.where(possible, cover, -9).max(axis=2)
     return _best(draw, members & ((most > -0.7) @ BITS), most, 0.4)
 
@@ -213,11 +208,9 @@ def agree(draw: Draw, first: np.ndarray, second: np.ndarray, name: str, same: bo
 
 @rule(2)
 def larger(draw: Draw, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    sizes, rows = _values(draw, "size"), np.arange(draw.count)
-    draw.valid &= (first != second) & (
-        (sizes[rows, first] != sizes[rows, second]) | draw.chance(0.3)
-    )
-    return yes_or_no(sizes[rows, first] > sizes[rows, second])
+    one, other = (_values(draw, "size")[np.arange(draw.count), x] for x in (first, second))
+    draw.valid &= (first != second) & ((one != other) | draw.chance(0.3))
+    return yes_or_no(one > other)
 
 
 @rule(2)
@@ -232,13 +225,12 @@ def outnumber(draw: Draw, first: np.ndarray, second: np.ndarray, compare: np.ufu
 
 
 @rule()
-def more_of(draw: Draw, members: np.ndarray, name: str, sign: int = 1) -> np.ndarray:
+def more_of(draw: Draw, members: np.ndarray, name: str) -> np.ndarray:
     """Which of two values, in the slots 1 and 2, more of the members have."""
     one, two = (members & x.sample(draw) for x in (having(1, name), having(2, name, 1)))
     draw.valid &= SIZE[one] != SIZE[two]
-    one_wins = sign * (SIZE[one] - SIZE[two]) > 0
     first, second = (draw.choices.filters[slot][:, NAMES.index(name)] for slot in (1, 2))
-    return _answer(name, np.where(one_wins, first, second))
+    return value_answers(name, np.where(SIZE[one] > SIZE[two], first, second))
 
 
 @rule()
@@ -257,7 +249,7 @@ def commonest(draw: Draw, members: np.ndarray, name: str, sign: int = 1) -> np.n
     scores = np.where(tally > 0, sign * tally, -SLOTS)
     ranked = np.sort(scores, axis=1)
     draw.valid &= ranked[:, -1] > ranked[:, -2]
-    return _answer(name, scores.argmax(axis=1))
+    return value_answers(name, scores.argmax(axis=1))
 
 
 @rule()
@@ -266,7 +258,7 @@ def shared(draw: Draw, members: np.ndarray, name: str, number: int = 0) -> np.nd
     tally = _tally(draw, members, name)
     fits = (tally == number) if number else (tally > 0)
     draw.valid &= fits.sum(axis=1) == 1
-    return _answer(name, fits.argmax(axis=1))
+    return value_answers(name, fits.argmax(axis=1))
 
 
 def _best(draw: Draw, members: np.ndarray, scores: np.ndarray, margin: float) -> np.ndarray:
@@ -275,10 +267,6 @@ def _best(draw: Draw, members: np.ndarray, scores: np.ndarray, margin: float) ->
     ranked = np.sort(scores, axis=1)
     draw.valid &= ranked[:, -1] - ranked[:, -2] > margin
     return scores.argmax(axis=1)
-
-
-def _everything(draw: Draw) -> np.ndarray:
-    return draw.scenes.everything[draw.scene]
 
 
 def _ground(draw: Draw) -> np.ndarray:
@@ -299,10 +287,5 @@ def _count(name: str) -> int:
 
 def _tally(draw: Draw, members: np.ndarray, name: str) -> np.ndarray:
     """How many members have each value. [questions, values]"""
-    return SIZE[
-        draw.scenes.having[draw.scene, NAMES.index(name), : _count(name)] & members[:, None]
-    ]
-
-
-def _answer(name: str, values: np.ndarray) -> np.ndarray:
-    return world.ANSWERS.index(world.ATTRIBUTES[name][0]) + values
+    by_value = draw.scenes.having[draw.scene, NAMES.index(name), : _count(name)]
+    return SIZE[by_value & members[:, None]]
