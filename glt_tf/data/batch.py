@@ -63,8 +63,9 @@ class Examples:
 
     def subset(self, rows: np.ndarray) -> "Examples":
         sizes = None if self.story_sizes is None else self.story_sizes[rows]
-        return Examples(
-            self.tokens[rows], self.scenes[rows], self.answers[rows], self.read_scenes, sizes
+        tokens, scenes, answers = self.tokens[rows], self.scenes[rows], self.answers[rows]
+        return dataclasses.replace(
+            self, tokens=tokens, scenes=scenes, answers=answers, story_sizes=sizes
         )
 
     def batch(self, rows: np.ndarray | slice) -> tuple[Batch, np.ndarray]:

@@ -13,7 +13,7 @@ import tarfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path, PurePath
-from typing import Any, TextIO
+from typing import TextIO
 
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import note_inputs
@@ -134,18 +134,13 @@ def parse_stories(lines: Iterable[str], name: str, task: str | None) -> Iterator
         if after.strip():  # An editor turned the tabs into spaces.
             columns = [after.rstrip(" 0123456789").strip() or after.split()[0]]
         answer, _, asks, reply = (column or None for column in [*columns, "", "", "", ""][:4])
-        row: dict[str, Any] = {
-            "answer": answer,
-            "kind": task,
-            "clarification": asks,
-            "feedback": reply,
-        }
-        row["expected"] = ASK if asks else ANSWER if task and task.startswith("i") else None
         place = f"{name}, line {count}"
+        row = functools.partial(StoryQuestion, place, text + mark, answer=answer, kind=task)
+        move = ASK if asks else ANSWER if task and task.startswith("i") else None
         try:
-            yield StoryQuestion(place, text + mark, story=check_story(story), **row)
+            yield row(story=check_story(story), clarification=asks, feedback=reply, expected=move)
         except InputError as error:
-            yield StoryQuestion(place, text + mark, answer=answer, kind=task, problem=str(error))
+            yield row(problem=str(error))
 
 
 def _choose(
@@ -169,13 +164,8 @@ def _choose(
     for (_, number), by_rank in sorted(found.items()):
         if not tasks or number in tasks:
             if (rank := min(by_rank)) != best:
-                _log.warning(
-                    "%s has no %s file for task %d; using %s",
-                    _SETS[best],
-                    part,
-                    number,
-                    _SETS[rank],
-                )
+                message = "%s has no %s file for task %d; using %s"
+                _log.warning(message, _SETS[best], part, number, _SETS[rank])
             chosen |= {name: files[name] for name in by_rank[rank]}
     return chosen
 

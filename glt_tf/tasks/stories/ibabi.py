@@ -8,7 +8,7 @@ import dataclasses
 import itertools
 import random
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,9 +46,7 @@ def ibabi_questions(
     for ambiguous in kinds:
         vague = ambiguous or rng.random() < 0.5
         drawn = (TASKS[task](rng, ambiguous, vague) for _ in itertools.count())
-        problem = next(
-            p for p in drawn if _PART_OF_HASH[zlib.crc32(str(p.story).encode()) % 10] == part
-        )
+        problem = next(problem for problem in drawn if _part_of(problem.story) == part)
         questions.append(
             StoryQuestion(
                 "generated",
@@ -62,6 +60,10 @@ def ibabi_questions(
             )
         )
     return questions
+
+
+def _part_of(story: list[str]) -> str:
+    return _PART_OF_HASH[zlib.crc32(str(story).encode()) % 10]
 
 
 def as_lines(questions: Iterable[StoryQuestion]) -> Iterator[str]:
@@ -126,9 +128,8 @@ def _which_things(rng: random.Random, ambiguous: bool, vague: bool) -> _Problem:
         verb = "are" if len(special) > 1 else "is"
         world.story.insert(rng.choice((0, length)), f"{listed.capitalize()} {verb} special.")
     counted = [thing for thing in world.carried(person) if thing in special or not vague]
-    question = (
-        f"How many {'special ' * vague}objects is {person} {rng.choice(('holding', 'carrying'))}?"
-    )
+    things = "special objects" if vague else "objects"
+    question = f"How many {things} is {person} {rng.choice(('holding', 'carrying'))}?"
     reply = rng.choice((", ".join(special), " and ".join(special), listed))
     asks = "What objects are you referring to?"
     return _Problem(world.story, question, _NUMBERS[len(counted)], asks, reply, list(world.trails))
@@ -152,20 +153,11 @@ class IbabiWriter:
     ratio: float = 0.5
 
     def write(self, folder: Path, split: str | None, count: int, seed: int) -> list[Path]:
+        if not 0 <= self.ratio <= 1:
+            raise InputError(f"ratio is {self.ratio}, but must be from 0 to 1")
         counts = {split: count} if split else {"train": count, "test": max(count // 10, 1)}
-        return write_ibabi(folder, counts, self.ratio, seed)
-
-
-def write_ibabi(folder: Path, counts: Mapping[str, int], ratio: float, seed: int) -> list[Path]:
-    """For each task, a file of each part in `counts`, named as bAbI's are."""
-    if not 0 <= ratio <= 1:
-        raise InputError(f"ratio is {ratio}, but must be from 0 to 1")
-    return write_files(
-        {
-            folder / f"iqa{task}_{name}_{part.replace('val', 'valid')}.txt": as_lines(
-                ibabi_questions(task, part, count, ratio, seed)
-            )
-            for task, name in _TASK_NAMES.items()
-            for part, count in counts.items()
-        }
-    )
+        files = {}
+        for (task, name), (part, size) in itertools.product(_TASK_NAMES.items(), counts.items()):
+            path = folder / f"iqa{task}_{name}_{part.replace('val', 'valid')}.txt"  # as bAbI's
+            files[path] = as_lines(ibabi_questions(task, part, size, self.ratio, seed))
+        return write_files(files)

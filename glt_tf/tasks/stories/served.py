@@ -1,5 +1,7 @@
 """The function that an exported story model serves. It follows `text`."""
 
+from collections.abc import Callable
+
 import tensorflow as tf
 
 from glt_tf.data.tokenizer import ASKS, ENDINGS, Vocabulary
@@ -8,10 +10,11 @@ from glt_tf.exporting.served import Served
 from glt_tf.exporting.signatures import Outputs
 from glt_tf.exporting.text import EMPTY, GraphTokenizer, first_error
 from glt_tf.tasks.stories import text as story_text
-from glt_tf.tasks.stories.layers.decoder import ENDS
+from glt_tf.tasks.stories.layers.decoder import before_end
 from glt_tf.tasks.stories.models.story_model import StoryModel, pad_words
 
 _WORDS_PER_PIECE = 1 << 15
+INPUTS = [tf.TensorSpec([None], tf.string, name) for name in ("story", "question", "feedback")]
 
 
 class ServedStories(Served):
@@ -22,70 +25,67 @@ class ServedStories(Served):
         self._outputs = lambda: vocabulary.answers
         self._max_sentences = max_sentences
         self._tokenizer = GraphTokenizer(vocabulary, correct=False)
-        inputs = [tf.TensorSpec([None], tf.string, n) for n in ("story", "question", "feedback")]
-        self.answer = tf.function(self._in_pieces, inputs, autograph=False)
+        self.answer = tf.function(self._in_pieces, INPUTS, autograph=False)
 
     def _in_pieces(self, story: tf.Tensor, question: tf.Tensor, feedback: tf.Tensor) -> Outputs:
         rows = pieces.rows_of_text(story, question, feedback)
-        outputs: Outputs = pieces.in_pieces(self._answer, [story, question, feedback], rows)
-        return outputs
+        return pieces.in_pieces(self._answer, [story, question, feedback], rows)
 
     def _answer(self, story: tf.Tensor, question: tf.Tensor, feedback: tf.Tensor) -> Outputs:
-        told = self._tokenizer(joined_lines(story), story_text.MAX_STORY_SENTENCES)
+        lines = self._tokenizer(joined_lines(story), story_text.MAX_STORY_SENTENCES)
         asked, replied = self._tokenizer(question), self._tokenizer(feedback)
         silent = replied.error == EMPTY
+        story_error = tf.strings.regex_replace(lines.error, "the question", "it")
         error = first_error(
-            (
-                told.error != "",
-                "story: " + tf.strings.regex_replace(told.error, "the question", "it"),
-            ),
+            (lines.error != "", "story: " + story_error),
             (asked.error != "", asked.error),
             ((replied.error != "") & ~silent, "feedback: " + replied.error),
         )
-        parts = [
-            _joined(asked.tokens),
-            _joined(replied.tokens * tf.cast(~silent, tf.int32)[:, None, None]),
-        ]
+        reply = replied.tokens * tf.cast(~silent, tf.int32)[:, None, None]
+        parts = _joined(asked.tokens), _joined(reply)
         words = tf.maximum(*(tf.shape(part)[2] for part in parts))
         query = tf.concat([pad_words(part, 1, words) for part in parts], axis=1)
-        counts = tf.math.count_nonzero(told.tokens[:, :, 0], axis=1, dtype=tf.int32)
+        counts = tf.math.count_nonzero(lines.tokens[:, :, 0], axis=1, dtype=tf.int32)
         kept = tf.minimum(counts, self._max_sentences)
         rows = (counts - kept)[:, None] + tf.range(tf.reduce_max(kept))
-        read = tf.gather(told.tokens, rows, batch_dims=1)
+        read = tf.gather(lines.tokens, rows, batch_dims=1)
         sentences, longest = tf.shape(read)[1], tf.shape(read)[2]
-        size = pieces.fitting(
-            _WORDS_PER_PIECE, (sentences + 2) * (longest + sentences // 8) + 2 * words
-        )
-        text, is_question, answer, confidence = pieces.in_pieces(
-            self._say, [query, read, kept], size
-        )
-        unknown = tf.strings.join([part.unknown_words for part in (told, asked, replied)], " ")
-        outputs = {
-            "text": text,
-            "is_question": is_question,
-            "answer": answer,
-            "confidence": confidence,
-            "unknown_words": tf.strings.regex_replace(tf.strings.strip(unknown), " +", " "),
-        }
-        outputs = {name: tf.where(error == "", x, tf.zeros_like(x)) for name, x in outputs.items()}
-        return {
-            name: tf.ensure_shape(x, [None]) for name, x in (outputs | {"error": error}).items()
-        }
+        cost = (sentences + 2) * (longest + sentences // 8) + 2 * words
+        size = pieces.fitting(_WORDS_PER_PIECE, cost)
+        outputs = pieces.in_pieces(self._say, [query, read, kept], size)
+        unknown = tf.strings.join([part.unknown_words for part in (lines, asked, replied)], " ")
+        outputs["unknown_words"] = tf.strings.regex_replace(tf.strings.strip(unknown), " +", " ")
+        return with_error(outputs, error)
 
-    def _say(self, query: tf.Tensor, story: tf.Tensor, sizes: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        said = self._model().respond(query, story, sizes, self._outputs())
-        return *self._text(said["text"]), self._text(said["answer"])[0], said["answer_confidence"]
+    def _say(self, query: tf.Tensor, story: tf.Tensor, sizes: tf.Tensor) -> Outputs:
+        return as_text(self._model().respond(query, story, sizes, self._outputs()), self._text)
 
-    def _text(self, indices: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        ends = tf.cast(indices < ENDS, tf.int32)
-        words = tf.gather([word.removeprefix(ASKS) for word in self._outputs()], indices)
-        text = tf.strings.reduce_join(
-            tf.where(tf.cumsum(ends, 1) == 0, words, ""), 1, separator=" "
-        )
+    def _text(self, written: tf.Tensor) -> tf.Tensor:
+        words = tf.gather([word.removeprefix(ASKS) for word in self._outputs()], written)
+        text = tf.strings.reduce_join(tf.where(before_end(written), words, ""), 1, separator=" ")
         text = tf.strings.regex_replace(tf.strings.strip(text), " ,", ",")
-        mark = ENDINGS.index(ASKS)
-        asks = tf.reduce_any((indices == mark) & (tf.cumsum(ends, 1, exclusive=True) == 0), axis=1)
-        return tf.where(asks, text + ASKS, tf.strings.regex_replace(text, ", ", ",")), asks
+        return tf.where(asks(written), text + ASKS, tf.strings.regex_replace(text, ", ", ","))
+
+
+def as_text(said: Outputs, text_of: Callable[[tf.Tensor], tf.Tensor]) -> Outputs:
+    """The signature's outputs, from those of a model's `respond`."""
+    return {
+        "text": text_of(said["text"]),
+        "is_question": asks(said["text"]),
+        "answer": text_of(said["answer"]),
+        "confidence": said["answer_confidence"],
+    }
+
+
+def asks(written: tf.Tensor) -> tf.Tensor:
+    """Whether what a decoder wrote [batch, steps] ends as a question."""
+    return tf.reduce_any((written == ENDINGS.index(ASKS)) & before_end(written, True), axis=1)
+
+
+def with_error(outputs: Outputs, error: tf.Tensor) -> Outputs:
+    """A row that has an error is otherwise blank."""
+    blanked = {name: tf.where(error == "", x, tf.zeros_like(x)) for name, x in outputs.items()}
+    return {name: tf.ensure_shape(x, [None]) for name, x in (blanked | {"error": error}).items()}
 
 
 def joined_lines(story: tf.Tensor) -> tf.Tensor:

@@ -72,12 +72,12 @@ def encode_story(
     ids = vocabulary.ids
     replied = bool(reply and any(map(str.isalnum, reply)))
     texts = [*map(words_of, story), words_of(question), words_of(reply or "") if replied else []]
-    *told, asked, said = ([ids[word] for word in words if word in ids] for words in texts)
+    *lines, asked, said = ([ids[word] for word in words if word in ids] for words in texts)
     unknown = dict.fromkeys(word for words in texts for word in words if word not in ids)
-    places = [index for index, tokens in enumerate(told) if tokens][-last:] or [0]
+    places = [index for index, tokens in enumerate(lines) if tokens][-last:] or [0]
     blank = [ids[UNKNOWN]]
-    query = [asked or blank, said or blank * replied]
-    return EncodedStory(query, [told[index] or blank for index in places], places, tuple(unknown))
+    query = [asked or blank, (said or blank) if replied else []]
+    return EncodedStory(query, [lines[index] or blank for index in places], places, tuple(unknown))
 
 
 def output_words(text: str, is_question: bool) -> list[str]:

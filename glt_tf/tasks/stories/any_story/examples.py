@@ -1,10 +1,10 @@
 """Questions about stories as the open CAN's examples."""
 
 import dataclasses
+import functools
 import logging
 import re
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,17 +45,11 @@ class StoryExamples(Examples):
 
     rows: Sequence[Row] = ()
 
-    def subset(self, rows: np.ndarray) -> "StoryExamples":
-        parts = self.tokens[rows], self.scenes[rows], self.answers[rows]
-        return StoryExamples(*parts, no_objects, self.lengths[rows], self.rows)
-
     def batch(self, rows: np.ndarray | slice) -> tuple[Batch, np.ndarray]:
         chosen, answers = [self.rows[index] for index in self.scenes[rows]], self.answers[rows]
         counts = np.array([len(row.mentions) - QUERY_MENTIONS for row in chosen], np.int32)
-        tokens, mentions = (
-            _stacked([x.tokens for x in chosen]),
-            _stacked([x.mentions for x in chosen]),
-        )
+        tokens = _stacked([row.tokens for row in chosen])
+        mentions = _stacked([row.mentions for row in chosen])
         return Batch(tokens, mentions, counts), answers[:, (answers != NO_TOKEN).any(axis=0)]
 
 
@@ -63,17 +57,13 @@ class Later:
     """Examples that are made when first used, by which time TensorFlow has been set up."""
 
     def __init__(self, make: Callable[[], Examples]) -> None:
-        self._make = make
-
-    @cached_property
-    def _examples(self) -> Examples:
-        return self._make()
+        self._examples = functools.cache(make)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._examples, name)
+        return getattr(self._examples(), name)
 
     def __len__(self) -> int:
-        return len(self._examples)
+        return len(self._examples())
 
 
 def items_of(question: StoryQuestion) -> list[str]:
@@ -97,7 +87,7 @@ class ExampleMaker:
         self._has_warned = False
         self._no_noun = vocabulary.ids[UNKNOWN] * TAGS
 
-    @cached_property
+    @functools.cached_property
     def _read(self) -> Callable[..., Any]:
         runtime.start_tensorflow()
         import tensorflow as tf
@@ -136,9 +126,10 @@ class ExampleMaker:
             outputs = self._asking(question, names) if asks else self._answer(question, names)
             if outputs and len(outputs) <= MAX_OUTPUT_WORDS + 1:
                 tokens = tokens[: len(question.story) + 2, : tokens.any(axis=0).sum()].copy()
+                row = Row(tokens, mentions, outputs)
                 if question.kind != "prose":
-                    self._vary(tokens, mentions, question, rng)
-                yield Row(tokens, mentions, outputs)
+                    self._vary(row, question, rng)
+                yield row
             elif not (asks or self._has_warned or question.place == "generated"):
                 self._has_warned = True
                 _log.warning(
@@ -166,32 +157,22 @@ class ExampleMaker:
                 words.append(ids[item])
             else:
                 # bAbI's task 15 tells of "wolves", and wants "wolf".
-                words += [ids[SINGULAR]] * (lower not in names or question.kind == "qa15")
+                if lower not in names or question.kind == "qa15":
+                    words.append(ids[SINGULAR])
                 copies.append(len(ids) + names.get(lower, names.get(one, 0)))
         return [*words, *sorted(copies), end]
 
-    def _vary(
-        self,
-        tokens: np.ndarray,
-        mentions: np.ndarray,
-        question: StoryQuestion,
-        rng: np.random.Generator,
-    ) -> None:
+    def _vary(self, row: Row, question: StoryQuestion, rng: np.random.Generator) -> None:
         """Keeps the model from resting on the few names that a file has."""
         if rng.random() < _RECAST:
-            self._recast(tokens, mentions, question, rng)
+            self._recast(row, question, rng)
         if rng.random() > 0.7 * min(1, _SHORT / len(question.story)):
-            is_name = tokens % TAGS >= KINDS[0]
-            tokens[is_name] = self._no_noun + tokens[is_name] % TAGS
+            is_name = row.tokens % TAGS >= KINDS[0]
+            row.tokens[is_name] = self._no_noun + row.tokens[is_name] % TAGS
 
-    def _recast(
-        self,
-        tokens: np.ndarray,
-        mentions: np.ndarray,
-        question: StoryQuestion,
-        rng: np.random.Generator,
-    ) -> None:
+    def _recast(self, row: Row, question: StoryQuestion, rng: np.random.Generator) -> None:
         """As if each name were another word: capitalised, plural, or of either gender."""
+        tokens, mentions, _ = row
         real = mentions[(mentions[:, columns.WHOLE] > 0) & (mentions[:, columns.IS_PRONOUN] == 0)]
         places = real[:, columns.SENTENCE], real[:, columns.WORD]
         wholes, which = np.unique(real[:, columns.WHOLE], return_inverse=True)
@@ -205,19 +186,16 @@ class ExampleMaker:
             is_color = ~is_name & (real[:, columns.SENTENCE] >= columns.QUERY_SENTENCES)
             old = np.where(is_color, others + old % TAGS, old)
             is_name |= is_color & (rng.random(len(wholes)) < 0.5)[which]
-        tokens[places] = np.where(
-            is_name, np.where(kinds > NAME, others, self._no_noun) + kinds, old
-        )
+        new = np.where(kinds > NAME, others, self._no_noun) + kinds
+        tokens[places] = np.where(is_name, new, old)
 
 
 def _names(mentions: np.ndarray, typed: np.ndarray, singulars: np.ndarray) -> dict[str, int]:
     """Each entity by its first mention's text, and by `SINGULAR` and its singular."""
-    is_first = (mentions[:, columns.ENTITY] == np.arange(len(mentions)))[: len(typed)]
     names = {}
-    for index in np.flatnonzero(
-        is_first & (mentions[: len(typed), columns.IS_PRONOUN] == 0)
-    ).tolist():
-        names[typed[index].decode().lower()] = names[SINGULAR + singulars[index].decode()] = index
+    for index, (text, singular) in enumerate(zip(typed, singulars, strict=True)):
+        if mentions[index, columns.ENTITY] == index and not mentions[index, columns.IS_PRONOUN]:
+            names[text.decode().lower()] = names[SINGULAR + singular.decode()] = index
     return names
 
 

@@ -11,7 +11,7 @@ from glt_tf.tasks.stories.any_story.vocabulary import OpenVocabulary
 
 
 class Read(NamedTuple):
-    """The first three are the model's inputs. See `data.mentions`."""
+    """The first three are the model's inputs. See `mentions`."""
 
     tokens: tf.Tensor  # [batch, sentences, words]
     mentions: tf.Tensor  # [batch, mentions, columns]
@@ -35,14 +35,11 @@ class Reader(tf.Module):
         batch, row_of = tf.size(sizes), tf.repeat(tf.range(tf.size(sizes)), sizes)
         number = _place_within(row_of)
         distinct, which = tf.unique(tf.where(number == 1, "+", "-") + sentences)
-        found = self._tagger(
-            tf.strings.substr(distinct, 1, -1), tf.strings.substr(distinct, 0, 1) == "+"
-        )
+        is_reply = tf.strings.substr(distinct, 0, 1) == "+"
+        found = self._tagger(tf.strings.substr(distinct, 1, -1), is_reply)
         lengths = tf.math.bincount(found.sentence, minlength=tf.size(distinct))
-        starts, lengths = (
-            tf.gather(tf.cumsum(lengths, exclusive=True), which),
-            tf.gather(lengths, which),
-        )
+        starts = tf.gather(tf.cumsum(lengths, exclusive=True), which)
+        lengths = tf.gather(lengths, which)
         is_long = tf.math.unsorted_segment_max(lengths, row_of, batch) > MAX_WORDS
         lengths = tf.minimum(lengths, MAX_WORDS)
         sentence = tf.repeat(tf.range(tf.size(sentences)), lengths)
@@ -55,72 +52,63 @@ class Reader(tf.Module):
         role = tf.gather(found.role, source)
         is_pronoun = role == tagger.PRONOUN
         # A word is one entity throughout its row, and each pronoun is its own.
-        entity = tf.cast(row, tf.int64) * tf.size(vocabulary, tf.int64) + tf.cast(
-            keys[:, 0], tf.int64
-        )
-        entities, entity = tf.unique(
-            tf.where(is_pronoun, -1 - tf.range(tf.size(row, tf.int64)), entity)
-        )
+        by_word = tf.cast(row, tf.int64) * tf.size(vocabulary, tf.int64)
+        by_word += tf.cast(keys[:, 0], tf.int64)
+        by_place = -1 - tf.range(tf.size(row, tf.int64))
+        entities, entity = tf.unique(tf.where(is_pronoun, by_place, by_word))
 
         def least(values: tf.Tensor) -> tf.Tensor:
             """Over each token's entity."""
-            return tf.gather(
-                tf.math.unsorted_segment_min(values, entity, tf.size(entities)), entity
-            )
+            by_entity = tf.math.unsorted_segment_min(values, entity, tf.size(entities))
+            return tf.gather(by_entity, entity)
 
         is_asked = least(tf.cast(~in_query, tf.int32)) == 0
         is_mention = (role >= tagger.WORD) | ((role == tagger.ECHO) & is_asked)
         is_mention |= in_query & (role == tagger.SOFT)
 
-        counts = tf.math.unsorted_segment_sum(
-            tf.cast(is_mention, tf.int32), sentence, tf.size(sentences)
-        )
+        counts = _count(is_mention, sentence, tf.size(sentences))
         to_end = tf.cumsum(counts, reverse=True)
         to_end -= tf.gather(tf.math.segment_min(to_end - counts, row_of), row_of)
-        is_skipped = (to_end > MAX_MENTIONS) | (
-            tf.gather(sizes, row_of) - number > self._max_sentences
-        )
-        is_skipped &= number >= QUERY_SENTENCES
-        skipped = tf.math.segment_sum(tf.cast(is_skipped, tf.int32), row_of)
+        is_early = tf.gather(sizes, row_of) - number > self._max_sentences
+        is_skipped = ((to_end > MAX_MENTIONS) | is_early) & (number >= QUERY_SENTENCES)
+        skipped = _count(is_skipped, row_of, batch)
         is_read = ~tf.gather(is_skipped, sentence)
         line = tf.gather(number, sentence) - tf.where(in_query, 0, tf.gather(skipped, row))
 
-        told, asked = is_mention & is_read & ~in_query, is_mention & in_query
-        slot = _count_before(told, row)
+        in_story, asked = is_mention & is_read & ~in_query, is_mention & in_query
+        slot = _count_before(in_story, row)
         asked &= _count_before(asked, row) < QUERY_MENTIONS
         # In the question, "bill" is what the story's first "Bill" is.
         index, none = tf.range(tf.size(row)), tf.size(row)
-        named = least(tf.where(told & (role == tagger.NAMED), index, none))
+        named = least(tf.where(in_story & (role == tagger.NAMED), index, none))
         tokens = tf.gather(found.token, source)
         tokens = tf.gather(tokens, tf.where(asked & (named < none), named, index))
 
         places = tf.stack([row, line, word], axis=1)
-        table = [
-            line,
-            word,
-            least(tf.where(told, slot, MAX_MENTIONS)),
-            tf.cast(is_pronoun, tf.int32),
-        ]
-        table = tf.concat([tf.stack(table, axis=1), keys + 1], axis=1)
-        num_mentions = tf.math.unsorted_segment_sum(tf.cast(told, tf.int32), row, batch)
+        first_slot = least(tf.where(in_story, slot, MAX_MENTIONS))
+        table = tf.stack([line, word, first_slot, tf.cast(is_pronoun, tf.int32)], axis=1)
+        table = tf.concat([table, keys + 1], axis=1)
+        num_mentions = _count(in_story, row, batch)
         slots = tf.maximum(tf.reduce_max(num_mentions), 1)
-        rows = tf.stack([row, tf.where(told, QUERY_MENTIONS + slot, _count_before(asked, row))], 1)
+        place = tf.where(in_story, QUERY_MENTIONS + slot, _count_before(asked, row))
+        rows, by_slot = tf.stack([row, place], axis=1), tf.stack([row, slot], axis=1)
         texts = tf.gather(found.text, source)
-        extent = (
-            tf.maximum(tf.reduce_max(sizes - skipped), 1),
-            tf.maximum(tf.reduce_max(lengths), 1),
-        )
-        by_slot = tf.stack([row, slot], axis=1)
+        extent = [tf.maximum(tf.reduce_max(x), 1) for x in (sizes - skipped, lengths)]
+        table_shape = [batch, QUERY_MENTIONS + slots, table.shape[1]]
         return Read(
             _scattered(tokens, places, is_read, [batch, *extent]),
-            _scattered(table, rows, told | asked, [batch, QUERY_MENTIONS + slots, table.shape[1]]),
+            _scattered(table, rows, in_story | asked, table_shape),
             num_mentions,
-            _scattered(texts, by_slot, told, [batch, slots]),
-            _scattered(tf.gather(vocabulary, keys[:, 0]), by_slot, told, [batch, slots]),
+            _scattered(texts, by_slot, in_story, [batch, slots]),
+            _scattered(tf.gather(vocabulary, keys[:, 0]), by_slot, in_story, [batch, slots]),
             skipped,
             is_long,
             (tf.boolean_mask(places, is_read), tf.boolean_mask(texts, is_read)),
         )
+
+
+def _count(chosen: tf.Tensor, groups: tf.Tensor, num_groups: tf.Tensor) -> tf.Tensor:
+    return tf.math.unsorted_segment_sum(tf.cast(chosen, tf.int32), groups, num_groups)
 
 
 def _place_within(groups: tf.Tensor) -> tf.Tensor:

@@ -7,16 +7,8 @@ import tensorflow as tf
 
 from glt_tf.data.tokenizer import UNKNOWN
 from glt_tf.exporting.text import lookup_table
-from glt_tf.tasks.stories.any_story import phrases, words
-from glt_tf.tasks.stories.any_story.mentions import (
-    FEMALE,
-    FURNITURE,
-    MALE,
-    NAME,
-    PLURAL,
-    TAGS,
-    THING,
-)
+from glt_tf.tasks.stories.any_story import mentions, phrases, words
+from glt_tf.tasks.stories.any_story.mentions import FEMALE, FURNITURE, MALE, NAME, PLURAL, THING
 from glt_tf.tasks.stories.any_story.vocabulary import ENDING_SIZES, OpenVocabulary, entries
 
 # What a token may be. `ECHO` is a mention only if the question has the word too.
@@ -51,8 +43,7 @@ class Tagger(tf.Module):
         self._roles = lookup_table(_ROLES, PLAIN)
 
     def _by_gender(self, male: Iterable[str], female: Iterable[str]) -> tf.lookup.StaticHashTable:
-        ids = dict.fromkeys(male, MALE) | dict.fromkeys(female, FEMALE)
-        return lookup_table(ids, 0)
+        return lookup_table(dict.fromkeys(male, MALE) | dict.fromkeys(female, FEMALE), 0)
 
     def __call__(self, sentences: tf.Tensor, is_reply: tf.Tensor) -> Tagged:
         split = tf.raw_ops.StringSplitV2(input=_rewritten(sentences, phrases.WORDS), sep="")
@@ -98,7 +89,7 @@ class Tagger(tf.Module):
         kind = self._kind(tf.gather(lower, first), whole, tag, is_bare)
         keys = _keys(whole)
         noun = tf.where(kind <= NAME, UNKNOWN, keys[:, 2])  # "Rose" is no flower.
-        token = self._ids.lookup(tf.where(is_named, noun, lemma)) * TAGS
+        token = self._ids.lookup(tf.where(is_named, noun, lemma)) * mentions.TAGS
         token += tf.where(is_named, kind, self._tag_ids.lookup(tag))
         role = tf.where(is_named, NAMED, self._roles.lookup(tag))
         text = tf.strings.regex_replace(joined(typed), " '", "'")
@@ -129,20 +120,16 @@ class Tagger(tf.Module):
         may_be_person = tf.cast(is_bare & ~is_owned, tf.int32)
         kind = tf.where(tag == "N", PLURAL, THING)
         kind = tf.where(tag == "M", NAME, kind)
-        first, last = (
-            tf.strings.regex_replace(first, ".*-", ""),
-            tf.strings.regex_replace(whole, ".* ", ""),
-        )
+        is_capital = tf.cast(tag == "M", tf.int32)
+        first = tf.strings.regex_replace(first, ".*-", "")
+        last = tf.strings.regex_replace(whole, ".* ", "")
         endings = (tf.strings.regex_replace(first, f"^.+(.{{{n}}})$", r"-\1") for n in ENDING_SIZES)
         for known in (  # Each overrules those before it.
-            *(
-                self._first_names.lookup(x) * may_be_person * tf.cast(tag == "M", tf.int32)
-                for x in endings
-            ),
+            *(self._first_names.lookup(x) * may_be_person * is_capital for x in endings),
             self._first_names.lookup(first) * may_be_person,
-            self._furniture.lookup(last) * tf.cast(tag != "M", tf.int32),
+            self._furniture.lookup(last) * (1 - is_capital),
             self._person_nouns.lookup(last),
-            self._person_nouns.lookup(first) * tf.cast(tag == "M", tf.int32),  # a title
+            self._person_nouns.lookup(first) * is_capital,  # a title
         ):
             kind = tf.where(known > 0, known, kind)
         return kind

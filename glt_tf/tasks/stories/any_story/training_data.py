@@ -1,7 +1,6 @@
 """What the open CAN trains on: generated and written prose, ibAbI, and the user's files."""
 
 import collections
-import functools
 import hashlib
 import itertools
 import random
@@ -11,17 +10,12 @@ from typing import Any
 
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
+from glt_tf.data.batch import Examples
 from glt_tf.data.question import DECLINE, Skipped
 from glt_tf.data.tokenizer import ASKS, Vocabulary
 from glt_tf.data.training_data import TrainingData
 from glt_tf.tasks.stories import ibabi
-from glt_tf.tasks.stories.any_story.examples import (
-    OPENINGS,
-    ExampleMaker,
-    Later,
-    is_spoken,
-    items_of,
-)
+from glt_tf.tasks.stories.any_story import examples
 from glt_tf.tasks.stories.any_story.generator.questions import WORD_ANSWERS, prose_questions
 from glt_tf.tasks.stories.any_story.generator.retelling import written_nouns, written_questions
 from glt_tf.tasks.stories.any_story.generator.wording import ANY, taught_words
@@ -32,20 +26,10 @@ from glt_tf.tasks.stories.three_facts import three_fact_questions
 
 _FILE_SHARE, _IBABI_SHARE = 0.44, 0.06
 _WRITTEN_SHARE = 0.45  # of the rest
-_HARDER = {
-    "qa2": 2,
-    "qa3": 3,
-    "qa7": 1.5,
-    "qa8": 1.5,
-    "qa14": 2,
-    "qa16": 2,
-    "qa17": 4,
-    "qa18": 2,
-    "qa19": 2,
-}
-_LONG = (
-    24  # sentences. The cost of a longer story grows with its square, so it is drawn less often.
-)
+_HARDER = dict.fromkeys(("qa2", "qa14", "qa16", "qa18", "qa19"), 2.0)
+_HARDER |= {"qa3": 3, "qa7": 1.5, "qa8": 1.5, "qa17": 4}
+# The cost of a story grows with its square, so one with more sentences is drawn less often.
+_LONG = 24
 _BLOCK = 32768
 _COMMON = 12000  # of the words, for the generator to draw on
 
@@ -65,27 +49,28 @@ def any_story_data(
     if paths and not training:
         raise InputError(f"{paths[0]}: has no question with an answer")
     spoken = sorted({item for q in training for item in _spoken_items(q)})
-    openings = [ASKS + opening for opening in OPENINGS.values()]
+    openings = [ASKS + opening for opening in examples.OPENINGS.values()]
     words: Any = vocabulary if vocabulary.forms else english(taught_words())
     words = words.extended((), [*openings, *WORD_ANSWERS, *spoken])
     common = set(words.words[:_COMMON])
     forms = [(form, tag) for form, tag, _ in entries(words.forms) if form in common]
     lists = {name: [form for form, tag in forms if tag in tags] for name, tags in ANY.items()}
-    make, draw = (
-        ExampleMaker(words, max_sentences),
-        functools.partial(_draw, lists | written_nouns()),
-    )
+    lists |= written_nouns()
+    make = examples.ExampleMaker(words, max_sentences)
     own, held_out = _Weighted(training), _Weighted(validation)
     digest = hashlib.sha256(ascii([(q.story[-1], q.text, q.answer) for q in training]).encode())
+
+    def make_block(block: int) -> Examples:
+        return make(_draw(lists, own, "train", _BLOCK, seed << 20 | block), (seed, block))
+
+    later = examples.Later(lambda: make(_draw(lists, held_out, "val", validation_size, 0), (0,)))
     return TrainingData(
         words,
         objects.STORY,
         0,
-        make_block=lambda block: make(
-            draw(own, "train", _BLOCK, seed << 20 | block), (seed, block)
-        ),
+        make_block,
         passes=1,
-        validation=Later(lambda: make(draw(held_out, "val", validation_size, 0), (0,))),  # type: ignore[arg-type]
+        validation=later,  # type: ignore[arg-type]
         longest=max_sentences,
         fingerprint=digest.hexdigest()[:16],
     )
@@ -104,11 +89,9 @@ def _usable(questions: Sequence[StoryQuestion]) -> list[StoryQuestion]:
 
 def _spoken_items(question: StoryQuestion) -> list[str]:
     """The parts of its answer that the story does not have."""
-    told = " ".join(question.story).lower()
-    untold = [
-        x for x in items_of(question) if is_spoken(question, x.lower()) or x.lower() not in told
-    ]
-    return [] if question.kind == "qa15" else untold
+    story = " ".join(question.story).lower()
+    items = [] if question.kind == "qa15" else examples.items_of(question)
+    return [x for x in items if examples.is_spoken(question, x.lower()) or x.lower() not in story]
 
 
 class _Weighted:
@@ -116,14 +99,11 @@ class _Weighted:
 
     def __init__(self, questions: Sequence[StoryQuestion]) -> None:
         self.questions = questions
-        weights = [min(1, (_LONG / len(q.story)) ** 2) for q in questions]
-        totals = collections.Counter[str | None]()
-        for question, weight in zip(questions, weights, strict=True):
-            totals[question.kind] += weight  # type: ignore[assignment]
-        shares = (
-            w * _HARDER.get(q.kind or "", 1) / totals[q.kind]
-            for q, w in zip(questions, weights, strict=True)
-        )
+        weights = [(q.kind, min(1, (_LONG / len(q.story)) ** 2)) for q in questions]
+        totals = collections.defaultdict[str | None, float](float)
+        for kind, weight in weights:
+            totals[kind] += weight
+        shares = (weight * _HARDER.get(kind or "", 1) / totals[kind] for kind, weight in weights)
         self.sums = list(itertools.accumulate(shares))
 
 
@@ -135,10 +115,9 @@ def _draw(
         drawn = rng.choices(given.questions, cum_weights=given.sums, k=round(_FILE_SHARE * count))
         # Copies of bAbI often lack most of task 3, so half of its share is generated.
         third = [index for index, question in enumerate(drawn) if question.kind == "qa3"][::2]
-        for index, made in zip(
-            third, three_fact_questions(len(third), seed + (part == "val") * 2**40), strict=True
-        ):
-            drawn[index] = made
+        made = three_fact_questions(len(third), seed + 2**40 if part == "val" else seed)
+        for index, question in zip(third, made, strict=True):
+            drawn[index] = question
         questions += drawn
     for task in ibabi.TASKS:
         questions += ibabi.ibabi_questions(task, part, round(_IBABI_SHARE * count / 3), 0.4, seed)

@@ -60,7 +60,7 @@ def english(taught: Iterable[str]) -> OpenVocabulary:
             plurals[word] = noun
         if word not in forms and (found := _classed(word, lemmas)):
             forms[word] = found
-            counts[found[1]] += uses[word] * (found[0] != "N")
+            counts[found[1]] += 0 if found[0] == "N" else uses[word]
         if "NOUN" in lemmas or not (lemmas or word in people):
             counts[noun] += uses[word]
     known = tuple(dict.fromkeys([*first, *(word for word, _ in counts.most_common())]))[:_WORDS]
@@ -68,7 +68,7 @@ def english(taught: Iterable[str]) -> OpenVocabulary:
         known,
         (*ENDINGS, NOT_TOLD, SINGULAR),
         (),
-        _lines(f"{x}:{tag}:{lemma * (lemma != x)}" for x, (tag, lemma) in forms.items()),
+        _lines(f"{x}:{tag}:{'' if lemma == x else lemma}" for x, (tag, lemma) in forms.items()),
         _lines(f"{plural}:{one}" for plural, one in plurals.items()),
         _lines(male),
         _lines(female),

@@ -1,11 +1,9 @@
 """CAN's context-aware word attention and its GRU across sentences: one recurrent cell."""
 
-from typing import Any
-
 import keras
 import tensorflow as tf
 
-from glt_tf.tasks.stories.layers.attention import attend
+from glt_tf.tasks.stories.layers.basics import attend, dense, gru_cell
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
@@ -26,11 +24,10 @@ class ContextEncoder(keras.layers.Layer):
     def build(self, states_shape: tuple[int, ...]) -> None:
         hidden = states_shape[-1]
         self.from_context = keras.layers.Dense(hidden, use_bias=False, name="from_context")
-        self.from_word = keras.layers.Dense(hidden, name="from_word")
-        self.energy = keras.layers.Dense(hidden, "sigmoid", name="energy")
-        self.cell = keras.layers.GRUCell(hidden, reset_after=False, name="cell")
-        for layer in (self.from_context, self.from_word, self.energy, self.cell):
-            layer.build((None, hidden))
+        self.from_context.build((None, hidden))
+        self.from_word = dense(hidden, hidden, "from_word")
+        self.energy = dense(hidden, hidden, "energy", "sigmoid")
+        self.cell = gru_cell(hidden, hidden)
 
     def call(
         self,
@@ -39,7 +36,7 @@ class ContextEncoder(keras.layers.Layer):
         story: tf.Tensor,
         question: tf.Tensor,
         hints: tf.Tensor,
-    ) -> Any:
+    ) -> tuple[tf.Tensor, ...]:
         hidden, shape = states.shape[-1], [tf.shape(story)[0], tf.shape(states)[1], -1]
 
         def read(before: tuple[tf.Tensor, tf.Tensor], sentence: list[tf.Tensor]) -> tuple:

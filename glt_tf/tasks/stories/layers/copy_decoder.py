@@ -6,8 +6,8 @@ import keras
 import tensorflow as tf
 
 from glt_tf.layers.base import Layer
-from glt_tf.tasks.stories.layers.decoder import ENDS, MAX_STEPS, word_embedding
-from glt_tf.tasks.stories.layers.word_encoder import dense
+from glt_tf.tasks.stories.layers.basics import dense, gru_cell
+from glt_tf.tasks.stories.layers.decoder import word_embedding, write_words
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
@@ -27,8 +27,7 @@ class CopyDecoder(Layer):
         super().__init__(**kwargs)
         self.num_outputs, self.hidden_size = num_outputs, hidden_size
         self.embedding = word_embedding(num_outputs + 1, hidden_size)  # The last is any copy.
-        self.cell = keras.layers.GRUCell(hidden_size, reset_after=False, name="cell")
-        self.cell.build((None, 2 * hidden_size))
+        self.cell = gru_cell(hidden_size, 2 * hidden_size)
         self.words = dense(num_outputs, hidden_size, "words")
         self.pointer = dense(hidden_size + 2, hidden_size, "pointer")
         self.built = True
@@ -41,46 +40,19 @@ class CopyDecoder(Layer):
         answers: tf.Tensor | None = None,
         banned: tf.Tensor | None = None,
     ) -> tf.Tensor:
-        steps, slots = MAX_STEPS if answers is None else tf.shape(answers)[1], tf.shape(x)[1]
-
-        def write(
-            step: tf.Tensor,
-            state: tf.Tensor,
-            word: tf.Tensor,
-            left: tf.Tensor,
-            ended: tf.Tensor,
-            written: Any,
-        ) -> tuple:
+        def step(word: tf.Tensor, state: tf.Tensor, left: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            """`left` is 1 for the entities that are yet to be copied."""
+            left *= 1 - tf.one_hot(word - self.num_outputs, tf.shape(x)[1])
             previous = self.embedding(tf.minimum(word, self.num_outputs))
             state = self.cell(tf.concat([summary, previous], axis=1), [state])[0]
-            words = (
-                self.words(state) if banned is None else tf.where(banned, -1e9, self.words(state))
-            )
+            words = self.words(state)
+            if banned is not None:
+                words = tf.where(banned, -1e9, words)
             logits = tf.concat([words, self._copies(state, x, entities, left)], axis=1)
-            if answers is None:
-                word = tf.argmax(logits, axis=1, output_type=tf.int32)
-                ended |= word < ENDS
-            else:
-                word = tf.maximum(answers[:, step], 0)
-            left *= 1 - tf.one_hot(word - self.num_outputs, slots)
-            return (
-                step + 1,
-                state,
-                word,
-                tf.ensure_shape(left, [None, None]),
-                ended,
-                written.write(step, logits),
-            )
+            return logits, state, tf.ensure_shape(left, [None, None])
 
-        first = tf.zeros_like(summary[:, 0], tf.int32)  # as if after a full stop
-        written = tf.TensorArray(tf.float32, steps, element_shape=[None, None])
-        taken, *_, written = tf.while_loop(
-            lambda step, *rest: (step < steps) & ~tf.reduce_all(rest[-2]),
-            write,
-            (0, tf.zeros_like(summary), first, tf.ones_like(x[..., 0]), first > 0, written),
-        )
-        logits = tf.transpose(written.gather(tf.range(taken)), [1, 0, 2])
-        return tf.ensure_shape(tf.pad(logits, [[0, 0], [0, steps - taken], [0, 0]]), [None] * 3)
+        logits = write_words(step, [tf.zeros_like(summary), tf.ones_like(x[..., 0])], answers)
+        return tf.ensure_shape(logits, [None] * 3)
 
     def _copies(
         self, state: tf.Tensor, x: tf.Tensor, entities: tf.Tensor, left: tf.Tensor

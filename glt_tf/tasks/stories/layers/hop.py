@@ -1,12 +1,11 @@
 """One hop of the improved CAN: each sentence reads the nearest ones that bear on it."""
 
-from typing import Any
-
 import keras
 import tensorflow as tf
 
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.layers.width_norm import standardize
+from glt_tf.tasks.stories.layers.basics import dense
 
 HEADS = 4  # The first half look back, and the others ahead.
 HEAD_SIZE = 16
@@ -29,13 +28,10 @@ class Hop(keras.layers.Layer):
 
     def build(self, x_shape: tuple[int, ...]) -> None:
         hidden, inner = x_shape[-1], HEADS * HEAD_SIZE
-        self.project = keras.layers.Dense(3 * inner, name="project")
-        self.merge = keras.layers.Dense(hidden, name="merge")
-        self.expand = keras.layers.Dense(2 * hidden, "relu", name="expand")
-        self.contract = keras.layers.Dense(hidden, name="contract")
-        layers = self.project, self.merge, self.expand, self.contract
-        for layer, size in zip(layers, (hidden, inner, hidden, 2 * hidden), strict=True):
-            layer.build((None, size))
+        self.project = dense(3 * inner, hidden, "project")
+        self.merge = dense(hidden, inner, "merge")
+        self.expand = dense(2 * hidden, hidden, "expand", "relu")
+        self.contract = dense(hidden, 2 * hidden, "contract")
 
     def call(
         self,
@@ -44,7 +40,7 @@ class Hop(keras.layers.Layer):
         offers: tf.Tensor,
         present: tf.Tensor,
         dropout: Dropout = NO_DROPOUT,
-    ) -> Any:
+    ) -> tf.Tensor:
         shape, flat = tf.shape(x), tf.reshape(x, [-1, x.shape[-1]])
         heads = tf.reshape(self.project(standardize(flat)), [*tf.unstack(shape[:2]), 3, HEADS, -1])
         queries, keys, values = tf.unstack(tf.transpose(heads, [2, 0, 3, 1, 4]), 3)

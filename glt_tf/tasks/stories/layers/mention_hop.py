@@ -1,12 +1,12 @@
 """One hop of the open CAN: each mention reads its own sentence, and then others."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import keras
 import tensorflow as tf
 
+from glt_tf.tasks.stories.layers.basics import dense, normalized
 from glt_tf.tasks.stories.layers.resolver import nearest_first
-from glt_tf.tasks.stories.layers.word_encoder import dense, normalized
 
 HEAD_SIZE = 16
 NEAR_HEADS, REACH = 2, 4  # Mentions further apart in a sentence count as this far.
@@ -28,13 +28,9 @@ class Routes(NamedTuple):
         real = present[:, None] & present[:, :, None]
         same = tf.minimum(tf.matmul(entities, entities, transpose_b=True), 1)
         near = tf.cast(real & (earlier | later) & (lines[:, None] == lines[:, :, None]), same.dtype)
-        back, ahead = (
-            tf.stack([same * side] * (heads - 1) + [side], axis=1)
-            for heads, side in (
-                (BACK_HEADS, tf.cast(real & earlier, same.dtype)),
-                (AHEAD_HEADS, tf.cast(real & later, same.dtype)),
-            )
-        )
+        before, after = (tf.cast(real & side, same.dtype) for side in (earlier, later))
+        back = tf.stack([same * before] * (BACK_HEADS - 1) + [before], axis=1)
+        ahead = tf.stack([same * after] * (AHEAD_HEADS - 1) + [after], axis=1)
         return cls(near[:, None], back, ahead)
 
 
@@ -52,18 +48,15 @@ class MentionHop(keras.layers.Layer):
     def build(self, x_shape: tuple[int, ...]) -> None:
         hidden, far = x_shape[-1], BACK_HEADS + AHEAD_HEADS
         self.near = dense(NEAR_HEADS * 4 * HEAD_SIZE, hidden, "near")
-        self.offset_bias = self.add_weight(
-            (NEAR_HEADS, 2 * REACH + 1),
-            keras.initializers.RandomNormal(stddev=1),
-            name="offset_bias",
-        )
+        normal = keras.initializers.RandomNormal(stddev=1)
+        self.offset_bias = self.add_weight((NEAR_HEADS, 2 * REACH + 1), normal, name="offset_bias")
         self.merge_near = dense(hidden, NEAR_HEADS * 2 * HEAD_SIZE, "merge_near")
         self.far = dense(far * (3 * HEAD_SIZE + 1), hidden, "far")
         self.merge_far = dense(hidden, far * HEAD_SIZE, "merge_far")
         self.expand = dense(2 * hidden, hidden, "expand", "relu")
         self.contract = dense(hidden, 2 * hidden, "contract")
 
-    def call(self, x: tf.Tensor, routes: Routes, gates: tf.Tensor | None = None) -> Any:
+    def call(self, x: tf.Tensor, routes: Routes, gates: tf.Tensor | None = None) -> tf.Tensor:
         shape, flat = tf.shape(x), tf.reshape(x, [-1, x.shape[-1]])
 
         def heads(layer: keras.layers.Dense, count: int, *sizes: int) -> list[tf.Tensor]:

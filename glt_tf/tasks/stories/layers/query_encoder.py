@@ -1,11 +1,9 @@
 """CAN's question module and its feedback step."""
 
-from typing import Any
-
 import keras
 import tensorflow as tf
 
-from glt_tf.tasks.stories.layers.attention import attend
+from glt_tf.tasks.stories.layers.basics import attend, dense
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
@@ -23,12 +21,10 @@ class QueryEncoder(keras.layers.Layer):
     def build(self, states_shape: tuple[int, ...]) -> None:
         hidden = states_shape[-1]
         self.scorer = self.add_weight((hidden, 1), name="scorer")
-        self.question = keras.layers.Dense(hidden, name="question")
-        self.reply = keras.layers.Dense(hidden, "tanh", name="reply")
-        for layer in (self.question, self.reply):
-            layer.build((None, hidden))
+        self.question = dense(hidden, hidden, "question")
+        self.reply = dense(hidden, hidden, "reply", "tanh")
 
-    def call(self, states: tf.Tensor, present: tf.Tensor) -> Any:
+    def call(self, states: tf.Tensor, present: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         question, reply = tf.unstack(states, 2, axis=1)
         gamma = attend(tf.reduce_sum(question * self.scorer[:, 0], -1), present[:, 0])
         said = tf.cast(present[:, 1, :, None], states.dtype)

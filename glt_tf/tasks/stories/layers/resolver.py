@@ -1,12 +1,10 @@
 """Finds whom or what each mention stands for."""
 
-from typing import Any
-
 import keras
 import tensorflow as tf
 
 from glt_tf.tasks.stories.any_story import mentions as columns
-from glt_tf.tasks.stories.layers.word_encoder import dense
+from glt_tf.tasks.stories.layers.basics import dense
 
 _SIZE = 24
 
@@ -50,7 +48,7 @@ class Resolver(keras.layers.Layer):
     def build(self, x_shape: tuple[int, ...]) -> None:
         self.project = dense(4 * _SIZE + 3, x_shape[-1], "project")
 
-    def call(self, x: tf.Tensor, mentions: tf.Tensor, present: tf.Tensor) -> Any:
+    def call(self, x: tf.Tensor, mentions: tf.Tensor, present: tf.Tensor) -> tf.Tensor:
         shape = tf.shape(x)
         parts = tf.reshape(self.project(tf.reshape(x, [-1, x.shape[-1]])), [shape[0], shape[1], -1])
         *vectors, same_line, by_first, by_end = tf.split(parts, [_SIZE] * 4 + [1] * 3, axis=2)
@@ -63,17 +61,11 @@ class Resolver(keras.layers.Layer):
         is_first, is_end = shortens(mentions, mentions)
         scores += same_line * tf.cast(line[:, :, None] == line[:, None], x.dtype)
         scores += by_first * tf.cast(is_first, x.dtype) + (by_end + 2) * tf.cast(is_end, x.dtype)
-        may = (
-            (is_pronoun[:, :, None] | is_first | is_end)
-            & is_name[:, None]
-            & (order < order[:, None])
-        )
-        links = nearest_first(
-            tf.sigmoid(scores) * tf.cast(may, x.dtype), tf.sigmoid(stops + 3), True
-        )
-        own = (
-            tf.one_hot(mentions[..., columns.ENTITY], shape[1])
-            * tf.cast(is_name, x.dtype)[..., None]
-        )
+        is_earlier_name = is_name[:, None] & (order < order[:, None])
+        may_refer = (is_pronoun[:, :, None] | is_first | is_end) & is_earlier_name
+        fits = tf.sigmoid(scores) * tf.cast(may_refer, x.dtype)
+        links = nearest_first(fits, tf.sigmoid(stops + 3), backwards=True)
+        own = tf.one_hot(mentions[..., columns.ENTITY], shape[1])
+        own *= tf.cast(is_name, x.dtype)[..., None]
         alone = tf.nn.relu(1 - tf.reduce_sum(links, axis=2, keepdims=True))
         return tf.minimum(links @ own + alone * own, 1)

@@ -8,18 +8,9 @@ import tensorflow as tf
 from glt_tf.layers.base import Layer
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.tasks.stories.any_story.mentions import KINDS, STEADY, TAGS, TAUGHT, VECTOR_SIZE
+from glt_tf.tasks.stories.layers.basics import dense, normalized
 
 _REACHES = (1, 2, 4, 1)
-
-
-def normalized(x: tf.Tensor) -> tf.Tensor:
-    return x * tf.math.rsqrt(tf.reduce_mean(tf.square(x), axis=-1, keepdims=True) + 1e-5)
-
-
-def dense(units: int, inputs: int, name: str, activation: str | None = None) -> keras.layers.Dense:
-    layer = keras.layers.Dense(units, activation, name=name)
-    layer.build((None, inputs))
-    return layer
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
@@ -27,7 +18,7 @@ class WordEncoder(Layer):
     """Dilated convolutions within each sentence. Sentences lie end to end, so none is padded.
 
     Call arguments:
-        tokens: See `data.mentions`. [words]
+        tokens: See `any_story.mentions`. [words]
         sentences: Which sentence each is in. [words]
         dropout: Hides whole words' vectors, so that an unseen verb is read from its sentence.
 

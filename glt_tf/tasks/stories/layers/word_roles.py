@@ -42,30 +42,22 @@ class WordRoles(Layer):
 
     def build(self, states_shape: tuple[int, ...]) -> None:
         self.gates.build(states_shape)
-        self.place_bias = self.add_weight(
-            (2, PLACES, self.roles),
-            keras.initializers.RandomNormal(-0.75, 1.5),
-            name="place_bias",
-        )
+        normal = keras.initializers.RandomNormal(-0.75, 1.5)
+        self.place_bias = self.add_weight((2, PLACES, self.roles), normal, name="place_bias")
         bias = self.place_bias.numpy()
         for role in range(self.roles - self.linking, self.roles):
             bias[..., role] = -1.25
             bias[role % 2, 0, role] = 3.5
         self.place_bias.assign(bias)
-        self.codes = self.add_weight(
-            (self.vocabulary_size, CODE_SIZE),
-            keras.initializers.RandomNormal(stddev=0.5),
-            name="codes",
-        )
+        normal = keras.initializers.RandomNormal(stddev=0.5)
+        self.codes = self.add_weight((self.vocabulary_size, CODE_SIZE), normal, name="codes")
 
     def call(self, states: tf.Tensor, tokens: tf.Tensor) -> tf.Tensor:
         codes = tf.gather(tf.math.l2_normalize(tf.convert_to_tensor(self.codes), axis=1), tokens)
         codes *= tf.cast(tokens != 0, codes.dtype)[..., None]
         lengths = tf.math.count_nonzero(tokens, axis=1, keepdims=True, dtype=tf.int32)
         places = tf.range(tf.shape(tokens)[1])[None]
-        logits = self.gates(states)
-        for table, place in zip(
-            tf.unstack(self.place_bias), (places, lengths - 1 - places), strict=True
-        ):
+        logits, from_each_end = self.gates(states), (places, lengths - 1 - places)
+        for table, place in zip(tf.unstack(self.place_bias), from_each_end, strict=True):
             logits += tf.gather(table, tf.clip_by_value(place, 0, PLACES - 1))
         return tf.matmul(tf.sigmoid(logits), codes, transpose_a=True)

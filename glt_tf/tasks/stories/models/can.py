@@ -8,7 +8,7 @@ import tensorflow as tf
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.layers.width_norm import standardize
 from glt_tf.tasks.stories.config import CANConfig
-from glt_tf.tasks.stories.layers.attention import attend
+from glt_tf.tasks.stories.layers.basics import attend, dense
 from glt_tf.tasks.stories.layers.context_encoder import ContextEncoder
 from glt_tf.tasks.stories.layers.hop import HEADS, Hop
 from glt_tf.tasks.stories.layers.query_encoder import QueryEncoder
@@ -37,8 +37,7 @@ class CAN(StoryModel):
             linking = 2 * HEADS * config.hops
             roles = 2 * MATCH_ROLES + linking
             self.word_roles = WordRoles(vocabulary_size, roles, linking, name="word_roles")
-            self.hint = keras.layers.Dense(hidden, name="hint")
-            self.hint.build((None, 2 * MATCH_ROLES**2))
+            self.hint = dense(hidden, 2 * MATCH_ROLES**2, "hint")
             layers.append(self.word_roles)
         for layer in layers:
             layer.build((None, None, hidden))
@@ -57,26 +56,26 @@ class CAN(StoryModel):
         # Stories repeat their sentences, so each distinct one is encoded once.
         tokens, index = tf.raw_ops.UniqueV2(x=tf.reshape(everything, [-1, words]), axis=[0])
         tokens, index = tf.ensure_shape(tokens, [None, None]), tf.reshape(index, [batch, -1])
-        asked, told = index[:, :2], index[:, 2:]
+        asked, lines = index[:, :2], index[:, 2:]  # the query's rows of `tokens`, and the story's
         states, spoken = self.word_gru(self.embedding(tokens)), tokens != 0
         question, reply = self.query_encoder(tf.gather(states, asked), tf.gather(spoken, asked))
         wanted, present = question + reply, tf.sequence_mask(num_sentences, sentences)
 
         if not self.hops:
             hints = tf.zeros([batch, sentences, self.config.hidden_size])
-            context, alpha = self.context_encoder(states, spoken, told, question, hints)
+            context, alpha = self.context_encoder(states, spoken, lines, question, hints)
             context = dropout.at(0)(context)
             beta = attend(tf.reduce_sum(context * wanted[:, None], axis=-1), present)
             return Reading(_weighted(beta, context) + question, beta, alpha)
 
         sizes = [MATCH_ROLES] * 2 + [HEADS] * (2 * len(self.hops))
         offered, sought, *links = tf.split(self.word_roles(states, tokens), sizes, axis=1)
-        hints = self._hints(tf.gather(offered, told), tf.gather(sought, asked))
-        context, alpha = self.context_encoder(states, spoken, told, wanted, hints)
+        hints = self._hints(tf.gather(offered, lines), tf.gather(sought, asked))
+        context, alpha = self.context_encoder(states, spoken, lines, wanted, hints)
         last = tf.maximum(tf.math.count_nonzero(tokens, axis=1, dtype=tf.int32) - 1, 0)
-        own = tf.gather(tf.gather(states, last, batch_dims=1), told)
+        own = tf.gather(tf.gather(states, last, batch_dims=1), lines)
         context += hints + own + wanted[:, None]
-        links = [tf.transpose(tf.gather(roles, told), [0, 2, 1, 3]) for roles in links]
+        links = [tf.transpose(tf.gather(roles, lines), [0, 2, 1, 3]) for roles in links]
         for index, hop in enumerate(self.hops):
             seeks, offers = links[2 * index : 2 * index + 2]
             context = hop(context, seeks, offers, present, dropout=dropout.at(index))

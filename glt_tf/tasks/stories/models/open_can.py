@@ -13,12 +13,12 @@ from glt_tf.models.base import BaseModel
 from glt_tf.tasks.stories.any_story import mentions as columns
 from glt_tf.tasks.stories.any_story.mentions import QUERY_MENTIONS, QUERY_SENTENCES, VECTOR_SIZE
 from glt_tf.tasks.stories.config import OpenCANConfig
-from glt_tf.tasks.stories.layers.attention import attend
+from glt_tf.tasks.stories.layers.basics import attend, dense, normalized
 from glt_tf.tasks.stories.layers.copy_decoder import CopyDecoder
-from glt_tf.tasks.stories.layers.decoder import ENDS
+from glt_tf.tasks.stories.layers.decoder import before_end
 from glt_tf.tasks.stories.layers.mention_hop import MentionHop, Routes
 from glt_tf.tasks.stories.layers.resolver import Resolver, shortens
-from glt_tf.tasks.stories.layers.word_encoder import WordEncoder, dense, normalized
+from glt_tf.tasks.stories.layers.word_encoder import WordEncoder
 from glt_tf.tasks.stories.models.story_model import write_response
 
 _PAIRS = 1 << 19  # of mentions, in all the rows that run together
@@ -94,28 +94,25 @@ class OpenCAN(BaseModel):
     ) -> tf.Tensor:
         return self.decoder(*self.read(*inputs, dropout), answers=answers)
 
-    def respond(
-        self, reading: Reading, has_reply: tf.Tensor, outputs: Sequence[str]
-    ) -> dict[str, tf.Tensor]:
+    def respond(self, inputs: Sequence[tf.Tensor], outputs: Sequence[str]) -> dict[str, tf.Tensor]:
         """As `StoryModel.respond`. Indices beyond `outputs` are entities."""
-        return write_response(self.decoder, reading, has_reply, outputs)
+        has_reply = inputs[0][:, QUERY_SENTENCES - 1, 0] != 0
+        return write_response(self.decoder, self.read(*inputs), has_reply, outputs)
 
     def support(self, inputs: Sequence[tf.Tensor], written: tf.Tensor) -> tf.Tensor:
         """How much what was `written` rests on each mention, in each hop and then in the decoder.
 
         It is the gradient of its scores, by the gates on what mentions tell. [hops + 1, batch, n]
         """
-        gates = tf.stack(
-            [tf.ones_like(inputs[1][:, QUERY_MENTIONS:, 0], tf.float32)] * (len(self.hops) + 1)
-        )
-        live = tf.cumsum(tf.cast(written < ENDS, tf.int32), axis=1) == 0
+        ones = tf.ones_like(inputs[1][:, QUERY_MENTIONS:, 0], tf.float32)
+        gates = tf.stack([ones] * (len(self.hops) + 1))
+        live = before_end(written)
         steps = tf.maximum(tf.reduce_max(tf.math.count_nonzero(live, axis=1, dtype=tf.int32)), 1)
         written, live = written[:, :steps], tf.cast(live[:, :steps], tf.float32)
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch(gates)
-            logits = self.decoder(
-                *self.read(inputs[0], inputs[1], inputs[2], gates=gates), answers=written
-            )
+            reading = self.read(inputs[0], inputs[1], inputs[2], gates=gates)
+            logits = self.decoder(*reading, answers=written)
             score = tf.reduce_sum(tf.gather(logits, written, batch_dims=2) * live)
         return tf.abs(tape.gradient(score, gates))
 
@@ -130,16 +127,16 @@ class OpenCAN(BaseModel):
         hidden, batch = self.config.hidden_size, tf.shape(tokens)[0]
         states, grid = self._words(tokens, dropout)
         places = tf.gather_nd(grid, mentions[..., : columns.WORD + 1], batch_dims=1)
-        asked, told = mentions[:, :QUERY_MENTIONS], mentions[:, QUERY_MENTIONS:]
+        asked, in_story = mentions[:, :QUERY_MENTIONS], mentions[:, QUERY_MENTIONS:]
         sought, x = (tf.gather(states, p) for p in tf.split(places, [QUERY_MENTIONS, -1], axis=1))
-        present = tf.sequence_mask(num_mentions, tf.shape(told)[1])
+        present = tf.sequence_mask(num_mentions, tf.shape(in_story)[1])
         question = self._question(states, grid[:, :QUERY_SENTENCES])
 
-        entities = self.resolver(x, told, present)
-        matches = self._matches(asked, told, entities)  # [batch, 3 * mentions, asked]
+        entities = self.resolver(x, in_story, present)
+        matches = self._matches(asked, in_story, entities)  # [batch, 3 * mentions, asked]
         hints = self.hint(tf.reshape(matches @ sought, [-1, 3 * hidden]))
         x += tf.reshape(hints, tf.shape(x)) + question[:, None]
-        routes = Routes.of(entities, told[..., columns.SENTENCE], present)
+        routes = Routes.of(entities, in_story[..., columns.SENTENCE], present)
         for index, hop in enumerate(self.hops):
             x = hop(x, routes, gates=None if gates is None else gates[index])
         x = normalized(x) if gates is None else normalized(x) * gates[-1, ..., None]
@@ -159,14 +156,12 @@ class OpenCAN(BaseModel):
         lines = tf.reshape(tokens, [-1, tf.shape(tokens)[2]])
         distinct, index = tf.raw_ops.UniqueV2(x=lines, axis=[0])
         spoken = tf.ensure_shape(distinct, [None, None]) != 0
-        states = self.word_encoder(
-            tf.gather_nd(distinct, tf.where(spoken)), tf.where(spoken)[:, 0], dropout=dropout
-        )
+        places = tf.where(spoken)
+        states = self.word_encoder(tf.gather_nd(distinct, places), places[:, 0], dropout=dropout)
         counts = tf.cast(spoken, tf.int32)
         rows = tf.reshape(tf.cumsum(tf.reshape(counts, [-1])), tf.shape(counts)) * counts
-        return tf.pad(states, [[1, 0], [0, 0]]), tf.reshape(
-            tf.gather(rows, index), tf.shape(tokens)
-        )
+        grid = tf.reshape(tf.gather(rows, index), tf.shape(tokens))
+        return tf.pad(states, [[1, 0], [0, 0]]), grid
 
     def _question(self, states: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
         """u and r in one, from the rows of the question and the reply. [batch, hidden]"""
@@ -174,15 +169,15 @@ class OpenCAN(BaseModel):
         pooled = attend(scores, rows[:, :, None] > 0) @ tf.gather(states, rows)
         return self.question(tf.reshape(pooled, [-1, self.question.kernel.shape[0]]))
 
-    def _matches(self, asked: tf.Tensor, told: tf.Tensor, entities: tf.Tensor) -> tf.Tensor:
+    def _matches(self, asked: tf.Tensor, in_story: tf.Tensor, entities: tf.Tensor) -> tf.Tensor:
         """Whether each mention is one of the question's, is one in part, or is in the reply."""
         is_name = (asked[..., columns.WHOLE] > 0) & (asked[..., columns.IS_PRONOUN] == 0)
-        is_same = told[:, :, None, columns.WHOLE] == asked[:, None, :, columns.WHOLE]
-        is_part = shortens(told, asked)[1]
-        is_part |= tf.linalg.matrix_transpose(tf.logical_or(*shortens(asked, told)))
+        is_same = in_story[:, :, None, columns.WHOLE] == asked[:, None, :, columns.WHOLE]
+        is_part = shortens(in_story, asked)[1]
+        is_part |= tf.linalg.matrix_transpose(tf.logical_or(*shortens(asked, in_story)))
         same, part = (
             entities @ tf.cast(x & is_name[:, None], tf.float32) for x in (is_same, is_part)
         )
         in_reply = tf.cast(asked[:, None, :, columns.SENTENCE], tf.float32)
         kinds = [same * (1 - in_reply), part * (1 - in_reply), (same + part) * in_reply]
-        return tf.reshape(tf.stack(kinds, axis=2), [tf.shape(told)[0], -1, QUERY_MENTIONS])
+        return tf.reshape(tf.stack(kinds, axis=2), [tf.shape(in_story)[0], -1, QUERY_MENTIONS])

@@ -10,7 +10,7 @@ from glt_tf.data.tokenizer import ASKS
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.models.base import BaseModel
 from glt_tf.tasks.stories.config import StoryConfig
-from glt_tf.tasks.stories.layers.decoder import ENDS, Decoder, word_embedding
+from glt_tf.tasks.stories.layers.decoder import Decoder, before_end, word_embedding
 
 
 class Reading(NamedTuple):
@@ -95,8 +95,8 @@ def write_response(
     for name, banned in (("text", asking & has_reply[:, None]), ("answer", asking)):
         logits = decoder(*inputs, banned=banned)
         result[name] = tf.argmax(logits, axis=2, output_type=tf.int32)
-    ended = tf.cumsum(tf.cast(result["answer"] < ENDS, tf.int32), axis=1, exclusive=True) > 0
-    chances = tf.where(ended, 1.0, tf.exp(tf.reduce_max(tf.nn.log_softmax(logits), axis=2)))
+    chances = tf.exp(tf.reduce_max(tf.nn.log_softmax(logits), axis=2))
+    chances = tf.where(before_end(result["answer"], with_end=True), chances, 1.0)
     return result | {"answer_confidence": tf.reduce_prod(chances, axis=1)}
 
 
