@@ -112,37 +112,36 @@ class Plot:
         unvisited = [place for place in places if place not in person.trail]
         return self._rng.choice(unvisited if unvisited and self._rng.random() < 0.7 else places)
 
+    def _here_or_elsewhere(self, person: Entity) -> Entity:
+        if person.place and self._rng.random() < 0.4:
+            return person.place
+        return self._elsewhere(person)
+
+    def _new_things(self) -> list[Entity]:
+        return [thing for thing in self._world.things if not thing.is_told]
+
     def _move(self, person: Entity) -> bool:
-        world, rng, place, chance = (
-            self._world,
-            self._rng,
-            self._elsewhere(person),
-            self._rng.random(),
-        )
+        world, rng = self._world, self._rng
+        place, chance = self._elsewhere(person), rng.random()
         start = person.place or rng.choice([x for x in world.places if x is not place])
         group = [person]
         if chance < 0.1:
             world.arrive(person, start)
-            ways = (
-                f"*{_GO} (from|out of) {{1}} (to|into) {{0}}|*leave {{1}} (for"
-                f"|and *<move> to) {{0}}"
-            )
-            self._say(group, f"({ways}|*<move> to {{0}} from {{1}})", [place], [start])
+            ways = f"*{_GO} (from|out of) {{1}} (to|into) {{0}}"
+            ways += "|*leave {1} (for|and *<move> to) {0}|*<move> to {0} from {1}"
+            self._say(group, f"({ways})", [place], [start])
         elif chance < 0.135:
             world.arrive(person, start)
             self._say(group, "*(leave|leave|leave|<move> out of|set (off|out) from) {0}", [start])
-            if rng.random() < 0.8:
-                self._say(group, _MOVES[0], [place])
-                world.arrive(person, place)
+            if rng.random() >= 0.8:
+                world.leave(person)
                 return True
-            world.leave(person)
-            return True
+            self._say(group, _MOVES[0], [place])
         elif chance < 0.2 and len(world.people) > 1:
             group.append(rng.choice([other for other in world.people if other is not person]))
             if rng.random() < 0.35:
-                ways = (
-                    "*<move> to {0} with {1}|*<move> with {1} to {0}|*(take|lead|walk) {1} to {0}"
-                )
+                ways = "*<move> to {0} with {1}|*<move> with {1} to {0}"
+                ways += "|*(take|lead|walk) {1} to {0}"
                 self._say([person], f"({ways})", [place], group[1:])
             else:
                 self._say(group, rng.choice(_MOVES[:16]) + " [together]", [place])
@@ -157,18 +156,15 @@ class Plot:
         return True
 
     def _stay(self, person: Entity) -> bool:
-        place = (
-            person.place if person.place and self._rng.random() < 0.4 else self._elsewhere(person)
-        )
+        place = self._here_or_elsewhere(person)
         self._say([person], self._rng.choice(_STAYS), [place])
         self._world.arrive(person, place)
         return True
 
     def _take(self, person: Entity) -> bool:
         world, rng, chance, spot = self._world, self._rng, self._rng.random(), None
-        here = [
-            x for x in world.things if not x.holder and (not x.is_told or x.place is person.place)
-        ]
+        free = [thing for thing in world.things if not thing.holder]
+        here = [thing for thing in free if not thing.is_told or thing.place is person.place]
         if not here or person.is_unclear:
             return False
         things = rng.sample(here, min(len(here), rng.choice((1, 1, 1, 1, 2, 2, 3))))
@@ -183,30 +179,20 @@ class Plot:
         elif chance < 0.25 and (are_new or person.place):
             place = self._elsewhere(person) if are_new and rng.random() < 0.7 else person.place
             world.arrive(person, place := place or self._elsewhere(person))
-            ways = (
-                f"{_TAKE} {{0}} ({_AT}|{_AT}|from) {{1}}|*<move> to {{1}} (for|to (get"
-                f"|fetch)) {{0}}"
-            )
-            self._say([person], f"({_TAKE} {{0}} {_AT} {{1}}|{ways})", things, [place])
+            ways = f"{_TAKE} {{0}} {_AT} {{1}}|{_TAKE} {{0}} ({_AT}|{_AT}|from) {{1}}"
+            ways += "|*<move> to {1} (for|to (get|fetch)) {0}"
+            self._say([person], f"({ways})", things, [place])
         elif chance < 0.37 and are_new and person.place:
             spot = rng.choice(world.spots)
-            self._say(
-                [person],
-                f"({_TAKE}|*<any_verb>) {{0}} (from|from|off|out of) {{1}}",
-                things,
-                [spot],
-            )
+            pattern = f"({_TAKE}|*<any_verb>) {{0}} (from|from|off|out of) {{1}}"
+            self._say([person], pattern, things, [spot])
         elif chance < 0.45 and are_new:
             self._say([person], "(*have|*have|*be (carrying|holding)|*carry|*hold) {0}", things)
         elif chance < 0.53 and are_new:
             world.arrive(person, place := self._elsewhere(person))
-            ways = "(with|with|with|carrying|holding|, carrying) {0}"
-            self._say(
-                [person],
-                f"({_MOVES[0].replace('{0}', '{1}')}|*be {_AT} {{1}}) {ways}",
-                things,
-                [place],
-            )
+            pattern = f"({_MOVES[0].replace('{0}', '{1}')}|*be {_AT} {{1}})"
+            pattern += " (with|with|with|carrying|holding|, carrying) {0}"
+            self._say([person], pattern, things, [place])
         elif chance < 0.55:
             self._say(things[:1], "*be (picked up|taken|found|collected) by {0}", [person])
             things = things[:1]
@@ -230,23 +216,16 @@ class Plot:
             world.arrive(person, places[1])
             things = held[1:2]
         elif chance < 0.25:
-            place = person.place if person.place and rng.random() < 0.4 else self._elsewhere(person)
-            world.arrive(person, place)
-            self._say(
-                [person], f"(*<place_it>|*<drop>) {{0}} [down|behind] {_AT} {{1}}", things, [place]
-            )
+            world.arrive(person, place := self._here_or_elsewhere(person))
+            pattern = f"(*<place_it>|*<drop>) {{0}} [down|behind] {_AT} {{1}}"
+            self._say([person], pattern, things, [place])
         elif chance < 0.5 and (person.place or chance < 0.3):
             spot = rng.choice(world.spots)
-            self._say(
-                [person],
-                "(*<place_it>) {0} [down] (on|on|on|on|in|under|by|onto|against) {1}",
-                things,
-                [spot],
-            )
+            pattern = "(*<place_it>) {0} [down] (on|on|on|on|in|under|by|onto|against) {1}"
+            self._say([person], pattern, things, [spot])
         elif 0.5 < chance < 0.54:
-            self._say(
-                [person], "*(put|slip|tuck|keep) {0} (in|into) (his|her) (pocket|backpack)", things
-            )
+            pattern = "*(put|slip|tuck|keep) {0} (in|into) (his|her) (pocket|backpack)"
+            self._say([person], pattern, things)
             return True
         else:
             self._say([person], rng.choice(_DROPS), things)
@@ -262,8 +241,7 @@ class Plot:
             if other is not giver and not other.is_unclear and not giver.is_unclear
             if other.place is giver.place or not (other.place and giver.place)
         ]
-        new = [thing for thing in world.things if not thing.is_told]
-        things = world.held(giver) + new[:1] * (rng.random() < 0.35)
+        things = world.held(giver) + (self._new_things()[:1] if rng.random() < 0.35 else [])
         if not (near and things):
             return False
         thing, receiver, chance = rng.choice(things), rng.choice(near), rng.random()
@@ -282,16 +260,15 @@ class Plot:
 
     def _carry(self, person: Entity) -> bool:
         world, rng = self._world, self._rng
-        held, new = world.held(person), [thing for thing in world.things if not thing.is_told]
+        held, new = world.held(person), self._new_things()
         things = held if rng.random() < 0.4 else [rng.choice(held)] if held else new[:1]
         if not things:
             return False
         if not held:
             world.take(person, things[0])
         place = self._elsewhere(person)
-        carry = (
-            f"(*<carry>|*<carry>|*<carry>|*<carry>|*<any_verb>) {{0}} [with (him|her)] {_TO} {{1}}"
-        )
+        verb = "(*<carry>|*<carry>|*<carry>|*<carry>|*<any_verb>)"
+        carry = f"{verb} {{0}} [with (him|her)] {_TO} {{1}}"
         along = f"*{_GO} ({_TO} {{1}} with {{0}}|with {{0}} to {{1}})"
         self._say([person], carry if rng.random() < 0.85 else along, things, [place])
         world.arrive(person, place)
@@ -299,17 +276,13 @@ class Plot:
 
     def _meet(self, person: Entity) -> bool:
         world, rng = self._world, self._rng
-        others = [
-            x for x in world.people if x is not person and x.place and x.place is not person.place
-        ]
+        others = [(x, x.place) for x in world.people if x.place and x.place is not person.place]
         if others and rng.random() < 0.6:
-            other = rng.choice(others)
-            ways = (
-                f"*(follow|join) {{0}} [there]|*follow {{0}} (to|into) {{1}}|*(join"
-                f"|meet) {{0}} {_AT} {{1}}"
-            )
-            self._say([person], f"({ways})", [other], [other.place])  # type: ignore[list-item]
-            world.arrive(person, other.place)
+            other, place = rng.choice(others)
+            ways = "*(follow|join) {0} [there]|*follow {0} (to|into) {1}"
+            ways += f"|*(join|meet) {{0}} {_AT} {{1}}"
+            self._say([person], f"({ways})", [other], [place])
+            world.arrive(person, place)
             return True
         new = [other for other in world.people if not other.is_told and other is not person]
         if not (new and person.place):
@@ -324,7 +297,7 @@ class Plot:
         return True
 
     def _lie(self, _: Entity) -> bool:
-        if not (new := [thing for thing in self._world.things if not thing.is_told]):
+        if not (new := self._new_things()):
             return False
         thing, place = new[0], self._rng.choice(self._world.places)
         if self._rng.random() < 0.4:
@@ -348,29 +321,21 @@ class Plot:
     def _idle(self, person: Entity) -> bool:
         """What changes nothing, though some of it sounds as if it might."""
         world, rng, chance = self._world, self._rng, self._rng.random()
-        told = [thing for thing in world.things if thing.is_told]
+        known = [thing for thing in world.things if thing.is_told]
         others = [other for other in world.people if other is not person]
         if chance < 0.33:
             self.teller.remark(rng.choice(_REMARKS))
         elif chance < 0.38:
-            self.teller.remark(
-                "{0} *be [very] (<state>|<any_adjective>)", [rng.choice(told + world.places)]
-            )
+            subject = rng.choice(known + world.places)
+            self.teller.remark("{0} *be [very] (<state>|<any_adjective>)", [subject])
         elif chance < 0.45:
-            ways = (
-                "*(want|plan|hope|refuse) to <move> to|*(think|dream|talk) about"
-                "|*(look|point) (at|to)"
-            )
-            self._say(
-                [person],
-                f"({ways}|did not <move> to|never *<move> to) {{0}}",
-                [self._elsewhere(person)],
-            )
-        elif chance < 0.53 and told:
-            ways = (
-                "*(<regard>|look at|look for|ask for|think about) {0}|(nearly|almost) *<drop> {0}"
-            )
-            self._say([person], f"({ways}|did not (<take>|<drop>) {{0}})", [rng.choice(told)])
+            ways = "*(want|plan|hope|refuse) to <move> to|*(think|dream|talk) about"
+            ways += "|*(look|point) (at|to)|did not <move> to|never *<move> to"
+            self._say([person], f"({ways}) {{0}}", [self._elsewhere(person)])
+        elif chance < 0.53 and known:
+            ways = "*(<regard>|look at|look for|ask for|think about) {0}"
+            ways += "|(nearly|almost) *<drop> {0}|did not (<take>|<drop>) {0}"
+            self._say([person], f"({ways})", [rng.choice(known)])
         elif chance < 0.62 and others:
             ways = "*(<greet>|(talk|speak|wave|listen) to|(smile|shout|look) at|wait for) {0}"
             self._say([person], ways, [rng.choice(others)])

@@ -21,24 +21,16 @@ _VERBS = {
     "give": "(give|give|give|hand|pass|lend|<give>)",
 }
 _OPPOSITE = {"take": "drop", "drop": "take"}
-# Each question, what it tells of the event, and what it asks for. {0} gives {1} to {2}.
+# Each question, and the part of the event that it asks for. {0} gives {1} to {2}.
 _GIVING = (
-    *[("Who *GIVE ({1} to {2}|{2} {1})", "thing other", "actor")] * 2,
-    (
-        "(Who did {2} (get|borrow|receive) {1} from|From whom did {2} get {1})",
-        "thing other",
-        "actor",
-    ),
-    (
-        "(Who did {0} GIVE {1} to|Who did {0} GIVE {1} to|To whom did {0} GIVE {1})",
-        "actor thing",
-        "other",
-    ),
-    ("(Who did {0} GIVE {1} to|Whom did {0} GIVE {1} to)", "actor thing", "other"),
-    ("What (did|did|does) {0} GIVE [to] {2}", "actor other", "thing"),
-    ("What (did {0} GIVE to {2}|did {2} (get|receive|borrow) from {0})", "actor other", "thing"),
-    ("(Who (received|receives|was given|got|got) {1})", "thing", "other"),
-    ("What (did {2} receive|was {2} given)", "other", "thing"),
+    *[("Who *GIVE ({1} to {2}|{2} {1})", "actor")] * 2,
+    ("(Who did {2} (get|borrow|receive) {1} from|From whom did {2} get {1})", "actor"),
+    ("(Who did {0} GIVE {1} to|Who did {0} GIVE {1} to|To whom did {0} GIVE {1})", "other"),
+    ("(Who did {0} GIVE {1} to|Whom did {0} GIVE {1} to)", "other"),
+    ("What (did|did|does) {0} GIVE [to] {2}", "thing"),
+    ("What (did {0} GIVE to {2}|did {2} (get|receive|borrow) from {0})", "thing"),
+    ("(Who (received|receives|was given|got|got) {1})", "other"),
+    ("What (did {2} receive|was {2} given)", "thing"),
 )
 # No generated story tells any of this. {0} is a person, {1} a thing and {2} a place.
 _BEYOND = (
@@ -90,7 +82,7 @@ def prose_questions(seed: object, lists: dict[str, list[str]]) -> Iterator[Story
     rng = random.Random(f"prose {seed}")
     words = Wording(rng, lists)
     while True:
-        size = round(2 * 6.5 ** rng.random()) + 20 * (rng.random() < 0.01)
+        size = round(2 * 6.5 ** rng.random()) + (20 if rng.random() < 0.01 else 0)
         world = World(rng, words, size)
         plot = Plot(world)
         for _ in range(size):
@@ -109,28 +101,24 @@ def questions_about(
 
 
 def _as_question(asked: _Asked, story: tuple[str, ...], world: World) -> StoryQuestion:
-    people = [person for person in world.people if person.is_told]
-
     def name(entity: Entity) -> str:
-        rivals = [x for x in people if x.pronoun == entity.pronoun or not x.shows_gender]
         is_subject = re.search(r"(did|does|is|was)\)? \{0\}[ )]", asked.pattern)
-        is_only = entity.pronoun and rivals == [entity] == list(asked.about[:1])
+        is_only = entity.pronoun and world.called(entity.pronoun) == [entity] == [asked.about[0]]
         if is_only and is_subject and world.rng.random() < 0.2:
             return entity.pronoun
-        return "the " * entity.has_article + world.rng.choice(
-            (entity.name, entity.name, entity.short)
-        )
+        chosen = world.rng.choice((entity.name, entity.name, entity.short))
+        return f"the {chosen}" if entity.has_article else chosen
 
     text = world.fill(asked.pattern).format(*map(name, asked.about))
     for mark, tense in (("*", wording.PAST), ("~", wording.GERUND), ("^", wording.PAST)):
         text = inflected(text.replace(mark, "*"), tense)
     row = StoryQuestion("generated", " ".join(text.split()) + "?", kind="prose", story=story)
-    if asked.answer is None or (not isinstance(asked.answer, str) and not all(asked.answer)):
-        return dataclasses.replace(row, expected=DECLINE)
     answer = asked.answer
-    row = dataclasses.replace(
-        row, answer=answer if isinstance(answer, str) else ",".join(x.name for x in answer if x)
-    )
+    if answer is None or not all(answer):
+        return dataclasses.replace(row, expected=DECLINE)
+    if not isinstance(answer, str):
+        answer = ",".join(entity.name for entity in answer if entity)
+    row = dataclasses.replace(row, answer=answer)
     if not asked.candidates:
         return row
     reply = world.fill(f"[I mean|I meant|It is] {name(asked.candidates[0])}")
@@ -169,8 +157,8 @@ class _Asker:
         return kind()
 
     def _one(self, entities: Sequence[Entity], absent: Entity) -> Entity:
-        told = [entity for entity in entities if entity.is_told]
-        return self._rng.choice(told) if told and self._rng.random() > 0.05 else absent
+        known = [entity for entity in entities if entity.is_told]
+        return self._rng.choice(known) if known and self._rng.random() > 0.05 else absent
 
     def _person(self) -> Entity:
         return self._one(self._world.people, self._world.stranger)
@@ -183,10 +171,8 @@ class _Asker:
 
     def _where_person(self) -> _Asked | None:
         person = self._person()
-        ways = (
-            f"Where is {{0}} {_NOW}|Where is {{0}}|Where's {{0}}|Where (did"
-            f"|does) {{0}} (end up|go last)"
-        )
+        ways = f"Where is {{0}} {_NOW}|Where is {{0}}|Where's {{0}}"
+        ways += "|Where (did|does) {0} (end up|go last)"
         return _Asked(f"({ways})", [person], [person.place])
 
     def _where_thing(self) -> _Asked | None:
@@ -208,29 +194,21 @@ class _Asker:
         thing = self._thing()
         was_held = any(event.thing is thing for event in self._world.events)
         ways = "Who (has|has|has|has got|is (carrying|holding)|ends up with|ended up with)"
-        return _Asked(
-            f"{ways} {{0}} {_NOW}",
-            [thing],
-            "nobody" if was_held and not thing.holder else [thing.holder],
-        )
+        answer = "nobody" if was_held and not thing.holder else [thing.holder]
+        return _Asked(f"{ways} {{0}} {_NOW}", [thing], answer)
 
     def _whether_has(self) -> _Asked | None:
         person, thing = self._person(), self._thing()
         if person.is_told and thing.is_told and not thing.trail:
             return None
         answer = _yes_or_no(thing.holder is person) if person.is_told and thing.is_told else None
-        return _Asked(
-            "(Does {0} [still] have|Is {0} [still] (carrying|holding)) {1} [now]",
-            [person, thing],
-            answer,
-        )
+        pattern = "(Does {0} [still] have|Is {0} [still] (carrying|holding)) {1} [now]"
+        return _Asked(pattern, [person, thing], answer)
 
     def _carrying(self) -> _Asked | None:
         person = self._person()
-        ways = (
-            "What is {0} [still] (carrying|carrying|holding)"
-            "|What does {0} [still] have [with (him|her)|left]"
-        )
+        ways = "What is {0} [still] (carrying|carrying|holding)"
+        ways += "|What does {0} [still] have [with (him|her)|left]"
         answer = (self._world.held(person) or "nothing") if person.has_handled else None
         return _Asked(f"({ways}) {_NOW}", [person], answer)
 
@@ -253,10 +231,10 @@ class _Asker:
         _, giver, thing, receiver, _ = self._rng.choice(events)
         if self._rng.random() < 0.08:
             giver, thing, receiver = self._person(), self._thing(), self._person()
-        pattern, given, wanted = self._rng.choice(_GIVING)
+        pattern, wanted = self._rng.choice(_GIVING)
         pattern = pattern.replace("GIVE", _VERBS["give"])
-        parts = {"actor": giver, "thing": thing, "other": receiver}
-        fitting = self._events("give", **{name: parts[name] for name in given.split()})
+        parts = ("{0}", "actor", giver), ("{1}", "thing", thing), ("{2}", "other", receiver)
+        fitting = self._events("give", **{name: x for slot, name, x in parts if slot in pattern})
         answer = [getattr(event, wanted) for event in fitting[-1:]] or None
         return _Asked(pattern, [giver, thing, receiver or giver], answer)
 
@@ -266,9 +244,10 @@ class _Asker:
             return None
         _, actor, thing, place, spot = self._rng.choice(events)
         if self._rng.random() < 0.05:
-            actor, thing = (
-                (self._world.stranger, thing) if chance < 0.8 else (actor, self._world.missing)
-            )
+            if chance < 0.8:
+                actor = self._world.stranger
+            else:
+                thing = self._world.missing
         elif self._rng.random() < 0.12 and not self._events("give", thing=thing):
             other = _VERBS[_OPPOSITE[verb]]
             if not self._events(_OPPOSITE[verb], thing=thing):
@@ -289,15 +268,10 @@ class _Asker:
         person, place = self._person(), self._place()
         if self._rng.random() < 0.5 and (events := self._events("give")):
             _, giver, thing, receiver, _ = self._rng.choice(events)
-            pair = self._rng.sample([giver, receiver or giver], 2)
-            answer = _yes_or_no(
-                bool(self._events("give", actor=pair[0], thing=thing, other=pair[1]))
-            )
-            return _Asked(
-                f"Did {{0}} {_VERBS['give']} ({{1}} to {{2}}|{{2}} {{1}})",
-                [pair[0], thing, pair[1]],
-                answer,
-            )
+            actor, other = self._rng.sample([giver, receiver or giver], 2)
+            answer = _yes_or_no(bool(self._events("give", actor=actor, thing=thing, other=other)))
+            pattern = f"Did {{0}} {_VERBS['give']} ({{1}} to {{2}}|{{2}} {{1}})"
+            return _Asked(pattern, [actor, thing, other], answer)
         if not person.trail or None in person.trail:
             return None
         ways = "Did {0} [ever] (go to|go to|visit|<move> to) {1}|Has {0} been (to|in) {1}"
@@ -324,11 +298,10 @@ class _Asker:
         if chance < 0.8:
             ways = "Where (did|did|does) {0} (<carry> {1} to|(carry|bring) {1}|<move> with {1})"
             return _Asked(ways, [person, self._rng.choice(held)], [person.place])
-        ways = "(bring|carry|have|end up with|come away with|take with (him|her))"
         if person.place and chance < 0.92:
-            return _Asked(
-                "What did {0} (bring|carry|take|<carry>) to {1}", [person, person.place], held
-            )
+            pattern = "What did {0} (bring|carry|take|<carry>) to {1}"
+            return _Asked(pattern, [person, person.place], held)
+        ways = "(bring|carry|have|end up with|come away with|take with (him|her))"
         return _Asked(f"What (did|does) {{0}} {ways}", [person], held)
 
     def _where_other(self) -> _Asked | None:
@@ -336,9 +309,8 @@ class _Asker:
         named = [word for word in wording.WORDS["other"] if f" {word}" in self._text]
         if not named:
             return None
-        return _Asked(
-            f"(Where is|Where is|Who has|Who took) the {self._rng.choice(named)}", [], None
-        )
+        pattern = f"(Where is|Where is|Who has|Who took) the {self._rng.choice(named)}"
+        return _Asked(pattern, [], None)
 
     def _before(self) -> _Asked | None:
         entity = self._person() if self._rng.random() < 0.85 else self._thing()
@@ -346,20 +318,15 @@ class _Asker:
         if not trail or None in trail:
             return None
         if chance < 0.1 and entity.kind == PERSON:
-            return _Asked(
-                "Where (was {0} (first|at first|at the start)|did {0} (go first|start))",
-                [entity],
-                trail[:1],
-            )
-        index = self._rng.randrange(len(trail) > 1 and self._rng.random() < 0.9, len(trail))
+            pattern = "Where (was {0} (first|at first|at the start)|did {0} (go first|start))"
+            return _Asked(pattern, [entity], trail[:1])
+        earliest = 1 if len(trail) > 1 and self._rng.random() < 0.9 else 0
+        index = self._rng.randrange(earliest, len(trail))
         if trail.count(trail[index]) > 1 or not (place := trail[index]):
             return None
         if chance < 0.25 and entity.kind == PERSON:
-            return _Asked(
-                "Where did {0} go after [leaving] {1}",
-                [entity, place],
-                trail[index + 1 : index + 2] or None,
-            )
+            answer = trail[index + 1 : index + 2] or None
+            return _Asked("Where did {0} go after [leaving] {1}", [entity, place], answer)
         ways = "Where was {0} [just] before [going to|(he|she) went to|reaching] {1}"
         return _Asked(ways, [entity, place], trail[index - 1 : index] if index else None)
 
@@ -371,9 +338,8 @@ class _Asker:
             return _Asked(f"How many people are (in|at) {{0}} {_NOW}", [place], NUMBERS[len(here)])
         if self._rng.random() < 0.4:
             return _Asked("Who *(go|go|<move>) to {0}", [place], visitors or None)
-        return _Asked(
-            f"Who is (in|at) {{0}} {_NOW}", [place], here or ("nobody" if visitors else None)
-        )
+        answer = here or ("nobody" if visitors else None)
+        return _Asked(f"Who is (in|at) {{0}} {_NOW}", [place], answer)
 
     def _other_verb(self) -> _Asked | None:
         if not (events := [x for x in self._world.events if x.verb not in _VERBS]):
@@ -384,12 +350,10 @@ class _Asker:
         return _Asked(f"What (did|does) {{0}} {verb}", [actor], [thing])
 
     def _pronoun(self) -> _Asked | None:
-        """A name that does not show its gender may be either's."""
-        person, told = self._person(), [x for x in self._world.people if x.is_told]
-        fitting = [x for x in told if x.pronoun == person.pronoun or not x.shows_gender]
+        person = self._person()
         if not (person.is_told and person.place):
             return None
-        others = [other for other in fitting if other is not person]
+        others = [x for x in self._world.called(person.pronoun) if x is not person]
         candidates = [person, *others] if others else []
         if person.has_handled and self._rng.random() < 0.3:
             answer = self._world.held(person) or "nothing"

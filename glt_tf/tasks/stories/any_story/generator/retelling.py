@@ -24,6 +24,7 @@ _PARTS = {
     "give": (PERSON, THING, PERSON),
     "lies": (THING, PLACE),
 }
+_METHODS = {"at": "arrive", "lies": "lay"}  # of `World`. The other verbs are named as theirs.
 _HELD_OUT = 25  # One story in so many is for validation.
 _OWN_QUESTIONS = 0.2  # the share of tellings that ask the writer's questions
 _LISTS = {PERSON: "role", PLACE: "place", THING: "thing", SPOT: "spot"}
@@ -111,11 +112,11 @@ def written_questions(
                 yield story.asked(text, answer)
         else:
             size = min(rng.randint(1, len(story.sentences) + 1), len(story.sentences))
-            world, told = World(rng, words, 0), story.sentences[:size]
+            world, sentences = World(rng, words, 0), story.sentences[:size]
             absent = world.stranger, world.missing, world.elsewhere
-            if not any(entity.short in sentence for entity in absent for sentence in told):
-                _replay(world, " ".join(told), story.happenings[:size])
-                yield from questions_about(world, told, is_written=True)
+            if not any(entity.short in sentence for entity in absent for sentence in sentences):
+                _replay(world, " ".join(sentences), story.happenings[:size])
+                yield from questions_about(world, sentences, is_written=True)
 
 
 def _renamed(story: WrittenStory, lists: dict[str, list[str]], rng: random.Random) -> WrittenStory:
@@ -130,22 +131,20 @@ def _renamed(story: WrittenStory, lists: dict[str, list[str]], rng: random.Rando
     def swap(text: str) -> str:
         return _WORD.sub(lambda found: new.get(found[0], found[0]), text)
 
+    def swapped(happening: Happening) -> Happening:
+        return happening._replace(parts=tuple((kind, swap(name)) for kind, name in happening.parts))
+
     return WrittenStory(
         tuple(map(swap, story.sentences)),
-        tuple(
-            tuple(
-                Happening(x.verb, tuple((kind, swap(name)) for kind, name in x.parts)) for x in own
-            )
-            for own in story.happenings
-        ),
+        tuple(tuple(map(swapped, own)) for own in story.happenings),
         tuple((swap(question), swap(answer)) for question, answer in story.questions),
     )
 
 
 def _with_remark(story: WrittenStory, remark: str, rng: random.Random) -> WrittenStory:
     """Sometimes, and only if it names nothing that the story or its questions do."""
-    told = " ".join((*story.sentences, *(question for question, _ in story.questions)))
-    if rng.random() > 0.4 or any(word in told for word in _WORD.findall(remark) if len(word) > 3):
+    text = " ".join((*story.sentences, *(question for question, _ in story.questions)))
+    if rng.random() > 0.4 or any(word in text for word in _WORD.findall(remark) if len(word) > 3):
         return story
     at = rng.randint(0, len(story.sentences))
     return story._replace(
@@ -158,14 +157,8 @@ def _replay(world: World, text: str, happenings: Sequence[Sequence[Happening]]) 
     """Puts the story's people, places and things in place of the world's own."""
     cast: dict[str, Entity] = {}
     for verb, parts in (happening for own in happenings for happening in own):
-        first, *rest = (cast.setdefault(name, _entity(kind, name, text)) for kind, name in parts)
-        if verb == "leave":
-            world.leave(first)
-        elif verb == "lies":
-            world.lay(first, rest[0])
-        else:
-            acts = {"at": world.arrive, "take": world.take, "drop": world.drop, "give": world.give}
-            acts[verb](first, *rest)  # type: ignore[operator]
+        entities = [cast.setdefault(name, _entity(kind, name, text)) for kind, name in parts]
+        getattr(world, _METHODS.get(verb, verb))(*entities)
     world.people, world.places, world.things = (
         [entity for entity in cast.values() if entity.kind == kind]
         for kind in (PERSON, PLACE, THING)

@@ -60,10 +60,8 @@ class Teller:
 
     @property
     def story(self) -> tuple[str, ...]:
-        tidy = (
-            " ".join(text.split()).replace(", ,", ",").replace(" ,", ",").rstrip(",")
-            for text in self._sentences
-        )
+        spaced = (" ".join(text.split()) for text in self._sentences)
+        tidy = (text.replace(", ,", ",").replace(" ,", ",").rstrip(",") for text in spaced)
         return tuple(f"{text[0].upper()}{text[1:]}." for text in tidy)
 
     def say(self, subject: Group, predicate: str, *others: Group) -> None:
@@ -90,26 +88,23 @@ class Teller:
         else:
             opening = _OPENING if self._sentences and rng.random() < 0.2 + self._ornate / 2 else ""
             is_dependent = not opening and predicate.startswith("(*") and rng.random() < 0.08
-            opening += "(When|After|Once|As soon as)" * is_dependent
+            opening = "(When|After|Once|As soon as)" if is_dependent else opening
             start = f"{opening} {self._name(subject, is_subject=True)}"
             if rng.random() < 0.12:
-                is_past = tense == wording.PAST
-                tense = (
-                    wording.PAST_PERFECT
-                    if is_past
-                    else rng.choice((wording.PERFECT, wording.ONGOING))
-                )
+                present = wording.PERFECT, wording.ONGOING
+                tense = wording.PAST_PERFECT if tense == wording.PAST else rng.choice(present)
             self._sentences.append("")
             self._clauses = 0
         self._subject, self._is_unfinished = subject, is_dependent
         for pattern, own in _OWN.items():
             predicate = predicate.replace(pattern, own[subject[0].pronoun == "she"])
-        start += " <adverb>" * (rng.random() < self._ornate / 5)
+        if rng.random() < self._ornate / 5:
+            start += " <adverb>"
         body = _SLOT.sub(lambda slot: self._name(others[int(slot[1])]), self._fill(predicate))
-        is_last_named = (
-            others and predicate.endswith(f"{{{len(others) - 1}}}") and rng.random() < 0.5
-        )
-        self._last_named = list(others[-1]) if is_last_named and body.split()[-1].istitle() else []
+        self._last_named = []
+        ends_with_name = others and predicate.endswith(f"{{{len(others) - 1}}}")
+        if ends_with_name and rng.random() < 0.5 and body.split()[-1].istitle():
+            self._last_named = list(others[-1])
         is_plural = len(subject) > 1 or subject[0].pronoun == "they"
         closing = _CLOSING if rng.random() < self._ornate and not self._last_named else ""
         if closing and subject[0].kind == PERSON and not is_plural and rng.random() < 0.25:
@@ -154,11 +149,8 @@ class Teller:
             # A name of unknown gender does not take the pronoun from the clause's subject.
             is_unclear = other.kind == PERSON == entity.kind and not other.shows_gender
             is_unclear &= not (is_subject and list(self._subject) == [entity])
-            if (
-                other.kind != PLACE
-                and not is_excluded
-                and (other.pronoun == entity.pronoun or is_unclear)
-            ):
+            is_rival = other.kind != PLACE and (other.pronoun == entity.pronoun or is_unclear)
+            if is_rival and not is_excluded:
                 return False
         return False
 

@@ -79,9 +79,9 @@ class Wording:
 
     def fill(self, pattern: str) -> str:
         """<list> is a word from that list."""
-        count = "(" in pattern or "[" in pattern
+        count = 1
         while count:
-            pattern, count = _CHOICE.subn(self._choose, pattern)  # type: ignore[assignment]
+            pattern, count = _CHOICE.subn(self._choose, pattern)
         return _LISTED.sub(lambda found: self._rng.choice(self._words[found[1]]), pattern)
 
     def _choose(self, found: re.Match[str]) -> str:

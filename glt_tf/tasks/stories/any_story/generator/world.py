@@ -26,6 +26,11 @@ class Entity:
     spot: "Entity | None" = None  # the furniture that a thing lies on
     has_handled: bool = False
 
+    def move(self, place: "Entity | None", is_unclear: bool = False) -> None:
+        self.place, self.is_unclear = place, is_unclear
+        if self.trail[-1:] != [place]:
+            self.trail.append(place)
+
 
 class Event(NamedTuple):
     verb: str  # take, drop, give, or another verb
@@ -52,22 +57,23 @@ class World:
         taken = [event.thing for event in reversed(self.events) if event.thing.holder is person]
         return list(dict.fromkeys(taken))[::-1]
 
+    def called(self, pronoun: str) -> list[Entity]:
+        """Whom it may mean. A name that does not show its gender fits either pronoun."""
+        known = (person for person in self.people if person.is_told)
+        return [person for person in known if person.pronoun == pronoun or not person.shows_gender]
+
     def arrive(self, person: Entity, place: Entity | None) -> None:
         for entity in (person, *self.held(person)):
-            if not entity.trail or entity.trail[-1] is not place:
-                entity.trail.append(place)
-            entity.place, entity.is_unclear = place, False
+            entity.move(place)
 
     def leave(self, person: Entity) -> None:
         """For a place that is not told."""
-        self.arrive(person, None)
         for entity in (person, *self.held(person)):
-            entity.is_unclear = True
+            entity.move(None, is_unclear=True)
 
     def lay(self, thing: Entity, place: Entity) -> None:
-        thing.holder, thing.spot, thing.place, thing.is_unclear = None, None, place, False
-        if thing.trail[-1:] != [place]:
-            thing.trail.append(place)
+        thing.holder = thing.spot = None
+        thing.move(place)
 
     def take(self, person: Entity, thing: Entity, spot: Entity | None = None) -> None:
         if not person.place and thing.place and not thing.is_unclear:
@@ -91,9 +97,7 @@ class World:
 
     def _hand(self, thing: Entity, person: Entity) -> None:
         thing.holder, thing.spot, person.has_handled = person, None, True
-        thing.place, thing.is_unclear = person.place, person.is_unclear
-        if not thing.trail or thing.trail[-1] is not person.place:
-            thing.trail.append(person.place)
+        thing.move(person.place, person.is_unclear)
 
     def _several(self, make: Callable[[], Entity], count: int) -> list[Entity]:
         made: list[Entity] = []
