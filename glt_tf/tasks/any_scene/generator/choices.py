@@ -3,16 +3,13 @@
 from collections.abc import Iterable
 
 from glt_tf.tasks.any_scene.generator.parts import Made, about_key, any_depth, any_pair
-from glt_tf.tasks.any_scene.generator.phrases import (
-    Grammar,
-    UnfitError,
-    graded,
-    leaders,
-)
+from glt_tf.tasks.any_scene.generator.phrases import Grammar, UnfitError, graded, leaders
 
 
 def _either(g: Grammar, right: str, wrong: Iterable[str], article: str = "") -> str:
-    others = sorted(set(wrong) - {right}) + [g.world.label()] * g.chance(0.2)
+    others, absent = sorted(set(wrong) - {right}), g.world.label()
+    if g.chance(0.2):
+        others.append(absent)
     options = [right, *g.rng.sample(others, min(len(others), g.pick(1, 1, 1, 2)))]
     if len(options) < 2:
         raise UnfitError
@@ -45,10 +42,8 @@ def choice(g: Grammar) -> Made:
     else:
         link = g.among([link for link in world.links if len(link.objects(subject.members)) == 1])
         right, said = world.names[min(link.objects(subject.members))], g.verb_phrase(link, "")
-        options, opening = (
-            _either(g, right, world.names, "the "),
-            f"{said.auxiliary} {subject.text} {said.rest}",
-        )
+        options = _either(g, right, world.names, "the ")
+        opening = f"{said.auxiliary} {subject.text} {said.rest}"
         text = g.pick(f"{opening} {options}", f"{opening} {options}", f"what {opening}, {options}")
     if right in subject.text:
         raise UnfitError
@@ -70,28 +65,20 @@ def which_of_two(g: Grammar) -> Made:
         predicate = g.predicate(first, 0, True)
         said, winners = predicate.finite(), predicate.members & {first, second}
     names = [world.names[first], world.names[second]]
-    if (
-        len(winners) != 1
-        or other.is_long
-        or not (one.text.endswith(names[0]) and other.text.endswith(names[1]))
-    ):
+    end_in_names = one.text.endswith(names[0]) and other.text.endswith(names[1])
+    if len(winners) != 1 or other.is_long or not end_in_names:
         raise UnfitError
     if any(x.text.split()[1].endswith(("est", "most", "second", "third")) for x in (one, other)):
         raise UnfitError
     right = world.names[min(winners)]
     if names[0] == names[1]:
-        words = [
-            phrase.text.removeprefix("the ").removesuffix(f" {right}") for phrase in (one, other)
-        ]
-        right = words[min(winners) == second]
-        if any(
-            word not in (v for vs in world.values.values() for v in vs.values()) for word in words
-        ):
+        words = [x.text.removeprefix("the ").removesuffix(f" {right}") for x in (one, other)]
+        right = words[0] if first in winners else words[1]
+        if not set(words) <= {value for own in world.values.values() for value in own.values()}:
             raise UnfitError
     options = g.pick(f"{one.text} or {other.text}", f"{other.text} or {one.text}")
-    text = g.pick(
-        *[f"which {said}, {options}"] * 3, f"{options}: which {said}", f"which {said} {options}"
-    )
+    which = f"which {said}"
+    text = g.pick(*[f"{which}, {options}"] * 3, f"{options}: {which}", f"{which} {options}")
     if said.startswith("is ") and g.chance(0.15):
         text = f"is {options} {said[3:]}"
     return text, (right,)
@@ -107,10 +94,9 @@ def side_choice(g: Grammar) -> Made:
         raise UnfitError
     sides = g.pick(("left", "right"), ("right", "left"))
     if g.chance(0.7):
-        text = (
-            f"is {one.text} to the {sides[0]} or {g.pick('to the ', '')}{sides[1]} of {other.text}"
-        )
-        return text, ("left" if world.across[first] < world.across[second] else "right",)
+        options = f"to the {sides[0]} or {g.pick('to the ', '')}{sides[1]}"
+        side = "left" if world.across[first] < world.across[second] else "right"
+        return f"is {one.text} {options} of {other.text}", (side,)
     text = g.pick(
         f"on which side of the picture is {one.text}",
         f"which side is {one.text} on",

@@ -2,19 +2,8 @@
 
 import collections
 
-from glt_tf.tasks.any_scene.generator.parts import (
-    Made,
-    any_depth,
-    any_pair,
-    filtered,
-)
-from glt_tf.tasks.any_scene.generator.phrases import (
-    AMOUNTS,
-    Grammar,
-    Phrase,
-    Predicate,
-    UnfitError,
-)
+from glt_tf.tasks.any_scene.generator.parts import Made, any_depth, any_pair, filtered
+from glt_tf.tasks.any_scene.generator.phrases import AMOUNTS, Grammar, Phrase, Predicate, UnfitError
 
 
 def _kinds(g: Grammar) -> Predicate:
@@ -33,10 +22,8 @@ def _kinds(g: Grammar) -> Predicate:
 def counting(g: Grammar) -> Made:
     target = g.anyone()
     if g.chance(0.45):
-        head, said = (
-            g.group(target, True, 0.75),
-            g.predicate(g.pick(target, target, g.anyone()), any_depth(g) - 1),
-        )
+        head = g.group(target, True, 0.75)
+        said = g.predicate(g.pick(target, target, g.anyone()), any_depth(g) - 1)
         if g.chance(0.12):
             head = g.nominal(target, 1, True)
         elif g.chance(0.2):
@@ -48,11 +35,11 @@ def counting(g: Grammar) -> Made:
             text = f"of the {head.text}, how many {said.finite(True)}"
         elif said.reduced and g.chance(0.08):
             text = f"{said.reduced}, how many {head.text} are there"
-        return text, (str(len(head.members & said.members)),)
+        return text, len(head.members & said.members)
     things = filtered(g, True)
     if g.chance(0.25):  # Asking back probes with these.
         things = g.definite(target, any_depth(g))
-        return f"count {things.text}", (str(len(things.members)),)
+        return f"count {things.text}", len(things.members)
     if g.chance(0.06):
         one, other = g.group(target, True), g.group(g.anyone(), True)
         things = Phrase(f"{one.text} and {other.text}", one.members | other.members)
@@ -71,7 +58,7 @@ def counting(g: Grammar) -> Made:
         "{}: how many",
         "count how many {} there are",
     )
-    return text.format(things.text), (str(len(things.members)),)
+    return text.format(things.text), len(things.members)
 
 
 def compare_counts(g: Grammar) -> Made:
@@ -93,9 +80,8 @@ def compare_counts(g: Grammar) -> Made:
         if counts[first] == counts[second]:
             raise UnfitError
         options = g.pick(f"{first} or {second}", f"{second} or {first}")
-        return f"are there more {options} {noun.text}", (
-            max(first, second, key=counts.__getitem__),
-        )
+        commoner = first if counts[first] > counts[second] else second
+        return f"are there more {options} {noun.text}", (commoner,)
     if g.chance(0.25):
         return _compare_related(g)
     text, truth = g.pick(
@@ -116,14 +102,12 @@ def _compare_related(g: Grammar) -> Made:
     link = g.among([g.has, *g.world.links])
     holder, held = g.among(sorted(link.pairs))
     is_held = link.verb is None and link is not g.has
-    things = g.group(holder if is_held else held, True, 0.9)
-    _, _, one, other = any_pair(
-        g, {held if is_held else holder, g.among(sorted(link.pairs))[is_held], g.anyone()}
-    )
-    a, b = (
-        len((link.subjects if is_held else link.objects)(x.members) & things.members)
-        for x in (one, other)
-    )
+    compared, counted = (held, holder) if is_held else (holder, held)
+    things = g.group(counted, True, 0.9)
+    rival = g.among(sorted(link.pairs))[1 if is_held else 0]
+    _, _, one, other = any_pair(g, {compared, rival, g.anyone()})
+    related = link.subjects if is_held else link.objects
+    a, b = (len(related(x.members) & things.members) for x in (one, other))
     more, truth = g.pick(("more", a > b), ("fewer", a < b))
     if is_held:
         places = f"{link.label} {one.text} than {link.label} {other.text}"
@@ -153,25 +137,15 @@ def variety(g: Grammar) -> Made:
         things = Phrase("", g.world.everything)
     counts = collections.Counter(values[index] for index in things.members if index in values)
     if g.chance(0.6):
-        endings = (
-            ["are there", ""]
-            if is_whole
-            else [
-                f"of {things.text} are there",
-                f"do the {things.text} have",
-                f"are the {things.text}",
-            ]
-        )
-        return f"how many {g.pick('different ', 'different ', '')}{key}s {g.among(endings)}", (
-            str(len(counts)),
-        )
+        endings = ["of {} are there", "do the {} have", "are the {}"]
+        different = g.pick("different ", "different ", "")
+        ending = g.among(["are there", ""] if is_whole else endings).format(things.text)
+        return f"how many {different}{key}s {ending}", len(counts)
     sign = g.pick(1, 1, -1)
     ranked = sorted(counts, key=lambda value: -sign * counts[value])
     if len(ranked) < 2 or counts[ranked[0]] == counts[ranked[1]]:
         raise UnfitError
-    words, among = (
-        "most common" if sign > 0 else "least common",
-        "" if is_whole else f"among the {things.text}",
-    )
+    words = "most common" if sign > 0 else "least common"
+    among = "" if is_whole else f"among the {things.text}"
     text = g.pick(f"what is the {words} {key} {among}", f"which {key} is the {words} {among}")
     return text, (ranked[0],)

@@ -1,5 +1,7 @@
 """Questions that a scene cannot answer, and words around a question that mean nothing."""
 
+import re
+
 from glt_tf.tasks.any_scene.generator.phrases import Grammar
 
 # N is a phrase for an object, and V a predicate. K is a key that the scene has. x, xs, xing and xed
@@ -41,18 +43,15 @@ def with_chatter(g: Grammar, question: str) -> str:
     if not g.chance(0.05):
         return question
     if g.chance(0.3):
-        return (
-            f"{question} {_filled(g, g.pick(', x', '? x x', '? I x it for a x', ' for the x x'))}"
-        )
+        closing = g.pick(", x", "? x x", "? I x it for a x", " for the x x")
+        return f"{question} {_filled(g, closing)}"
     opening = g.pick("x,", "x x:", "x x x,", "I am xing,", "for the x,", "x me", "I x x.")
     return f"{_filled(g, opening)} {question}"
 
 
 def _filled(g: Grammar, form: str) -> str:
     words = []
-    for word in (
-        form.replace("'s", " 's").replace(",", " ,").replace(":", " :").replace(".", " .").split()
-    ):
+    for word in re.sub(r"('s|[,:.])", r" \1", form).split():
         target = g.anyone()
         if word in ("x", "xs", "xing", "xed"):
             word = g.world.label() + word[1:]

@@ -2,15 +2,11 @@
 
 from collections.abc import Iterable
 
-from glt_tf.tasks.any_scene.generator.phrases import (
-    Grammar,
-    Phrase,
-    UnfitError,
-)
+from glt_tf.tasks.any_scene.generator.phrases import Grammar, Phrase, UnfitError
 from glt_tf.tasks.any_scene.generator.worlds import Members, written
 
 Items = tuple[str, ...] | None  # an answer's items: none for "nothing", and None to decline
-Made = tuple[str, Items | bool]
+Made = tuple[str, Items | bool | int]  # a question, with its items, its truth or its count
 
 
 def any_depth(g: Grammar) -> int:
@@ -61,9 +57,8 @@ def about_key(g: Grammar, key: str, subject: str) -> str:
     ]
     scale = next((m.scale for m in g.world.measures if m.key == key and m.scale), None)
     if scale and g.chance(0.3):
-        return g.pick(
-            f"how {scale.more[0]} is {subject}", f"tell me how {scale.more[0]} {subject} is"
-        )
+        adjective = scale.more[0]
+        return g.pick(f"how {adjective} is {subject}", f"tell me how {adjective} {subject} is")
     if key == "weight" and g.chance(0.5):
         asked = g.pick("how much", "how much", "what")
         return g.pick(
@@ -81,14 +76,9 @@ def about_key(g: Grammar, key: str, subject: str) -> str:
             f"{many} {key} does {subject} {verb}",
             f"{many} {key} {g.pick('is', 'are there')} {g.pick('in', 'on')} {subject}",
         )
-    is_short = len(subject.split()) < 5 and " is " not in subject
-    return g.among(
-        [
-            x
-            for x in forms
-            if is_short or (f"{subject}'s" not in x and not x.endswith(f"{subject} {key}"))
-        ]
-    )
+    if len(subject.split()) >= 5 or " is " in subject:  # It is too long to own the key.
+        forms = [x for x in forms if f"{subject}'s" not in x and not x.endswith(f"{subject} {key}")]
+    return g.among(forms)
 
 
 def filtered(g: Grammar, is_plural: bool) -> Phrase:
@@ -104,10 +94,8 @@ def filtered(g: Grammar, is_plural: bool) -> Phrase:
     if g.chance(0.3):
         value = g.plain_value(g.anyone())
         if g.chance(0.15) and (second := g.plain_value(g.anyone())).rest != value.rest:
-            head = g.noun(target, is_plural)
-            value = value._replace(
-                rest=f"{value.rest} or {second.rest}", members=value.members | second.members
-            )
+            head, either = g.noun(target, is_plural), value.members | second.members
+            return Phrase(f"{value.rest} or {second.rest} {head.text}", head.members & either)
         return Phrase(f"{value.rest} {head.text}", head.members & value.members)
     said = g.predicate(g.anyone(), any_depth(g) - 1)
     text = said.reduced if said.reduced and g.chance(0.6) else f"that {said.finite(is_plural)}"

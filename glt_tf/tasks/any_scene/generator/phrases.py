@@ -1,5 +1,6 @@
 """Noun phrases and predicates in many wordings, each with the objects that it is true of."""
 
+import itertools
 import operator
 import random
 from collections.abc import Callable, Collection, Mapping
@@ -78,12 +79,12 @@ class Grammar:
         if self.chance(_ABSENT):
             return Phrase(self.world.label() + self.pick("", "", "ed"), _NOBODY)
         values = self.world.values[key]
-        return Phrase(values[target], having(values, values[target]))
+        return Phrase(values[target], frozenset(i for i in values if values[i] == values[target]))
 
     def noun(self, target: int, is_plural: bool = False) -> Phrase:
         world, name = self.world, self.world.names[target]
         kinds = [kind for kind, names in world.kinds.items() if name in names]
-        roll, ending = self.rng.random(), "s" * is_plural
+        roll, ending = self.rng.random(), "s" if is_plural else ""
         if roll < _ABSENT:
             return Phrase(self.pick("", "", "", f"{name} ") + world.label() + ending, _NOBODY)
         if roll < 0.14:
@@ -164,12 +165,8 @@ class Grammar:
         """An order, its sign, and how to name its end: by an adjective, or by a key."""
         world, sign = self.world, self.pick(1, -1)
         if world.has_boxes and self.chance(0.6):
-            return (
-                dict(enumerate(world.across)),
-                sign,
-                "rightmost" if sign > 0 else "leftmost",
-                None,
-            )
+            end = "rightmost" if sign > 0 else "leftmost"
+            return dict(enumerate(world.across)), sign, end, None
         measure = self.measure_of(target)
         ends = ("highest", "most", "greatest") if sign > 0 else ("lowest", "least", "smallest")
         adjective = graded(measure, sign, "JJS") if measure.scale else None
@@ -194,19 +191,15 @@ class Grammar:
             text = f"the {among.text} {link}{adjective}"
         else:
             text = f"the {ordinal}{adjective} {among.text}"
-        return Phrase(
-            text, leaders(among.members, values, sign, place), among.is_long or not is_before
-        )
+        members = leaders(among.members, values, sign, place)
+        return Phrase(text, members, among.is_long or not is_before)
 
     def gapped(self, target: int, depth: int) -> Phrase:
         """ "that the forklift is carrying" """
         if self.chance(0.1):
             link, noun = self.among(self.world.links), self.noun(self.anyone())
-            members = self.world.everything - link.objects(noun.members)
-            return Phrase(
-                f"{self.pick('that ', '')}no {noun.text} {self.verb_phrase(link, '').finite()}",
-                members,
-            )
+            text = f"{self.pick('that ', '')}no {noun.text} {self.verb_phrase(link, '').finite()}"
+            return Phrase(text, self.world.everything - link.objects(noun.members))
         link = self.among([x for x in self.links() if x.subjects(frozenset([target]))])
         subject = self.definite(self.among(link.subjects(frozenset([target]))), depth - 1)
         said, members = self.verb_phrase(link, ""), link.objects(subject.members)
@@ -223,10 +216,9 @@ class Grammar:
             ("right of", world.across, operator.gt),
             ("above", world.down, operator.lt),
         )
-        pairs = (
-            (a, b) for a in world.everything for b in world.everything if test(places[a], places[b])
-        )
-        return [Link(None, label, False, frozenset(pairs))]
+        pairs = itertools.product(world.everything, repeat=2)
+        ordered = frozenset((a, b) for a, b in pairs if test(places[a], places[b]))
+        return [Link(None, label, False, ordered)]
 
     def verb_phrase(self, link: Link, rest: str, members: Members = _NOBODY) -> Predicate:
         if link.verb and not link.is_passive and self.chance(0.4):
@@ -258,33 +250,24 @@ class Grammar:
         text, members, _ = self.value(key, target)
         roll = self.rng.random()
         if roll < 0.66:
-            made = "made of " * (key == "material" and self.chance(0.5))
-            return Predicate("is", made + text, members, (made and made + text) or None)
+            if key == "material" and self.chance(0.5):
+                return Predicate("is", f"made of {text}", members, f"made of {text}")
+            return Predicate("is", text, members)
         if roll < 0.78:
-            place = self.pick(
-                f"on the {text} {key}", f"in {text} {key}", f"in {key} {text}", f"of {key} {text}"
-            )
+            forms = "on the {0} {1}", "in {0} {1}", "in {1} {0}", "of {1} {0}"
+            place = self.among(forms).format(text, key)
             return Predicate("is", place, members, place)
         if roll < 0.81:
-            return Predicate(
-                "is",
-                f"{text} in {key}",
-                members,
-                self.pick(f"in {text}", f"of {text}", f"with {text}"),
-            )
-        held = self.pick(
-            f"a {text} {key}", f"the {key} {text}", f"a {key} of {text}", f"{text} {key}"
-        )
-        return Predicate(
-            "does", f"have {held}", members, self.pick(f"with {held}", f"whose {key} is {text}")
-        )
+            reduced = f"{self.pick('in', 'of', 'with')} {text}"
+            return Predicate("is", f"{text} in {key}", members, reduced)
+        held = self.pick("a {0} {1}", "the {1} {0}", "a {1} of {0}", "{0} {1}").format(text, key)
+        reduced = self.pick(f"with {held}", f"whose {key} is {text}")
+        return Predicate("does", f"have {held}", members, reduced)
 
     def _related(self, target: int, depth: int) -> Predicate:
         alone, links = frozenset([target]), self.links()
         if self.chance(0.22):
-            link = self.among(
-                [x for x in links if x.verb and not x.preposition and x.subjects(alone)]
-            )
+            link = self.among([x for x in links if x.is_transitive and x.subjects(alone)])
             agent = self.argument(self.among(link.subjects(alone)), depth)
             text = f"{self.pick('', 'being ')}{inflect(link.verb, 'VBN')} by {agent.text}"
             return Predicate("is", text, link.objects(agent.members), text)
@@ -319,22 +302,20 @@ class Grammar:
     def _measured(self, target: int, depth: int) -> Predicate:
         measure, (words, test) = self.measure_of(target), self.among(AMOUNTS)
         values, key, scale = measure.values, measure.key, measure.scale
-        own = values[target]
-        number = (
-            own
-            if test is operator.eq
-            else values[self.among(sorted(values))] + self.pick(0, 0, 1, -1)
-        )
-        amount = f"{words} {written(number)}".removeprefix("exactly " * self.chance(0.8))
+        own = number = values[target]
+        if test is not operator.eq:
+            number = values[self.among(sorted(values))] + self.pick(0, 0, 1, -1)
+        amount = f"{words} {written(number)}"
+        if self.chance(0.8):
+            amount = amount.removeprefix("exactly ")
         members = frozenset(index for index, value in values.items() if test(value, number))
         if self.chance(0.07):
             low, high = sorted([number, own + self.pick(-2, 2)])
             amount = f"between {written(low)} and {written(high)}"
             members = frozenset(index for index, value in values.items() if low <= value <= high)
         elif scale and test in (operator.gt, operator.lt) and self.chance(0.45):
-            text = (
-                f"{graded(measure, 1 if test is operator.gt else -1, 'JJR')} than {written(number)}"
-            )
+            sign = 1 if test is operator.gt else -1
+            text = f"{graded(measure, sign, 'JJR')} than {written(number)}"
             return Predicate("is", text, members, text)
         if key == "weight" and self.chance(0.6):
             amount += self.pick("", " kg")
@@ -352,16 +333,11 @@ class Grammar:
 
     def _compared(self, target: int, depth: int) -> Predicate:
         measure = self.measure_of(target)
-        return self.compared_with(
-            measure, self.among(sorted(set(measure.values) - {target})), depth
-        )
-
-    def compared_with(self, measure: Measure, index: int, depth: int) -> Predicate:
+        index = self.among(sorted(set(measure.values) - {target}))
         other, sign = self.definite(index, depth), self.pick(1, -1)
         values, key, more = measure.values, measure.key, "more" if sign > 0 else "less"
-        members = frozenset(
-            i for i, v in values.items() if other.members and sign * (v - values[index]) > 0
-        )
+        beyond = frozenset(i for i, v in values.items() if sign * (v - values[index]) > 0)
+        members = beyond if other.members else _NOBODY
         if key == "weight" and self.chance(0.3):
             return Predicate("does", f"weigh {more} than {other.text}", members)
         if measure.scale and self.chance(0.7):
@@ -373,23 +349,20 @@ class Grammar:
     def _alike(self, target: int, depth: int) -> Predicate:
         key = self.key_of(target)
         values, is_same = self.world.values[key], self.chance(0.75)
-        fitting = [i for i, v in values.items() if i != target and (v == values[target]) == is_same]
-        index = self.among(fitting)
-        other = self.definite(index, depth)
-        members = frozenset(
-            i
-            for i, v in values.items()
-            if other.members and i != index and (v == values[index]) == is_same
-        )
+
+        def fitting(one: int) -> list[int]:
+            return [i for i, v in values.items() if i != one and (v == values[one]) == is_same]
+
+        other = self.definite(index := self.among(fitting(target)), depth)
+        members = frozenset(fitting(index)) if other.members else _NOBODY
         same = f"the same {key} as {other.text}"
         text = same if is_same else f"a different {key} {self.pick('than', 'from')} {other.text}"
         if self.chance(0.45):
             return Predicate("does", f"have {text}", members, f"with {text}")
         if not is_same and self.chance(0.3):
             text = f"different in {key} than {other.text}"
-        return Predicate(
-            "is", self.pick("", "", "of ") + text, members, self.pick("", "of ") + text
-        )
+        rest, reduced = self.pick("", "", "of ") + text, self.pick("", "of ") + text
+        return Predicate("is", rest, members, reduced)
 
     def _negated(self, target: int, depth: int) -> Predicate:
         said = self.predicate(self.anyone(), depth, is_simple=True)
@@ -399,11 +372,8 @@ class Grammar:
             reduced = self.pick("without a ", "with no ") + reduced.removeprefix("not with a ")
         if said.rest.startswith("have a ") and self.chance(0.4):
             return Predicate("does", f"have no {said.rest[7:]}", members, reduced or None)
-        if (
-            said.rest.endswith((" anything", " something"))
-            and len(said.rest.split()) < 4
-            and self.chance(0.3)
-        ):
+        is_bare = said.rest.endswith((" anything", " something")) and len(said.rest.split()) < 4
+        if is_bare and self.chance(0.3):
             return Predicate(said.auxiliary, f"{said.rest.rpartition(' ')[0]} nothing", members)
         return Predicate(said.auxiliary, f"not {said.rest}", members, reduced or None)
 
@@ -417,24 +387,19 @@ class Grammar:
         if first.rest == second.rest or " or " in first.rest + second.rest:
             raise UnfitError
         if kind == "but":
-            kind = "and"
-            second = Predicate(
-                second.auxiliary, f"not {second.rest}", self.world.everything - second.members
-            )
-        later = second.rest
+            kind, others = "and", self.world.everything - second.members
+            second = Predicate(second.auxiliary, f"not {second.rest}", others)
+        later, opening = second.rest, ""
         if first.auxiliary != second.auxiliary or (kind != "neither" and self.chance(0.15)):
             if kind == "neither":
                 raise UnfitError
-            later, opening = second.finite(), ""
-        else:
-            opening = {"and": "both ", "or": "either "}.get(kind, "neither ")
-            opening *= kind == "neither" or self.chance(0.35)
+            later = second.finite()
+        elif kind == "neither" or self.chance(0.35):
+            opening = {"and": "both ", "or": "either ", "neither": "neither "}[kind]
         if first.auxiliary == "does":
             opening, kind = "", kind.replace("neither", "or")
-        members = (
-            first.members & second.members if kind == "and" else first.members | second.members
-        )
-        members = self.world.everything - members if kind == "neither" else members
+        both, either = first.members & second.members, first.members | second.members
+        members = {"and": both, "or": either, "neither": self.world.everything - either}[kind]
         text = f"{opening}{first.rest} {kind.replace('neither', 'nor')} {later}"
         reduced = None
         if kind == "and" and first.reduced and second.reduced:
@@ -446,10 +411,6 @@ class Grammar:
         return Predicate("is", text, members)
 
 
-def having(values: Mapping[int, str], value: str) -> Members:
-    return frozenset(index for index, own in values.items() if own == value)
-
-
 def leaders(among: Members, values: Mapping[int, float], sign: int, place: int = 0) -> Members:
     """Those that exactly `place` others are ahead of."""
     scores = {index: sign * values[index] for index in among if index in values}
@@ -457,11 +418,8 @@ def leaders(among: Members, values: Mapping[int, float], sign: int, place: int =
 
 
 def tallies(link: Link, objects: Members, subjects: Members) -> dict[int, int]:
-    counts = dict.fromkeys(subjects, 0)
-    for subject, target in link.pairs:
-        if subject in counts and target in objects:
-            counts[subject] += 1
-    return counts
+    """How many of `objects` each subject is linked to."""
+    return {index: len(link.objects(frozenset([index])) & objects) for index in subjects}
 
 
 def graded(measure: Measure, sign: int, tag: str) -> str:

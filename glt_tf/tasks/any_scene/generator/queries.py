@@ -8,12 +8,7 @@ from glt_tf.tasks.any_scene.generator.parts import (
     as_items,
     names_of,
 )
-from glt_tf.tasks.any_scene.generator.phrases import (
-    Grammar,
-    UnfitError,
-    leaders,
-    tallies,
-)
+from glt_tf.tasks.any_scene.generator.phrases import Grammar, UnfitError, leaders, tallies
 from glt_tf.tasks.any_scene.generator.worlds import written
 from glt_tf.tasks.any_scene.language.words import inflect
 
@@ -70,12 +65,13 @@ def naming(g: Grammar) -> Made:
 
 
 def relation_object(g: Grammar) -> Made:
-    link = g.among([*g.links(), *[g.has] * g.chance(0.15)])
+    links = g.links()
+    link = g.among([*links, g.has] if g.chance(0.15) else links)
     start, target = g.among(sorted(link.pairs))
-    if is_passive := bool(link.verb and not link.preposition and g.chance(0.25)):
+    if is_passive := link.is_transitive and g.chance(0.25):
         start, target = target, start
     subject = g.definite(g.anyone() if g.chance(0.05) else start, any_depth(g) - 1)
-    found = (link.subjects if is_passive else link.objects)(subject.members)
+    found = related = (link.subjects if is_passive else link.objects)(subject.members)
     said = g.verb_phrase(link, "")
     if link is g.has:
         said = said._replace(auxiliary="does", rest="have")
@@ -88,15 +84,12 @@ def relation_object(g: Grammar) -> Made:
     is_counted = g.chance(0.2)
     if is_counted:
         noun = g.group(target, True)
-        found = (link.subjects if is_passive else link.objects)(subject.members) & noun.members
-        asked = f"how many {noun.text}"
+        asked, found = f"how many {noun.text}", related & noun.members
     text = f"{asked} {said.auxiliary} {subject.text} {said.rest}"
     if g.chance(0.3):
-        text = g.pick(
-            f"{subject.text} {said.finite()} {asked}",
-            f"tell me {asked} {subject.text} {said.finite()}",
-        )
-    return text, (str(len(found)),) if is_counted else names_of(g, found)
+        clause = f"{subject.text} {said.finite()}"
+        text = g.pick(f"{clause} {asked}", f"tell me {asked} {clause}")
+    return text, len(found) if is_counted else names_of(g, found)
 
 
 def where(g: Grammar) -> Made:
@@ -108,11 +101,10 @@ def where(g: Grammar) -> Made:
 def superlative(g: Grammar) -> Made:
     values, sign, adjective, keyed = g.extreme(target := g.anyone())
     among = g.nominal(target, g.pick(0, 0, 1))
-    said = (
-        f"is the {adjective}"
-        if adjective and (not keyed or g.chance(0.6))
-        else f"{g.pick('has', 'has', 'gives')} the {keyed}"
-    )
+    if adjective and (not keyed or g.chance(0.6)):
+        said = f"is the {adjective}"
+    else:
+        said = f"{g.pick('has', 'has', 'gives')} the {keyed}"
     if keyed and keyed.endswith("weight") and g.chance(0.4):
         said = f"weighs the {'most' if sign > 0 else 'least'}"
     found = leaders(among.members, values, sign)
@@ -126,22 +118,17 @@ def superlative(g: Grammar) -> Made:
             return text, (str(written(values[min(found)])),)
         return about_key(g, key, best.text), as_items(own[index] for index in best.members)
     if g.chance(0.15):
-        return f"{g.pick('what', 'who')} {said}", names_of(
-            g, leaders(g.world.everything, values, sign)
-        )
+        found = leaders(g.world.everything, values, sign)
+        return f"{g.pick('what', 'who')} {said}", names_of(g, found)
     if adjective and not among.is_long and g.chance(0.25):
         subject = g.definite(target, 0)
         return f"is {subject.text} the {adjective} {among.text}", bool(subject.members & found)
-    text = g.pick(
-        f"which {among.text} {said}",
-        f"which {among.text} {said}",
-        f"of all the {among.text}, which {said}",
-    )
+    text = g.pick(*[f"which {among.text} {said}"] * 2, f"of all the {among.text}, which {said}")
     return text, names_of(g, found)
 
 
 def most_related(g: Grammar) -> Made:
-    link = g.among([g.has, g.has, *[x for x in g.world.links if x.verb and not x.preposition]])
+    link = g.among([g.has, g.has, *[x for x in g.world.links if x.is_transitive]])
     holder, held = g.among(sorted(link.pairs))
     among, things, sign = g.group(holder, bare=0.9), g.group(held, True, 0.9), g.pick(1, 1, 1, -1)
     found = leaders(among.members, tallies(link, things.members, among.members), sign)

@@ -6,10 +6,7 @@ from typing import NamedTuple
 
 from glt_tf.tasks.any_scene.generator import choices, counts, outside, queries, truths
 from glt_tf.tasks.any_scene.generator.parts import Items, Made
-from glt_tf.tasks.any_scene.generator.phrases import (
-    Grammar,
-    UnfitError,
-)
+from glt_tf.tasks.any_scene.generator.phrases import Grammar, UnfitError
 from glt_tf.tasks.any_scene.generator.worlds import Link, World
 from glt_tf.tasks.any_scene.language.context import Context
 from glt_tf.tasks.any_scene.language.labels import LOOSE
@@ -65,8 +62,10 @@ def ask_about(
                 if answer != wanted:
                     continue
                 answer = ("yes",) if answer else ("no",)
-            elif answer and answer[0] in text and " or " not in text and rng.random() < 0.85:
-                continue  # It gives its answer away.
+            else:
+                answer = (str(answer),) if isinstance(answer, int) else answer
+                if answer and answer[0] in text and " or " not in text and rng.random() < 0.85:
+                    continue  # It gives its answer away.
             if answer not in ((), ("0",)) or rng.random() < 0.3:
                 yield Asked(" ".join(text.split()), answer, chosen.__name__)
                 break

@@ -1,11 +1,7 @@
 """Questions whose answer is yes or no."""
 
 from glt_tf.tasks.any_scene.generator.parts import Made, any_depth, any_key, any_pair, filtered
-from glt_tf.tasks.any_scene.generator.phrases import (
-    Grammar,
-    Phrase,
-    UnfitError,
-)
+from glt_tf.tasks.any_scene.generator.phrases import Grammar, Phrase, UnfitError
 
 
 def _near_miss(g: Grammar, target: int) -> int:
@@ -26,10 +22,8 @@ def exists(g: Grammar) -> Made:
     thing = filtered(g, is_plural := g.chance(0.5))
     article = "any" if is_plural else "a"
     if g.chance(0.07) and " or " not in thing.text:
-        return (
-            f"{g.pick('is there', 'is it true that there are', 'do you see')} no {thing.text}",
-            not thing.members,
-        )
+        opening = g.pick("is there", "is it true that there are", "do you see")
+        return f"{opening} no {thing.text}", not thing.members
     text = g.pick(
         *["is there {} {}"] * 5,
         "do we have {} {}",
@@ -65,9 +59,9 @@ def verify(g: Grammar) -> Made:
         )
         return f"is {own} {words} {rest}", bool(truth and subject.members and second.members)
     said = g.plain_value(other) if g.chance(0.2) else g.predicate(other, any_depth(g) - 1)
-    if (" or " in said.rest and "either" not in said.rest) or (
-        subject.is_long and said.rest.startswith("not ") and g.chance(0.5)
-    ):
+    if " or " in said.rest and "either" not in said.rest:
+        raise UnfitError
+    if subject.is_long and said.rest.startswith("not ") and g.chance(0.5):
         raise UnfitError
     if subject.is_long and said.reduced and " the " in f" {said.rest}" and g.chance(0.7):
         raise UnfitError  # Which noun would it belong to?
@@ -84,30 +78,21 @@ def every(g: Grammar) -> Made:
     target = g.anyone()
     said = g.plain_value(target) if g.chance(0.4) else g.predicate(target, 0, True)
     if g.chance(0.45):
-        _, _, one, other = any_pair(
-            g, {target, g.among(said.members) if g.chance(0.5) else g.anyone()}
-        )
-        subject = g.pick("{} and {} both", "both {} and {}", "{} and {}").format(
-            one.text, other.text
-        )
-        members = one.members | other.members
+        second = g.among(said.members) if g.chance(0.5) else g.anyone()
+        _, _, one, other = any_pair(g, {target, second})
+        form = g.pick("{} and {} both", "both {} and {}", "{} and {}")
+        subject, members = form.format(one.text, other.text), one.members | other.members
     else:
         things = g.nominal(target, g.pick(0, 0, 0, 1), True)
-        subject, members = (
-            g.pick("all the {}", "all the {}", "every {}", "the {} all", "both {}").format(
-                things.text
-            ),
-            things.members,
-        )
+        form = g.pick("all the {}", "all the {}", "every {}", "the {} all", "both {}")
+        subject, members = form.format(things.text), things.members
         if g.chance(0.12):
             other = g.definite(g.anyone(), 0)
             subject, members = f"all {things.text} except {other.text}", members - other.members
     if len(members) < 2 or " or " in said.rest:
         raise UnfitError
-    text = g.pick(
-        *[f"{said.auxiliary} {subject} {said.rest}"] * 4, f"{subject} {said.finite(True)}, right"
-    )
-    return text, members <= said.members
+    plain = f"{said.auxiliary} {subject} {said.rest}"
+    return g.pick(*[plain] * 4, f"{subject} {said.finite(True)}, right"), members <= said.members
 
 
 def both_exist(g: Grammar) -> Made:
@@ -122,33 +107,19 @@ def alike(g: Grammar) -> Made:
     key, values = any_key(g, target := g.anyone(), 0.05)
     if g.chance(0.35):
         things = g.group(target, True)
-        subject, members = (
-            g.pick("all the {}", "the {}", "the {} all", "the two {}", "both {}").format(
-                things.text
-            ),
-            things.members,
-        )
-        if (
-            len(members) < 2
-            or not members <= set(values)
-            or ("two" in subject and len(members) > 2)
-        ):
+        form = g.pick("all the {}", "the {}", "the {} all", "the two {}", "both {}")
+        subject, members = form.format(things.text), things.members
+        is_miscounted = "two" in subject and len(members) > 2
+        if len(members) < 2 or is_miscounted or not members <= set(values):
             raise UnfitError
     else:
         _, _, one, other = any_pair(g, values)
-        subject, members = (
-            f"{g.pick('', '', 'both ')}{one.text} and {other.text}",
-            one.members | other.members,
-        )
+        subject = f"{g.pick('', '', 'both ')}{one.text} and {other.text}"
+        members = one.members | other.members
     is_same = len({values[index] for index in members}) == 1
     if g.chance(0.25):
-        return g.pick(
-            f"do {subject} have different {key}s",
-            f"are {subject} different {key}s",
-            f"do {subject} differ in {key}",
-        ), not is_same
-    verb = g.pick("have", "have", "work", "use")
-    return g.pick(
-        f"are {subject} {g.pick('', 'of ', 'on ')}the same {key}",
-        f"do {subject} {verb} the same {key}",
-    ), is_same
+        form = g.pick("do {} have different {}s", "are {} different {}s", "do {} differ in {}")
+        return form.format(subject, key), not is_same
+    verb, link = g.pick("have", "have", "work", "use"), g.pick("", "of ", "on ")
+    opening = g.pick(f"are {subject} {link}", f"do {subject} {verb} ")
+    return f"{opening}the same {key}", is_same

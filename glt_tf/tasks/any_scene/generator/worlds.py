@@ -34,6 +34,10 @@ class Link:
         verb = self.verb and inflect(self.verb, "VBN" if self.is_passive else "VBG")
         return f"{verb or ''} {self.preposition}".strip()
 
+    @property
+    def is_transitive(self) -> bool:
+        return bool(self.verb and not self.preposition)
+
     def subjects(self, objects: Members) -> Members:
         return frozenset(subject for subject, target in self.pairs if target in objects)
 
@@ -116,22 +120,21 @@ class World:
             subjects = rng.sample(objects, rng.randint(2, max(2, 2 * len(objects) // 3)))
             pairs = {(s, t) for s in subjects if (t := rng.choice(targets)) != s}
             pairs |= {pair[::-1] for pair in pairs} if preposition == "near" else set()
-            links += [Link(verb, preposition, is_passive, frozenset(pairs))] * bool(pairs)
-        return links
+            links.append(Link(verb, preposition, is_passive, frozenset(pairs)))
+        return [link for link in links if link.pairs]
 
     def say(self, preposition: str) -> str:
         return self._rng.choice(_PREPOSITIONS.get(preposition, (preposition,)))
 
     def record(self) -> dict[str, Any]:
         """The scene, as a user would write it."""
-        objects = []
+        objects: list[dict[str, object]] = []
         for index, name in enumerate(self.names):
             own: dict[str, Any] = {k: v[index] for k, v in self.values.items() if index in v}
             own |= {m.key: written(m.values[index]) for m in self.measures if index in m.values}
-            box = {"box": [self.across[index] - 10, self.down[index] - 10, 20, 20]}
-            objects.append(
-                {"id": index, "name": name, "attributes": own} | (box if self.has_boxes else {})
-            )
+            objects.append({"id": index, "name": name, "attributes": own})
+            if self.has_boxes:
+                objects[-1]["box"] = [self.across[index] - 10, self.down[index] - 10, 20, 20]
         relations = [
             {"subject": subject, "name": link.label, "object": target}
             for link in self.links

@@ -51,6 +51,5 @@ class LabelGrounding(Grounding):
 
 def _by_word(features: tf.Tensor, count: tf.Tensor) -> tf.Tensor:
     """The first rows. A batch may be padded to more words than it has rows."""
-    return tf.pad(
-        features[:, :count], [[0, 0], [0, tf.nn.relu(count - tf.shape(features)[1])], [0, 0]]
-    )
+    missing = tf.nn.relu(count - tf.shape(features)[1])
+    return tf.pad(features[:, :count], [[0, 0], [0, missing], [0, 0]])

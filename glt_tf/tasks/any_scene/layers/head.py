@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from glt_tf.layers.base import Layer, Part
 from glt_tf.layers.linear import project, softmax
+from glt_tf.models.config import GLTConfig
 from glt_tf.tasks.any_scene import sheet
 from glt_tf.tasks.any_scene.layers import sets
 from glt_tf.tasks.any_scene.sheet import READINGS, TRUTHS
@@ -20,7 +21,7 @@ _IMPOSSIBLE = -40.0
 class Sharpness(Layer):
     """Turns probabilities into logits. Calibration sets its one weight."""
 
-    def build(self, input_shape: Any = None) -> None:
+    def build(self, input_shape: tuple[int, ...] | None = None) -> None:
         self.scale = self.add_weight((), "ones", trainable=False, name="scale")
 
     def call(self, probabilities: tf.Tensor) -> tf.Tensor:
@@ -50,7 +51,7 @@ class PointerHead(Part):
         self.logits = Sharpness(name="logits")
 
     @classmethod
-    def for_model(cls, config: Any, num_answers: int, name: str) -> "PointerHead":
+    def for_model(cls, config: GLTConfig, num_answers: int, name: str) -> "PointerHead":
         return cls(config.head_size)
 
     def build(self, span_shape: tuple[int, ...]) -> None:
@@ -106,9 +107,8 @@ class PointerHead(Part):
             # Objects that lack the key that is asked for are not "nothing".
             unrecorded = found.exist[:, :1] if name == "value" else 0.0
             declined, nothing = declined + rest * unrecorded, nothing + rest * (1 - unrecorded)
-        return self.logits(
-            tf.concat([yes, no, declined, nothing, total[:, sheet.FIRST_COUNT :]], 1)
-        )
+        slots = tf.concat([yes, no, declined, nothing, total[:, sheet.FIRST_COUNT :]], 1)
+        return self.logits(slots)
 
     def _shares(
         self, scores: tf.Tensor, features: tf.Tensor, training: bool | None

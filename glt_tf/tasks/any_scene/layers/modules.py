@@ -1,4 +1,4 @@
-"""The modules for labelled scenes. Each applies a child's operator, which `data.sheet` defines."""
+"""The modules for labelled scenes. Each applies a child's operator, which `sheet` defines."""
 
 # The chart passes a module the further arguments that it names.
 # mypy: disable-error-code=override
@@ -9,8 +9,7 @@ import tensorflow as tf
 from glt_tf.layers.modules.base import DenotationModule
 from glt_tf.tasks.any_scene import sheet
 from glt_tf.tasks.any_scene.layers import sets
-
-Graph = dict[str, tf.Tensor]
+from glt_tf.tasks.any_scene.layers.sets import Graph
 
 
 class GraphModule(DenotationModule):

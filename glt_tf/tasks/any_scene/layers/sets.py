@@ -5,6 +5,7 @@ import tensorflow as tf
 from glt_tf.layers.linear import matmul
 from glt_tf.tasks.any_scene import sheet
 
+Graph = dict[str, tf.Tensor]  # see `read_graph`
 _MARGIN = 0.2
 
 
@@ -17,7 +18,7 @@ def firm(sets: tf.Tensor) -> tf.Tensor:
     return sets + tf.stop_gradient(snapped - sets)
 
 
-def read_graph(features: tf.Tensor) -> dict[str, tf.Tensor]:
+def read_graph(features: tf.Tensor) -> Graph:
     """A sheet's objects, ranks [batch, keys, objects], and edges [batch, relations, edges]."""
     edges = tf.reshape(features[..., sheet.EDGES], [tf.shape(features)[0], -1, 4])
     subjects, targets, relations = tf.unstack(tf.cast(edges[..., :3], tf.int32), axis=-1)
@@ -46,14 +47,11 @@ class Table:
 
     def add(self, values: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
         batch, spans, size = self._shape
-        return tf.reshape(
-            tf.math.unsorted_segment_sum(values, places, batch * spans * size), self._shape
-        )
+        sums = tf.math.unsorted_segment_sum(values, places, batch * spans * size)
+        return tf.reshape(sums, self._shape)
 
 
-def neighbours(
-    sets: tf.Tensor, operator: tf.Tensor, graph: dict[str, tf.Tensor], forward: bool
-) -> tf.Tensor:
+def neighbours(sets: tf.Tensor, operator: tf.Tensor, graph: Graph, forward: bool) -> tf.Tensor:
     """How many of `sets` point at each object, or else how many it points at."""
     weights = matmul(operator[..., sheet.RELATION], graph["weights"])
     table, ends = Table(sets), (graph["subjects"], graph["targets"])
@@ -61,9 +59,7 @@ def neighbours(
     return table.add(table.take(sets, start) * weights, end)
 
 
-def standing(
-    sets: tf.Tensor, operator: tf.Tensor, graph: dict[str, tf.Tensor]
-) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor, tf.Tensor]:
+def standing(sets: tf.Tensor, operator: tf.Tensor, graph: Graph) -> tuple[tf.Tensor, ...]:
     """Under the operator's key: how many others of `sets` each object exceeds, equals and falls
     short of, and whether it has a value at all."""
     key = tf.argmax(operator[..., sheet.KEY], axis=-1, output_type=tf.int32)
@@ -77,18 +73,14 @@ def standing(
     return up_to - level, level - sets, tf.reduce_sum(sets, 2, True) - up_to, has_value
 
 
-def relate(
-    sets: tf.Tensor, operator: tf.Tensor, graph: dict[str, tf.Tensor], forward: bool = False
-) -> tf.Tensor:
+def relate(sets: tf.Tensor, operator: tf.Tensor, graph: Graph, forward: bool) -> tf.Tensor:
     """What stands in the operator's relation to any of `sets`, or with `forward` the converse."""
     sets, operator = firm(sets), tf.stop_gradient(operator)
     linked = tf.minimum(neighbours(sets, operator, graph, forward), 1.0)
     return tf.maximum(linked, compare(sets, operator, graph, forward))
 
 
-def compare(
-    sets: tf.Tensor, operator: tf.Tensor, graph: dict[str, tf.Tensor], forward: bool = False
-) -> tf.Tensor:
+def compare(sets: tf.Tensor, operator: tf.Tensor, graph: Graph, forward: bool = False) -> tf.Tensor:
     """What is in the operator's order to any of `sets`, under its key."""
     exceeds, equals, falls_short, has_value = standing(sets, operator, graph)
     if forward:
