@@ -103,7 +103,7 @@ def questions_about(
 def _as_question(asked: _Asked, story: tuple[str, ...], world: World) -> StoryQuestion:
     def name(entity: Entity) -> str:
         is_subject = re.search(r"(did|does|is|was)\)? \{0\}[ )]", asked.pattern)
-        is_only = entity.pronoun and world.called(entity.pronoun) == [entity] == [asked.about[0]]
+        is_only = entity.pronoun and world.called(entity.pronoun) == [entity] == [*asked.about[:1]]
         if is_only and is_subject and world.rng.random() < 0.2:
             return entity.pronoun
         chosen = world.rng.choice((entity.name, entity.name, entity.short))
