@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -76,7 +76,7 @@ class Vocabulary:
     ) -> "Vocabulary":
         return cls((PADDING, UNKNOWN), (), tuple(stop_words)).extended(words, answers)
 
-    def extended(self, words: Iterable[str], answers: Iterable[str]) -> "Vocabulary":
+    def extended(self, words: Iterable[str], answers: Iterable[str]) -> Self:
         """With the new words and answers added at the end, so that no id changes."""
         new_words = sorted(set(words) - {*self.words, *self.stop_words})
         all_answers = tuple(dict.fromkeys([*self.answers, *answers]))

@@ -6,7 +6,6 @@ import itertools
 import random
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
@@ -50,7 +49,7 @@ def any_story_data(
         raise InputError(f"{paths[0]}: has no question with an answer")
     spoken = sorted({item for q in training for item in _spoken_items(q)})
     openings = [ASKS + opening for opening in examples.OPENINGS.values()]
-    words: Any = vocabulary if vocabulary.forms else english(taught_words())
+    words = vocabulary if vocabulary.forms else english(taught_words())
     words = words.extended((), [*openings, *WORD_ANSWERS, *spoken])
     common = set(words.words[:_COMMON])
     forms = [(form, tag) for form, tag, _ in entries(words.forms) if form in common]
