@@ -101,7 +101,7 @@ def compare_counts(g: Grammar) -> Made:
 def _compare_related(g: Grammar) -> Made:
     link = g.among([g.has, *g.world.links])
     holder, held = g.among(sorted(link.pairs))
-    is_held = link.verb is None and link is not g.has
+    is_held = not link.verb and link is not g.has
     compared, counted = (held, holder) if is_held else (holder, held)
     things = g.group(counted, True, 0.9)
     rival = g.among(sorted(link.pairs))[1 if is_held else 0]

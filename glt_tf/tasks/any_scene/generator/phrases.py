@@ -203,7 +203,7 @@ class Grammar:
         link = self.among([x for x in self.links() if x.subjects(frozenset([target]))])
         subject = self.definite(self.among(link.subjects(frozenset([target]))), depth - 1)
         said, members = self.verb_phrase(link, ""), link.objects(subject.members)
-        if link.verb is None and link.preposition in ("on", "in") and self.chance(0.25):
+        if not link.verb and link.preposition in ("on", "in") and self.chance(0.25):
             return Phrase(f"{link.preposition} which {subject.text} is", members)
         return Phrase(f"{self.pick('that ', 'that ', '')}{subject.text} {said.finite()}", members)
 
@@ -218,7 +218,7 @@ class Grammar:
         )
         pairs = itertools.product(world.everything, repeat=2)
         ordered = frozenset((a, b) for a, b in pairs if test(places[a], places[b]))
-        return [Link(None, label, False, ordered)]
+        return [Link("", label, False, ordered)]
 
     def verb_phrase(self, link: Link, rest: str, members: Members = _NOBODY) -> Predicate:
         if link.verb and not link.is_passive and self.chance(0.4):

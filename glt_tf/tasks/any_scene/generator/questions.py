@@ -73,4 +73,4 @@ def ask_about(
 
 def _link(scene: LabelledScene, wording: Wording) -> Link:
     edges = Context.of(scene).relations.edges(wording)
-    return Link(None, "", False, frozenset(pair for pair, fit in edges.items() if fit > LOOSE))
+    return Link("", "", False, frozenset(pair for pair, fit in edges.items() if fit > LOOSE))

@@ -24,7 +24,7 @@ _SCALES = [scale for scale in lexicon.SCALES if scale.more][:13]
 class Link:
     """A relation. It has a verb, a preposition, or both."""
 
-    verb: str | None
+    verb: str
     preposition: str
     is_passive: bool
     pairs: frozenset[tuple[int, int]]
@@ -32,7 +32,7 @@ class Link:
     @property
     def label(self) -> str:
         verb = self.verb and inflect(self.verb, "VBN" if self.is_passive else "VBG")
-        return f"{verb or ''} {self.preposition}".strip()
+        return f"{verb} {self.preposition}".strip()
 
     @property
     def is_transitive(self) -> bool:
@@ -111,7 +111,7 @@ class World:
         options = [(verb, "", False) for verb in rng.sample(_VERBS, 3)]
         options += [(*rng.choice(_PHRASAL), False), (*rng.choice(_PASSIVE), True)]
         places = [p for p in _PREPOSITIONS if not (self.has_boxes and p in ("behind", "near"))]
-        plain = [(None, preposition, False) for preposition in rng.sample(places, 3)]
+        plain = [("", preposition, False) for preposition in rng.sample(places, 3)]
         chosen = rng.sample([*options, *plain], rng.randint(2, 4))
         links = []
         for verb, preposition, is_passive in {x[1] or x[0]: x for x in chosen}.values():
