@@ -91,7 +91,8 @@ WITHOUT_XLA = (SpanLSTM, SceneContext, ContextEncoder, Decoder, CopyDecoder)
 
 
 def test_every_layer_has_a_case():
-    found = pkgutil.walk_packages(glt_tf.layers.__path__, "glt_tf.layers.")
+    packages = glt_tf.layers, glt_tf.tasks.any_scene.layers, glt_tf.tasks.stories.layers
+    found = [x for p in packages for x in pkgutil.walk_packages(p.__path__, f"{p.__name__}.")]
     members = [vars(importlib.import_module(module.name)).values() for module in found]
     classes = {value for values in members for value in values if isinstance(value, type)}
     assert {c for c in classes if issubclass(c, keras.layers.Layer)} == {*CASES, *BASES}
