@@ -38,9 +38,8 @@ def require_file(path: Path) -> None:
     """Every reader calls this first, so that no output of the command replaces the file."""
     note_inputs(path)
     if not path.is_file():
-        raise InputError(
-            f"{path}: {'is a folder, not a file' if path.is_dir() else 'no such file'}"
-        )
+        cause = "is a folder, not a file" if path.is_dir() else "no such file"
+        raise InputError(f"{path}: {cause}")
 
 
 def format_of(path: Path) -> str:
@@ -95,7 +94,8 @@ def lines_of(text: TextIO, path: Path) -> Iterator[str]:
     """As iterating over the file, but one endless line cannot fill the memory."""
     blank = 0
     while line := text.readline(MAX_LINE):
-        if (blank := blank + 1 if line.isspace() else 0) > MAX_BLANK_LINES:
+        blank = blank + 1 if line.isspace() else 0
+        if blank > MAX_BLANK_LINES:
             raise InputError(f"{path}: over the limit of {MAX_BLANK_LINES:,} empty lines in a row")
         if len(line) == MAX_LINE:
             raise InputError(f"{path}: a line is over the limit of {MAX_LINE // MEGABYTE} MB")
@@ -135,7 +135,7 @@ def parse_document(text: str, path: Path, **options: Any) -> Any:
 
 def loads(text: str, **options: Any) -> Any:
     """`json.loads`, within `MAX_DEPTH`."""
-    count = count_containers(text)
+    count = text.count("[") + text.count("{")
     if count > MAX_CONTAINERS and count > len(text) / _CHARACTERS_EACH:
         raise InputError(
             f"the JSON has over the limit of {MAX_CONTAINERS:,} nearly empty lists and objects"
@@ -147,10 +147,6 @@ def loads(text: str, **options: Any) -> Any:
     return json.loads(text, **options)
 
 
-def count_containers(text: str) -> int:
-    return text.count("[") + text.count("{")
-
-
 class Nesting:
     """Follows the depth of JSON that comes in pieces. Deep nesting exhausts a parser."""
 
@@ -159,7 +155,7 @@ class Nesting:
 
     def check(self, piece: bytes) -> None:
         plain = _ESCAPE.sub(b"", self._backslash + piece)
-        self._backslash = b"\\" * plain.endswith(b"\\")
+        self._backslash = b"\\" if plain.endswith(b"\\") else b""
         marks = np.frombuffer(plain.translate(None, _NO_BRACKETS), np.uint8)
         if not len(marks):
             return

@@ -29,17 +29,6 @@ class Batch(NamedTuple):
         count = self.objects.shape[1]
         return next((n for n in OBJECT_BUCKETS if n >= count), 1 << (count - 1).bit_length())
 
-    def padded_to_buckets(self, rows: int) -> "Batch":
-        """With `rows` rows (the added ones are empty) and one of a few shapes."""
-        _, sentences, words = self.tokens.shape
-        sentences = 1 << (sentences - 1).bit_length()
-        words = next(size for size in WORD_BUCKETS if size >= words)
-        return Batch(
-            pad_to(self.tokens, rows, sentences, words),
-            pad_to(self.objects, rows, self.object_bucket, self.objects.shape[2]),
-            pad_to(self.num_objects, rows),
-        )
-
 
 @dataclasses.dataclass(frozen=True)
 class Examples:

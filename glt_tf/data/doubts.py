@@ -81,7 +81,9 @@ def doubt_words(answer: Answer, words: Sequence[str], topic: Topic = NO_TOPIC) -
     vital = [word for word in unknown if _is_vital(word, words, topic, bool(named))]
     strange = [x for x in unknown if not topic.has(x) and x not in _GRAMMAR]
     names_nothing = not named and bool(topic.things or answer.unknown_words)
-    if vital := vital or strange * (len(strange) > 2):
+    if not vital and len(strange) > 2:
+        vital = strange
+    if vital:
         shown = [_as_typed(word, words) for word in vital]
         reason = f"The question rests on {quoted(shown)}, which the model does not know."
     elif names_nothing or _ADDRESSED.search(" ".join(words)):
@@ -101,7 +103,8 @@ def warned(answer: Answer, warnings: Iterable[str]) -> Answer:
 
 
 def quoted(words: Sequence[str], most: int = 5) -> str:
-    return ", ".join(f'"{word}"' for word in words[:most]) + " and more" * (len(words) > most)
+    listed = ", ".join(f'"{word}"' for word in words[:most])
+    return f"{listed} and more" if len(words) > most else listed
 
 
 def _is_vital(word: str, words: Sequence[str], topic: Topic, names_something: bool) -> bool:
@@ -109,9 +112,7 @@ def _is_vital(word: str, words: Sequence[str], topic: Topic, names_something: bo
         return True
     if topic.has(word) or word in _GRAMMAR:
         return False
-    if word in DECISIVE:
-        return True
-    if _SUPERLATIVE.fullmatch(word):
+    if word in DECISIVE or _SUPERLATIVE.fullmatch(word):
         return True
     if word != words[-1] and (word.endswith("ly") or word not in english_words()):
         return False  # An adverb and a slip of the finger seldom carry the question.

@@ -5,14 +5,14 @@ import contextlib
 import dataclasses
 import functools
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple, Self
 
 from glt_tf.core.errors import InputError
 from glt_tf.data.formats.format import NoRecordsError, Record, find_format, has_known_suffix
-from glt_tf.data.formats.records import read_image_index, record_files
+from glt_tf.data.formats.records import read_image_index, read_records, record_files
 from glt_tf.data.formats.table import TableFormat
 
 UNNAMED = ""  # the key of a question that does not say what it is about
@@ -59,13 +59,13 @@ class Entry:
     def of(cls, fields: Mapping[str, Any]) -> "Entry":
         """Raises `InputError` for an `image_index` that is no number."""
         fields = {_plain(name): value for name, value in fields.items()}
-        index = None if fields.get("image_index") is None else read_image_index(dict(fields))
+        index = None if fields.get("image_index") is None else read_image_index(fields)
         ids = tuple(as_id(fields[x]) for x in ID_FIELDS if _is_id(fields.get(x)))
         split = fields.get("split")
         return cls(index, ids, _name_in(fields), split if isinstance(split, str) else None)
 
 
-def as_id(value: Any) -> str:
+def as_id(value: object) -> str:
     """7, 7.0 and "7" are one id."""
     return value.strip() if isinstance(value, str) else str(value).removesuffix(".0")
 
@@ -102,21 +102,17 @@ def _plain(field: str) -> str:
     return re.sub(r"^(image|scene|file)[ _-]?(?=[a-z]{2})", r"\1_", field.lower())
 
 
-def read_scene_records(path: Path, read: Callable[[Path], Iterable[Record]]) -> Iterator[Record]:
+def read_scene_records(path: Path) -> Iterator[Record]:
     """Of a file, a folder or a zip. Among several files, one with one scene gives it its name."""
     files = record_files(path)
     if files == [path]:
-        yield from read(path)
+        yield from read_records(path, "scene", marker="objects")
         return
-    count = 0
+    count, is_named_by_file = 0, path.is_dir() or len(files) > 1
     for file in (file for file in files if not isinstance(find_format(file), TableFormat)):
         with contextlib.suppress(NoRecordsError):
-            records = list(read(file))
-            if (
-                len(records) == 1
-                and (path.is_dir() or len(files) > 1)
-                and not _name_in(records[0].fields)
-            ):
+            records = list(read_records(file, "scene", marker="objects"))
+            if is_named_by_file and len(records) == 1 and not _name_in(records[0].fields):
                 records[0].fields["file_name"] = file.name.removesuffix(".gz")
             count += len(records)
             yield from records
@@ -213,9 +209,8 @@ class Catalog:
         place = self._one([x for x in named if x in keyed] or named, name)
         own = self._entries[place]
         if not _shared_ending(name, own.name or "")[0] and "/" in name and "/" in (own.name or ""):
-            return Match(
-                place, (f"The question is about {name}, but {self._path} has {own.name}.",)
-            )
+            said = f"The question is about {name}, but {self._path} has {own.name}."
+            return Match(place, (said,))
         is_keyed = keyed or (own.ids if _is_an_id(key) else own.index is not None)
         if key == UNNAMED or place in keyed or not is_keyed:
             return Match(place)
@@ -259,7 +254,8 @@ class Catalog:
             entry = self._entries[int(key)]
             own = entry.name or next(iter(entry.ids), f"{self._noun} {int(key) + 1}")
             said = f"{self._path} does not number its {self._noun}s, so {_describe(key)} was taken"
-            return Match(int(key), (f"{said} to be {own}, by its place in order.",) * (count > 1))
+            warning = f"{said} to be {own}, by its place in order."
+            return Match(int(key), (warning,) if count > 1 else ())
         raise InputError(
             f"{self._path} has no {self._noun}s for {_describe(key)}; it has {self._some()}"
         )
@@ -277,11 +273,8 @@ class Catalog:
         asked = _splits_of(name) if name else _splits(split)
         held = _splits_of(entry.name or "") or _splits(entry.split or "")
         held = held or (self._own_splits if not (name and entry.name) or "/" in name else set())
-        if (
-            asked
-            and held
-            and not any(a.startswith(b) or b.startswith(a) for a in asked for b in held)
-        ):
+        agrees = any(a.startswith(b) or b.startswith(a) for a in asked for b in held)
+        if asked and held and not agrees:
             has = f"has {entry.name}, of" if entry.name else "is of"
             said = f"question is about {name or f'the {split} split'}, but {self._path} {has}"
             return f"{said} the {' and '.join(sorted(held))} split"
@@ -300,7 +293,7 @@ class Catalog:
         return ", ".join(names if len(names) <= 3 else [*names[:3], "..."])
 
 
-def _is_id(value: Any) -> bool:
+def _is_id(value: object) -> bool:
     return type(value) in (str, int, float, Decimal)
 
 

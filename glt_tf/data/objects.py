@@ -85,8 +85,9 @@ class Objects:
 
     def warnings_on(self, question: str) -> tuple[str, ...]:
         """Its `warnings`, and one more for a question about a colour that it cannot show."""
-        is_about_color = self.is_grey and _COLOR.search(question)
-        return self.warnings + ("The picture has no colour.",) * bool(is_about_color)
+        if self.is_grey and _COLOR.search(question):
+            return (*self.warnings, "The picture has no colour.")
+        return self.warnings
 
     def with_picture(self) -> tuple[np.ndarray | None, "Objects"]:
         """The picture that the scene names, if any, and the scene with its `regions` in it."""

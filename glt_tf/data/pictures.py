@@ -55,11 +55,8 @@ def picture_bytes(picture: Picture) -> bytes:
 def read_picture(picture: Picture) -> np.ndarray:
     """From a file's name, a Pillow image, or an array such as `read_image` gives."""
     if isinstance(picture, np.ndarray):
-        if (
-            picture.dtype != np.uint8
-            or picture.shape[2:] not in ((), (3,), (4,))
-            or picture.ndim < 2
-        ):
+        has_pixels = picture.ndim >= 2 and picture.shape[2:] in ((), (3,), (4,))
+        if picture.dtype != np.uint8 or not has_pixels:
             raise InputError("a picture as an array must be uint8 [height, width, 3]")
         picture = Image.fromarray(picture)
     if isinstance(picture, Image.Image):

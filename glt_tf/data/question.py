@@ -72,13 +72,11 @@ def _lists_all(given: str, items: Sequence[Sequence[str]]) -> bool:
     return all(listed & member for member in members) and listed <= set().union(*members)
 
 
-def normalize_answer(value: Any) -> str | None:
+def normalize_answer(value: object) -> str | None:
     """`true` and "Yes" become "yes"; 3 and 3.0 become "3". Anything else is no answer."""
-    text = (
-        str(value).strip().lower().removesuffix(".0")
-        if isinstance(value, str | int | float)
-        else ""
-    )
+    if not isinstance(value, str | int | float):
+        return None
+    text = str(value).strip().lower().removesuffix(".0")
     return _ANSWER_SPELLINGS.get(text, text) or None
 
 

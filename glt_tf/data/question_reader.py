@@ -2,6 +2,7 @@
 
 import ast
 import collections
+import contextlib
 import logging
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -130,25 +131,23 @@ def _stored_answers(fields: Fields) -> Fields:
     return {"answer": answer, "accept": accept, "votes": votes, "items": items}
 
 
-def _spellings(given: Any) -> tuple[str, ...]:
+def _spellings(given: object) -> tuple[str, ...]:
     return tuple(filter(None, map(_answer_text, _as_list(given, "|"))))
 
 
-def _answer_text(given: Any) -> str | None:
+def _answer_text(given: object) -> str | None:
     if isinstance(given, dict):
         given = given.get("answer", given.get("text"))
     return normalize_answer(given.strip().removesuffix(".") if isinstance(given, str) else given)
 
 
-def _as_list(given: Any, separator: str | None = None) -> list[Any]:
+def _as_list(given: object, separator: str | None = None) -> list[Any]:
     """A table's cell holds a list as JSON, as pandas writes one, or with a `separator`."""
     if isinstance(given, dict) and isinstance(given.get("text"), list):  # as in SQuAD's tables
         given = given["text"]
     if isinstance(given, str) and given.startswith("[") and len(given) <= _MAX_LISTED:
-        try:
+        with contextlib.suppress(ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
             return list(ast.literal_eval(given))
-        except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
-            pass
     if isinstance(given, str) and separator:
         return given.split(separator)
-    return given if isinstance(given, list) else [] if given is None else [given]
+    return given if isinstance(given, list) else [given]

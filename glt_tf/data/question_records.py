@@ -16,7 +16,7 @@ import numpy as np
 
 from glt_tf.core.errors import InputError
 from glt_tf.core.reading import files_in
-from glt_tf.data.formats.format import NoRecordsError, Record
+from glt_tf.data.formats.format import NoRecordsError, Record, as_record
 from glt_tf.data.formats.records import read_records, record_files
 from glt_tf.data.formats.table import TITLE_LINES, plain_name
 from glt_tf.data.identity import as_id, names_its_scene
@@ -44,7 +44,7 @@ def file_records(path: Path) -> Iterator[Record]:
 
 def row_records(rows: Iterable[Mapping[str, Any]]) -> Iterator[Record]:
     """As `file_records`, for dicts in memory."""
-    return _flattened(_as_record(f"row {number}", row) for number, row in enumerate(rows, 1))
+    return _flattened(as_record(f"row {number}", row) for number, row in enumerate(rows, 1))
 
 
 def first_fields(path: Path) -> Fields:
@@ -71,12 +71,6 @@ def _stored_records(path: Path) -> Iterator[Record]:
         except NoRecordsError as error:
             errors.append(error)
     raise errors[0]
-
-
-def _as_record(place: str, value: object) -> Record:
-    if isinstance(value, Mapping):
-        return Record(place, dict(value))
-    return Record(place, {}, f"a question's record must be a dict, not {type(value).__name__}")
 
 
 def _flattened(records: Iterable[Record]) -> Iterator[Record]:
@@ -125,7 +119,7 @@ def _members(place: str, members: list[Any], group: Fields) -> Iterator[Record]:
     group_id = group.pop("id", None)
     if group_id is not None and not names_its_scene(group):
         group["image_id"] = group_id
-    records = (_as_record(f"{place}.{number}", x) for number, x in enumerate(members, 1))
+    records = (as_record(f"{place}.{number}", x) for number, x in enumerate(members, 1))
     for record in _flattened(records):
         yield record._replace(fields=group | record.fields)
 
@@ -133,15 +127,12 @@ def _members(place: str, members: list[Any], group: Fields) -> Iterator[Record]:
 def _turns(place: str, turns: list[Any], shared: Fields) -> Iterator[Record]:
     """Each of the user's turns is a question, and the turn after it is its answer."""
     said = [_turn(turn) if isinstance(turn, dict) else ("", "") for turn in turns]
-    asked = [index for index, (speaker, _) in enumerate(said) if speaker in _ASKERS]
+    asked = [pair for pair in itertools.pairwise([*said, ("", "")]) if pair[0][0] in _ASKERS]
     if not asked:
         yield Record(place, shared, 'the conversation has no turn from "human" or "user"')
-    for number, index in enumerate(asked, 1):
-        fields = shared | {"question": _question_in(said[index][1])}
-        with contextlib.suppress(IndexError):
-            speaker, reply = said[index + 1]
-            fields |= {"answer": reply} if speaker in _ANSWERERS else {}
-        yield Record(f"{place}.{number}", fields)
+    for number, ((_, prompt), (speaker, reply)) in enumerate(asked, 1):
+        answer = {"answer": reply} if speaker in _ANSWERERS else {}
+        yield Record(f"{place}.{number}", shared | {"question": _question_in(prompt)} | answer)
 
 
 def _turn(turn: Fields) -> tuple[str, str]:

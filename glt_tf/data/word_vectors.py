@@ -91,7 +91,8 @@ def _encoded(fetch: Callable[[str], str], words: list[str]) -> dict[str, np.ndar
         groups[len(pieces[word]), index // 1024].append(word)
     for alike in groups.values():
         ids = np.array([pieces[word] for word in alike], np.int64)
-        given = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
+        ones, zeros = np.ones_like(ids), np.zeros_like(ids)
+        given = {"input_ids": ids, "attention_mask": ones, "token_type_ids": zeros}
         states = encoder.run(None, {x.name: given[x.name] for x in encoder.get_inputs()})[0]
         found |= {
             word: x / np.linalg.norm(x) for word, x in zip(alike, states.mean(axis=1), strict=True)

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from glt_tf.core.errors import InputError
-from glt_tf.data.formats.records import read_records
 from glt_tf.data.identity import read_identity, read_scene_records
 from glt_tf.data.picture_folder import ImageFolder
 from glt_tf.tasks.clevr.scenes import Scene
@@ -30,8 +29,7 @@ def read_labelled(
     """The scenes whose pictures are in the folder. `exclude` and `only` hold file stems."""
     folder, found, faults = ImageFolder(images, exclude), [], []
     doubts: list[str] = []
-    records = read_scene_records(scenes, lambda file: read_records(file, "scene", "objects"))
-    for place, fields, _ in records:
+    for place, fields, _ in read_scene_records(scenes):
         try:
             match = folder.catalog.find(*read_identity(fields).values())
         except InputError:

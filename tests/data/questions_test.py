@@ -162,7 +162,7 @@ def test_every_task_reads_rows_in_memory():
     counted = row_of("clevr", program=[{"function": "count"}], image_index=np.int64(3))
     assert (counted.kind, counted.image_index) == ("count", 3)
     (bad,) = TASKS["clevr"]().read_rows([MUG])
-    assert (bad.place, bad.problem) == ("row 1", "a question's record must be a dict, not str")
+    assert (bad.place, bad.problem) == ("row 1", "must be a JSON object or a dict, not str")
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 import glt_tf
 from glt_tf.chart.regularizers import Regularizers
+from glt_tf.data.batch import pad_to
 from glt_tf.exporting.signatures import ServedGLT
 from glt_tf.layers import width_norm
 from glt_tf.layers.module_mixture import ModuleMixture
@@ -193,7 +194,12 @@ def test_a_subclass_leaves_the_kernel_and_is_never_shown_padding(said):
     model = random_model(dataclasses.replace(SMALL, composition="unmasked"))
     assert backends.make_backend(model).name == "graph"
     assert "Unmasked" in said[0]
-    padded = map(tf.constant, BATCH.padded_to_buckets(4))
+    tokens, objects, counts = BATCH
+    padded = (
+        tf.constant(pad_to(tokens, 4, tokens.shape[1], 12)),
+        tf.constant(pad_to(objects, 4, BATCH.object_bucket, objects.shape[2])),
+        tf.constant(pad_to(counts, 4)),
+    )
     logits, _ = model.logits_and_penalty(*padded, static=True)
     np.testing.assert_allclose(logits, random_model()(tuple(BATCH)), atol=1e-4)
 

@@ -1,6 +1,6 @@
 """What a file format supplies, and the list of formats."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -19,8 +19,14 @@ class Record(NamedTuple):
     problem: str | None = None  # why `fields` is empty
 
 
+def as_record(place: str, value: object) -> Record:
+    if isinstance(value, Mapping):
+        return Record(place, dict(value))
+    return Record(place, {}, f"must be a JSON object or a dict, not {type(value).__name__}")
+
+
 class Format:
-    """A way to store records. A subclass is added with `register_format`.
+    """A way to store records. Each subclass is listed in `FORMATS`.
 
     Attributes:
         suffixes: Those of its files, in lower case. A folder stands for the files that have them.
@@ -47,7 +53,6 @@ FORMATS: Registry[type[Format]] = Registry(
         "parquet": "glt_tf.data.formats.parquet:Parquet",
     },
 )
-register_format = FORMATS.register
 
 
 def has_known_suffix(path: Path) -> bool:

@@ -1,18 +1,12 @@
 """Reads the records of a file in bounded memory. Its name chooses the format."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 from glt_tf.core import reading
 from glt_tf.core.errors import InputError
-from glt_tf.data.formats.format import (
-    NoRecordsError,
-    Record,
-    find_format,
-    has_known_suffix,
-)
+from glt_tf.data.formats.format import NoRecordsError, Record, find_format, has_known_suffix
 
 
 def read_records(path: Path, name: str, marker: str) -> Iterator[Record]:
@@ -51,7 +45,7 @@ def require_decoded(text: str, what: str) -> None:
         raise InputError(f"{what} is not valid UTF-8; save the file as UTF-8") from None
 
 
-def read_image_index(fields: dict[str, Any]) -> int:
+def read_image_index(fields: Mapping[str, object]) -> int:
     """A record's `image_index`, which may be written 3, 3.0 or "3"."""
     value = fields.get("image_index")
     if value is None:

@@ -11,9 +11,9 @@ from glt_tf.core.errors import InputError, errors_at
 from glt_tf.core.reading import open_text, parse_json
 from glt_tf.data import objects
 from glt_tf.data.detector import GLOSSARY_FILE
-from glt_tf.data.formats.format import Record, find_format
+from glt_tf.data.formats.format import Record, as_record, find_format
 from glt_tf.data.formats.json_text import Json as JsonFormat
-from glt_tf.data.formats.json_text import as_record, read_document
+from glt_tf.data.formats.json_text import read_document
 from glt_tf.data.formats.records import read_records, record_files
 from glt_tf.data.formats.table import Table, TableFormat
 from glt_tf.data.identity import Catalog, Entry, Key

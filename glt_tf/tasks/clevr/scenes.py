@@ -10,7 +10,6 @@ import numpy as np
 
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
-from glt_tf.data.formats.records import read_records
 from glt_tf.data.identity import Catalog, Entry, Key, read_scene_records
 from glt_tf.data.objects import Objects
 from glt_tf.tasks.clevr import world
@@ -24,6 +23,7 @@ _VALUE_INDEX = {
     for attribute, names in world.ATTRIBUTES.items()
 }
 _VALUE_INDEX["color"]["grey"] = _VALUE_INDEX["color"]["gray"]
+_SIDES = {"right": (0, 1), "left": (0, -1), "front": (1, 1), "behind": (1, -1)}  # axis and sign
 _UNREAD = ("relations", "edges", "links", "score", "confidence", "detection_score")
 
 
@@ -61,9 +61,7 @@ class Scene:
 
     def related(self, index: int, relation: str) -> frozenset[int]:
         """The objects that are `relation` ("left", "behind", ...) of object `index`."""
-        axis, sign = {"right": (0, 1), "left": (0, -1), "front": (1, 1), "behind": (1, -1)}[
-            relation
-        ]
+        axis, sign = _SIDES[relation]
         along = sign * (self.ground[:, axis] - self.ground[index, axis])
         return frozenset(np.flatnonzero(along > world.RELATION_MARGIN).tolist())
 
@@ -84,7 +82,7 @@ class SceneFile:
         self._entries: list[Entry] = []
         self._unplaced = ""  # the first record whose image is unknown
         seen = set()
-        for record in read_scene_records(path, lambda file: read_records(file, "scene", "objects")):
+        for record in read_scene_records(path):
             try:
                 if "objects" not in record.fields:
                     raise InputError(record.problem or 'no "objects" list')
@@ -134,7 +132,7 @@ class SceneFile:
         return scene, match.warnings
 
 
-def only_scene(given: Any) -> Mapping[str, Any]:
+def only_scene(given: object) -> Mapping[str, Any]:
     """A scene, or the content of a file that holds one."""
     if isinstance(given, Mapping) and "objects" not in given:
         given = given.get("scenes", given)

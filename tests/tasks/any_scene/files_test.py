@@ -111,7 +111,7 @@ def test_a_bad_scene_names_its_place_and_costs_no_other(tmp_path, change, cause)
     ],
 )
 def test_question_files(tmp_path, monkeypatch, content, is_large):
-    monkeypatch.setattr(json_text, "_SMALL_FILE", 0 if is_large else 1000)
+    monkeypatch.setattr(json_text, "_SMALL_FILE", 16 if is_large else 1000)
     (row,) = read_questions(saved(tmp_path / "q.json", content))
     assert (row.text, str(row.image_index), row.answer) == ("Where?", "7", "desk")
 
