@@ -106,7 +106,7 @@ def read_key(said: Sentence, start: int) -> Token | None:
     own, verb = noun_forms(word), verb_of(word)
     if word in ("name", "names", "called", "named"):
         is_command = said.at(start - 1) in ("", ";", ",", "please", "you") and word == "name"
-        is_asked = said.at(end) in ("", ";", ",") and labels.keys_with(["name"])
+        is_asked = said.at(end) in ("", ";", ",") and bool(labels.keys_with(["name"]))
         if is_command or (word.endswith("ed") and not is_asked):
             return Token("list" if is_command else "", start, end)
         return said.key([*labels.keys_with(["name"]), said.scene.names], start, end)

@@ -146,4 +146,6 @@ def inflect(lemma: str, tag: str) -> str:
 @cached_if_short
 def is_participle(word: str) -> bool:
     verb = verb_of(word)
-    return bool(verb) and word != verb and (word.endswith("ed") or word == inflect(verb, "VBN"))
+    return (
+        verb is not None and word != verb and (word.endswith("ed") or word == inflect(verb, "VBN"))
+    )

@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import itertools
 from collections.abc import Collection, Sequence
+from fractions import Fraction
 
 import numpy as np
 
@@ -125,9 +126,10 @@ def _is_same(one: str, other: str) -> bool:
 
 def _assume(number: Token, meanings: Sequence[str], column: Column, values: Quantities) -> None:
     """Takes a key of bare numbers to be in the question's unit, where another is unlikely."""
-    sizes = [abs(item.amount) for item in values.items if item]
+    sizes = [abs(Fraction(item.amount)) for item in values.items if item]
     low, high, unit = min(sizes), max(sizes), meanings[0].partition(" ")[0]
-    is_near = low <= 3 * abs(number.number) and abs(number.number) <= 3 * high
+    asked = abs(Fraction(number.number))
+    is_near = low <= 3 * asked and asked <= 3 * high
     if unit == "%":
         is_likely = high > 1  # Otherwise they may be fractions.
     elif unit in _USUAL or not units.is_unit(unit):
