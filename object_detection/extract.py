@@ -5,7 +5,6 @@ python -m object_detection.extract --images=DIR --output=scenes.json --detector=
 """
 
 from pathlib import Path
-from typing import Any
 
 from absl import flags
 
@@ -33,20 +32,21 @@ flags.DEFINE_string(
 
 def main() -> None:
     from glt_tf.data.picture_folder import ImageFolder, read_names
-    from object_detection.clevr.extraction import extract, is_begun
+    from object_detection.clevr.extraction import FeatureExtraction
     from object_detection.detector import Detector
-    from object_detection.scene_files import extract_scenes
+    from object_detection.scene_files import SceneExtraction
 
     require(FLAGS, "images", "output")
     shard, output = parse_shard(FLAGS.shard), Path(FLAGS.output).expanduser()
     folder = ImageFolder(Path(FLAGS.images).expanduser(), read_names(FLAGS.exclude))
-    detector: Any = open_detector(FLAGS.detector, FLAGS.kind)
-    if is_begun(named := Detector(FLAGS.detector), folder, output, FLAGS.kind):
-        detector = named  # Release 0.1 used the one bundled detector for either kind.
+    detector = Detector(FLAGS.detector)
     if detector.classes:
-        is_complete = extract_scenes(detector, folder, output, shard)
+        is_complete = SceneExtraction(detector, folder, output).run(shard)
     else:
-        is_complete = extract(detector, folder, output, FLAGS.kind, shard)
+        # Release 0.1 used the one bundled detector for either kind, so what it began goes on so.
+        if not FeatureExtraction(detector, folder, output, FLAGS.kind).is_begun():
+            detector = Detector(open_detector(FLAGS.detector, FLAGS.kind).folder)
+        is_complete = FeatureExtraction(detector, folder, output, FLAGS.kind).run(shard)
     if is_complete:
         print(f"{output} is complete, from {len(folder.files):,} images")
     else:

@@ -28,7 +28,7 @@ from glt_tf.tasks.stories.config import CANConfig
 from glt_tf.training import run_folder
 from glt_tf.training.run import train
 from glt_tf.training.settings import DataSettings, TrainSettings
-from object_detection.clevr.extraction import extract
+from object_detection.clevr.extraction import FeatureExtraction
 from object_detection.detector import Detector
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
@@ -84,7 +84,7 @@ def feature_answers(path):
 
 
 def extract_features(path, kind):
-    return extract(Detector(), ImageFolder(EXAMPLES / "images"), path, kind)
+    return FeatureExtraction(Detector(), ImageFolder(EXAMPLES / "images"), path, kind).run()
 
 
 def keras_logits(name, path):
