@@ -4,14 +4,14 @@ It needs TensorFlow alone, and loads in a fraction of the time that tf-models ta
 """
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
-from glt_tf.core.files import atomic_path, note_inputs, write_json
+from glt_tf.core.files import note_inputs
 from glt_tf.core.reading import parse_json
 from glt_tf.data import objects
 from glt_tf.data.detections import BOX_SIZE, Detections
@@ -19,25 +19,15 @@ from glt_tf.data.detector import BUNDLED_DETECTOR, BUNDLED_DETECTORS, GLOSSARY_F
 from glt_tf.data.objects import SCENE_GRAPH_SIZE
 from glt_tf.data.pictures import Picture, read_picture
 from glt_tf.data.task import TASKS, task_of_kind
-from glt_tf.models.saved import BUNDLED, FORMAT_VERSION, read_versioned
+from glt_tf.models.saved import BUNDLED, read_versioned
+
+if TYPE_CHECKING:
+    import tensorflow as tf
 
 DESCRIPTION_FILE, GRAPH_FILE = "detector.json", "detector.pb"
 INPUT = "image"
+_KINDS = (objects.SCENE_GRAPH, objects.REGION_FEATURES)  # of vectors, which are empty with classes
 _GREY = 3  # A picture is grey if its channels are this close nearly everywhere.
-
-
-class Found(NamedTuple):
-    """One picture's solids from left to right, as arrays or tensors."""
-
-    boxes: Any  # [objects, 4]: top, left, bottom and right, as fractions of the picture
-    scores: Any  # [objects]
-    scene_graph: Any  # [objects, 17]: predicted attributes and ground position
-    region_features: Any  # [objects, features + BOX_SIZE]
-
-    @classmethod
-    def above(cls, min_score: float, candidates: Mapping[str, Any]) -> "Found":
-        kept = candidates["scores"] >= min_score
-        return cls(*(candidates[name][kept] for name in cls._fields))
 
 
 class Detector:
@@ -79,28 +69,14 @@ class Detector:
             raise InputError(f"{self.folder}: finds named classes, which only any_scene can take")
         return SCENE_GRAPH_SIZE if kind == objects.SCENE_GRAPH else self.feature_size + BOX_SIZE
 
-    def detect(self, picture: Picture) -> Found:
-        """CLEVR's solids. Each picture runs alone, so none affects another."""
-        self.size(objects.SCENE_GRAPH)
-        return Found.above(self.min_score, self._run(picture))
-
     def see(self, picture: Picture, kind: str = objects.SCENE_GRAPH) -> Detections:
-        outputs = self._run(picture)
+        runtime.require_unforked()
+        pixels = read_picture(picture)  # It runs alone, so no picture affects another.
+        outputs = {name: x.numpy() for name, x in self.outputs(pixels).items()}
         return Detections.of(outputs | {"vectors": outputs[kind]})
 
-    def _run(self, picture: Picture) -> dict[str, Any]:
-        runtime.require_unforked()
-        pixels = read_picture(picture)
-        return {name: x.numpy() for name, x in self.outputs(pixels).items()}
-
     @cached_property
-    def function(self) -> Callable[[Any], Found]:
-        """From uint8 [height, width, 3] to tensors. It can be called inside another graph."""
-        outputs = self.outputs
-        return lambda image: Found.above(self.min_score, outputs(image))
-
-    @cached_property
-    def graph(self) -> Any:
+    def graph(self) -> "tf.compat.v1.GraphDef":
         """The frozen networks."""
         runtime.start_tensorflow()
         import tensorflow as tf
@@ -112,7 +88,7 @@ class Detector:
             raise InputError(f"{self.folder / GRAPH_FILE}: damaged") from None
 
     @cached_property
-    def outputs(self) -> Callable[[Any], dict[str, Any]]:
+    def outputs(self) -> Callable[["tf.Tensor"], dict[str, "tf.Tensor"]]:
         graph, path = self.graph, self.folder / GRAPH_FILE
         _ = self.glossary  # Its faults are not the graph's.
         import tensorflow as tf
@@ -130,7 +106,7 @@ class Detector:
             function(tf.zeros([1, 1, 3], tf.uint8))
         return function
 
-    def _outputs(self, image: Any) -> dict[str, Any]:
+    def _outputs(self, image: "tf.Tensor") -> dict[str, "tf.Tensor"]:
         import tensorflow as tf
 
         from object_detection.clevr.borders import find_picture
@@ -138,7 +114,7 @@ class Detector:
         size = tf.shape(image)[:2]
         frame = tf.concat([[0, 0], size], 0) if self.classes else find_picture(image)
         image = image[frame[0] : frame[2], frame[1] : frame[3]]
-        names = ["boxes", "scores", "classes"] if self.classes else list(Found._fields)
+        names = ["boxes", "scores", "classes"] if self.classes else ["boxes", "scores", *_KINDS]
         names += [node.name for node in self.graph.node if node.name == "strangeness"]
         inputs, wanted = {f"{INPUT}:0": image}, [f"{name}:0" for name in names]
         tensors = tf.graph_util.import_graph_def(self.graph, inputs, wanted)
@@ -159,14 +135,4 @@ class Detector:
             "is_foreign": found.pop("strangeness", tf.zeros([])) > 1,
             "is_grey": colored <= tf.size(chroma) // 10_000,
         }
-        return dict.fromkeys(Found._fields, boxes[:, :0]) | found | about
-
-
-def save_detector(
-    folder: Path, graph: bytes, max_objects: int, feature_size: int, **more: Any
-) -> None:
-    """`more` may give the `classes` and the `min_score`."""
-    with atomic_path(folder / GRAPH_FILE) as partial:
-        partial.write_bytes(graph)
-    sizes = {"max_objects": max_objects, "feature_size": feature_size}
-    write_json(folder / DESCRIPTION_FILE, {"format_version": FORMAT_VERSION, **sizes, **more})
+        return dict.fromkeys(_KINDS, boxes[:, :0]) | found | about

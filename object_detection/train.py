@@ -7,7 +7,6 @@
 """
 
 from pathlib import Path
-from typing import Any
 
 from absl import flags
 
@@ -29,44 +28,33 @@ define_fields(FLAGS, (NetworkSettings, OutputSettings))
 
 def main() -> None:
     from glt_tf.data.picture_folder import read_names
+    from object_detection.annotations import scoring as box_scoring
+    from object_detection.clevr import scoring as clevr_scoring
+    from object_detection.training.run import train_on_boxes, train_on_scenes
 
     require(FLAGS, "model_dir")
-    images, scenes = (
-        [Path(p).expanduser() for p in given] for given in (FLAGS.images, FLAGS.scenes)
-    )
-    options = from_flags(FLAGS, NetworkSettings), from_flags(FLAGS, OutputSettings)
-    run = _on_boxes if FLAGS.annotations else _on_scenes
-    seconds = run(images, scenes, *options, read_names(FLAGS.exclude))
+    images = [Path(path).expanduser() for path in FLAGS.images]
+    scenes = [Path(path).expanduser() for path in FLAGS.scenes]
+    settings, output = from_flags(FLAGS, NetworkSettings), from_flags(FLAGS, OutputSettings)
+    exclude = read_names(FLAGS.exclude)
+    if FLAGS.annotations:
+        if scenes or len(images) > 1:
+            raise InputError("--annotations takes one folder as --images, and no --scenes")
+        annotations, pictures = Path(FLAGS.annotations).expanduser(), images[0] if images else None
+        seconds, scores = train_on_boxes(
+            FLAGS.model_dir, annotations, pictures, settings, output, exclude, FLAGS.boxes_on
+        )
+        if scores["objects"]:
+            print(f"Held out: {box_scoring.format_scores(scores)}\n")
+    else:
+        if not 0 < len(images) == len(scenes):
+            raise InputError("give --annotations, or as many --scenes as --images; see --help")
+        sets = list(zip(images, scenes, strict=True))
+        seconds, by_set = train_on_scenes(FLAGS.model_dir, sets, settings, output, exclude)
+        for folder, scores in zip(images, by_set, strict=True):
+            if scores["images"]:
+                print(f"Held out of {folder}: {clevr_scoring.format_scores(scores)}\n")
     print(f"Training took {seconds / 60:.1f} minutes. Use it with --detector={FLAGS.model_dir}")
-
-
-def _on_boxes(images: list[Path], scenes: list[Path], *options: Any) -> float:
-    from object_detection.annotations.scoring import format_scores
-    from object_detection.training.run import train_on_boxes
-
-    if scenes or len(images) > 1:
-        raise InputError("--annotations takes one folder as --images, and no --scenes")
-    annotations = Path(FLAGS.annotations).expanduser()
-    folder = images[0] if images else None
-    seconds, scores = train_on_boxes(
-        FLAGS.model_dir, annotations, folder, *options, boxes_on=FLAGS.boxes_on
-    )
-    if scores["objects"]:
-        print(f"Held out: {format_scores(scores)}\n")
-    return seconds
-
-
-def _on_scenes(images: list[Path], scenes: list[Path], *options: Any) -> float:
-    from object_detection.clevr.scoring import format_scores
-    from object_detection.training.run import train
-
-    if not 0 < len(images) == len(scenes):
-        raise InputError("give --annotations, or as many --scenes as --images; see --help")
-    seconds, scores = train(FLAGS.model_dir, list(zip(images, scenes, strict=True)), *options)
-    for folder, each in zip(images, scores, strict=True):
-        if each["images"]:
-            print(f"Held out of {folder}: {format_scores(each)}\n")
-    return seconds
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ import itertools
 import keras
 import tensorflow as tf
 
-from glt_tf.data.pictures import FLOOR
 from object_detection.clevr import attributes, geometry
 from object_detection.training.loop import Stage
 from object_detection.training.sampling import Sampler
@@ -29,7 +28,7 @@ def attribute_stage(network: keras.Model, sampler: Sampler, settings: NetworkSet
         )
 
     def loss(images: tf.Tensor, boxes: tf.Tensor, rows: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
-        crops = tf.image.random_flip_left_right(attributes.crop(images, boxes, rows, FLOOR))
+        crops = tf.image.random_flip_left_right(attributes.crop(images, boxes, rows))
         gain = tf.exp(_noise(0.12, 1, 1, 1) + _noise(0.025, 1, 1, 3))
         crops = tf.minimum(crops * gain + _noise(4, 1, 1, 1), 255)
         # As if the picture had other proportions, and was fitted in at another scale.

@@ -31,17 +31,17 @@ def build_network() -> keras.Model:
     return keras.Model([crops, boxes], [keras.layers.Dense(size)(x) for size in SIZES])
 
 
-def crop(images: tf.Tensor, boxes: tf.Tensor, rows: tf.Tensor, floor: float) -> tf.Tensor:
-    """Close-ups of `boxes` [n, 4] in `images[rows]`. Beyond the picture they are `floor`."""
+def crop(images: tf.Tensor, boxes: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    """Close-ups of `boxes` [n, 4] in `images[rows]`. Beyond the picture they are `FLOOR`."""
     extent = boxes[:, 2:] - boxes[:, :2]
     grown = boxes + MARGIN * tf.concat([-extent, extent], axis=1)
     size = (CROP_SIZE, CROP_SIZE)
-    return tf.image.crop_and_resize(images, grown, rows, size, extrapolation_value=floor)
+    return tf.image.crop_and_resize(images, grown, rows, size, extrapolation_value=FLOOR)
 
 
 def scene_graph(network: keras.Model, canvas: tf.Tensor, boxes: tf.Tensor) -> tf.Tensor:
     """The one-hot attributes and ground position of the object in each box. [n, 17]"""
-    crops = crop(canvas[None], boxes, tf.zeros_like(boxes[:, 0], tf.int32), FLOOR)
+    crops = crop(canvas[None], boxes, tf.zeros_like(boxes[:, 0], tf.int32))
     views = [tf.concat([crops, crops[:, :, ::-1]], 0), tf.concat([boxes, boxes], 0)]
     values = [tf.argmax(tf.add_n(tf.split(x, 2)), axis=1) for x in network(views, training=False)]
     position = _ground(boxes, tf.gather(RADII.astype(np.float32), values[0]))

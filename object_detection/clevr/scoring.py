@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
+from glt_tf.data.detections import Detections
 from glt_tf.tasks.clevr import world
 from glt_tf.tasks.clevr.scenes import attribute_values
 from object_detection.clevr.labels import Labelled
-from object_detection.detector import Found
 
 MIN_OVERLAP = 0.5  # intersection over union, for a box to count as found
 
@@ -23,18 +23,18 @@ def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.asarray(shared / np.maximum(areas[0][:, None] + areas[1] - shared, 1e-12))
 
 
-def score(pairs: Iterable[tuple[Labelled, Found]]) -> dict[str, Any]:
+def score(pairs: Iterable[tuple[Labelled, Detections]]) -> dict[str, Any]:
     """Boxes are matched one to one. Attributes and relations are scored on the matches."""
     images = true = detected = matched = relations = related = 0
     right, overlap = np.zeros(len(world.ATTRIBUTES)), 0.0
-    for item, found in pairs:
-        table = overlaps(item.boxes, found.boxes)
+    for item, seen in pairs:
+        table = overlaps(item.boxes, seen.boxes[seen.kept])
         rows, columns = optimize.linear_sum_assignment(table * (table >= MIN_OVERLAP), True)
         close = table[rows, columns] >= MIN_OVERLAP
         rows, columns = rows[close], columns[close]
         images, true, detected = images + 1, true + table.shape[0], detected + table.shape[1]
         matched, overlap = matched + len(rows), overlap + float(table[rows, columns].sum())
-        features, ground = np.hsplit(found.scene_graph[columns], [-2])
+        features, ground = np.hsplit(seen.vectors[seen.kept][columns], [-2])
         right += (attribute_values(features) == item.scene.values[rows]).sum(axis=0)
         first, second = np.triu_indices(len(rows), 1)
         sides = [x[first] > x[second] for x in (ground, item.scene.ground[rows])]

@@ -17,7 +17,7 @@ from glt_tf.data.objects import MAX_OBJECTS
 from object_detection.training.settings import NetworkSettings
 
 MIN_LEVEL = 3
-ANCHOR_SCALES, ANCHOR_RATIOS = 2, [1.0]  # for objects that are about square
+ANCHOR_SCALES = 2
 SAMPLED_REGIONS = 64
 _TRAINED_PROPOSALS = 128
 _JITTERED, _JITTER = 96, 0.14  # regions made from the true boxes, and their error, by their size
@@ -38,18 +38,15 @@ class Layout:
     image_size: tuple[int, int]
     classes: tuple[str, ...] = ()
     most_boxes: int = MAX_OBJECTS
-    anchor_ratios: tuple[float, ...] = tuple(ANCHOR_RATIOS)
+    anchor_ratios: tuple[float, ...] = (1.0,)  # for objects that are about square
     proposals: int = SAMPLED_REGIONS
 
 
 class FasterRcnn:
     """Pixels are floats from 0 to 255, at `layout.image_size`. Boxes are fractions of that."""
 
-    def __init__(
-        self, settings: NetworkSettings, dtype: str = "float32", layout: Layout | None = None
-    ) -> None:
-        self._settings = settings
-        self.layout = layout = layout or Layout(settings.image_size)
+    def __init__(self, settings: NetworkSettings, layout: Layout, dtype: str = "float32") -> None:
+        self._settings, self.layout = settings, layout
         self._task = MaskRCNNTask(_task_config(settings, layout))
         self._extent = tf.constant(layout.image_size * 2, tf.float32)
         config = self._task.task_config.model
@@ -67,7 +64,7 @@ class FasterRcnn:
         self.backbone.output_specs = {level: x.shape for level, x in levels.items()}
         self.model = factory.build_maskrcnn(specs, config, backbone=self.backbone)
         self._regions = self.model.roi_generator = _Regions(self.model.roi_generator)
-        self.propose(tf.zeros([*layout.image_size, 3]))  # makes the head's weights
+        self.classify(tf.zeros([*layout.image_size, 3]))  # makes the head's weights
         self.variables = list(self.model.variables)
         for layer in self.backbone.layers if settings.frozen_levels else ():
             if settings.frozen_levels == 1 and isinstance(layer, tf_keras.layers.MaxPool2D):
@@ -115,13 +112,8 @@ class FasterRcnn:
         outputs = self._call(pixels, training=True, **given)
         return self._task.build_losses(outputs, labels)["total_loss"]
 
-    def propose(self, pixels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
-        """One picture's candidate boxes [n, 4], their scores [n], and the backbone's maps."""
-        boxes, scores, maps = self.classify(pixels)
-        return boxes, tf.reduce_sum(scores, axis=1), maps
-
     def classify(self, pixels: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
-        """As `propose`, with a score for each class. [n, classes]"""
+        """A picture's candidate boxes [n, 4], scores [n, classes], and the backbone's maps."""
         outputs = self._call(pixels[None], training=False)
         boxes = tf.reshape(outputs["decoded_boxes"], [-1, 4]) / self._extent
         scores = tf.reshape(outputs["decoded_box_scores"], [-1, len(self.layout.classes) or 1])

@@ -1,4 +1,4 @@
-"""Joins the trained networks into one graph, from a picture to its objects, and freezes it."""
+"""Joins the trained networks into one graph, from a picture to its objects."""
 
 import dataclasses
 
@@ -6,14 +6,11 @@ import keras
 import numpy as np
 import tensorflow as tf
 from official.vision.ops import box_ops
-from tensorflow.core.framework.graph_pb2 import GraphDef
 
 from glt_tf.data.pictures import FLOOR
 from object_detection.clevr import attributes
 from object_detection.clevr.geometry import FRAME
-from object_detection.detector import Found
 from object_detection.networks.faster_rcnn import FasterRcnn
-from object_detection.networks.freezing import freeze
 from object_detection.networks.looks import Looks, look_of
 from object_detection.training.settings import OutputSettings
 
@@ -42,11 +39,10 @@ class Whitening:
 
 @dataclasses.dataclass(frozen=True)
 class Pipeline:
-    """The networks, and the size of the Faster R-CNN's input. Only CLEVR's has `attributes`."""
+    """A detector's networks. Only CLEVR's has `attributes`."""
 
     boxes: FasterRcnn
     attributes: keras.Model | None
-    image_size: tuple[int, int]
     settings: OutputSettings
 
     def pooled(self, canvas: tf.Tensor, boxes: tf.Tensor) -> tf.Tensor:
@@ -58,16 +54,8 @@ class Pipeline:
         canvas, corner, extent = self._fit_to_canvas(image)
         return look_of(self._classify(canvas)[2], tf.concat([corner, corner + extent], axis=0))
 
-    def detect(self, image: tf.Tensor, whitening: Whitening) -> Found:
-        """See `detector.Found`. `image` is uint8 [height, width, 3]."""
-        return Found.above(self.settings.min_score, self.outputs(image, whitening))
-
-    def freeze(self, whitening: Whitening | None, looks: Looks | None = None) -> GraphDef:
-        """A graph of constants and core ops, which runs without tf-models."""
-        return freeze(lambda image: self.outputs(image, whitening, looks))
-
     def outputs(
-        self, image: tf.Tensor, whitening: Whitening | None, looks: Looks | None = None
+        self, image: tf.Tensor, whitening: Whitening | None = None, looks: Looks | None = None
     ) -> dict[str, tf.Tensor]:
         """Every candidate, from left to right. Unlikely ones tell how sure an answer can be."""
         canvas, corner, extent = self._fit_to_canvas(image)
@@ -107,11 +95,12 @@ class Pipeline:
         return found
 
     def _classify(self, canvas: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, list[tf.Tensor]]:
-        return self.boxes.classify(tf.image.resize(canvas, self.image_size, antialias=True))
+        size = self.boxes.layout.image_size
+        return self.boxes.classify(tf.image.resize(canvas, size, antialias=True))
 
     def _fit_to_canvas(self, image: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """The whole picture in the middle of the frame, and its corner and extent there."""
-        frame = np.array(self.image_size, np.float32) if self.attributes is None else FRAME
+        frame = FRAME if self.attributes else np.array(self.boxes.layout.image_size, np.float32)
         given = tf.cast(tf.shape(image)[:2], tf.float32)
         size = tf.maximum(tf.round(given * tf.reduce_min(frame / given)), 1)
         before = (frame - size) // 2

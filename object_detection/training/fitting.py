@@ -1,10 +1,9 @@
 """Trains a detector's networks in a folder that the caller has claimed, and freezes them."""
 
-import functools
+import itertools
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import keras
 import numpy as np
@@ -12,22 +11,23 @@ import tensorflow as tf
 import tf_keras
 
 from glt_tf.core import runtime
+from glt_tf.core.files import atomic_path, write_json
+from glt_tf.models.saved import FORMAT_VERSION
 from object_detection.annotations.annotated import Annotated
 from object_detection.clevr import attributes
 from object_detection.clevr.attribute_stage import attribute_stage
 from object_detection.clevr.labels import Labelled
-from object_detection.detector import Detector, save_detector
+from object_detection.detector import DESCRIPTION_FILE, GRAPH_FILE, Detector
 from object_detection.networks import imagenet
 from object_detection.networks.faster_rcnn import FasterRcnn, Layout
-from object_detection.networks.freezing import thaw
+from object_detection.networks.freezing import freeze, thaw
 from object_detection.networks.looks import Looks
 from object_detection.networks.pipeline import Pipeline, Whitening
-from object_detection.training.loop import fit
+from object_detection.training.loop import Stage, fit
 from object_detection.training.sampling import OwnSampler, Sampler, as_saved, read_canvas
 from object_detection.training.settings import NetworkSettings, OutputSettings
-from object_detection.training.stages import box_stage
 
-_LOOKS = 100  # pictures from each set
+_LOOKS, _WHITENING_IMAGES = 100, 300  # pictures from each set
 _IMAGE = tf.TensorSpec([None, None, 3], tf.uint8)
 
 
@@ -36,15 +36,14 @@ def fit_to_scenes(
     sets: Sequence[Sequence[Labelled]],
     settings: NetworkSettings,
     output: OutputSettings,
-    whitening_images: int,
 ) -> float:
     """Returns the seconds of training."""
-    sampler = Sampler(sets, settings.seed)
+    sampler = Sampler(sets, settings.image_size, settings.seed)
     pipeline, seconds = _fit_networks(
         folder, sampler, Layout(settings.image_size), settings, output
     )
     pool = tf.function(pipeline.pooled, [_IMAGE, tf.TensorSpec([None, 4])], autograph=False)
-    items = (item for pictures in sets for item in pictures[:whitening_images] if len(item.scene))
+    items = (item for pictures in sets for item in pictures[:_WHITENING_IMAGES] if len(item.scene))
     with runtime.hide_native_logs():
         pooled = np.concatenate([pool(np.asarray(read_canvas(x.path)), x.boxes) for x in items])
     _save(folder, pipeline, sets, Whitening.fit(pooled, output.feature_size))
@@ -91,25 +90,49 @@ def _fit_networks(
     tf_keras.utils.set_random_seed(settings.seed)
     keras.utils.set_random_seed(settings.seed)
     boxes = FasterRcnn(
-        settings, "mixed_bfloat16" if settings.mixed_precision else "float32", layout
+        settings, layout, "mixed_bfloat16" if settings.mixed_precision else "float32"
     )
-    namer = attributes.build_network() if isinstance(sampler, Sampler) else None
-    stages = [box_stage(boxes, sampler, settings)]
+    stages, namer = [_box_stage(boxes, sampler, settings)], None
     if isinstance(sampler, Sampler):
+        namer = attributes.build_network()
         stages.append(attribute_stage(namer, sampler, settings))
-    pipeline = Pipeline(boxes, namer, layout.image_size, output)
+    pipeline = Pipeline(boxes, namer, output)
     if settings.init_from and not stages[-1].checkpoint(folder).exists():
-        outputs = functools.partial(pipeline.outputs, whitening=None)
-        thaw(Detector(settings.init_from).graph, outputs, settings.init_from)
+        thaw(Detector(settings.init_from).graph, pipeline.outputs, settings.init_from)
     elif settings.backbone_weights and not stages[0].checkpoint(folder).exists():
         imagenet.assign_weights(boxes.backbone, imagenet.read_weights(settings.backbone_weights))
     seconds = sum(fit(stage, folder) for stage in stages)
     if settings.mixed_precision:  # Not every CPU runs bfloat16.
-        plain = FasterRcnn(settings, layout=layout)
+        plain = FasterRcnn(settings, layout)
         for source, target in zip(boxes.variables, plain.variables, strict=True):
             target.assign(source.numpy())
-        pipeline = Pipeline(plain, namer, layout.image_size, output)
+        pipeline = Pipeline(plain, namer, output)
     return pipeline, seconds
+
+
+def _box_stage(
+    network: FasterRcnn, sampler: Sampler | OwnSampler, settings: NetworkSettings
+) -> Stage:
+    signature = [tf.TensorSpec([*network.layout.image_size, 3], tf.uint8), tf.TensorSpec([None, 4])]
+    if network.layout.classes:
+        signature.append(tf.TensorSpec([None], tf.int32))
+
+    def batches(step: int) -> tf.data.Dataset:
+        pictures = tf.data.Dataset.from_generator(
+            lambda: map(sampler.whole, itertools.count(step * settings.batch_size)),
+            output_signature=tuple(signature),
+        )
+        return pictures.map(network.label).batch(settings.batch_size, drop_remainder=True)
+
+    return Stage(
+        "box",
+        network.variables,
+        network.model.trainable_variables,
+        batches,
+        lambda pixels, labels: network.loss(tf.cast(pixels, tf.float32), labels),
+        settings.steps,
+        settings.learning_rate,
+    )
 
 
 def _save(
@@ -123,9 +146,16 @@ def _save(
     paths = [item.path for pictures in spread for item in pictures]
     pictures = np.arange(max(len(paths), _LOOKS)) % len(paths)  # A few stand in many times.
     with runtime.hide_native_logs():
-        looks = np.array([look(as_saved(paths[x], number)) for number, x in enumerate(pictures)])
-        graph = pipeline.freeze(whitening, Looks.fit(looks, pictures))
-    output = pipeline.settings
-    features = output.feature_size if whitening else 0
-    more: dict[str, Any] = {"classes": pipeline.boxes.layout.classes, "min_score": output.min_score}
-    save_detector(folder, graph.SerializeToString(), output.max_objects, features, **more)
+        copies = np.array([look(as_saved(paths[x], number)) for number, x in enumerate(pictures)])
+        looks = Looks.fit(copies, pictures)
+        graph = freeze(lambda image: pipeline.outputs(image, whitening, looks))
+    with atomic_path(folder / GRAPH_FILE) as partial:
+        partial.write_bytes(graph.SerializeToString())
+    description = {
+        "format_version": FORMAT_VERSION,
+        "max_objects": pipeline.settings.max_objects,
+        "feature_size": pipeline.settings.feature_size if whitening else 0,
+        "classes": pipeline.boxes.layout.classes,
+        "min_score": pipeline.settings.min_score,
+    }
+    write_json(folder / DESCRIPTION_FILE, description)

@@ -13,7 +13,6 @@ import numpy as np
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
 from glt_tf.data.objects import MAX_OBJECTS
-from glt_tf.models.saved import read_versioned
 from glt_tf.training import run_folder
 from object_detection.annotations import scoring as coco_scoring
 from object_detection.clevr import scoring
@@ -21,17 +20,16 @@ from object_detection.clevr.labels import read_labelled
 from object_detection.detector import Detector
 from object_detection.training.settings import NetworkSettings, OutputSettings
 
-WHITENING_IMAGES = 300  # from each set
 _DEFAULTS = dataclasses.asdict(NetworkSettings())  # for settings that are newer than a run
 _CORRECTED = "corrected_boxes"  # in the settings of runs after release 0.1
 _Item = TypeVar("_Item")
 
 
-def train(
+def train_on_scenes(
     model_dir: str | Path,
     sets: Sequence[tuple[Path, Path]],
-    settings: NetworkSettings = NetworkSettings(),
-    output: OutputSettings = OutputSettings(),
+    settings: NetworkSettings,
+    output: OutputSettings,
     exclude: Collection[str] = (),
 ) -> tuple[float, list[dict[str, Any]]]:
     """Trains a detector in `model_dir`, or resumes the same run there.
@@ -56,9 +54,9 @@ def train(
         runtime.start_tensorflow()
         from object_detection.training.fitting import fit_to_scenes
 
-        seconds = fit_to_scenes(folder, training, settings, output, WHITENING_IMAGES)
+        seconds = fit_to_scenes(folder, training, settings, output)
     detector = Detector(folder)
-    found = ([(item, detector.detect(item.path)) for item in held_out] for _, held_out in splits)
+    found = ([(item, detector.see(item.path)) for item in held_out] for _, held_out in splits)
     return seconds, list(map(scoring.score, found))
 
 
@@ -69,10 +67,9 @@ def train_on_boxes(
     settings: NetworkSettings,
     output: OutputSettings,
     exclude: Collection[str] = (),
-    *,
     boxes_on: str | None = None,
 ) -> tuple[float, dict[str, Any]]:
-    """As `train`, from `Annotations`. It scores their val split, or else holds out."""
+    """As `train_on_scenes`. It scores the annotations' val split, or else holds out."""
     from object_detection.annotations.splits import Annotations  # Only boxes need globox.
 
     folder = _check_folder(model_dir, settings)
@@ -98,9 +95,8 @@ def train_on_boxes(
 def _identity(folder: Path, settings: NetworkSettings) -> dict[str, Any]:
     identity = dataclasses.asdict(settings)
     del identity["mixed_precision"]
-    stored = folder / run_folder.SETTINGS_FILE
     unpinned = (settings.backbone_weights or "").partition("@")[0]
-    if stored.is_file() and read_versioned(stored).get("backbone_weights") == unpinned:
+    if run_folder.stored_settings(folder).get("backbone_weights") == unpinned:
         identity["backbone_weights"] = unpinned  # The run began before a revision was named.
     return identity
 

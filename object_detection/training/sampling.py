@@ -24,15 +24,17 @@ class Sampler:
     """Draws from several sets. Each counts by the square root of its size, so that a few real
     pictures are not lost among many rendered ones."""
 
-    def __init__(self, sets: Sequence[Sequence[Labelled]], seed: int) -> None:
-        self._sets, self._seed = sets, seed
+    def __init__(
+        self, sets: Sequence[Sequence[Labelled]], size: tuple[int, int], seed: int
+    ) -> None:
+        self._sets, self._size, self._seed = sets, size, seed
         weights = np.sqrt([len(pictures) for pictures in sets])
         self._shares = weights / weights.sum()
         self._read = functools.lru_cache(CACHED_IMAGES)(read_canvas)
 
-    def whole(self, number: int, size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
+    def whole(self, number: int) -> tuple[np.ndarray, np.ndarray]:
         """A picture [*size, 3] that is moved, scaled and relit, and its boxes [objects, 4]."""
-        rng = np.random.default_rng([self._seed, 0, number])
+        rng, size = np.random.default_rng([self._seed, 0, number]), self._size
         item = self._pick(rng)
         scale, shift = np.exp(rng.uniform(-0.22, 0.2)), rng.uniform(-0.1, 0.1, 2)
         scale = scale * np.exp(rng.uniform(-0.05, 0.05, 2))

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from glt_tf.core.errors import InputError
+from glt_tf.data.detections import Detections
 from glt_tf.data.picture_folder import read_names
 from glt_tf.data.pictures import read_image
 from glt_tf.tasks.clevr.scenes import Scene
 from object_detection.clevr import geometry, shots
 from object_detection.clevr.labels import Labelled, read_labelled
 from object_detection.clevr.scoring import overlaps, score
-from object_detection.detector import Found
 from object_detection.training.sampling import Sampler
 
 
@@ -63,10 +63,11 @@ def test_augmented_boxes_follow_their_objects(tmp_path):
     pixels[64:160, 48:192] = 255, 0, 0
     Image.fromarray(pixels).save(tmp_path / "a.png")
     scene = Scene(np.zeros((1, 4), np.int8), np.zeros((1, 2)))
-    sampler = Sampler([[Labelled(tmp_path / "a.png", scene, np.array([[0.2, 0.1, 0.5, 0.4]]))]], 0)
+    item = Labelled(tmp_path / "a.png", scene, np.array([[0.2, 0.1, 0.5, 0.4]]))
+    sampler = Sampler([[item]], (224, 336), 0)
     centers = []
     for number in range(30):
-        image, (box,) = sampler.whole(number, (224, 336))
+        image, (box,) = sampler.whole(number)
         rows, columns = np.nonzero(np.ptp(image, axis=2) > 90)
         seen = [rows.min(), columns.min(), rows.max() + 1, columns.max() + 1]
         np.testing.assert_allclose(box * [224, 336, 224, 336], seen, atol=3)  # JPEG smears colour
@@ -80,9 +81,8 @@ def test_scores_count_misses_duplicates_and_wrong_attributes(tmp_path):
     guess = Scene(
         np.array([[1, 2, 1, 0], [0, 5, 0, 2], [0, 5, 0, 2], [0] * 4]), scene.ground[[1, 0, 0, 2]]
     )
-    found = Found(
-        np.vstack([boxes[[1, 0, 0]], boxes[2] + 0.1]), None, guess.objects().matrix(), None
-    )
+    seen = np.vstack([boxes[[1, 0, 0]], boxes[2] + 0.1])
+    found = Detections(seen, np.ones(4), (), guess.objects().matrix(), (320, 480))
     scores = json.loads(json.dumps(score([(Labelled(tmp_path, scene, boxes), found)])))
     assert (scores["precision"], scores["recall"], scores["f1"]) == (2 / 4, 2 / 3, 4 / 7)
     assert scores["attributes"] == {"size": 1, "color": 0.5, "material": 1, "shape": 1}

@@ -141,7 +141,7 @@ def test_a_detector_may_only_compute(tmp_path):
     for content, cause in ((graph.SerializeToString(), "does not use"), (b"half", "damaged")):
         (folder / GRAPH_FILE).write_bytes(content)
         with pytest.raises(InputError, match=cause):
-            Detector(folder).detect(PICTURE)
+            Detector(folder).see(PICTURE)
     assert not (tmp_path / "x").exists()
 
 

@@ -56,7 +56,7 @@ def test_a_small_detector_learns_one_picture(command, tmp_path):
     result = command("object_detection.train", **flags)
     assert result.status == 0, result.err
     (item,) = read_labelled(flags["images"], flags["scenes"])
-    scores = score([(item, Detector(tmp_path / "run").detect(item.path))])
+    scores = score([(item, Detector(tmp_path / "run").see(item.path))])
     assert scores["recall"] >= 0.6 and scores["attributes"]["color"] >= 0.6
     assert "another run (steps" in command("object_detection.train", **flags | {"steps": 9}).err
     assert "as many" in command("object_detection.train", **flags | {"scenes": "a,b"}).err
@@ -115,7 +115,8 @@ def test_imagenet_weights_reach_every_layer_of_the_backbone(tmp_path, depth, blo
                 )
             channels = growth * width
     safetensors.numpy.save_file(weights, tmp_path / "model.safetensors")
-    network = FasterRcnn(NetworkSettings(depth, str(tmp_path), frozen_levels=2, image_height=96))
+    settings = NetworkSettings(depth, str(tmp_path), frozen_levels=2, image_height=96)
+    network = FasterRcnn(settings, Layout(settings.image_size))
     imagenet.assign_weights(network.backbone, imagenet.read_weights(str(tmp_path)))
     assert sum(np.all(w == 0.25) for w in network.backbone.get_weights()) == len(weights)
     frozen = sum(
