@@ -42,13 +42,13 @@ def coco(*annotations):
 
 
 @pytest.fixture
-def told(monkeypatch):
+def logged(monkeypatch):
     lines = []
     monkeypatch.setattr(splits._log, "warning", lambda *x: lines.append(x[1]))
     return lines
 
 
-def test_a_faulty_coco_file_is_reported_and_read(images, tmp_path, told):
+def test_a_faulty_coco_file_is_reported_and_read(images, tmp_path, logged):
     stored = coco(
         {"image_id": "9", "category_id": 7, "bbox": [60, 0, 99, 40]},
         {"image_id": 9, "category_id": 7, "bbox": [5, 5, 0, 9]},
@@ -75,7 +75,7 @@ def test_a_faulty_coco_file_is_reported_and_read(images, tmp_path, told):
         "d.png",
         "no box",
     ):
-        assert cause in " ".join(told)
+        assert cause in " ".join(logged)
     with pytest.raises(InputError, match="a COCO file has"):
         read_annotated(write_json(tmp_path / "results.json", stored["annotations"]), images)
 
@@ -153,11 +153,11 @@ def seeing(item, rows, names=None):
         ("case", [[7, 7, 32, 24], [55, 31, 88, 56]], "in another case: 1."),
     ],
 )
-def test_each_format_gives_its_boxes(told, name, boxes, warning):
+def test_each_format_gives_its_boxes(logged, name, boxes, warning):
     (item,) = read_annotated(BOXES / name, None)
     assert pixels(item) == boxes
     assert {*item.names} - {"wire"} == {"Brick" if name == "case" else "brick"}
-    assert [warning in line for line in told] == ([True] if warning else [])
+    assert [warning in line for line in logged] == ([True] if warning else [])
 
 
 def test_a_difficult_box_counts_neither_way():
@@ -174,14 +174,14 @@ def is_on_its_object(item):
     return np.abs(picture[top:bottom, left:right] - picture[0, 0]).max(axis=2).mean() > 60
 
 
-def test_boxes_turn_with_their_pictures(told, tmp_path):
+def test_boxes_turn_with_their_pictures(logged, tmp_path):
     assert [is_on_its_object(x) for x in read_annotated(BOXES / "exif", None)] == [True] * 3
-    assert len(told) == 1 and "orientation tag" in told[0] and "stored: 2." in told[0]
+    assert len(logged) == 1 and "orientation tag" in logged[0] and "stored: 2." in logged[0]
     chosen = read_annotated(BOXES / "exif", None, boxes_on="upright")
-    assert [is_on_its_object(x) for x in chosen] == [False, True, False] and len(told) == 1
+    assert [is_on_its_object(x) for x in chosen] == [False, True, False] and len(logged) == 1
     shutil.copytree(BOXES / "exif", tmp_path / "x", ignore=shutil.ignore_patterns("quarter*"))
     assert [pixels(x) for x in read_annotated(tmp_path / "x", None)] == [[[7, 7, 32, 24]]] * 2
-    assert "on the upright pixels" in told[1]
+    assert "on the upright pixels" in logged[1]
 
 
 @pytest.mark.parametrize("suffix", ["png", "tiff"])
@@ -302,10 +302,10 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_the_folders_that_tools_write(tmp_path, told, layout):
+def test_the_folders_that_tools_write(tmp_path, logged, layout):
     annotations = Annotations(lay_out(tmp_path, LAYOUTS[layout]))
     (cat,), (other,) = annotations.read("train"), annotations.read(annotations.held_out("val"))
-    assert (cat.names, other.names, told) == (("cat",), ("no",), [])
+    assert (cat.names, other.names, logged) == (("cat",), ("no",), [])
     assert pixels(cat) == pixels(other) == [[10, 10, 30, 30]]
     assert "val" in str(other.path.relative_to(tmp_path)).lower() and cat.path != other.path
 
@@ -317,14 +317,14 @@ def test_accents_and_spaces_make_no_class_but_a_letters_case_does(tmp_path):
     assert item.names == (*["café cup"] * 3, "K", "k")
 
 
-def test_a_real_voc_folder(real_data, told):
+def test_a_real_voc_folder(real_data, logged):
     if not (real_data / "bccd").is_dir():
         pytest.skip("no BCCD")
     pictures = read_annotated(real_data / "bccd", None, "val")
-    assert (len(pictures), sum(len(item.names) for item in pictures), told) == (87, 1138, [])
+    assert (len(pictures), sum(len(item.names) for item in pictures), logged) == (87, 1138, [])
 
 
-def test_yolos_faults(tmp_path, told):
+def test_yolos_faults(tmp_path, logged):
     rows = [yolo_row(0), yolo_row(7), "0 0.2 x\n", "0 20 20 10 10\n", "0 nan 0.5 0.1 0.1\n"]
     files = {"labels/a.txt": "".join(rows), "images/a.jpg": None, "images/empty.jpg": None}
     lay_out(tmp_path / "pets", files)
@@ -335,10 +335,10 @@ def test_yolos_faults(tmp_path, told):
     assert [item.names for item in annotations.read("train")] == [("cat",), ()]
     assert annotations.held_out("val", "test") is None
     for cause in ("four numbers: 3.", "outside their picture: 1.", "background: 1.", "gone"):
-        assert cause in " ".join(told)
+        assert cause in " ".join(logged)
 
 
-def test_any_shape_gives_the_box_around_it(tmp_path, told):
+def test_any_shape_gives_the_box_around_it(tmp_path, logged):
     def shape(kind, *points, **more):
         return {"label": "cat", "shape_type": kind, "points": points, **more}
 
@@ -363,7 +363,7 @@ def test_any_shape_gives_the_box_around_it(tmp_path, told):
     lay_out(tmp_path, files | dict.fromkeys(pictures))
     box = [10, 10, 30, 20]
     assert pixels(*read_annotated(tmp_path / "a.json", None)) == [box, box, [15, 15, 25, 25]]
-    assert "no annotation, which are not used: 4." in told[0] and "four numbers: 1." in told[1]
+    assert "no annotation, which are not used: 4." in logged[0] and "four numbers: 1." in logged[1]
     assert list(map(pixels, read_annotated(tmp_path, None))) == [[box], [box] * 4, [box]]
 
 
