@@ -62,6 +62,13 @@ def files_in(path: Path) -> list[Path]:
     return sorted(path / name for name in visible)
 
 
+def files_under(folder: Path, *suffixes: str) -> list[Path]:
+    """The visible files with these suffixes, in a folder and its subfolders, by their paths."""
+    found = (file for file in folder.rglob("*") if file.suffix.lower() in suffixes)
+    visible = (file for file in found if "/." not in f"/{file.relative_to(folder).as_posix()}")
+    return sorted(file for file in visible if not file.is_dir())
+
+
 def only_file(path: Path) -> Path:
     """The path itself, or the one file in a zip."""
     files = files_in(path) if _is_zip(path) else [path]

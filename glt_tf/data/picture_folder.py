@@ -7,7 +7,7 @@ from pathlib import Path
 
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import note_inputs
-from glt_tf.core.reading import lines_of, open_text
+from glt_tf.core.reading import files_under, lines_of, open_text
 from glt_tf.data.identity import Catalog, Entry, Key, number_in, stem_of
 from glt_tf.data.objects import Objects
 
@@ -38,11 +38,7 @@ class ImageFolder:
         if path.is_dir():
             from glt_tf.data.pictures import picture_suffixes  # A client may lack Pillow.
 
-            self.path, suffixes = path, picture_suffixes()
-            found = [x for x in path.rglob("*") if "/." not in f"/{x.relative_to(path).as_posix()}"]
-            found = [
-                file for file in found if file.suffix.lower() in suffixes and not file.is_dir()
-            ]
+            self.path, found = path, files_under(path, *picture_suffixes())
         note_inputs(*found)
         self.files = sorted(file for file in found if file.stem not in exclude)
         if exclude:  # A list that matches nothing should not pass unnoticed.

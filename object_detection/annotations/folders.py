@@ -20,14 +20,6 @@ def enclosing(folder: Path) -> list[Path]:
     return [folder, *enclosing(folder.parent)] if is_part else [folder]
 
 
-def files_under(folder: Path, *suffixes: str) -> list[Path]:
-    """Visible ones, in order."""
-    found = (file for file in folder.rglob("*") if file.suffix.lower() in suffixes)
-    return sorted(
-        x for x in found if "/." not in f"/{x.relative_to(folder).as_posix()}" and not x.is_dir()
-    )
-
-
 def id_of(file: Path, folder: Path) -> str:
     return file.relative_to(folder).with_suffix("").as_posix()
 

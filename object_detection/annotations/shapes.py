@@ -53,8 +53,8 @@ def voc_box(node: Element) -> Box:
         (low, *_), (high, *_) = (node.findall(f"bndbox/{axis}{end}") for end in ("min", "max"))
         if float(low.text or "") > float(high.text or ""):
             low.text, high.text, was_swapped = high.text, low.text, True
-    box = _plain(BoundingBox.from_xml(node))
-    return box._replace(is_difficult=_is_set(node.findtext("difficult")), was_swapped=was_swapped)
+    box, is_difficult = BoundingBox.from_xml(node), _is_set(node.findtext("difficult"))
+    return Box(box.label.strip(), box.ltrb, is_difficult=is_difficult, was_swapped=was_swapped)
 
 
 @_or_unreadable
@@ -113,15 +113,12 @@ def _around(name: str, points: Sequence[Sequence[Any]]) -> Box:
     numbers = [(float(x), float(y)) for x, y in points]
     if not all(math.isfinite(x + y) for x, y in numbers):
         return Box()
-    return _plain(BoundingBox.from_labelme({"label": name, "points": numbers}))
+    box = BoundingBox.from_labelme({"label": name, "points": numbers})
+    return Box(box.label.strip(), box.ltrb)
 
 
 def _about(x: float, y: float, across: float, down: float) -> list[tuple[float, float]]:
     return [(x - across, y - down), (x + across, y + down)]
-
-
-def _plain(box: BoundingBox) -> Box:
-    return Box(box.label.strip(), box.ltrb)
 
 
 def _is_set(mark: object) -> bool:

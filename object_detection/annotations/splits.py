@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from glt_tf.core.errors import InputError
+from glt_tf.core.reading import files_under
 from glt_tf.data.pictures import picture_suffixes
 from object_detection.annotations import checks, folders, yolo
 from object_detection.annotations.annotated import Annotated, Entry, Faults, class_key, plain_name
@@ -136,7 +137,7 @@ def _read_entries(path: Path, faults: Faults) -> tuple[list[Entry], dict[str, li
 
 def _read_documents(folder: Path, suffix: str, faults: Faults) -> list[Entry]:
     entries = []
-    for file in folders.files_under(folder, suffix):
+    for file in files_under(folder, suffix):
         try:
             entries += read_document(file, folders.id_of(file, folder), faults)
         except InputError as error:

@@ -9,17 +9,11 @@ from typing import Any
 import yaml
 
 from glt_tf.core.errors import InputError
-from glt_tf.core.reading import MAX_LINE, open_text
+from glt_tf.core.reading import MAX_LINE, files_under, open_text
 from glt_tf.data.pictures import picture_suffixes
 from object_detection.annotations import shapes
 from object_detection.annotations.annotated import Entry, Faults
-from object_detection.annotations.folders import (
-    enclosing,
-    files_under,
-    id_of,
-    read_list,
-    split_named,
-)
+from object_detection.annotations.folders import enclosing, id_of, read_list, split_named
 
 YAML = (".yaml", ".yml")
 _CLASS_LISTS = ("classes.txt", "labels.txt", "*.names", "*.labels")
