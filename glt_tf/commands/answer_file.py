@@ -52,14 +52,15 @@ def format_line(path: Path, question: Question, answer: Answer, guess: bool = Fa
         return format_row([*_asked(question), *cells, question.question_id], _SEPARATORS[kind])
     if kind not in JSON_LINES:
         return " ".join((answer.answer or "").splitlines())
-    record: dict[str, object] = {}
-    record |= {} if question.question_id is None else {"question_id": question.question_id}
-    record |= {"question": question.text, "image_index": question.image_index}
-    record |= {"image_filename": question.image_filename} if question.image_filename else {}
-    record |= {name: getattr(answer, name) for name in _FIELDS}
-    return json.dumps(
-        record | ({"corrections": dict(answer.corrections)} if answer.corrections else {})
-    )
+    record = {
+        "question_id": question.question_id,
+        "question": question.text,
+        "image_index": question.image_index,
+        "image_filename": question.image_filename or None,
+        **{name: getattr(answer, name) for name in _FIELDS},
+        "corrections": dict(answer.corrections) or None,
+    }
+    return json.dumps({key: x for key, x in record.items() if x is not None or key in _FIELDS})
 
 
 def parse_line(path: Path, question: Question, line: str, guess: bool = False) -> Answer | None:

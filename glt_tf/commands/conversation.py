@@ -4,7 +4,7 @@ import contextlib
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from absl import flags
 
@@ -17,9 +17,6 @@ from glt_tf.data.objects import Objects
 from glt_tf.data.request import Story
 from glt_tf.explain.page import explanation_of, text_of
 
-Ask = Callable[[str, Sequence[str]], Answer]  # from a question and the replies so far
-Show = Callable[[str, Answer], str]  # the reasoning as text; it may write files too
-
 _OPENERS = (
     "which|who|whose|where|when|why|is|are|was|were|do|does|did|can|could|has|have|will|would"
     "|any|count|describe|find|give|list|name|show|tell"
@@ -31,22 +28,60 @@ _QUESTION = re.compile(
 
 
 def converse(values: flags.FlagValues, chooser: Chooser, html: str | None = None) -> None:
-    """Holds the dialogue that the flags from `define_dialogue_flags` and the inputs call for."""
+    """Answers --question, or else each one typed or piped in. See `define_dialogue_flags`.
+
+    When the model asks back and --feedback is used up, the next line is the reply, unless it reads
+    as a question, or is piped in and settles nothing. One question with --json reads no line, as a
+    script's input may be anything.
+    """
     task, first = chooser.for_input(values.question or "", given_inputs(values))
-    if values.question is not None:
+    is_single = values.question is not None
+    if is_single:
         first.codec.check_question(values.question)  # A faulty one should not wait for objects.
     about, picture = read_subject(values, first)
+    lines = _lines("" if is_single else _introduction(about))
+    may_read = not (is_single and values.json)
 
     def ask(question: str, replies: Sequence[str]) -> Answer:
         model = chooser.for_question(task, question, about)
         return model.answer(question, about, replies, ask_back=values.ask_back)
 
-    def show(question: str, answer: Answer) -> str:
-        if html:
-            explanation_of(question, answer, about, picture).save(html)
-        return text_of(question, answer, about)
+    def discuss(question: str) -> str | None:
+        """Returns any line that came in place of a reply."""
+        replies, shown = list(values.feedback), 0
+        answer = ask(question, replies)
+        if not values.json:
+            print(f"Question: {question}")
+        while True:
+            warn_of(answer)
+            if html:
+                explanation_of(question, answer, about, picture).save(html)
+            print(json.dumps(answer.to_dict()) if values.json else _said(answer, shown), flush=True)
+            line = next(lines, None) if answer.clarification and may_read else None
+            if not line or _QUESTION.search(line):
+                break
+            replies.append(line)
+            after = ask(question, replies)
+            if _is_unmoved(answer, after) and not sys.stdin.isatty():
+                break
+            answer, shown = after, len(replies)
+        if not values.json:
+            reasoning = text_of(question, answer, about)
+            print(f"\n{reasoning}\n" if reasoning else "", flush=True)
+        return line
 
-    _talk(ask, show, values.question, values.feedback, values.json, _introduction(about))
+    if is_single:
+        discuss(values.question)
+        return
+    waiting = None
+    while question := waiting or next(lines, None):
+        try:
+            waiting = discuss(question)
+        except InputError as error:
+            waiting = None
+            print(f"error: {error}", file=sys.stderr)
+            if values.json:  # Piped questions keep their lines.
+                print(json.dumps(Answer(error=str(error)).to_dict()), flush=True)
 
 
 def _introduction(about: Objects | Story) -> str:
@@ -55,50 +90,6 @@ def _introduction(about: Objects | Story) -> str:
     if not about.size:
         return "Type a question."
     return f"Objects: {', '.join(map(about.label, range(about.count))) or 'none'}."
-
-
-def _talk(
-    ask: Ask, show: Show, question: str | None, feedback: Sequence[str], as_json: bool, intro: str
-) -> None:
-    """Answers `question`, or else each one typed or piped in.
-
-    When the model asks back and `feedback` is used up, the next line is the reply, unless it reads
-    as a question, or is piped in and settles nothing. One question with `as_json` reads no
-    line, as a script's input may be anything.
-    """
-    lines = _lines(intro if question is None else "")
-
-    waiting: list[str] = []  # a question that came in place of a reply
-
-    def handle(text: str, may_read: bool) -> None:
-        replies = list(feedback)
-        answer = ask(text, replies)
-        print(f"Question: {text}\n" * (not as_json), end="")
-        shown = 0
-        while True:
-            warn_of(answer)
-            reasoning = show(text, answer)
-            print(json.dumps(answer.to_dict()) if as_json else _said(answer, shown), flush=True)
-            reply = next(lines, None) if answer.clarification and may_read else None
-            after = ask(text, [*replies, reply]) if reply and not _QUESTION.search(reply) else None
-            if not (reply and after) or (_is_unmoved(answer, after) and not sys.stdin.isatty()):
-                waiting.extend([reply] if reply else [])
-                break
-            replies.append(reply)
-            answer, shown = after, len(replies)
-        if not as_json:
-            print(f"\n{reasoning}\n" if reasoning else "", flush=True)
-
-    if question is not None:
-        handle(question, may_read=not as_json)
-        return
-    while text := waiting.pop() if waiting else next(lines, None):
-        try:
-            handle(text, may_read=True)
-        except InputError as error:
-            print(f"error: {error}", file=sys.stderr)
-            if as_json:  # Piped questions keep their lines.
-                print(json.dumps(Answer(error=str(error)).to_dict()), flush=True)
 
 
 def _is_unmoved(before: Answer, after: Answer) -> bool:

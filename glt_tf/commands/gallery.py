@@ -4,9 +4,10 @@ from pathlib import Path
 
 from glt_tf.answering.answerer import Answerer
 from glt_tf.commands.inputs import picture_of
+from glt_tf.core.files import write_text
 from glt_tf.data.question import Question
 from glt_tf.data.sources import ObjectSource
-from glt_tf.explain.frame import as_page, fragment, write_text
+from glt_tf.explain.frame import as_page, fragment
 from glt_tf.explain.page import explanation_of
 
 
@@ -23,7 +24,8 @@ class Gallery:
         self._scored += 1
         if not question.is_right(predicted):
             self._wrong += 1
-            self._kept += [question] * (len(self._kept) < self._size)
+            if len(self._kept) < self._size:
+                self._kept.append(question)
 
     def write(self, path: Path, answerer: Answerer, source: ObjectSource | None) -> None:
         cards = [_card(answerer, row, source) for row in self._kept]

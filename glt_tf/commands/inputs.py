@@ -70,9 +70,8 @@ def open_source(values: flags.FlagValues, answerer: Answerer) -> ObjectSource | 
     about, task = given_inputs(values), answerer.task
     if not answerer.scope.object_size:
         if about:
-            raise InputError(
-                f"{_name(values)}: is not a model for scenes; leave --{min(about)} out"
-            )
+            flag = f"--{min(about)}"
+            raise InputError(f"{_name(values)}: is not a model for scenes; leave {flag} out")
         return None
     if not about:
         raise _needs_one_input(values)

@@ -25,14 +25,14 @@ COMMANDS = {
 
 def main() -> None:
     words = sys.argv[1:]
-    grouped = any(name.startswith(f"{word} ") for word in words[:1] for name in COMMANDS)
-    name, arguments = " ".join(words[: 1 + grouped]), words[1 + grouped :]
+    length = 2 if words[:1] == ["detector"] else 1  # of the command's name
+    name, arguments = " ".join(words[:length]), words[length:]
     if name in COMMANDS:
         sys.argv[1:] = arguments
         runpy.run_module(COMMANDS[name][0], run_name="__main__")
     elif name == "--version":
         print(f"glt {glt_tf.__version__}")
-    elif len(words) == grouped or words[grouped] in ("-h", "--help", "help"):
+    elif len(words) < length or words[length - 1] in ("-h", "--help", "help"):
         print("Usage: glt COMMAND [--flag=value ...]. glt COMMAND --help lists the flags.\n")
         print("\n".join(f"  {name:<19}{summary}" for name, (_, summary) in COMMANDS.items()))
     else:

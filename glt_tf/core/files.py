@@ -185,9 +185,13 @@ def write_files(files: Mapping[Path, Iterable[str]]) -> list[Path]:
     return list(files)
 
 
-def write_json(path: Path, value: Any) -> None:
+def write_text(path: Path, text: str) -> None:
     with atomic_text(path) as file:
-        print(json.dumps(value, indent=2), file=file)
+        file.write(text)
+
+
+def write_json(path: Path, value: object) -> None:
+    write_text(path, json.dumps(value, indent=2) + "\n")
 
 
 class JsonList:

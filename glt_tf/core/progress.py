@@ -53,7 +53,7 @@ def with_progress(rows: Iterable[Row], may_all_fail: bool = False) -> Iterator[R
         )
     for doubt, count in doubts.most_common(_MAX_DOUBTS):
         _log.warning("  %d: %s", count, doubt)
-    warn_of_unknown_words(list(unknown), list(corrections.items()))
+    _warn_of_words(list(unknown), corrections.items())
 
 
 def _listed(places: Sequence[str]) -> str:
@@ -69,16 +69,14 @@ def _listed(places: Sequence[str]) -> str:
 
 
 def warn_of(answer: Answer) -> None:
-    warn_of_unknown_words(answer.left_out, answer.corrections)
+    _warn_of_words(answer.left_out, answer.corrections)
     for warning in answer.warnings:
         _log.warning("%s", warning)
 
 
-def warn_of_unknown_words(
-    words: Sequence[str], corrections: Sequence[tuple[str, str]] = ()
-) -> None:
+def _warn_of_words(unknown: Sequence[str], corrections: Iterable[tuple[str, str]]) -> None:
     read = [f"{typed} as {meant}" for typed, meant in corrections]
-    for what, listed in (("read", read), ("left out unknown words:", words)):
+    for what, listed in (("read", read), ("left out unknown words:", unknown)):
+        shown, more = ", ".join(listed[:_MAX_WARNINGS]), len(listed) - _MAX_WARNINGS
         if listed:
-            more = f" and {len(listed) - _MAX_WARNINGS} more" * (len(listed) > _MAX_WARNINGS)
-            _log.warning("%s %s%s", what, ", ".join(listed[:_MAX_WARNINGS]), more)
+            _log.warning("%s %s%s", what, shown, f" and {more} more" if more > 0 else "")

@@ -34,6 +34,13 @@ class Node:
         """The indices of the objects that the span denotes."""
         return tuple(index for index, p in enumerate(self.denotation) if p >= DENOTED)
 
+    @property
+    def listed_objects(self) -> str:
+        """Their indices, or "none" or "all"."""
+        if len(self.objects) == len(self.denotation) > 1:
+            return "all"
+        return " ".join(map(str, self.objects)) or "none"
+
     def walk(self) -> Iterator["Node"]:
         """Parents before their children, and words in their order."""
         yield self
@@ -63,19 +70,11 @@ class Node:
 def _rows(node: Node, branch: str, indent: str) -> Iterator[tuple[str, Node]]:
     yield branch + node.text, node
     for index, child in enumerate(node.children, 1):
-        last = index == len(node.children)
-        yield from _rows(
-            child, indent + ("└ " if last else "├ "), indent + ("  " if last else "│ ")
-        )
+        fork, trunk = ("└ ", "  ") if index == len(node.children) else ("├ ", "│ ")
+        yield from _rows(child, indent + fork, indent + trunk)
 
 
 def _describe(node: Node) -> str:
     if node.module == QUESTION:
         return ""
-    if not node.objects:
-        objects = "none"
-    elif len(node.objects) == len(node.denotation) > 1:
-        objects = "all"
-    else:
-        objects = " ".join(map(str, node.objects))
-    return f"{'' if node.module == WORD else node.module:<12}  {objects}"
+    return f"{'' if node.module == WORD else node.module:<12}  {node.listed_objects}"

@@ -17,15 +17,15 @@ class DialogueScorer:
 
     def add(self, question: Question, first: Answer, final: Answer) -> None:
         expected = question.expected or ANSWER
-        move = ASK if first.clarification else MISSING if first.missing else first.answer and ANSWER
-        move = DECLINE if first.declined else move
+        move = _move(first)
         results = {"decision_accuracy": move == expected, f"{expected}_accuracy": move == expected}
         if expected == ANSWER:
             results["needless_questions"] = move == ASK
         if expected == ASK and question.answer:
             results["accuracy_after_reply"] = question.is_right(final.answer)
         if question.clarification:
-            results["question_match"] = _same(first.clarification, question.clarification)
+            asked = first.clarification or ""
+            results["question_match"] = asked.lower() == question.clarification.lower()
         is_right = question.answer is None or question.is_right(final.answer)
         results["overall_accuracy"] = move == expected and is_right
         for name, result in results.items():
@@ -39,5 +39,11 @@ class DialogueScorer:
         return means | {"decision_by_type": by_type}
 
 
-def _same(said: str | None, stored: str) -> bool:
-    return (said or "").lower() == stored.lower()
+def _move(answer: Answer) -> str | None:
+    if answer.declined:
+        return DECLINE
+    if answer.clarification:
+        return ASK
+    if answer.missing:
+        return MISSING
+    return ANSWER if answer.answer else None

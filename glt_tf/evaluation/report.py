@@ -70,7 +70,8 @@ def evaluate(
         if final.confidence is not None and final.answer and (question.answer or question.expected):
             confidences.append(final.confidence)
             right.append(question.is_right(final.answer))
-        stored.update([question.answer] if question.answer else [])
+        if question.answer:
+            stored[question.answer] += 1
         if on_answer:
             on_answer(question, None if declined and not guess else final.answer)
     with errors_at(origin):

@@ -135,9 +135,8 @@ def _outcome(question: Question, predicted: str | None, declined: bool) -> str:
 
 def _natural(item: tuple[str, Any]) -> list[int | str]:
     """Sorts qa2 before qa10."""
-    return [
-        int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", item[0]))
-    ]
+    parts = re.split(r"(\d+)", item[0])
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def format_accuracy(report: dict[str, Any], extra_lines: Iterable[str] = ()) -> str:
@@ -145,9 +144,9 @@ def format_accuracy(report: dict[str, Any], extra_lines: Iterable[str] = ()) -> 
     lines = []
     for title, groups in (
         ("Question type", report["by_type"]),
-        ("Category", report.get("by_category", {})),
+        ("Category", report["by_category"]),
         ("Template", report["by_template"]),
-        ("Mean over templates", report.get("by_split", {})),
+        ("Mean over templates", report["by_split"]),
     ):
         if set(groups) - {_UNKNOWN_TYPE}:
             lines.append(f"{title:<26}{'Questions':>10}{'Accuracy':>10}")

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from glt_tf.core.files import atomic_text
+from glt_tf.core.files import atomic_text, write_text
 from glt_tf.data.formats.delimited import format_row
 from glt_tf.evaluation.runs import Run
 
@@ -26,8 +26,7 @@ def as_markdown(groups: Groups) -> str:
 def write(groups: Groups, folder: Path) -> list[Path]:
     """The table as Markdown, and as CSV with a line for each figure."""
     markdown, table = folder / "results.md", folder / "results.csv"
-    with atomic_text(markdown) as file:
-        print(as_markdown(groups), file=file)
+    write_text(markdown, as_markdown(groups) + "\n")
     with atomic_text(table, newline="\r\n") as file:
         print("experiment,measure,runs,mean,standard_deviation", file=file)
         for name, runs in groups.items():
@@ -56,4 +55,5 @@ def _cell(values: Sequence[float], runs: int) -> str:
     if not values:
         return ""
     spread = f" ± {statistics.stdev(values):.1f}" if len(values) > 1 else ""
-    return f"{statistics.fmean(values):.1f}{spread}" + f" ({len(values)})" * (len(values) < runs)
+    fewer = f" ({len(values)})" if len(values) < runs else ""
+    return f"{statistics.fmean(values):.1f}{spread}{fewer}"

@@ -4,9 +4,10 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from glt_tf.core.answer import Answer, SentenceWeight, headline
+from glt_tf.core.answer import Answer, SentenceWeight
 from glt_tf.core.errors import InputError
-from glt_tf.explain.frame import as_page, fragment, header, notes_on, write_text
+from glt_tf.core.files import write_text
+from glt_tf.explain.frame import as_card, as_page, fragment
 from glt_tf.explain.svg import text
 
 _TURNS = ("Before the reply", "After the reply")
@@ -40,7 +41,9 @@ class StoryExplanation:
         steps = [
             f"{name}: {', '.join(str(x + 1) for x in places)}" for name, places in self._hops()
         ]
-        return "\n\n".join(blocks + ["Sentences used. " + "; ".join(steps)] * bool(steps))
+        if steps:
+            blocks.append("Sentences used. " + "; ".join(steps))
+        return "\n\n".join(blocks)
 
     def html(self) -> str:
         return as_page(self.question, self._repr_html_())
@@ -65,15 +68,7 @@ class StoryExplanation:
         if steps:
             caption = "<caption>What the response rests on</caption>"
             tables += f'<table class="story hops">{caption}{steps}</table>'
-        answer = self.answer
-        top = header(
-            self.question,
-            headline(answer),
-            answer.confidence,
-            answer.exchanges,
-            notes + notes_on(answer),
-        )
-        return f'<section class="card">{top}<div class="halves">{tables}</div></section>'
+        return as_card(self.question, self.answer, tables, notes)
 
     def _numbered(self, place: int) -> str:
         return f"{place + 1}. {text(self.story[place])}"

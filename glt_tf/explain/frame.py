@@ -4,35 +4,29 @@ import functools
 from collections.abc import Iterable
 from pathlib import Path
 
-from glt_tf.core.answer import Answer
-from glt_tf.core.files import atomic_path
+from glt_tf.core.answer import Answer, headline
 from glt_tf.explain import svg
 from glt_tf.explain.svg import text
 
 _ASSETS = Path(__file__).parent / "assets"
 
 
-def notes_on(answer: Answer) -> tuple[str, ...]:
-    notes = [f'Read "{typed}" as "{meant}"' for typed, meant in answer.corrections]
+def as_card(question: str, answer: Answer, reasoning: str = "", notes: Iterable[str] = ()) -> str:
+    """The part of a page that is about one question. `reasoning` is HTML, and `notes` are text."""
+    notes = [*notes, *(f'Read "{typed}" as "{meant}"' for typed, meant in answer.corrections)]
     if answer.left_out:
         notes.append(f"Left out unknown words: {', '.join(answer.left_out)}")
-    return (*notes, *answer.warnings)
-
-
-def header(
-    question: str,
-    response: str,
-    confidence: float | None,
-    exchanges: Iterable[tuple[str, str]],
-    notes: Iterable[str],
-) -> str:
-    sure = "" if confidence is None else f" {confidence:.1%} confident"
-    lines = [f'<p class="exchange">{text(a)} <b>{text(reply)}</b></p>' for a, reply in exchanges]
-    lines += [f'<p class="note">{text(note)}</p>' for note in notes]
-    return (
-        f'<header><h2>{text(question)}</h2><p class="answer"><strong>{text(response)}</strong>'
-        f"{sure}</p></header>{''.join(lines)}"
-    )
+    sure = "" if answer.confidence is None else f" {answer.confidence:.1%} confident"
+    parts = [
+        f'<header><h2>{text(question)}</h2><p class="answer">',
+        f"<strong>{text(headline(answer))}</strong>{sure}</p></header>",
+    ]
+    for asked, reply in answer.exchanges:
+        parts.append(f'<p class="exchange">{text(asked)} <b>{text(reply)}</b></p>')
+    parts += [f'<p class="note">{text(note)}</p>' for note in (*notes, *answer.warnings)]
+    if reasoning:
+        parts.append(f'<div class="halves">{reasoning}</div>')
+    return f'<section class="card">{"".join(parts)}</section>'
 
 
 def as_page(title: str, body: str) -> str:
@@ -44,28 +38,20 @@ def as_page(title: str, body: str) -> str:
     )
 
 
-def write_text(path: Path, content: str) -> None:
-    with atomic_path(path) as partial:
-        partial.write_text(content, encoding="utf-8")
-
-
 def fragment(
     cards: Iterable[str], heading: str = "", with_key: bool = True, added: Iterable[str] = ()
 ) -> str:
     """The key has the built-in modules, and those `added`."""
     title = f"<h1>{text(heading)}</h1>" if heading else ""
+    styles = map(svg.style_of, dict.fromkeys([*svg.MODULE_STYLES, *added]))
     key = "".join(
         f'<li><b style="color:{color};background:{tint}">{text(name)}</b> {meaning}</li>'
-        for name, color, tint, meaning in map(
-            svg.style_of, dict.fromkeys([*svg.MODULE_STYLES, *added])
-        )
+        for name, color, tint, meaning in styles
     )
     key = f'<ul class="key"><li>Hover, tap or tab to a node to see its objects.</li>{key}</ul>'
-    return (
-        f'<div class="glt"><style>{_asset("page.css")}</style>'
-        f"{title}{''.join(cards)}"
-        f"{key * with_key}<script>{_asset('page.js')}</script></div>"
-    )
+    body = title + "".join(cards) + (key if with_key else "")
+    style, script = _asset("page.css"), _asset("page.js")
+    return f'<div class="glt"><style>{style}</style>{body}<script>{script}</script></div>'
 
 
 @functools.cache

@@ -8,19 +8,19 @@ import numpy as np
 
 from glt_tf.core.answer import Answer, headline
 from glt_tf.core.errors import InputError
-from glt_tf.core.tree import QUESTION, WORD, Node
+from glt_tf.core.files import write_text
+from glt_tf.core.tree import QUESTION, WORD
 from glt_tf.data.objects import Objects
 from glt_tf.data.request import Story
 from glt_tf.explain import scene_view, svg
 from glt_tf.explain.attention import StoryExplanation
-from glt_tf.explain.frame import as_page, fragment, header, notes_on, write_text
+from glt_tf.explain.frame import as_card, as_page, fragment
 from glt_tf.explain.layout import TreeLayout, lay_out
 from glt_tf.explain.svg import text
 
 _HEADING_HEIGHT = 64  # in the SVG
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
 class Explanation:
     """A notebook shows it inline.
 
@@ -31,38 +31,23 @@ class Explanation:
         tree: The most likely tree.
         scene: The objects.
         picture: What they were found in. uint8 [height, width, 3]
-        notes: Shown under the answer.
-        exchanges: The questions that the model asked back, each with its reply.
-        corrections: Misspelt words, each with the word that it was read as.
     """
 
-    question: str
-    answer: str
-    confidence: float | None
-    tree: Node
-    scene: Objects
-    picture: np.ndarray | None = None
-    notes: tuple[str, ...] = ()
-    exchanges: tuple[tuple[str, str], ...] = ()
-    corrections: tuple[tuple[str, str], ...] = ()
-
-    @classmethod
-    def of(
-        cls, question: str, answer: Answer, scene: Objects, picture: np.ndarray | None = None
-    ) -> "Explanation":
-        """`answer` must have its tree."""
-        if answer.tree is None:
-            raise InputError(answer.error or "the answer has no tree")
-        tree = answer.tree
-        if picture is None:
-            picture, scene = scene.with_picture()
-        if answer.candidates:  # They are what is lit at first.
-            lit = tuple(float(index in answer.candidates) for index in range(scene.count))
+    def __init__(
+        self, question: str, response: Answer, scene: Objects, picture: np.ndarray | None = None
+    ) -> None:
+        if response.tree is None:
+            raise InputError(response.error or "the answer has no tree")
+        tree = response.tree
+        if response.candidates:  # They are what is lit at first.
+            lit = tuple(float(index in response.candidates) for index in range(scene.count))
             last = tuple(dataclasses.replace(node, denotation=lit) for node in tree.children[-1:])
             children = tree.children[:-1] + last if tree.module == QUESTION else tree.children
             tree = dataclasses.replace(tree, denotation=lit, children=children)
-        remarks = notes_on(answer), answer.exchanges, answer.corrections
-        return cls(question, headline(answer), answer.confidence, tree, scene, picture, *remarks)
+        self.question, self.tree, self._response = question, tree, response
+        self.answer, self.confidence = headline(response), response.confidence
+        self.picture, self.scene = scene.with_picture() if picture is None else (picture, scene)
+        self._labels = [scene.label(index) for index in range(scene.count)]
 
     def html(self) -> str:
         """A whole page. Hovering, tapping or focusing a node lights its objects."""
@@ -71,15 +56,14 @@ class Explanation:
     def svg(self) -> str:
         """A still figure, in which each node lists its objects."""
         placed = self._layout()
-        width = (
-            max(scene_view.WIDTH + 16 + placed.width, 9 * max(len(self.question), len(self.answer)))
-            + 24
-        )
+        letters = max(len(self.question), len(self.answer))
+        width = max(scene_view.WIDTH + 16 + placed.width, 9 * letters) + 24
         height = max(scene_view.HEIGHT, placed.height + 8)
         said = self.answer
         if self.confidence is not None:
             said = f"Answer: {self.answer} ({self.confidence:.1%})"
-        lines = (" \u2014 ".join([self.question, *(reply for _, reply in self.exchanges)]), said)
+        replies = (reply for _, reply in self._response.exchanges)
+        lines = (" \u2014 ".join([self.question, *replies]), said)
         heading = "".join(
             f'<text x="12" y="{24 * row}" font-size="16" font-weight="{200 + 200 * row}" '
             f'fill="{svg.INK}">{text(line)}</text>'
@@ -112,29 +96,22 @@ class Explanation:
             f'<div class="scene"><svg viewBox="0 0 {scene_view.WIDTH} {scene_view.HEIGHT}" '
             f'role="img" aria-label="The scene">{self._scene()}</svg><ul>{objects}</ul></div>'
         )
-        top = header(
-            self.question, self.answer, self.confidence, self.exchanges, notes + self.notes
-        )
-        return (
-            f'<section class="card">{top}<div class="halves">{scene if self.scene.size else ""}'
+        tree = (
             f'<div class="reasoning"><div class="tree"><svg viewBox="0 0 {placed.width:.0f} '
             f'{placed.height:.0f}" style="--width:{placed.width:.0f}px">{svg.draw_tree(placed)}'
-            '</svg></div><p class="status" aria-live="polite"><q></q> <span></span></p>'
-            "</div></div></section>"
+            '</svg></div><p class="status" aria-live="polite"><q></q> <span></span></p></div>'
         )
+        halves = scene + tree if self.scene.size else tree
+        return as_card(self.question, self._response, halves, notes)
 
     def _repr_html_(self) -> str:
         """Styles and script are scoped to the fragment, so the notebook's own stay as they are."""
         used = [node.module for node in self.tree.walk() if node.module not in (WORD, QUESTION)]
         return fragment([self.card()], with_key=bool(self.scene.size), added=used)
 
-    @property
-    def _labels(self) -> list[str]:
-        return [self.scene.label(index) for index in range(self.scene.count)]
-
     def _layout(self) -> TreeLayout:
         question = self.question
-        for typed, meant in self.corrections:
+        for typed, meant in self._response.corrections:
             question = re.sub(rf"\b{typed}\b", meant, question, flags=re.IGNORECASE)
         return lay_out(question, self.tree)
 
@@ -150,7 +127,7 @@ def explanation_of(
 ) -> Explanation | StoryExplanation:
     if isinstance(about, Story):
         return StoryExplanation(question, about, answer)
-    return Explanation.of(question, answer, about, picture)
+    return Explanation(question, answer, about, picture)
 
 
 def card_of(
@@ -159,17 +136,16 @@ def card_of(
     """The explanation as a part of a page, or for a model that has none, the response alone."""
     if answer.tree or answer.attention:
         return explanation_of(question, answer, about, picture).card()
-    top = header(question, headline(answer), answer.confidence, answer.exchanges, notes_on(answer))
-    return f'<section class="card">{top}</section>'
+    return as_card(question, answer)
 
 
 def text_of(question: str, answer: Answer, about: Objects | Story) -> str:
     """The reasoning for a terminal. A tree is followed by a key to the objects."""
     if isinstance(about, Story):
         return StoryExplanation(question, about, answer).text()
-    if not (answer.tree and about.size):
-        return answer.tree.draw(with_objects=False) if answer.tree else ""
-    key = [f"  {index}: {about.label(index)}" for index in range(about.count)]
-    return "\n".join(
-        [answer.tree.draw(), "", "Objects" if key else "The scene has no objects.", *key]
-    )
+    if not answer.tree:
+        return ""
+    if not about.size:
+        return answer.tree.draw(with_objects=False)
+    key = "".join(f"\n  {index}: {about.label(index)}" for index in range(about.count))
+    return f"{answer.tree.draw()}\n\n" + (f"Objects{key}" if key else "The scene has no objects.")

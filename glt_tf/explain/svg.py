@@ -96,9 +96,8 @@ def _node(item: Placed, with_objects: bool) -> str:
         label = _label(item.x, item.y, f"{name} {node.module_weight:.0%}", 11.5, color)
     objects = " ".join(map(str, node.objects)) or "none"
     if with_objects:
-        everything = len(node.objects) == len(node.denotation) > 1
         below = item.y + layout.NODE_HEIGHT / 2 + 7
-        label += _label(item.x, below, "all" if everything else objects, 9, FAINT)
+        label += _label(item.x, below, node.listed_objects, 9, FAINT)
     box = item.x - item.width / 2, item.y - layout.NODE_HEIGHT / 2, item.width, layout.NODE_HEIGHT
     data = {
         "phrase": item.text,

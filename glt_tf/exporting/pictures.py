@@ -55,8 +55,8 @@ class ServedDetector(tf.Module):
             for name in ("vectors", "boxes")
         )
         count = tf.math.count_nonzero(kept, axis=1, dtype=tf.int32)
-        told = {name: seen[name] for name in ("error", "is_foreign", "is_grey")}
-        return told | {"objects": vectors, "boxes": boxes, "num_objects": count}
+        facts = {name: seen[name] for name in ("error", "is_foreign", "is_grey")}
+        return facts | {"objects": vectors, "boxes": boxes, "num_objects": count}
 
     def _see(self, image_bytes: tf.Tensor) -> Outputs:
         """See `Detections`. A picture that comes in several rows is detected once."""

@@ -84,9 +84,8 @@ class Roots:
         chart = dataclasses.replace(self._chart, scene=piece.scene)
         if self._prune is None:
             return Recurrence(chart, piece.tokens).run(piece.previous, has_previous)[0]
-        return PrunedRecurrence(chart, piece.tokens, self._prune).run(piece.previous, has_previous)[
-            0
-        ]
+        pruned = PrunedRecurrence(chart, piece.tokens, self._prune)
+        return pruned.run(piece.previous, has_previous)[0]
 
     def _padded(self, piece: _Sentences, has_previous: tf.Tensor) -> Root:
         """Pads to one of a few shapes, since XLA compiles once for each."""

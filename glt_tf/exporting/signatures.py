@@ -71,14 +71,13 @@ class ServedGLT(Served):
         self._explain_size = explain_size
         can_prune = is_standard(model) and not (jit_compile or model.config.has_own_parts)
         self._prune = prune if can_prune else None
-        grounded = model.object_size > 0
         self._tokenizer, self._jit_compile = graph_tokenizer(vocabulary), jit_compile
         inputs = [
             tf.TensorSpec([None], tf.string, "question"),
             tf.TensorSpec([None, None, model.object_size], tf.float32, "objects"),
             tf.TensorSpec([None], tf.int32, "num_objects"),
         ]
-        if not grounded:
+        if not model.object_size:
             self.answer = self._bounded(self._calculate, inputs[:1])
             return
         self.answer = self._bounded(self._answer, inputs)
@@ -179,8 +178,7 @@ class ServedGLT(Served):
         rows, (words, slots) = self._check(question, objects, num_objects), self._explain_size
         fits = tf.math.count_nonzero(rows.text.tokens, axis=[1, 2], dtype=tf.int32) <= words
         explained = fits & (rows.num_objects <= slots) & (outputs["error"] == "")
-        tokens = rows.text.tokens * tf.cast(explained, tf.int32)[:, None, None]
-        tokens = _trimmed(tokens)
+        tokens = _trimmed(rows.text.tokens * tf.cast(explained, tf.int32)[:, None, None])
         inputs = [tokens, rows.objects[:, :slots], tf.minimum(rows.num_objects, slots)]
         size = pieces.rows_of_chart(tokens, slots, tf.shape(tokens)[1])
         charts: Outputs = pieces.in_pieces(self._charts, inputs, size)

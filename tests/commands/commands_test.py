@@ -171,7 +171,7 @@ def test_help_needs_no_tensorflow(without_tensorflow, name):
         (["train", "--model_dir={}", "--backend=kernel", "--mixed_precision"], "float32"),
         (["predict", f"--scenes={SCENES}", "--questions=nope.json", "--output={}"], "nope.json"),
         (["evaluate", f"--questions={QUESTIONS}"], "--scenes"),
-        (["evaluate", f"--questions={QUESTIONS}", f"--scenes={QUESTIONS}"], 'no "objects"'),
+        (["evaluate", f"--questions={QUESTIONS}", f"--scenes={QUESTIONS}"], "holds no scenes"),
         (["ask", f"--scenes={SCENES}", "--image_index=7", "--question=x"], "image_index 7"),
         (["ask", f"--scenes={SCENES}", "--image_index=0", "--question="], "empty"),
         (["ask", "--model=nope"], "nope: neither"),

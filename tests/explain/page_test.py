@@ -108,7 +108,7 @@ def test_every_word_is_shown_and_no_nodes_overlap(model, words):
 
 def test_region_features_and_empty_scenes_are_drawn_too(model):
     answer = model.answer("cubes", example_scenes()[0])
-    regions = Explanation.of("cubes", answer, Objects(np.ones((5, 9)), np.ones((5, 6))))
+    regions = Explanation("cubes", answer, Objects(np.ones((5, 9)), np.ones((5, 6))))
     assert "4: object 4" in "".join(ElementTree.fromstring(regions.svg()).itertext())
     assert "No objects" in model.explain("cubes", {"objects": []}).svg()
 

@@ -4,8 +4,10 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from glt_tf.core.answer import Answer
 from glt_tf.core.tree import Node
-from glt_tf.explain.text import draw_tree
+from glt_tf.data.objects import Objects
+from glt_tf.explain.page import text_of
 from glt_tf.explain.tree import best_tree
 
 
@@ -38,7 +40,8 @@ def test_best_tree_beats_every_other(size, seed):
 def test_drawing():
     words = Node("red", "WORD", 1, 1, (0.9, 0.1)), Node("thing", "WORD", 1, 1, (1.0, 1.0))
     tree = Node("red thing", "INTERSECTION", 1, 1, (0.9, 0.1), words)
-    assert draw_tree(tree, ["red cube", "blue ball"]).splitlines() == [
+    scene = Objects(np.ones((2, 3)), np.ones((2, 2)), ("red cube", "blue ball"))
+    assert text_of("red thing", Answer(tree=tree), scene).splitlines() == [
         "red thing  INTERSECTION  0",
         "├ red                    0",
         "└ thing                  all",
