@@ -15,8 +15,12 @@ def is_single(question: object) -> bool:
 
 
 def is_frame(given: object) -> bool:
-    """Whether it is a pandas DataFrame, without importing pandas."""
+    """Whether it is a DataFrame of pandas or Polars, without importing either."""
     return hasattr(given, "columns") and hasattr(given, "to_dict")
+
+
+def records_of(frame: Any) -> list[dict[str, Any]]:
+    return list(frame.to_dicts() if hasattr(frame, "to_dicts") else frame.to_dict("records"))
 
 
 def one_request(question: Any, scene: object, feedback: Any) -> Request:
@@ -42,12 +46,15 @@ def _column(frame: Any, scene: object, task: Task) -> list[object]:
             "pass the column that holds the questions"
         )
     if not _is_list(scene) and task.inputs:
-        rows = task.read_rows(frame.to_dict("records"))
-        if len(named := {(row.image_index, row.image_filename) for row in rows}) > 1:
+        rows = task.read_rows(records_of(frame))
+        if (
+            len(named := {(row.image_index, row.image_filename) for row in rows if not row.problem})
+            > 1
+        ):
             raise InputError(
                 f"the DataFrame's questions are about {len(named)} scenes; give one for each row"
             )
-    return frame[names[0]].tolist()
+    return list(frame[names[0]])
 
 
 def _is_list(given: object) -> bool:

@@ -20,7 +20,7 @@ _SYNONYMS |= {"shiny": "metal", "block": "cube", "ball": "sphere", "none": "0"}
 _ARTICLES = ("a", "an", "the")
 _UNSPACED = re.compile(r"['\u2019\u0300-\u036f]|(?<=\d),(?=\d{3}\b)|\.(?!\d)")
 _PUNCTUATION = re.compile(r'[;/\[\]"\u201c\u201d{}()=\\_><@`,?!]|(?<=\w)-(?=\w)|\s-\s')
-_DECIMAL = re.compile(r"-?[0-9]*\.[0-9]+")
+_DECIMAL = re.compile(r"([^\w.]?)([0-9]*\.[0-9]+)(%?)")
 _log = logging.getLogger(__name__)
 
 
@@ -106,8 +106,9 @@ def _canonical_item(item: str) -> str:
 
 
 def _as_digits(text: str) -> str:
-    if _DECIMAL.fullmatch(text):
-        return f"{decimal.Decimal(text):f}".rstrip("0").removesuffix(".")
+    if number := _DECIMAL.fullmatch(text):  # It may have a sign or a currency.
+        digits = f"{decimal.Decimal(number[2]):f}".rstrip("0").removesuffix(".")
+        return number[1] + digits + number[3]
     try:
         return text if text == "o" else str(text2num(text, "en"))  # That is a letter, not 0.
     except ValueError:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from glt_tf.answering.answerer import Answerer
-from glt_tf.answering.lists import is_frame
+from glt_tf.answering.lists import is_frame, records_of
 from glt_tf.core.errors import InputError
 from glt_tf.data.identity import UNNAMED
 from glt_tf.data.question import Question
@@ -52,12 +52,20 @@ def evaluate_model(
         origin = os.fspath(questions)
         rows = task.read_questions(Path(questions).expanduser(), with_programs=True)
     else:
-        listed = questions.to_dict("records") if is_frame(questions) else questions  # type: ignore[attr-defined]
+        listed = records_of(questions) if is_frame(questions) else questions
         rows = _read_rows(task, listed, has_ids=scenes is not None)
     if scenes is not None and source is None:
         rows = _all_about(rows, answerer.objects(scenes))
-    options = {"ask_back": ask_back, "interpretability": interpretability, "guess": guess}
-    return evaluate(answerer, rows, source, origin=origin, **options)  # type: ignore[arg-type]
+    return evaluate(
+        answerer,
+        rows,
+        source,
+        None,
+        origin,
+        ask_back=ask_back,
+        interpretability=interpretability,
+        guess=guess,
+    )
 
 
 def _read_rows(task: Task, rows: Iterable[Any], has_ids: bool) -> Iterator[Question]:

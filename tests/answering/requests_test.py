@@ -63,6 +63,8 @@ def test_a_data_frame_gives_its_questions(load):
     model, frame = load("any_scene"), pd.DataFrame({"id": [1, 2], "Question": [COLOR, PLATE]})
     for questions in (frame, frame["Question"]):
         assert [x.answer for x in model.answer(questions, SCENE, trees=False)] == ["blue", "yes"]
+    good, blank = model.answer(pd.DataFrame({"question": [COLOR, None]}), SCENE, trees=False)
+    assert (good.answer, bool(blank.error)) == ("blue", True)
     with pytest.raises(glt_tf.InputError, match="pass the column"):
         model.answer(frame.rename(columns={"Question": "text"}), SCENE)
     with pytest.raises(glt_tf.InputError, match="about 2 scenes"):

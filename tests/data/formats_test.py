@@ -157,7 +157,7 @@ def test_written_text_is_no_formula():
 
 def test_answers_score_alike_however_they_are_written():
     alike = [("yes", "Yes."), ("2", "Two"), ("21", "twenty-one"), ("sphere", "BALL"), ("0", "none")]
-    alike += [("apple,milk", "Milk, apple"), ("gray", "grey."), ("1.5", "1.5.")]
+    alike += [("apple,milk", "Milk, apple"), ("gray", "grey."), ("1.5", "1.5."), ("$1.5", "$1.50")]
     assert all(is_same_answer(*pair) for pair in alike)
     assert not any(
         is_same_answer(*x)
