@@ -3,23 +3,17 @@
 import numpy as np
 
 from glt_tf.chart.kernel.functions import ONE, ZERO, entry_point
-from glt_tf.chart.kernel.inputs import (
-    ATTEND_LEFT,
-    ATTEND_RIGHT,
-    FIRST_MODULE,
-    NUM_GATES,
-    ChartWeights,
-)
-from glt_tf.chart.kernel.layout import Layout
-from glt_tf.chart.kernel.tables import OWN, Needs, Sets, Text, TextGradients
+from glt_tf.chart.kernel.inputs import ATTEND_LEFT, ATTEND_RIGHT, FIRST_MODULE, NUM_GATES
+from glt_tf.chart.kernel.tables import OWN, Forward, Gradients
 from glt_tf.chart.regularizers import INTERSECTION_ODDS, Regularizers
 
 _SHUT = -5e3  # A module that is left out has a lower bias than this.
 
 
 @entry_point
-def add_set_costs(layout: Layout, needs: Needs, sets: Sets, d_sets: Sets, weight: float) -> None:
+def add_set_costs(forward: Forward, gradients: Gradients, weight: float) -> None:
     """`crisp_sets`, which must come before the denotations' backward pass."""
+    layout, needs, sets, d_sets = forward.layout, forward.needs, forward.sets, gradients.sets
     for span in range(len(needs.chance)):
         if needs.chance[span] == 0 or layout.phrases.width[layout.spans.phrase[span]] == 1:
             continue
@@ -29,16 +23,10 @@ def add_set_costs(layout: Layout, needs: Needs, sets: Sets, d_sets: Sets, weight
 
 
 @entry_point
-def add_costs(
-    layout: Layout,
-    weights: ChartWeights,
-    text: Text,
-    needs: Needs,
-    d_weights: ChartWeights,
-    d_text: TextGradients,
-    regularizers: Regularizers,
-) -> None:
+def add_costs(forward: Forward, gradients: Gradients, regularizers: Regularizers) -> None:
     """The losses' weights must already be scaled as the roots' gradients are."""
+    layout, weights, text, needs, _ = forward
+    d_weights, d_text, _ = gradients
     phrases, chances = layout.phrases, weights.boundaries
     shares = np.array([1, INTERSECTION_ODDS, 1, 1]) * (weights.gate_bias[FIRST_MODULE:] > _SHUT)
     shares /= shares.sum()

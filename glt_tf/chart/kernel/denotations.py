@@ -33,18 +33,17 @@ from glt_tf.chart.kernel.tables import (
     LANES,
     OWN,
     VISUAL,
+    Forward,
+    Gradients,
     Needs,
     Sets,
-    Text,
-    TextGradients,
 )
 
 
 @entry_point
-def fill_denotations(
-    layout: Layout, weights: ChartWeights, text: Text, needs: Needs, sets: Sets, gelu: Gelu
-) -> None:
+def fill_denotations(forward: Forward, gelu: Gelu) -> None:
     """Fills `sets` level by level, for the spans that are needed."""
+    layout, weights, text, needs, sets = forward
     for phrase in range(len(needs.context_row)):
         if needs.context_row[phrase] != NONE:
             store(sets.vectors, needs.context_row[phrase], 0, load(text.vectors, phrase, 0))
@@ -54,31 +53,24 @@ def fill_denotations(
     for level in range(len(layout.spans.levels) - 1):
         start, stop = layout.spans.levels[level], layout.spans.levels[level + 1]
         rows = slice(needs.visual_levels[level], needs.visual_levels[level + 1])
-        _find_anchors(layout, weights, text, needs, sets, gelu, start, stop)
+        _find_anchors(forward, gelu, start, stop)
         project(anchors[rows], weights.key_kernel, keys[rows])
-        _denote(layout, weights, text, needs, sets, gelu, start, stop)
+        _denote(forward, gelu, start, stop)
 
 
 @entry_point
 def backpropagate_denotations(
-    layout: Layout,
-    weights: ChartWeights,
-    text: Text,
-    needs: Needs,
-    sets: Sets,
-    transposed: Transposed,
-    d_weights: ChartWeights,
-    d_text: TextGradients,
-    d_sets: Sets,
-    gelu: Gelu,
+    forward: Forward, gradients: Gradients, transposed: Transposed, gelu: Gelu
 ) -> None:
-    """Takes the roots' gradients in `d_sets` down to the words, adding to the other gradients."""
+    """Takes the roots' gradients down to the words."""
+    layout, weights, _, needs, sets = forward
+    d_weights, d_text, d_sets = gradients
     anchors = sets.anchors.view(np.float32)
     d_anchors, d_keys = d_sets.anchors.view(np.float32), d_sets.keys.view(np.float32)
     for level in range(len(layout.spans.levels) - 2, -1, -1):
         start, stop = layout.spans.levels[level], layout.spans.levels[level + 1]
         rows = slice(needs.visual_levels[level], needs.visual_levels[level + 1])
-        _d_denote(layout, weights, text, needs, sets, d_weights, d_text, d_sets, gelu, start, stop)
+        _d_denote(forward, gradients, gelu, start, stop)
         backpropagate_projection(
             anchors[rows],
             transposed.key_kernel,
@@ -86,7 +78,7 @@ def backpropagate_denotations(
             d_weights.key_kernel,
             d_keys[rows],
         )
-        _d_anchors(layout, weights, text, needs, sets, d_weights, d_text, d_sets, gelu, start, stop)
+        _d_anchors(forward, gradients, gelu, start, stop)
 
     vectors, d_contexts = sets.vectors.view(np.float32), d_sets.contexts.view(np.float32)
     columns = slice(TEXT_BLOCKS * vectors.shape[1], weights.projection.shape[1])
@@ -133,17 +125,9 @@ def _object_input(weights: ChartWeights, context: Row, row: int, left: float, ri
 
 
 @compiled
-def _find_anchors(
-    layout: Layout,
-    weights: ChartWeights,
-    text: Text,
-    needs: Needs,
-    sets: Sets,
-    gelu: Gelu,
-    start: int,
-    stop: int,
-) -> None:
+def _find_anchors(forward: Forward, gelu: Gelu, start: int, stop: int) -> None:
     """Each span's expected child denotations, and FF_R's hidden layer."""
+    layout, weights, text, needs, sets = forward
     spans, phrases, runs = layout.spans, layout.phrases, sets.runs
     for span in range(start, stop):
         if needs.chance[span] == 0:
@@ -167,17 +151,9 @@ def _find_anchors(
 
 
 @compiled
-def _denote(
-    layout: Layout,
-    weights: ChartWeights,
-    text: Text,
-    needs: Needs,
-    sets: Sets,
-    gelu: Gelu,
-    start: int,
-    stop: int,
-) -> None:
+def _denote(forward: Forward, gelu: Gelu, start: int, stop: int) -> None:
     """Each span's denotation: grounding for a word, else the mix of the four modules."""
+    layout, weights, text, needs, sets = forward
     spans, held, gates = layout.spans, sets.denotations, text.gates
     for span in range(start, stop):
         if needs.chance[span] == 0:
@@ -220,15 +196,9 @@ def _denote(
 
 
 @inlined
-def _d_ground(
-    layout: Layout,
-    weights: ChartWeights,
-    sets: Sets,
-    d_weights: ChartWeights,
-    d_held: np.ndarray,
-    span: int,
-) -> None:
-    held = sets.denotations
+def _d_ground(forward: Forward, gradients: Gradients, span: int) -> None:
+    layout, weights, _, _, sets = forward
+    d_weights, held, d_held = gradients.weights, sets.denotations, gradients.sets.denotations
     question, previous = layout.spans.question[span], layout.spans.previous[span]
     token = layout.phrases.token[layout.spans.phrase[span]]
     query = load(weights.word_queries, token, 0)
@@ -248,16 +218,10 @@ def _d_ground(
 
 
 @inlined
-def _d_mixture(
-    gates: np.ndarray,
-    runs: np.ndarray,
-    d_gates: np.ndarray,
-    d_runs: np.ndarray,
-    span: int,
-    base: int,
-    run: int,
-) -> None:
+def _d_mixture(forward: Forward, gradients: Gradients, span: int, base: int, run: int) -> None:
     """Leaves the gradient of VISUAL's logits in VISUAL's row of `d_runs`."""
+    gates, d_gates = forward.text.gates, gradients.text.gates
+    runs, d_runs = forward.sets.runs, gradients.sets.runs
     keep_left, module = gates[base + inputs.KEEP_LEFT], base + inputs.FIRST_MODULE
     skip, intersection = gates[module], gates[module + 1]
     union, relation = gates[module + 2], gates[module + 3]
@@ -280,30 +244,20 @@ def _d_mixture(
 
 
 @compiled
-def _d_denote(
-    layout: Layout,
-    weights: ChartWeights,
-    text: Text,
-    needs: Needs,
-    sets: Sets,
-    d_weights: ChartWeights,
-    d_text: TextGradients,
-    d_sets: Sets,
-    gelu: Gelu,
-    start: int,
-    stop: int,
-) -> None:
+def _d_denote(forward: Forward, gradients: Gradients, gelu: Gelu, start: int, stop: int) -> None:
+    layout, weights, _, needs, sets = forward
+    d_weights, _, d_sets = gradients
     spans, held, d_held = layout.spans, sets.denotations, d_sets.denotations
     for span in range(start, stop):
         if needs.chance[span] == 0:
             continue
         question, phrase, visual = spans.question[span], spans.phrase[span], needs.visual_row[span]
         if layout.phrases.width[phrase] == 1:
-            _d_ground(layout, weights, sets, d_weights, d_held, span)
+            _d_ground(forward, gradients, span)
             continue
         objects, base = layout.num_objects[question], phrase * NUM_GATES
         for run in range(_runs(layout, span)):
-            _d_mixture(text.gates, sets.runs, d_text.gates, d_sets.runs, span, base, run)
+            _d_mixture(forward, gradients, span, base, run)
         if visual == NONE:
             continue
         context = load(sets.contexts, needs.context_row[phrase], FOR_OBJECTS)
@@ -336,19 +290,9 @@ def _d_denote(
 
 
 @compiled
-def _d_anchors(
-    layout: Layout,
-    weights: ChartWeights,
-    text: Text,
-    needs: Needs,
-    sets: Sets,
-    d_weights: ChartWeights,
-    d_text: TextGradients,
-    d_sets: Sets,
-    gelu: Gelu,
-    start: int,
-    stop: int,
-) -> None:
+def _d_anchors(forward: Forward, gradients: Gradients, gelu: Gelu, start: int, stop: int) -> None:
+    layout, weights, text, needs, sets = forward
+    d_weights, d_text, d_sets = gradients
     spans, phrases = layout.spans, layout.phrases
     held, d_held, side = sets.denotations, d_sets.denotations, _anchor_side(layout)
     for span in range(start, stop):

@@ -144,7 +144,6 @@ def drop_out(x: Row, rate: float, key: np.uint64) -> Row:
 
 @inlined
 def gumbel(key: np.uint64, salt: int) -> np.float32:
-    uniform = (np.float32(scramble(key, salt) >> np.uint64(41)) + np.float32(0.5)) * np.float32(
-        2**-23
-    )
+    bits = np.float32(scramble(key, salt) >> np.uint64(41))
+    uniform = (bits + np.float32(0.5)) * np.float32(2**-23)
     return -np.log(-np.log(uniform))

@@ -16,23 +16,15 @@ from glt_tf.chart.kernel.functions import (
     sigmoid,
     softmax_in_place,
 )
-from glt_tf.chart.kernel.inputs import VECTOR, ChartWeights, HeadWeights, Transposed
-from glt_tf.chart.kernel.layout import Layout
+from glt_tf.chart.kernel.inputs import VECTOR, HeadWeights, Transposed
 from glt_tf.chart.kernel.simd import load, store, total, zeros_like
-from glt_tf.chart.kernel.tables import FROM_LEFT, FROM_RIGHT, OWN, Head, Sets, Text, TextGradients
+from glt_tf.chart.kernel.tables import FROM_LEFT, FROM_RIGHT, OWN, Forward, Gradients, Head
 
 
 @entry_point
-def fill_head(
-    layout: Layout,
-    weights: ChartWeights,
-    head_weights: HeadWeights,
-    text: Text,
-    sets: Sets,
-    head: Head,
-    gelu: bool,
-) -> None:
+def fill_head(forward: Forward, head_weights: HeadWeights, head: Head, gelu: bool) -> None:
     """Fills `head`, which starts at zero. Without `gelu`, the activation is tanh."""
+    layout, weights, text, _, sets = forward
     held, rows = sets.denotations, head.rows.view(np.float32)
     hidden_size = rows.shape[1] // 3
     counts = 2 * hidden_size
@@ -97,17 +89,10 @@ def backpropagate_loss(
 
 
 @entry_point
-def backpropagate_head(
-    layout: Layout,
-    weights: ChartWeights,
-    sets: Sets,
-    head: Head,
-    d_weights: ChartWeights,
-    d_text: TextGradients,
-    d_sets: Sets,
-    d_head: Head,
-) -> None:
+def backpropagate_head(forward: Forward, gradients: Gradients, head: Head, d_head: Head) -> None:
     """Takes `d_head.inputs` to the roots and the objects."""
+    layout, weights, _, _, sets = forward
+    d_weights, d_text, d_sets = gradients
     held, d_held = sets.denotations, d_sets.denotations
     rows, d_rows = head.rows.view(np.float32), d_head.rows.view(np.float32)
     hidden_size = rows.shape[1] // 3

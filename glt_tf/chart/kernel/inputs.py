@@ -5,6 +5,8 @@ Gradients come back in the same form.
 
 from typing import Any, NamedTuple
 
+Array = Any  # a tensor in `folding`, and a NumPy array in the kernel
+
 # The blocks of `ChartWeights.projection`, which is applied once to each span's vector h.
 LEFT = 0  # W_L h
 LEFT_HIDDEN = 1  # W_F W_L h
@@ -30,45 +32,45 @@ ANCHOR_IN = 2  # through FF_R's first layer
 class ChartWeights(NamedTuple):
     """H is the hidden size."""
 
-    objects: Any  # [batch, objects, 3H]
-    words: Any  # [vocabulary, H]
-    word_queries: Any  # [vocabulary, H]
-    word_gates: Any  # [vocabulary]
-    word_bias: Any  # [1]
-    projection: Any  # [H, NUM_BLOCKS * H]
-    gates: Any  # [NUM_GATES, H]
-    gate_bias: Any  # [NUM_GATES]
-    hidden_bias: Any  # [1, H]
-    split_scorer: Any  # [widths, H], applied to the standardised split
-    split_scale: Any  # [widths, H]
-    split_shift: Any  # [widths, H]
-    span_scale: Any  # [widths, H]
-    span_shift: Any  # [widths, H]
-    sides: Any  # [2, H], s_L and s_R through FF_vis's first layer
-    anchor_bias: Any  # [1, H]
-    key_kernel: Any  # [H, H], from FF_R's hidden layer to a key for FF_vis's hidden layer
-    key_bias: Any  # [1, H]
-    offset_kernel: Any  # [1, H], from FF_R's hidden layer to a logit that all objects share
-    offset_bias: Any  # [1]
-    boundaries: Any  # [vocabulary], the split prior's chances
+    objects: Array  # [batch, objects, 3H]
+    words: Array  # [vocabulary, H]
+    word_queries: Array  # [vocabulary, H]
+    word_gates: Array  # [vocabulary]
+    word_bias: Array  # [1]
+    projection: Array  # [H, NUM_BLOCKS * H]
+    gates: Array  # [NUM_GATES, H]
+    gate_bias: Array  # [NUM_GATES]
+    hidden_bias: Array  # [1, H]
+    split_scorer: Array  # [widths, H], applied to the standardised split
+    split_scale: Array  # [widths, H]
+    split_shift: Array  # [widths, H]
+    span_scale: Array  # [widths, H]
+    span_shift: Array  # [widths, H]
+    sides: Array  # [2, H], s_L and s_R through FF_vis's first layer
+    anchor_bias: Array  # [1, H]
+    key_kernel: Array  # [H, H], from FF_R's hidden layer to a key for FF_vis's hidden layer
+    key_bias: Array  # [1, H]
+    offset_kernel: Array  # [1, H], from FF_R's hidden layer to a logit that all objects share
+    offset_bias: Array  # [1]
+    boundaries: Array  # [vocabulary], the split prior's chances
 
 
 class Transposed(NamedTuple):
     """Transposed copies of the chart's and the head's matrices, by which BLAS multiplies faster."""
 
-    projection: Any
-    key_kernel: Any
-    hidden_kernel: Any
-    logits_kernel: Any
+    projection: Array
+    key_kernel: Array
+    hidden_kernel: Array
+    logits_kernel: Array
 
 
 class HeadWeights(NamedTuple):
     """The answer head's two layers."""
 
-    hidden_kernel: Any
-    hidden_bias: Any
-    logits_kernel: Any
-    logits_bias: Any
+    hidden_kernel: Array
+    hidden_bias: Array
+    logits_kernel: Array
+    logits_bias: Array
 
 
 class Variant(NamedTuple):

@@ -1,9 +1,10 @@
 """Runs the kernel on all cores: each thread takes a few questions from words to gradients."""
 
 import concurrent.futures
+import functools
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import threadpoolctl
@@ -16,10 +17,8 @@ from glt_tf.chart.kernel.layout import Layout, lay_out
 from glt_tf.chart.kernel.needs import find_needs
 from glt_tf.chart.kernel.simd import as_table
 from glt_tf.chart.kernel.tables import (
+    Forward,
     Head,
-    Needs,
-    Sets,
-    Text,
     Workspace,
     aligned_copies,
     aligned_zeros,
@@ -33,18 +32,8 @@ Result = TypeVar("Result")
 # Up to this H, a group of questions fits a core's cache, and short matrix products are efficient.
 _SMALL_HIDDEN, _GROUP_SIZE = 128, 16
 # Each piece costs about a millisecond of Python, and its memory grows with H.
-SPANS_PER_PIECE, _SPANS_PER_SMALL_PIECE = 4400, 12_000
+_SPANS_PER_PIECE, _SPANS_PER_SMALL_PIECE = 4400, 12_000
 _SPAN_WORK = 12  # A span takes about as long as this many splits, and half a split for each object.
-
-
-class _Forward(NamedTuple):
-    """One piece's forward pass, kept for the backward pass."""
-
-    weights: ChartWeights  # as `simd` tables
-    text: Text
-    needs: Needs
-    sets: Sets
-    head: Head
 
 
 class Kernel:
@@ -72,8 +61,9 @@ class Kernel:
         self._variant = variant
         self._hidden = hidden_size
         is_small = hidden_size <= _SMALL_HIDDEN
-        self._group_size = _GROUP_SIZE if is_small else None
-        self._spans_per_piece = _SPANS_PER_SMALL_PIECE if is_small else SPANS_PER_PIECE
+        group_size = _GROUP_SIZE if is_small else None
+        self._lay_out = functools.partial(lay_out, variant=variant, group_size=group_size)
+        self._spans_per_piece = _SPANS_PER_SMALL_PIECE if is_small else _SPANS_PER_PIECE
         self._gelu = True if activation == "gelu" else None
         self._head_gelu = head_activation == "gelu"
         self._threads = threads or available_cores()
@@ -94,11 +84,10 @@ class Kernel:
         weights = ChartWeights(*aligned_copies(weights))
 
         def run(rows: slice) -> np.ndarray:
-            layout = lay_out(
-                tokens[rows], num_objects[rows], None, self._variant, (), self._group_size
-            )
+            layout = self._lay_out(tokens[rows], num_objects[rows])
             piece = self._piece(weights, coordinates, rows)
-            return self._forward(layout, piece, head, Regularizers()).head.logits
+            _, answering = self._forward(layout, piece, head, Regularizers())
+            return answering.logits
 
         return np.concatenate(self._for_pieces(run, tokens, num_objects))
 
@@ -132,36 +121,28 @@ class Kernel:
 
         def run(rows: slice) -> tuple[np.ndarray, np.ndarray, list[np.ndarray]]:
             own_seeds = seeds[first_row:][rows] if is_noisy else None
-            layout = lay_out(
-                tokens[rows],
-                num_objects[rows],
-                own_seeds,
-                self._variant,
-                modifiers,
-                self._group_size,
-            )
+            layout = self._lay_out(tokens[rows], num_objects[rows], own_seeds, modifiers=modifiers)
             piece = self._piece(weights, coordinates, rows)
-            done = self._forward(layout, piece, head, regularizers)
+            forward, answering = self._forward(layout, piece, head, regularizers)
             d_head = HeadWeights(*aligned_zeros([array.shape for array in head]))
             d_answering = self._workspace.head(len(layout.root), head)
-            backpropagate_loss(done.head, answers[rows], scale, transposed, d_head, d_answering)
+            backpropagate_loss(answering, answers[rows], scale, transposed, d_head, d_answering)
             d_objects = self._workspace.floats("d_objects", *piece.objects.shape)
             d_objects.fill(0)
             d_piece = ChartWeights(d_objects, *aligned_zeros([w.shape for w in piece[1:]]))
-            d_text, d_sets = self._workspace.gradients(done.text, done.needs, d_objects.shape[1])
-            given, d_weights = (layout, done.weights, done.text, done.needs), self._tables(d_piece)
-            gradients = d_weights, d_text, d_sets
-            backpropagate_head(layout, done.weights, done.sets, done.head, *gradients, d_answering)
+            gradients = self._workspace.gradients(forward, self._tables(d_piece))
+            backpropagate_head(forward, gradients, answering, d_answering)
             if self._variant.grounded:
                 if regularizers.crisp_sets:
-                    add_set_costs(layout, done.needs, done.sets, d_sets, regularizers.crisp_sets)
-                backpropagate_denotations(*given, done.sets, transposed, *gradients, self._gelu)
-            add_costs(*given, d_weights, d_text, regularizers)
-            backpropagate_vectors(*given, transposed, d_weights, d_text, regularizers, self._gelu)
+                    add_set_costs(forward, gradients, regularizers.crisp_sets)
+                backpropagate_denotations(forward, gradients, transposed, self._gelu)
+            add_costs(forward, gradients, regularizers)
+            backpropagate_vectors(forward, gradients, transposed, regularizers, self._gelu)
             if coordinates is None:
-                return done.head.logits, d_objects.copy(), [*d_piece[1:], *d_head]
-            d_basis = _matrix(coordinates[rows]).T @ _matrix(d_objects)
-            return done.head.logits, d_basis[None], [*d_piece[1:], *d_head]
+                d_scenes = d_objects.copy()
+            else:
+                d_scenes = (_matrix(coordinates[rows]).T @ _matrix(d_objects))[None]
+            return answering.logits, d_scenes, [*d_piece[1:], *d_head]
 
         logits, d_scenes, parts = zip(*self._for_pieces(run, tokens, num_objects), strict=True)
         sums = parts[0]
@@ -186,16 +167,17 @@ class Kernel:
 
     def _forward(
         self, layout: Layout, weights: ChartWeights, head: HeadWeights, regularizers: Regularizers
-    ) -> _Forward:
+    ) -> tuple[Forward, Head]:
         tables, text = self._tables(weights), self._workspace.text(layout)
         fill_vectors(layout, tables, text, regularizers, self._gelu)
         needs = find_needs(layout, text)
         sets = self._workspace.sets(needs, weights.objects.shape[1])
+        forward = Forward(layout, tables, text, needs, sets)
         if self._variant.grounded:
-            fill_denotations(layout, tables, text, needs, sets, self._gelu)
+            fill_denotations(forward, self._gelu)
         answering = self._workspace.head(len(layout.root), head)
-        fill_head(layout, tables, head, text, sets, answering, self._head_gelu)
-        return _Forward(tables, text, needs, sets, answering)
+        fill_head(forward, head, answering, self._head_gelu)
+        return forward, answering
 
     def _for_pieces(
         self, run: Callable[[slice], Result], tokens: np.ndarray, num_objects: np.ndarray
@@ -212,14 +194,13 @@ class Kernel:
             return list(self._pool.map(run, map(slice, edges[:-1], edges[1:])))
 
     def _tables(self, weights: ChartWeights) -> ChartWeights:
-        return ChartWeights(
-            *(
-                array
-                if array.ndim == 1 or name in Transposed._fields
-                else as_table(array, self._hidden)
-                for name, array in zip(weights._fields, weights, strict=True)
-            )
-        )
+        """With `simd` tables in place of all but the vectors and the matrices that BLAS takes."""
+        tables = {
+            name: as_table(array, self._hidden)
+            for name, array in weights._asdict().items()
+            if array.ndim > 1 and name not in Transposed._fields
+        }
+        return weights._replace(**tables)
 
 
 def _matrix(array: np.ndarray) -> np.ndarray:

@@ -4,6 +4,8 @@ A `Row` is an LLVM vector of floats, so `a * x + y` on rows compiles to straight
 whichever CPU runs it, with no loop, temporary array or aliasing check. Rows live in tables: 2-D
 arrays made by `as_table`, whose element type carries the width. Numba therefore compiles, and
 caches, one version of a kernel per hidden size.
+
+Callers leave out the first parameter of an `intrinsic`, which Numba supplies.
 """
 
 import functools
@@ -60,7 +62,9 @@ def _splat(builder: Any, value: ir.Value, width: int) -> ir.Value:
 
 
 @intrinsic
-def _load(_: Any, table: Any, index: Any, block: Any) -> Any:
+def load(_: Any, table: Any, index: Any, block: Any) -> Any:
+    """The row at a place in a table, without a bounds check."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         row = ir.VectorType(_FLOAT, signature.return_type.width)
         return builder.load(_address(context, builder, signature, args), align=4, typ=row)
@@ -69,7 +73,7 @@ def _load(_: Any, table: Any, index: Any, block: Any) -> Any:
 
 
 @intrinsic
-def _store(_: Any, table: Any, index: Any, block: Any, row: Any) -> Any:
+def store(_: Any, table: Any, index: Any, block: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         builder.store(args[3], _address(context, builder, signature, args), align=4)
 
@@ -77,7 +81,9 @@ def _store(_: Any, table: Any, index: Any, block: Any, row: Any) -> Any:
 
 
 @intrinsic
-def _prefetch(_: Any, table: Any, index: Any, block: Any) -> Any:
+def prefetch(_: Any, table: Any, index: Any, block: Any) -> Any:
+    """Asks for a row that is needed soon."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
         start = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
         kind = ir.FunctionType(ir.VoidType(), [start.type, _INT, _INT, _INT])
@@ -86,11 +92,6 @@ def _prefetch(_: Any, table: Any, index: Any, block: Any) -> Any:
             builder.call(fetch, [builder.gep(start, [_INT(offset)]), _INT(0), _INT(3), _INT(1)])
 
     return types.void(table, index, block), generate
-
-
-prefetch: Any = _prefetch  # prefetch(table, index, block) asks for a row that is needed soon
-load: Any = _load  # load(table, index, block) -> Row, without a bounds check
-store: Any = _store  # store(table, index, block, row)
 
 
 def _elementwise(emit: Callable[[Any, ir.Value, ir.Value], ir.Value]) -> Any:
@@ -139,7 +140,9 @@ greater = _elementwise(
 
 
 @intrinsic
-def _total(_: Any, row: Any) -> Any:
+def total(_: Any, row: Any) -> Any:
+    """The sum of a row's entries."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         reduce = cgutils.get_or_insert_function(
             builder.module,
@@ -152,17 +155,20 @@ def _total(_: Any, row: Any) -> Any:
 
 
 @intrinsic
-def _size(_: Any, row: Any) -> Any:
+def size(_: Any, row: Any) -> Any:
+    """The number of entries, as a float."""
     return types.float32(row), lambda *_: _FLOAT(row.width)
 
 
 @intrinsic
-def _zeros_like(_: Any, row: Any) -> Any:
+def zeros_like(_: Any, row: Any) -> Any:
     return row(row), lambda *_: ir.Constant(ir.VectorType(_FLOAT, row.width), None)
 
 
 @intrinsic
-def _uniform_like(_: Any, row: Any, key: Any) -> Any:
+def uniform_like(_: Any, row: Any, key: Any) -> Any:
+    """Numbers in [0, 1), which depend on `key` alone."""
+
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> ir.Value:
         def each(number: int) -> ir.Value:
             return _splat(builder, _INT(number), row.width)
@@ -176,9 +182,3 @@ def _uniform_like(_: Any, row: Any, key: Any) -> Any:
         return builder.fmul(whole, _splat(builder, _FLOAT(2.0**-24), row.width))
 
     return row(row, key), generate
-
-
-total: Any = _total  # the sum of a row's entries
-size: Any = _size  # the number of entries, as a float
-zeros_like: Any = _zeros_like
-uniform_like: Any = _uniform_like  # uniform_like(row, key): in [0, 1), a pure function of key

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glt_tf.chart.kernel.inputs import NUM_GATES, TEXT_BLOCKS, HeadWeights
+from glt_tf.chart.kernel.inputs import NUM_GATES, TEXT_BLOCKS, ChartWeights, HeadWeights
 from glt_tf.chart.kernel.layout import Layout
 from glt_tf.chart.kernel.simd import as_table
 
@@ -78,6 +78,24 @@ class TextGradients(NamedTuple):
     score: np.ndarray  # only what comes from the losses on trees
 
 
+class Forward(NamedTuple):
+    """A forward pass over some questions. The backward pass reads it too."""
+
+    layout: Layout
+    weights: ChartWeights  # as `simd` tables
+    text: Text
+    needs: Needs
+    sets: Sets
+
+
+class Gradients(NamedTuple):
+    """What the backward pass adds to."""
+
+    weights: ChartWeights
+    text: TextGradients
+    sets: Sets
+
+
 def aligned_zeros(shapes: Sequence[tuple[int, ...]]) -> list[np.ndarray]:
     """Arrays of floats that each start on a cache line, so that no load straddles two."""
     sizes = [math.prod(shape) for shape in shapes]
@@ -141,8 +159,9 @@ class Workspace(threading.local):
         rows, *others = aligned_zeros([(questions, width) for width in widths])
         return Head(as_table(rows, self._hidden), *others)
 
-    def gradients(self, text: Text, needs: Needs, objects: int) -> tuple[TextGradients, Sets]:
-        """All zero, but for the anchors and keys, which are written before they are read."""
+    def gradients(self, forward: Forward, d_weights: ChartWeights) -> Gradients:
+        """Zeros, but for the anchors and keys, which are written before they are read."""
+        text = forward.text
         d_text = TextGradients(
             self._rows("d_vectors", len(text.vectors)),
             self._rows("d_projected", len(text.vectors), TEXT_BLOCKS),
@@ -150,10 +169,10 @@ class Workspace(threading.local):
             self.floats("d_alpha", len(text.alpha)),
             self.floats("d_score", len(text.alpha)),
         )
-        d_sets = self.sets(needs, objects, "d_sets")
+        d_sets = self.sets(forward.needs, forward.sets.slots, "d_sets")
         for table in (*d_text, d_sets.vectors, d_sets.contexts, d_sets.denotations):
             table.view(np.uint8).fill(0)
-        return d_text, d_sets
+        return Gradients(d_weights, d_text, d_sets)
 
     def _rows(self, name: str, count: int, blocks: int = 1) -> np.ndarray:
         return as_table(self.floats(name, count, blocks * self._hidden), self._hidden)

@@ -27,7 +27,7 @@ from glt_tf.chart.kernel.functions import (
 from glt_tf.chart.kernel.inputs import NUM_GATES, ChartWeights, Transposed
 from glt_tf.chart.kernel.layout import BOTH, LEFT_ONLY, NEITHER, RIGHT_ONLY, SIDES, Layout
 from glt_tf.chart.kernel.simd import load, prefetch, size, store, total, zeros_like
-from glt_tf.chart.kernel.tables import Needs, Text, TextGradients
+from glt_tf.chart.kernel.tables import Forward, Gradients, Text
 from glt_tf.chart.regularizers import Regularizers
 
 _MAX_LOGIT = np.float32(30)  # as in layers.composition
@@ -49,20 +49,17 @@ def fill_vectors(
 
 @entry_point
 def backpropagate_vectors(
-    layout: Layout,
-    weights: ChartWeights,
-    text: Text,
-    needs: Needs,
+    forward: Forward,
+    gradients: Gradients,
     transposed: Transposed,
-    d_weights: ChartWeights,
-    d_text: TextGradients,
     regularizers: Regularizers,
     gelu: Gelu,
 ) -> None:
-    """Takes `d_text` down to the words, and adds to `d_weights`."""
+    """Takes the phrases' gradients down to the words, and adds to the weights' own."""
+    text, d_weights, d_text = forward.text, gradients.weights, gradients.text
     vectors, d_vectors = text.vectors.view(np.float32), d_text.vectors.view(np.float32)
     d_projected = d_text.projected.view(np.float32)
-    blocks, half = layout.phrases.blocks, d_projected.shape[1] // 2
+    blocks, half = forward.layout.phrases.blocks, d_projected.shape[1] // 2
     for block in range(len(blocks) - 1 - SIDES, -1, -SIDES):
         for side in range(2):
             rows, columns = _children(blocks, block, side), slice(side * half, (side + 1) * half)
@@ -70,8 +67,7 @@ def backpropagate_vectors(
             backpropagate_projection(
                 vectors[rows], transposed.projection[columns], d_vectors[rows], d_kernel, d_side
             )
-        start, stop = blocks[block], blocks[block + SIDES]
-        _d_compose(layout, weights, text, needs, d_weights, d_text, regularizers, gelu, start, stop)
+        _d_compose(forward, gradients, regularizers, gelu, blocks[block], blocks[block + SIDES])
 
 
 @inlined
@@ -160,17 +156,15 @@ def _compose(
 
 @compiled
 def _d_compose(
-    layout: Layout,
-    weights: ChartWeights,
-    text: Text,
-    needs: Needs,
-    d_weights: ChartWeights,
-    d_text: TextGradients,
+    forward: Forward,
+    gradients: Gradients,
     regularizers: Regularizers,
     gelu: Gelu,
     start: int,
     stop: int,
 ) -> None:
+    layout, weights, text, needs, _ = forward
+    d_weights, d_text, _ = gradients
     phrases, projected, d_projected = layout.phrases, text.projected, d_text.projected
     pull = regularizers.right_branching + regularizers.split_prior + regularizers.earlier_splits
     for phrase in range(start, stop):
