@@ -47,6 +47,7 @@ class Chart:
         parts: The layers.
         words: Each token's vector. [tokens, H]
         scene: The objects.
+        for_head: What the head may name of the objects.
         folded: Each part's `folded_weights`, by its name. Any that is missing is made in the loop.
         static: Whether to keep every shape static, as XLA needs.
         regularizers: For training.
@@ -60,6 +61,7 @@ class Chart:
     parts: Parts
     words: tf.Tensor
     scene: Scene
+    for_head: dict[str, Any]
     folded: dict[str, dict[str, tf.Tensor]]
     static: bool = False
     regularizers: Regularizers = Regularizers()
@@ -68,6 +70,14 @@ class Chart:
     training: bool | None = None
     plan: Plan | None = None
     boundaries: tf.Tensor | None = None
+
+    def cast(self, dtype: str) -> "Chart":
+        """With the floats that its parts get in `dtype`."""
+        words, scene, folded = each(
+            lambda x: tf.cast(x, dtype) if x.dtype.is_floating else x,
+            (self.words, self.scene, self.folded),
+        )
+        return dataclasses.replace(self, words=words, scene=scene, folded=folded)
 
     def start(self, tokens: tf.Tensor) -> Root:
         """What comes before the first sentence: zeros."""

@@ -13,9 +13,8 @@ import numpy as np
 
 from glt_tf.data.batch import Batch, pad_to
 
-STAGES = tuple(
-    itertools.starmap(range, itertools.pairwise((2, 4, 6, 9, 13, 17, 21, 25, 33, 47, 65)))
-)
+_FIRST_WIDTHS = 2, 4, 6, 9, 13, 17, 21, 25, 33, 47, 65
+STAGES = tuple(range(first, end) for first, end in itertools.pairwise(_FIRST_WIDTHS))
 MAX_PADDING = 3  # A plan is not used for a batch with less than a third of its splits,
 SMALL = 4096  # unless it has no more splits than this.
 HEADROOM = 4  # A new plan has room for this many standard deviations more spans.
@@ -36,7 +35,7 @@ class Plan(NamedTuple):
         firsts = np.array([stage.start for stage in STAGES])
         spans = np.maximum(lengths[..., None] - firsts + 1, 0).sum(axis=0)
         spans = np.ceil(spans + headroom * np.sqrt(spans)).astype(int)
-        rows = -(-len(lengths) // _ROWS) * _ROWS
+        rows = math.ceil(len(lengths) / _ROWS) * _ROWS
         return cls(rows, batch.object_bucket, tuple(map(tuple, spans.tolist())))
 
     @property

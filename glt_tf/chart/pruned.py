@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from glt_tf.chart.chart import Chart, Root
-from glt_tf.chart.recurrence import DENOTATION, Recurrence, taken_by
+from glt_tf.chart.recurrence import DENOTATION, Recurrence
 from glt_tf.chart.spans import each
 from glt_tf.layers.linear import weighted_sum
 
@@ -123,8 +123,6 @@ class PrunedRecurrence(Recurrence):
 
     def _denote_all(self, phrases: _Phrases, chances: tf.Tensor, words: tf.Tensor) -> tf.Tensor:
         """From the words' denotations [batch, words, objects] to all spans'. [spans, objects]"""
-        seen = {x.name: taken_by(x, self._chart.scene) for x in filter(None, self._modules)}
-        scenes = self._chart.scene._replace(arguments=seen)
 
         def step(width: tf.Tensor, table: tf.Tensor) -> tuple:
             places, spans, own, alpha = self._likely(phrases, chances, width)
@@ -132,7 +130,7 @@ class PrunedRecurrence(Recurrence):
                 {DENOTATION: weighted_sum(alpha, tf.gather(table, children))[:, None]}
                 for children in self._children(places, width, tf.range(width - 1))
             )
-            scene = each(lambda x: tf.gather(x, places // self._size), scenes)
+            scene = each(lambda x: tf.gather(x, places // self._size), self._for_modules)
             meaning, _ = self._denote(tf.gather(phrases.vectors, own)[:, None], left, right, scene)
             return width + 1, _write(table, spans, meaning[DENOTATION][:, 0])
 

@@ -18,6 +18,7 @@ from glt_tf.layers.linear import softmax, weighted_sum
 
 DENOTATION = "denotation"
 Meaning = dict[str, tf.Tensor]  # the DENOTATION, and any traits. Empty without objects.
+MaybeTally = costs.Tally | tuple[()]  # empty if no loss needs one. A loop cannot carry None.
 
 
 class Trace(NamedTuple):
@@ -33,7 +34,7 @@ class _Child(NamedTuple):
 
     side: Any  # from the composition's `per_span`
     meaning: Meaning
-    tally: Any  # a `costs.Tally`, or () if no loss needs one
+    tally: MaybeTally
 
 
 class Recurrence:
@@ -57,15 +58,16 @@ class Recurrence:
             self._spans = PackedSpans(tokens)
         self._modifiers = noise.leading_modifiers(tokens, chart.regularizers.modifiers)
         self._words = self._spans.of_words((tokens, self._modifiers))
-        seen = {part.name: taken_by(part, chart.scene) for part in filter(None, self._modules)}
-        self._scenes = self._spans.of_scenes(chart.scene._replace(arguments=seen))
+        taken = {part.name: _taken_by(part, chart.scene) for part in filter(None, self._modules)}
+        self._for_modules = chart.scene._replace(arguments=taken)
+        self._scenes = self._spans.of_scenes(self._for_modules)
 
     def run(self, previous: Root, has_previous: tf.Tensor) -> tuple[Root, Any]:
         """The root, or `previous` in rows without words; and the `Trace`, or ()."""
         spans = self._spans
         vectors = self._drop_out(tf.gather(self._chart.words, self._tokens), 1)
         meaning = self._ground(vectors, previous.denotations[:, 0], has_previous)
-        tally: Any = ()
+        tally: MaybeTally = ()
         if self._chart.boundaries is not None:
             boundaries = tf.gather(self._chart.boundaries, self._tokens)
             tally = costs.of_words(boundaries, self._modifiers > 0)
@@ -102,7 +104,7 @@ class Recurrence:
         if regularizers.right_branching or self._chart.static:
             loss = regularizers.right_branching * noise.branching_loss(alpha, modifiers, width)
             penalty += spans.total(loss, width)
-        tally: Any = ()
+        tally: MaybeTally = ()
         if left.tally:
             beta, own = left_attention(left.side, right.side), meaning.get(DENOTATION)
             tally, loss = costs.of_spans(
@@ -196,7 +198,7 @@ class Recurrence:
         given = named_by(part.call, offered) | accepted_by(part.call, usual)
         return call_part(part, *inputs, objects, training=self._chart.training, **given)
 
-    def _as_children(self, vectors: tf.Tensor, meaning: Meaning, tally: Any) -> list[_Child]:
+    def _as_children(self, vectors: tf.Tensor, meaning: Meaning, tally: MaybeTally) -> list[_Child]:
         per_span = self._composition.per_span
         sides = per_span(vectors, **named_by(per_span, self._chart.arguments(self._composition)))
         return [_Child(side, meaning, tally) for side in sides]
@@ -213,7 +215,7 @@ class Recurrence:
         right: Meaning,
         alpha: tf.Tensor,
         weights: tf.Tensor,
-        tally: Any,
+        tally: MaybeTally,
     ) -> tuple[tuple, Any]:
         """What a `Root` needs of new spans, and what a `Trace` does."""
         sets = [side[DENOTATION] for side in (meaning, left, right) if side]
@@ -229,7 +231,7 @@ class Recurrence:
         )
 
 
-def taken_by(part: Part, scene: Scene) -> dict[str, Any]:
+def _taken_by(part: Part, scene: Scene) -> dict[str, Any]:
     offered = scene.arguments[part.name]
     return {"objects": offered["objects"]} | named_by(part.call, offered)
 

@@ -79,9 +79,8 @@ class PackedSpans(Spans):
 
     def __init__(self, tokens: tf.Tensor) -> None:
         # An empty sentence keeps one word of padding, so that no table is empty.
-        self._lengths = lengths = tf.maximum(
-            tf.math.count_nonzero(tokens, axis=1, dtype=tf.int32), 1
-        )
+        lengths = tf.maximum(tf.math.count_nonzero(tokens, axis=1, dtype=tf.int32), 1)
+        self._lengths = lengths
         remaining = lengths[:, None] - tf.range(tf.shape(tokens)[1])
         places = tf.cast(tf.where(remaining > 0), tf.int32)
         remaining, order = tf.math.top_k(tf.gather_nd(remaining, places), tf.shape(places)[0])
@@ -105,9 +104,8 @@ class PackedSpans(Spans):
     def children(self, state: State) -> tuple[Any, Any, tf.Tensor | None]:
         count = self._counts[state.width]
         following = self._next[:count]
-        left = each(
-            lambda x: tf.gather(x, tf.range(count)), state.left
-        )  # Its gradient beats a slice's.
+        # The gradient of a gather is faster than a slice's.
+        left = each(lambda x: tf.gather(x, tf.range(count)), state.left)
         return left, each(lambda x: tf.gather(x, following), state.right), None
 
     def grow(self, left: Any, right: Any, as_left: Any, as_right: Any, width: tf.Tensor) -> tuple:

@@ -4,6 +4,7 @@ Rows never affect each other, and every output has one fixed-size entry for each
 may cut a request into pieces, or join requests whose shapes it has checked.
 """
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -128,9 +129,10 @@ class ServedGLT(Served):
             )
             objects = tf.ensure_shape(objects, rows.objects.shape)
         with _AsConstants(model):  # TensorFlow then folds the weights once, on loading.
-            inputs = model.chart_weights(objects, counts)._replace(folded={})
-            root = Roots(model.chart(inputs, counts, static=self._jit_compile), self._prune)(tokens)
-        return self._outputs(rows, model.score_answers(root, inputs))
+            chart = model.chart(model.word_vectors(), objects, counts)
+            chart = dataclasses.replace(chart, folded={}, static=self._jit_compile)
+            root = Roots(chart, self._prune)(tokens)
+        return self._outputs(rows, model.score_answers(root, chart))
 
     def _probe(
         self, question: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, focus: tf.Tensor

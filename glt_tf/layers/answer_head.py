@@ -68,8 +68,9 @@ class AnswerHead(Part):
         )
 
     def build(self, span_shape: tuple[int, ...]) -> None:
-        vectors = 1 + self.use_objects + self.compares
-        self.hidden.build((None, vectors * span_shape[-1] + 4 * self.use_counts))
+        vectors = 1 + int(self.use_objects) + int(self.compares)
+        counts = 4 if self.use_counts else 0
+        self.hidden.build((None, vectors * span_shape[-1] + counts))
         self.logits.build((None, self.hidden_size))
 
     def call(self, span: tf.Tensor, denotations: tf.Tensor, objects: tf.Tensor) -> tf.Tensor:

@@ -2,7 +2,7 @@
 
 import contextlib
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -69,23 +69,23 @@ class Part(Layer):
         return {}
 
 
-def named_by(method: Any, offered: Mapping[str, Any]) -> dict[str, Any]:
+def named_by(method: Callable[..., object], offered: Mapping[str, Any]) -> dict[str, Any]:
     """Those of `offered` that `method` has a parameter for."""
     parameters = inspect.signature(method).parameters
     return {name: value for name, value in offered.items() if name in parameters}
 
 
-def accepted_by(method: Any, offered: Mapping[str, Any]) -> dict[str, Any]:
+def accepted_by(method: Callable[..., object], offered: Mapping[str, Any]) -> dict[str, Any]:
     """As `named_by`, but a method with `**kwargs` gets them all."""
     return dict(offered) if _takes_any_name(method) else named_by(method, offered)
 
 
-def _takes_any_name(method: Any) -> bool:
+def _takes_any_name(method: Callable[..., object]) -> bool:
     parameters = inspect.signature(method).parameters.values()
     return any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)
 
 
-def call_part(part: Part, *inputs: Any, **named: Any) -> Any:
+def call_part(part: Part, *inputs: tf.Tensor, **named: object) -> tf.Tensor:
     """Calls a part, or says which of its parameters has no value."""
     try:
         inspect.signature(part.call).bind(*inputs, **accepted_by(part.call, named))

@@ -53,13 +53,13 @@ class ModuleMixture(Layer):
         hidden, names = span_shape[-1], self.names
         self.kernel = self.add_weight((hidden, len(names)), small(stddev=0.02), name="kernel")
         self.bias = self.add_weight((len(names),), "zeros", name="bias")
-        self.bias.assign([self.intersection_bias * (name == "INTERSECTION") for name in names])
+        self.bias.assign([self.intersection_bias if x == "INTERSECTION" else 0.0 for x in names])
         self.skip_kernel = self.add_weight((hidden, 2), small(stddev=0.02), name="skip_kernel")
         for module in (self.skip, self.intersection, self.union):
             module.build(span_shape)
 
     def gated_bias(self) -> tf.Tensor:
-        return self.bias + [_SHUT * (name not in self.modules) for name in self.names]
+        return self.bias + [0.0 if name in self.modules else _SHUT for name in self.names]
 
     def call(
         self,
@@ -81,17 +81,6 @@ class ModuleMixture(Layer):
         if applies is not None:
             logits += tf.math.log(tf.stop_gradient(applies) + 1e-20)
         weights = tf.cast(softmax(logits), span.dtype)
-        return _mix(weights, outputs), weights
-
-
-def mix_modules(
-    weights: tf.Tensor, keep_left: tf.Tensor, left: tf.Tensor, right: tf.Tensor, visual: tf.Tensor
-) -> tf.Tensor:
-    """For programs that choose `weights` [..., 4] and SKIP's `keep_left` [..., 1] themselves."""
-    sets = (module().call(None, left, right, None) for module in (Intersection, Union))
-    return _mix(weights, [right + keep_left * (left - right), *sets, visual])
-
-
-def _mix(weights: tf.Tensor, outputs: Sequence[tf.Tensor]) -> tf.Tensor:
-    shares = tf.split(weights, len(outputs), axis=-1)
-    return tf.add_n([share * output for share, output in zip(shares, outputs, strict=True)])
+        shares = tf.split(weights, len(outputs), axis=-1)
+        mix = tf.add_n([share * output for share, output in zip(shares, outputs, strict=True)])
+        return mix, weights

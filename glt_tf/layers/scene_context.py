@@ -37,16 +37,16 @@ class SceneContext(Layer):
     def build(self, objects_shape: tuple[int, ...]) -> None:
         size, hidden, pairs = objects_shape[-1], self.hidden_size, self.hidden_size // 2
 
-        def dense(name: str, inputs: int, units: int, *options: Any) -> keras.layers.Dense:
-            layer = keras.layers.Dense(units, *options, name=name)
+        def dense(name: str, inputs: int, units: int, **options: Any) -> keras.layers.Dense:
+            layer = keras.layers.Dense(units, name=name, **options)
             layer.build((None, inputs))
             return layer
 
-        self.compare = dense("compare", 2 * size + self.position_size, pairs, "relu")
-        self.first = dense("first", size + 2 * pairs, hidden, "relu")
+        self.compare = dense("compare", 2 * size + self.position_size, pairs, activation="relu")
+        self.first = dense("first", size + 2 * pairs, hidden, activation="relu")
         self.sides = dense("sides", hidden, 2 * pairs)
-        self.second = dense("second", hidden + pairs, hidden, "relu")
-        self.out = dense("out", hidden, hidden, None, False, "zeros")
+        self.second = dense("second", hidden + pairs, hidden, activation="relu")
+        self.out = dense("out", hidden, hidden, use_bias=False, kernel_initializer="zeros")
 
     def call(self, objects: tf.Tensor, num_objects: tf.Tensor) -> tf.Tensor:
         present = tf.sequence_mask(num_objects, tf.shape(objects)[1])

@@ -62,8 +62,8 @@ class GivenSpans(Composition):
 
     def call(  # type: ignore[override]
         self,
-        left: Any,
-        right: Any,
+        left: tf.Tensor,
+        right: tf.Tensor,
         table: tf.Tensor,
         tokens: tf.Tensor,
         width: tf.Tensor | int = 2,
@@ -89,9 +89,10 @@ def _read_from_every_word(
         return steps + 1, list(state), [a.write(steps, x) for a, x in zip(found, new, strict=True)]
 
     zeros = tf.zeros([tf.size(reach), cell.units])
+    kinds = (tf.float32, [None, cell.units]), (tf.int32, [None]), (tf.int32, [None])
     arrays = [
         tf.TensorArray(dtype, longest, infer_shape=False, element_shape=shape)
-        for dtype, shape in ((tf.float32, [None, cell.units]), *[(tf.int32, [None])] * 2)
+        for dtype, shape in kinds
     ]
     loose = [tf.TensorShape([None, cell.units])] * 2
     found = tf.while_loop(

@@ -28,6 +28,11 @@ class Config:
     takes_objects: ClassVar[bool] = False
     begins_with_word_vectors: ClassVar[bool] = False
 
+    @property
+    def has_own_parts(self) -> bool:
+        """Whether any part is not the paper's."""
+        return False
+
 
 @dataclasses.dataclass(frozen=True)
 class GLTConfig(Config):
@@ -129,7 +134,6 @@ class GLTConfig(Config):
 
     @property
     def has_own_parts(self) -> bool:
-        """Whether any part is not the paper's."""
         return bool(self.added_modules) or {self.composition, self.grounding, self.head} != {"glt"}
 
     @property

@@ -3,19 +3,18 @@
 import dataclasses
 import inspect
 import logging
-from typing import Any, NamedTuple
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 
 from glt_tf.chart.chart import Chart, Parts, Root, Scene
-from glt_tf.chart.kernel.inputs import HeadWeights, Variant
+from glt_tf.chart.kernel.inputs import Variant
 from glt_tf.chart.loop import last_root, root_and_trace
-from glt_tf.chart.plans import Plan
 from glt_tf.chart.recurrence import Trace
-from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core.errors import InputError
+from glt_tf.core.registry import Registry
 from glt_tf.layers import composition_registry, grounding_registry, head_registry, module_registry
 from glt_tf.layers.base import Part, call_part, computing_in, named_by
 from glt_tf.layers.composition import Composition
@@ -32,13 +31,6 @@ from glt_tf.models.base import BaseModel
 from glt_tf.models.config import BOX_ORIGIN, CONTEXT_HEADS, GLTConfig
 
 _log = logging.getLogger(__name__)
-
-
-class ChartInputs(NamedTuple):
-    words: tf.Tensor  # [tokens, H]
-    scene: Scene
-    folded: dict[str, dict[str, tf.Tensor]]
-    for_head: dict[str, Any]
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
@@ -81,7 +73,9 @@ class GLT(BaseModel):
             grounded, config.visual_anchor == "left", config.span_encoder == "bilstm"
         )
 
-        def make(registry: Any, chosen: str, base: type[Part], name: str, **options: Any) -> Any:
+        def make(
+            registry: Registry, chosen: str, base: type[Part], name: str, **options: Any
+        ) -> Any:
             kind = registry[chosen]
             if not (isinstance(kind, type) and issubclass(kind, base)):
                 raise InputError(f"the {registry.kind} {chosen} must subclass {base.__name__}")
@@ -162,21 +156,26 @@ class GLT(BaseModel):
         return (input_shape[0][0], self.num_answers)
 
     def logits_and_penalty(
-        self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, **options: Any
+        self,
+        tokens: tf.Tensor,
+        objects: tf.Tensor,
+        num_objects: tf.Tensor,
+        chart_dtype: str = "float32",
+        **options: Any,
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        """The logits, and the regularisers' losses [batch]. `options` go to `chart`."""
-        chart, rows, inputs = self._prepare(tokens, objects, num_objects, **options)
-        with computing_in(chart.words.dtype.name, chart.parts):
-            root = last_root(chart, rows)
-        return self.score_answers(root, inputs, chart.training), root.penalty
+        """The logits, and the regularisers' losses [batch]. `options` are fields of `Chart`."""
+        chart, rows = self._prepare(tokens, objects, num_objects, **options)
+        with computing_in(chart_dtype, chart.parts):
+            root = last_root(chart.cast(chart_dtype), rows)
+        return self.score_answers(root, chart), root.penalty
 
     def probe(
         self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, focus: tf.Tensor | None
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """The logits and the root's denotation [batch, objects]. `Chart` describes `focus`."""
-        chart, rows, inputs = self._prepare(tokens, objects, num_objects, focus=focus)
+        chart, rows = self._prepare(tokens, objects, num_objects, focus=focus)
         root = last_root(chart, rows)
-        return self.score_answers(root, inputs), root.denotations[:, 0]
+        return self.score_answers(root, chart), root.denotations[:, 0]
 
     def explain(
         self,
@@ -186,34 +185,12 @@ class GLT(BaseModel):
         focus: tf.Tensor | None = None,
     ) -> tuple[tf.Tensor, Trace]:
         """The logits, and every span's split weights, module weights and denotation."""
-        chart, rows, inputs = self._prepare(tokens, objects, num_objects, focus=focus)
+        chart, rows = self._prepare(tokens, objects, num_objects, focus=focus)
         root, trace = root_and_trace(chart, rows)
-        return self.score_answers(root, inputs), trace
+        return self.score_answers(root, chart), trace
 
-    def chart(
-        self,
-        weights: ChartInputs,
-        num_objects: tf.Tensor,
-        *,
-        static: bool = False,
-        chart_dtype: str = "float32",
-        regularizers: Regularizers = Regularizers(),
-        seed: tf.Tensor = (0, 0),
-        focus: tf.Tensor | None = None,
-        training: bool | None = None,
-        plan: Plan | None = None,
-    ) -> Chart:
-        """A chart whose inputs are in `chart_dtype`. `Chart` describes the other options."""
-        words, scene, folded = tf.nest.map_structure(
-            lambda x: tf.cast(x, chart_dtype) if x.dtype.is_floating else x, weights[:3]
-        )
-        options = static or plan is not None, regularizers, seed, focus, training, plan
-        return Chart(self.parts, words, scene, folded, *options)
-
-    def chart_weights(
-        self, objects: tf.Tensor, num_objects: tf.Tensor, words: tf.Tensor | None = None
-    ) -> ChartInputs:
-        """Everything that a chart needs for these scenes. `words` comes from `word_table`."""
+    def chart(self, words: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor) -> Chart:
+        """A chart for these scenes. `words` comes from `word_table` or `word_vectors`."""
         present = tf.sequence_mask(num_objects, tf.shape(objects)[1])
         features = tf.where(present[..., None], objects, 0.0)
         placed = unplaced = features
@@ -227,21 +204,20 @@ class GLT(BaseModel):
 
         composition, grounding, _, modules = self.parts
         by_part = {module.name: arguments(module, placed) for module in filter(None, modules)}
-        by_part |= {grounding.name: arguments(grounding, unplaced)} if grounding else {}
+        if grounding:
+            by_part[grounding.name] = arguments(grounding, unplaced)
         folded = {
             x.name: x.folded_weights() for x in filter(None, (composition, grounding, *modules))
         }
-        words = self.word_vectors() if words is None else words
-        return ChartInputs(words, Scene(present, by_part), folded, arguments(self.head, unplaced))
+        for_head = arguments(self.head, unplaced)
+        return Chart(self.parts, words, Scene(present, by_part), for_head, folded)
 
-    def score_answers(
-        self, root: Root, inputs: ChartInputs, training: bool | None = None
-    ) -> tf.Tensor:
-        offered = root.traits | inputs.for_head
+    def score_answers(self, root: Root, chart: Chart) -> tf.Tensor:
+        offered = root.traits | chart.for_head
         offered["prepared"] = self.head.folded_weights() | offered["prepared"]
         objects, given = offered.pop("objects"), named_by(self.head.call, offered)
         usual = root.vector, root.denotations, objects
-        return call_part(self.head, *usual, training=training, **given)
+        return call_part(self.head, *usual, training=chart.training, **given)
 
     def word_table(self, tokens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """A table of vectors [rows, H], and each token's row in it; row 0 is for padding.
@@ -293,20 +269,16 @@ class GLT(BaseModel):
         """[vocabulary, H]"""
         return self.word_norm(tf.convert_to_tensor(self.embedding.embeddings))
 
-    def head_weights(self) -> HeadWeights:
-        hidden, logits = self.head.hidden, self.head.logits
-        variables = (hidden.kernel, hidden.bias, logits.kernel, logits.bias)
-        return HeadWeights(*map(tf.convert_to_tensor, variables))
-
     def _prepare(
         self, tokens: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, **options: Any
-    ) -> tuple[Chart, tf.Tensor, ChartInputs]:
+    ) -> tuple[Chart, tf.Tensor]:
+        """A chart with these `options`, and each token's row in its `words`."""
         words, rows = self.word_table(tf.cast(tokens, tf.int32))
-        inputs = self.chart_weights(tf.cast(objects, tf.float32), num_objects, words)
-        chart = self.chart(inputs, num_objects, **options)
+        chart = self.chart(words, tf.cast(objects, tf.float32), num_objects)
+        chart = dataclasses.replace(chart, **options)
         if chart.regularizers.weighs_trees:
             chart = dataclasses.replace(chart, boundaries=self.boundaries(tokens, rows, words))
-        return chart, rows, inputs
+        return chart, rows
 
 
 def _builds_from_one_shape(layer: keras.layers.Layer) -> bool:

@@ -1,8 +1,9 @@
 """Runs a GLT model through the `tf.while_loop` chart, with or without XLA."""
 
+import functools
 import math
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
 import numpy as np
 import tensorflow as tf
@@ -15,9 +16,10 @@ from glt_tf.models.flat import flat_gradient
 from glt_tf.models.glt import GLT
 
 # Without XLA, a batch is sorted by length and cut into parts of at most this many rows,
-CPU_ROWS = GPU_ROWS = 256
+MAX_ROWS = 256
 # and at most this many rows x words^2 x H, which bounds a part's memory for long questions.
 MAX_CELLS = 1 << 26
+_Function: TypeAlias = tf.types.experimental.PolymorphicFunction
 
 
 class GraphBackend:
@@ -34,19 +36,13 @@ class GraphBackend:
         self.name = "xla" if jit_compile else "graph"
         self._model = model
         self._static = jit_compile
-        self._options: dict[str, Any] = {
-            "static": jit_compile,
-            "chart_dtype": "bfloat16" if mixed_precision else "float32",
-        }
-        self._rows = CPU_ROWS
+        dtype = "bfloat16" if mixed_precision else "float32"
+        self._run: Callable[..., tuple[tf.Tensor, tf.Tensor]] = functools.partial(
+            model.logits_and_penalty, chart_dtype=dtype, static=jit_compile
+        )
         self.planner = Planner(model.config.hidden_size)
-
-        def predict(*inputs: tf.Tensor, **plan: Plan) -> tf.Tensor:
-            options = self._options | plan
-            return model.logits_and_penalty(*inputs, **options)[0]
-
-        self.predict_step = self._function(predict)
-        self._train_steps: dict[Regularizers, tf.types.experimental.PolymorphicFunction] = {}
+        self.predict_step = self._function(lambda *batch, **plan: self._run(*batch, **plan)[0])
+        self._train_steps: dict[Regularizers, _Function] = {}
         if jit_compile:
             runtime.start_xla()
 
@@ -77,17 +73,16 @@ class GraphBackend:
             gradients.append(gradient)
         return logits, tf.add_n(gradients)
 
-    def train_step(self, regularizers: Regularizers) -> tf.types.experimental.PolymorphicFunction:
+    def train_step(self, regularizers: Regularizers) -> _Function:
         """From a batch, its answers, each row's share of the loss and a seed [2], to the logits
         and the flat gradient. Under XLA it also takes the `plan` that the batch is padded to."""
         variables = self._model.trainable_variables
 
         def step(*arguments: tf.Tensor, **plan: Plan) -> tuple[tf.Tensor, tf.Tensor]:
             *inputs, answers, shares, seed = arguments
-            options = self._options | plan
             with tf.GradientTape() as tape:
-                logits, penalty = self._model.logits_and_penalty(
-                    *inputs, regularizers=regularizers, seed=seed, training=True, **options
+                logits, penalty = self._run(
+                    *inputs, regularizers=regularizers, seed=seed, training=True, **plan
                 )
                 errors = tf.nn.sparse_softmax_cross_entropy_with_logits(answers, logits)
                 penalty += sum(v.regularizer(v) for v in variables if v.regularizer)
@@ -95,17 +90,12 @@ class GraphBackend:
             return logits, flat_gradient(tape, loss, variables)
 
         if regularizers not in self._train_steps:
-            more = (
-                tf.TensorSpec([None], tf.int32),
-                tf.TensorSpec([None]),
-                tf.TensorSpec([2], tf.int32),
-            )
-            self._train_steps[regularizers] = self._function(step, *more)
+            answers, seed = tf.TensorSpec([None], tf.int32), tf.TensorSpec([2], tf.int32)
+            shares = tf.TensorSpec([None])
+            self._train_steps[regularizers] = self._function(step, answers, shares, seed)
         return self._train_steps[regularizers]
 
-    def _function(
-        self, body: object, *more_arguments: tf.TensorSpec
-    ) -> tf.types.experimental.PolymorphicFunction:
+    def _function(self, body: Callable[..., object], *more_arguments: tf.TensorSpec) -> _Function:
         signature = None if self._static else [*self._model.input_specs(), *more_arguments]
         return tf.function(body, signature, jit_compile=self._static, autograph=False)
 
@@ -120,7 +110,7 @@ class GraphBackend:
         # Single sentences from long to short, then the rest from short to long.
         order = np.lexsort((np.where(sentences == 1, -words, words), sentences))
         while len(order):
-            cells = words[order[: self._rows]].max(initial=1) ** 2 * self._model.config.hidden_size
-            size = min(self._rows, 2 ** max(0, int(math.log2(MAX_CELLS / cells))))
+            cells = words[order[:MAX_ROWS]].max(initial=1) ** 2 * self._model.config.hidden_size
+            size = min(MAX_ROWS, 2 ** max(0, int(math.log2(MAX_CELLS / cells))))
             rows, order = order[:size], order[size:]
             yield rows, batch.take(rows), {}

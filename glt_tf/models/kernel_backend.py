@@ -123,10 +123,10 @@ class KernelBackend:
             layers = model.grounding, model.composition, model.mixture, model.visual
             weights = folding.fold(words, boundaries, placed, unplaced, *layers)
         else:
-            weights = folding.fold_text(
-                words, boundaries, model.composition, tf.shape(num_objects)[0]
-            )
-        return [*weights, *model.head_weights(), rows]
+            weights = folding.fold_text(words, boundaries, model.composition, tf.size(num_objects))
+        hidden, logits = model.head.hidden, model.head.logits
+        head = HeadWeights(hidden.kernel, hidden.bias, logits.kernel, logits.bias)
+        return [*weights, *map(tf.convert_to_tensor, head), rows]
 
     @cached_property
     def _unfold(self) -> Callable[..., tf.Tensor]:
@@ -138,11 +138,8 @@ class KernelBackend:
                 folded = flatten(self._folded(*inputs)[:-1])
             return flat_gradient(tape, [folded], self._model.trainable_variables, [d_folded])
 
-        function: Callable[..., tf.Tensor]
-        function = tf.function(unfold, autograph=False).get_concrete_function(
-            *self._inputs, tf.TensorSpec([None])
-        )
-        return function
+        function = tf.function(unfold, autograph=False)
+        return function.get_concrete_function(*self._inputs, tf.TensorSpec([None]))
 
 
 def _encodes_affinely(model: GLT) -> bool:

@@ -217,7 +217,7 @@ def load_model(spec: ModelSpec, path: Path) -> "keras.Model":
         model.load_weights(weights)
     except (OSError, KeyError, RuntimeError, ValueError, zipfile.BadZipFile) as error:
         cause = str(error).splitlines()[0]
-        hint = ", or a plugin has changed" * getattr(spec.config, "has_own_parts", False)
+        hint = ", or a plugin has changed" if spec.config.has_own_parts else ""
         raise InputError(f"{weights}: damaged, or another model's{hint}: {cause}") from None
     return model
 

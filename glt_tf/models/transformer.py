@@ -44,7 +44,9 @@ class Transformer(BaseModel):
         self.build()
 
     def build(self, input_shape: Any = None) -> None:
-        for layer in self.layers if not self.built else ():
+        if self.built:
+            return
+        for layer in self.layers:
             is_encoder = isinstance(layer, ObjectEncoder)
             layer.build((None, None, self.object_size if is_encoder else self.config.hidden_size))
 
