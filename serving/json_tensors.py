@@ -1,6 +1,7 @@
 """Tensors as TF Serving's REST API writes them: nested lists, and binary as {"b64": ...}."""
 
 import base64
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,10 @@ from serving.errors import invalid
 def to_json(array: np.ndarray, binary: bool = False) -> Any:
     """Strings become text, unless they are `binary` or not UTF-8."""
 
-    def convert(value: bytes) -> Any:
-        try:
-            if not binary:
+    def convert(value: bytes) -> str | dict[str, str]:
+        if not binary:
+            with contextlib.suppress(UnicodeDecodeError):
                 return value.decode()
-        except UnicodeDecodeError:
-            pass
         return {"b64": base64.b64encode(value).decode()}
 
     return (np.frompyfunc(convert, 1, 1)(array) if array.dtype == object else array).tolist()
@@ -31,7 +30,7 @@ def from_base64(name: str, text: str) -> bytes:
         raise invalid(f'"{name}" is not valid base64') from None
 
 
-def from_json(name: str, value: Any, dtype: np.dtype) -> np.ndarray:
+def from_json(name: str, value: object, dtype: np.dtype) -> np.ndarray:
     """Refuses ragged lists, and values that `dtype` cannot hold."""
 
     def convert(item: Any) -> bytes:

@@ -1,6 +1,7 @@
 """Tensors as gRPC carries them."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -10,11 +11,20 @@ runtime.start_tensorflow()
 
 import tensorflow as tf  # noqa: E402
 from tensorflow.core.framework.tensor_pb2 import TensorProto  # noqa: E402
+from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef  # noqa: E402
 
 from serving.errors import Code, ServingError, invalid  # noqa: E402
 
 _CHUNK = 1 << 14  # numbers. Other threads get their turn in between.
 _FIELDS = {"float32": "float_val", "int32": "int_val", "int64": "int64_val", "bool": "bool_val"}
+
+
+def input_shapes(signatures: Mapping[str, SignatureDef]) -> dict[str, dict[str, list[int]]]:
+    """By signature, then by input. An unknown size is -1."""
+    return {
+        key: {name: [d.size for d in info.tensor_shape.dim] for name, info in s.inputs.items()}
+        for key, s in signatures.items()
+    }
 
 
 def fill_proto(proto: TensorProto, array: np.ndarray, packed: bool) -> None:

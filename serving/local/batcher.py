@@ -5,6 +5,7 @@ import concurrent.futures
 import contextlib
 import dataclasses
 import functools
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -45,12 +46,9 @@ class Job:
     @cached_property
     def size(self) -> int:
         """The bytes of its inputs and outputs."""
-        inputs = (
-            sum(map(len, x.flat)) if x.dtype == object else x.nbytes for x in self.inputs.values()
-        )
-        return sum(inputs) + 4 * self.rows * self.servable.numbers_per_row(
-            self.signature, self.wanted
-        )
+        arrays = self.inputs.values()
+        inputs = sum(sum(map(len, x.flat)) if x.dtype == object else x.nbytes for x in arrays)
+        return inputs + 4 * self.rows * self.servable.numbers_per_row(self.signature, self.wanted)
 
     @cached_property
     def work(self) -> tuple[np.ndarray, float]:
@@ -171,7 +169,7 @@ class Batcher:
         finally:
             for turn in turns:
                 turn.cancel()
-        return parts[0] if len(parts) == 1 else await asyncio.to_thread(_joined, parts)
+        return parts[0] if len(parts) == 1 else await asyncio.to_thread(work.joined, parts)
 
     async def _work(self) -> None:
         settings = self._settings
@@ -220,10 +218,6 @@ class _Load:
     size: int = 0  # in bytes
 
 
-def _joined(parts: Sequence[Tensors]) -> Tensors:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-
-
 def _run(jobs: Sequence[Job]) -> list[Tensors]:
     first = jobs[0]
     if len(jobs) == 1:
@@ -232,12 +226,11 @@ def _run(jobs: Sequence[Job]) -> list[Tensors]:
     outputs = first.servable.run(first.signature, inputs, first.wanted)
     edges = np.cumsum([0, *(job.rows for job in jobs)])
     if any(len(array) != edges[-1] for array in outputs.values()):
-        raise ServingError(
-            Code.FAILED_PRECONDITION, "the outputs do not have one entry for each row"
-        )
+        message = "the outputs do not have one entry for each row"
+        raise ServingError(Code.FAILED_PRECONDITION, message)
     return [
-        {name: array[edges[index] : edges[index + 1]] for name, array in outputs.items()}
-        for index in range(len(jobs))
+        {name: array[start:stop] for name, array in outputs.items()}
+        for start, stop in itertools.pairwise(edges)
     ]
 
 

@@ -3,9 +3,10 @@
 import asyncio
 import functools
 from collections.abc import Awaitable, Callable
-from typing import Any
 
 import grpc
+from google.protobuf.message import Message
+from grpc.aio import ServicerContext
 from tensorflow_serving.apis import model_service_pb2_grpc, predict_pb2, prediction_service_pb2_grpc
 
 from glt_tf.core.errors import InputError
@@ -18,11 +19,13 @@ from serving.proto_tensors import fill_proto, from_proto
 _FEW_NUMBERS = 100_000
 
 
-def _reporting(call: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+def _reporting(call: Callable[..., Awaitable[Message]]) -> Callable[..., Awaitable[Message | None]]:
     """`context.abort` would keep the request in memory, through its traceback."""
 
     @functools.wraps(call)
-    async def reporting(servicer: Any, request: Any, context: grpc.aio.ServicerContext) -> Any:
+    async def reporting(
+        servicer: object, request: Message, context: ServicerContext
+    ) -> Message | None:
         try:
             return await call(servicer, request, context)
         except ServingError as error:
@@ -43,13 +46,13 @@ class _Servicer(
         self._service, self._max_bytes = service, max_bytes
 
     @_reporting
-    async def Predict(self, request: Any, context: grpc.aio.ServicerContext) -> Any:
+    async def Predict(self, request: Message, context: ServicerContext) -> Message:
         served = self._service.find(request.model_spec)
         signature = request.model_spec.signature_name or DEFAULT_SIGNATURE
         limit = self._max_bytes if len(request.inputs) < 16 else 0
         inputs = {name: from_proto(name, x, limit) for name, x in request.inputs.items()}
         outputs = await self._service.predict(
-            served, signature, inputs, request.output_filter, request.model_spec.name
+            request.model_spec.name, served, signature, inputs, request.output_filter
         )
         response = predict_pb2.PredictResponse()
         response.model_spec.name = request.model_spec.name
@@ -60,18 +63,20 @@ class _Servicer(
             for name, array in outputs.items():
                 fill_proto(response.outputs[name], array, packed=False)
 
-        is_large = sum(array.size for array in outputs.values()) > _FEW_NUMBERS
-        await asyncio.to_thread(fill) if is_large else fill()
+        if sum(array.size for array in outputs.values()) > _FEW_NUMBERS:
+            await asyncio.to_thread(fill)
+        else:
+            fill()
         return response
 
     @_reporting
-    async def GetModelMetadata(self, request: Any, context: grpc.aio.ServicerContext) -> Any:
+    async def GetModelMetadata(self, request: Message, context: ServicerContext) -> Message:
         if set(request.metadata_field) != {METADATA_FIELD}:
             raise invalid(f"metadata_field must be {METADATA_FIELD}")
         return self._service.metadata(request.model_spec)
 
     @_reporting
-    async def GetModelStatus(self, request: Any, context: grpc.aio.ServicerContext) -> Any:
+    async def GetModelStatus(self, request: Message, context: ServicerContext) -> Message:
         return self._service.status(request.model_spec)
 
 

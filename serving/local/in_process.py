@@ -1,12 +1,11 @@
 """A client's connection to an export that this process has loaded."""
 
-import numpy as np
-
 from glt_tf.core import interruption
 from glt_tf.data.runner import Tensors
 from serving.local import work
 from serving.local.scheduler import PIECE
 from serving.local.servable import Servable
+from serving.proto_tensors import input_shapes
 from serving.transports.base import Signatures
 
 
@@ -23,13 +22,10 @@ class InProcess:
         for piece in work.cut(own, PIECE, rows):
             interruption.check()
             parts.append(self._servable.run(signature, {k: x[piece] for k, x in inputs.items()}))
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return work.joined(parts)
 
     def signatures(self, timeout: float) -> Signatures:
-        return {
-            key: {name: [d.size for d in info.tensor_shape.dim] for name, info in s.inputs.items()}
-            for key, s in self._servable.signatures.items()
-        }
+        return input_shapes(self._servable.signatures)
 
     def close(self) -> None:
         pass

@@ -5,7 +5,8 @@ import contextlib
 import os
 import pickle
 import sys
-from typing import Any
+from collections.abc import Callable
+from typing import TypeVar
 
 from glt_tf.data.runner import Tensors
 from serving.errors import Code, ServingError
@@ -13,6 +14,7 @@ from serving.local import rest_codec
 
 _FEW_VALUES, _FEW_BYTES = 100_000, 4 << 20
 _CHUNK = 1 << 20
+Result = TypeVar("Result")
 
 
 class Codec:
@@ -24,20 +26,20 @@ class Codec:
     async def decode(self, content: bytes, dtypes: rest_codec.Dtypes) -> tuple[str, Tensors, bool]:
         if len(content) <= _FEW_BYTES and content.count(b",") <= _FEW_VALUES:
             return rest_codec.decode(content, dtypes)
-        found: tuple[str, Tensors, bool] = await self._elsewhere("decode", content, dtypes)
-        return found
+        return await self._elsewhere(rest_codec.decode, content, dtypes)
 
     async def encode(self, outputs: Tensors, by_row: bool) -> bytes:
         if sum(array.size for array in outputs.values()) <= _FEW_VALUES:
             return rest_codec.encode(outputs, by_row)
-        content: bytes = await self._elsewhere("encode", outputs, by_row)
-        return content
+        return await self._elsewhere(rest_codec.encode, outputs, by_row)
 
-    async def _elsewhere(self, name: str, *arguments: Any) -> Any:
+    async def _elsewhere(self, function: Callable[..., Result], *arguments: object) -> Result:
         pipe, path = asyncio.subprocess.PIPE, {"PYTHONPATH": os.pathsep.join(sys.path)}
         async with self._turn:
             process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-m", rest_codec.__name__),
+                sys.executable,
+                "-m",
+                rest_codec.__name__,
                 stdin=pipe,
                 stdout=pipe,
                 env=os.environ | path,
@@ -45,7 +47,7 @@ class Codec:
                 start_new_session=True,  # Ctrl-C lets the requests under way finish.
             )
             try:
-                output, _ = await process.communicate(pickle.dumps((name, arguments)))
+                output, _ = await process.communicate(pickle.dumps((function, arguments)))
             finally:
                 with contextlib.suppress(ProcessLookupError):
                     process.kill()

@@ -10,11 +10,11 @@ import ssl
 import tempfile
 from collections.abc import Awaitable, Callable
 from pathlib import Path
-from typing import Any
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from google.protobuf import json_format
+from google.protobuf.message import Message
 from tensorflow_serving.apis.get_model_metadata_pb2 import SignatureDefMap
 from tensorflow_serving.apis.model_pb2 import ModelSpec
 
@@ -142,9 +142,8 @@ class _Routes:
             kind = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
             return web.Response(body=service.metrics.text(), headers=kind)
         if path == "/health":
-            return web.json_response(
-                {"ready": service.is_ready}, status=200 if service.is_ready else 503
-            )
+            is_ready = service.is_ready
+            return web.json_response({"ready": is_ready}, status=200 if is_ready else 503)
         return web.json_response({"models": service.describe()})
 
     async def _read(
@@ -173,7 +172,7 @@ class _Routes:
         if len(content) <= _SMALL_BODY < numbers:
             await turn.enter_async_context(self._large)
         del content
-        outputs = await self._service.predict(served, signature, inputs, name=spec.name)
+        outputs = await self._service.predict(spec.name, served, signature, inputs)
         body = await self._codec.encode(outputs, by_row)
         del inputs, outputs
         if len(body) <= _SMALL_BODY:
@@ -211,7 +210,7 @@ async def _next_chunk(request: web.Request, seconds: float | None) -> bytes:
         raise ServingError(Code.DEADLINE_EXCEEDED, "the upload has stalled") from None
 
 
-def _as_json(message: Any) -> Any:
+def _as_json(message: Message) -> dict[str, object]:
     return json_format.MessageToDict(
         message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
     )

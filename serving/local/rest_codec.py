@@ -3,7 +3,7 @@
 import json
 import pickle
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ MAX_VALUES, MAX_CONTAINERS = 6_000_000, 1_000_000  # in a body, by its commas an
 Dtypes = Mapping[str, Mapping[str, np.dtype]]  # by signature, then by input
 
 
-def parse(content: bytes) -> Any:
+def _parse(content: bytes) -> Any:
     containers = content.count(b"[") + content.count(b"{")
     if content.count(b",") > MAX_VALUES or containers > MAX_CONTAINERS:
         message = f"over the limit of {MAX_VALUES:,} values or {MAX_CONTAINERS:,} lists; use gRPC"
@@ -29,7 +29,7 @@ def parse(content: bytes) -> Any:
 
 def decode(content: bytes, dtypes: Dtypes) -> tuple[str, Tensors, bool]:
     """The signature, its inputs, and whether they came by row."""
-    body = parse(content)
+    body = _parse(content)
     if not isinstance(body, dict) or ("instances" in body) == ("inputs" in body):
         raise invalid('the body must be an object with either "instances" or "inputs"')
     signature = str(body.get("signature_name") or DEFAULT_SIGNATURE)
@@ -50,15 +50,24 @@ def encode(outputs: Tensors, by_row: bool) -> bytes:
             return list(map(json.dumps, to_json(array, binary)))
         return [json.dumps(to_json(row, binary), separators=(",", ":")) for row in array]
 
-    columns = {json.dumps(name): rows(name) for name in outputs}
+    keys, columns = list(map(json.dumps, outputs)), list(map(rows, outputs))
     if len(columns) == 1:  # A sole output loses its name.
-        value = f"[{', '.join(*columns.values())}]"
+        value = _as_list(columns[0])
     elif by_row:
-        records = (zip(columns, row, strict=True) for row in zip(*columns.values(), strict=True))
-        value = f"[{', '.join('{' + ', '.join(map(': '.join, x)) + '}' for x in records)}]"
+        records = zip(*columns, strict=True)
+        value = _as_list(_as_object(keys, record) for record in records)
     else:
-        value = "{" + ", ".join(f"{key}: [{', '.join(x)}]" for key, x in columns.items()) + "}"
-    return f'{{"{"predictions" if by_row else "outputs"}": {value}}}'.encode()
+        value = _as_object(keys, map(_as_list, columns))
+    return _as_object(['"predictions"' if by_row else '"outputs"'], [value]).encode()
+
+
+def _as_list(values: Iterable[str]) -> str:
+    return f"[{', '.join(values)}]"
+
+
+def _as_object(keys: Iterable[str], values: Iterable[str]) -> str:
+    """Both are JSON already."""
+    return "{" + ", ".join(map(": ".join, zip(keys, values, strict=True))) + "}"
 
 
 def _columns(given: Any, names: list[str], by_row: bool) -> dict[str, Any]:
@@ -77,9 +86,9 @@ def _columns(given: Any, names: list[str], by_row: bool) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    name, arguments = pickle.load(sys.stdin.buffer)
+    function, arguments = pickle.load(sys.stdin.buffer)
     try:
-        result = {"decode": decode, "encode": encode}[name](*arguments)  # type: ignore[operator]
+        result = function(*arguments)
     except ServingError as error:
         result = error
     pickle.dump(result, sys.stdout.buffer)

@@ -71,14 +71,12 @@ async def running(settings: ServerSettings) -> AsyncIterator[str]:
     batcher = Batcher(
         settings.batching, settings.enable_batching, queued_bytes, settings.max_request_work
     )
-    service = Service(settings.model_name, None, batcher)
-    service.exports = exports
+    bundled = {}
     if not exports:
         chooser = Chooser(detector=settings.detector)
-        service.bundled = {
-            name or AUTOMATIC: Asker(dataclasses.replace(chooser, model=name))
-            for name in (None, *bundled_models())
-        }
+        for name in (None, *bundled_models()):
+            bundled[name or AUTOMATIC] = Asker(dataclasses.replace(chooser, model=name))
+    service = Service(exports, bundled, batcher)
     stops: list[Callable[[], Awaitable[object]]] = []
     following = asyncio.create_task(_follow(exports.values(), settings))
     try:

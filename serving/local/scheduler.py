@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import dataclasses
+import functools
 import threading
 import time
 from collections.abc import Callable
@@ -43,13 +44,12 @@ class Scheduler:
     async def run(self, call: Callable[[], Result], work: float, rank: float) -> Result:
         """Cancelling it takes `call` out of the queue, or interrupts it where it allows that."""
         if self._is_closed:
-            raise stopping()
+            raise _stopping()
         turn = _Turn(call, work, rank)
         self._waiting.append(turn)
         self._start()
         try:
-            result: Result = await turn.result
-            return result
+            return await turn.result
         finally:
             turn.stop.set()
             if turn in self._waiting:
@@ -59,7 +59,7 @@ class Scheduler:
         self._is_closed = True
         for turn in (*self._waiting, *self._running):
             if not turn.result.done():
-                turn.result.set_exception(stopping())
+                turn.result.set_exception(_stopping())
         self._waiting.clear()
 
     def close(self) -> None:
@@ -80,13 +80,16 @@ class Scheduler:
             self._running.add(turn)
             loop = asyncio.get_running_loop()
             done = loop.run_in_executor(self._pool, _take, turn)
-            done.add_done_callback(lambda done, turn=turn: self._finish(turn, done))  # type: ignore[misc]
+            done.add_done_callback(functools.partial(self._finish, turn))
 
     def _finish(self, turn: _Turn, done: asyncio.Future[Any]) -> None:
         self._running.remove(turn)
         error = done.exception()
         if not turn.result.done():
-            turn.result.set_exception(error) if error else turn.result.set_result(done.result())
+            if error:
+                turn.result.set_exception(error)
+            else:
+                turn.result.set_result(done.result())
         self._start()
 
 
@@ -99,5 +102,5 @@ def _take(turn: _Turn) -> Any:
             runtime.release_memory()
 
 
-def stopping() -> ServingError:
+def _stopping() -> ServingError:
     return ServingError(Code.UNAVAILABLE, "the server is stopping")

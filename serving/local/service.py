@@ -25,10 +25,10 @@ _BUNDLED_VERSION = 1
 class Service:
     """Exported models under their names, or bundled ones, which have `ask` alone."""
 
-    def __init__(self, name: str, versions: Versions | None, batcher: Batcher) -> None:
-        self.name = name
-        self.exports: dict[str, Versions] = {name: versions} if versions else {}
-        self.bundled: Mapping[str, Asker] = {}
+    def __init__(
+        self, exports: Mapping[str, Versions], bundled: Mapping[str, Asker], batcher: Batcher
+    ) -> None:
+        self.exports, self.bundled = exports, bundled
         self.metrics = Metrics(lambda: batcher.rows)
         self._batcher = batcher
 
@@ -57,15 +57,9 @@ class Service:
         return served
 
     async def predict(
-        self,
-        served: Served,
-        signature: str,
-        inputs: Tensors,
-        wanted: Sequence[str] = (),
-        name: str = "",
+        self, name: str, served: Served, signature: str, inputs: Tensors, wanted: Sequence[str] = ()
     ) -> Tensors:
-        """`name` is the one that the caller used, for the metrics."""
-        name = name or self.name
+        """`name` is the model's, for the metrics."""
         with self.metrics.counting(name, "predict"):
             rows = served.servable.check(signature, inputs, wanted)
             most = MAX_OUTPUT_NUMBERS // served.servable.numbers_per_row(signature, wanted)
@@ -77,7 +71,7 @@ class Service:
             self.metrics.rows.labels(name).inc(rows)
             return outputs
 
-    async def ask(self, spec: ModelSpec, body: Any) -> dict[str, Any]:
+    async def ask(self, spec: ModelSpec, body: object) -> dict[str, Any]:
         asker = self.bundled.get(spec.name) or self.find(spec).asker
         is_other_version = spec.version_label or _version(spec) not in (None, _BUNDLED_VERSION)
         if spec.name in self.bundled and is_other_version:
@@ -109,7 +103,8 @@ class Service:
         if versions := self.exports.get(spec.name):
             served = versions.served
             states = {version: ("END", reason) for version, reason in versions.ended.items()}
-            states |= {served.version: ("AVAILABLE", "")} if served else {}
+            if served:
+                states[served.version] = "AVAILABLE", ""
         response = get_model_status_pb2.GetModelStatusResponse()
         for version, (state, reason) in sorted(states.items(), reverse=True):
             if _version(spec) in (None, version):

@@ -4,13 +4,20 @@ import dataclasses
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
+from google.protobuf import descriptor_pool, message_factory, text_format, wrappers_pb2
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
 
 from glt_tf.core.errors import InputError
 from glt_tf.core.reading import MEGABYTE, open_text
 from glt_tf.core.runtime import available_cores
 from glt_tf.data.detector import BUNDLED_DETECTOR
+
+# The kinds of field in those files.
+_BOOL, _STRING = Field(type=Field.TYPE_BOOL), Field(type=Field.TYPE_STRING)
+_INTEGERS = Field(type=Field.TYPE_INT64, label=Field.LABEL_REPEATED)
+_WRAPPED_INTEGER = Field(type=Field.TYPE_MESSAGE, type_name=".google.protobuf.Int64Value")
+_WRAPPED_BOOL = Field(type=Field.TYPE_MESSAGE, type_name=".google.protobuf.BoolValue")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,7 +38,8 @@ class Batching:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if value < (least := int(name != "batch_timeout_micros")):
+            least = 0 if name == "batch_timeout_micros" else 1
+            if value < least:
                 raise InputError(f"{name} is {value}, but must be at least {least}")
 
     @property
@@ -40,12 +48,12 @@ class Batching:
 
     @classmethod
     def read(cls, path: Path) -> "Batching":
-        known = {field.name: Field.TYPE_MESSAGE for field in dataclasses.fields(cls)}
+        known = {field.name: _WRAPPED_INTEGER for field in dataclasses.fields(cls)}
         unused = {
-            "pad_variable_length_inputs": Field.TYPE_BOOL,
-            "allowed_batch_sizes": Field.TYPE_INT64,
-            "max_execution_batch_size": Field.TYPE_MESSAGE,
-            "enable_large_batch_splitting": Field.TYPE_GROUP,
+            "pad_variable_length_inputs": _BOOL,
+            "allowed_batch_sizes": _INTEGERS,
+            "max_execution_batch_size": _WRAPPED_INTEGER,
+            "enable_large_batch_splitting": _WRAPPED_BOOL,
         }
         given = _parse(path, known | unused)
         if "max_execution_batch_size" in given:  # Here every large request is split.
@@ -67,8 +75,8 @@ class Ssl:
 
     @classmethod
     def read(cls, path: Path) -> "Ssl":
-        texts = dict.fromkeys(("server_key", "server_cert", "custom_ca"), Field.TYPE_STRING)
-        ssl = cls(**_parse(path, texts | {"client_verify": Field.TYPE_BOOL}))
+        texts = dict.fromkeys(("server_key", "server_cert", "custom_ca"), _STRING)
+        ssl = cls(**_parse(path, texts | {"client_verify": _BOOL}))
         if not (ssl.server_key and ssl.server_cert) or (ssl.client_verify and not ssl.custom_ca):
             raise InputError(
                 f"{path}: needs server_key, server_cert, and custom_ca to verify clients"
@@ -160,31 +168,23 @@ class ServerSettings:
 
     @property
     def all_models(self) -> tuple[Model, ...]:
-        own = Model(self.model_name, self.model_base_path) if self.model_base_path else None
-        return self.models or ((own,) if own else ())
+        if self.models or not self.model_base_path:
+            return self.models
+        return (Model(self.model_name, self.model_base_path),)
 
     @property
     def url_host(self) -> str:
         return f"[{self.host}]" if ":" in self.host else self.host
 
 
-def _parse(path: Path, fields: dict[str, Any]) -> dict[str, Any]:
-    """Reads a text proto. tensorflow-serving-api has neither message, so they are described here.
-
-    `TYPE_MESSAGE` stands for a wrapped integer, and `TYPE_GROUP` for a wrapped boolean.
-    """
-    file = descriptor_pb2.FileDescriptorProto(name="config.proto")
-    wrappers = {Field.TYPE_MESSAGE: "Integer", Field.TYPE_GROUP: "Boolean"}
-    for wrapper, kind in zip(wrappers.values(), (Field.TYPE_INT64, Field.TYPE_BOOL), strict=True):
-        file.message_type.add(name=wrapper).field.add(name="value", number=1, type=kind)
+def _parse(path: Path, fields: dict[str, Field]) -> dict[str, Any]:
+    """Reads a text proto. tensorflow-serving-api has neither message, so it is described here."""
+    file = FileDescriptorProto(name="config.proto", dependency=[wrappers_pb2.DESCRIPTOR.name])
     config = file.message_type.add(name="Config")
     for number, (name, kind) in enumerate(fields.items(), 1):
-        field = config.field.add(name=name, number=number, type=kind)
-        if kind in wrappers:
-            field.type, field.type_name = Field.TYPE_MESSAGE, wrappers[kind]
-        elif kind == Field.TYPE_INT64:
-            field.label = Field.LABEL_REPEATED
+        config.field.add(name=name, number=number).MergeFrom(kind)
     pool = descriptor_pool.DescriptorPool()
+    pool.AddSerializedFile(wrappers_pb2.DESCRIPTOR.serialized_pb)
     pool.Add(file)
     message = message_factory.GetMessageClass(pool.FindMessageTypeByName("Config"))()
     with open_text(path, limit=MEGABYTE) as text:

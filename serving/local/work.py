@@ -5,7 +5,7 @@ import itertools
 import re
 import unicodedata
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from PIL import Image
@@ -33,7 +33,7 @@ def of_rows(
     """
     own, shared = np.full(rows, _ROW), np.zeros(rows)
     if "question" in inputs and inputs["question"].shape == (rows,):
-        counts = inputs.get("num_objects", np.full(rows, 16 * ("image_bytes" in inputs)))
+        counts = inputs.get("num_objects", np.full(rows, 16 if "image_bytes" in inputs else 0))
         pairs = zip(inputs["question"], np.clip(counts, 0, 64).tolist(), strict=True)
         own, shared = np.reshape([of_question(*pair) for pair in pairs], (rows, 2)).T
         own = own * (1 if signature == DEFAULT_SIGNATURE else _WHOLE_CHART)
@@ -64,7 +64,7 @@ def of_picture(content: bytes) -> float:
         with warnings.catch_warnings(action="ignore"):
             image = Image.open(io.BytesIO(content[:_HEADER_BYTES]), formats=picture_formats())
     except Image.UnidentifiedImageError:
-        return _PICTURE + _PIXEL * MAX_PIXELS * (len(content) > _HEADER_BYTES)
+        return _PICTURE + _PIXEL * MAX_PIXELS if len(content) > _HEADER_BYTES else _PICTURE
     except Exception:  # Each of Pillow's decoders fails in its own way.
         return _PICTURE + _PIXEL * MAX_PIXELS  # TensorFlow may read what Pillow does not.
     return _PICTURE + _PIXEL * min(image.width * image.height, MAX_PIXELS)
@@ -79,3 +79,8 @@ def cut(own: np.ndarray, most: float, max_rows: int) -> list[slice]:
             start, work = row, 0.0
         work += more
     return [*pieces, slice(start, len(own))]
+
+
+def joined(parts: Sequence[Tensors]) -> Tensors:
+    """The outputs of the pieces that `cut` made, as one."""
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -1,11 +1,12 @@
 """TF Serving's gRPC API. Its messages import TensorFlow."""
 
 from collections.abc import Callable
-from typing import Any
 
-from serving.proto_tensors import fill_proto, from_proto  # isort: skip  # starts TensorFlow quietly
+# This comes first, as it starts TensorFlow quietly.
+from serving.proto_tensors import fill_proto, from_proto, input_shapes  # isort: skip
 
 import grpc
+from google.protobuf.message import Message
 from tensorflow_serving.apis import (
     get_model_metadata_pb2,
     model_pb2,
@@ -55,16 +56,13 @@ class GrpcTransport:
         )
         found = get_model_metadata_pb2.SignatureDefMap()
         _call(self._stub.GetModelMetadata, request, timeout).metadata["signature_def"].Unpack(found)
-        return {
-            key: {name: [d.size for d in info.tensor_shape.dim] for name, info in s.inputs.items()}
-            for key, s in found.signature_def.items()
-        }
+        return input_shapes(found.signature_def)
 
     def close(self) -> None:
         self._channel.close()
 
 
-def _call(method: Callable[..., Any], request: Any, timeout: float) -> Any:
+def _call(method: Callable[..., Message], request: Message, timeout: float) -> Message:
     try:
         return method(request, timeout=timeout)
     except grpc.RpcError as error:

@@ -23,8 +23,7 @@ class FaultyAsker:
 async def exchange(start):
     """The head and the body of the response to a request that starts so."""
     (port,), batcher = free_ports(1), Batcher(Batching(), True, 1 << 20)
-    service = Service("", None, batcher)
-    service.bundled = {"faulty": FaultyAsker()}
+    service = Service({}, {"faulty": FaultyAsker()}, batcher)
     stop = await start_rest(service, ServerSettings(None, rest_api_port=port), 1)
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     body = BODY if start.startswith(ASK) else ""
