@@ -17,6 +17,7 @@ from absl import flags
 from benchmarks import workload
 from glt_tf.chart.plans import Plan, Planner, real_splits
 from glt_tf.commands import running, train
+from glt_tf.commands.fields import from_flags
 from glt_tf.commands.options import require
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
@@ -40,7 +41,7 @@ def main() -> None:
     runtime.start_tensorflow()
     from glt_tf.models.graph_backend import GraphBackend
 
-    config, settings = train.from_flags(GLTConfig), train.from_flags(TrainSettings)
+    config, settings = from_flags(train.FLAGS, GLTConfig), from_flags(train.FLAGS, TrainSettings)
     examples, vocabulary = workload.make_examples(workload.read_texts(Path(FLAGS.texts), 10**6))
     model = workload.make_model(vocabulary, config)
     backend = GraphBackend(model, True, FLAGS.mixed_precision)

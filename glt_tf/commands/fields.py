@@ -4,12 +4,12 @@ import dataclasses
 import functools
 import inspect
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from absl import flags
 
-DEFINE: dict[type, Any] = {
+DEFINE: dict[type, Callable[..., object]] = {
     str: flags.DEFINE_string,
     bool: flags.DEFINE_bool,
     int: flags.DEFINE_integer,
@@ -19,15 +19,13 @@ DEFINE: dict[type, Any] = {
 _ATTRIBUTE = re.compile(r"^    (\w+): (.+(?:\n {5,}.+)*)", re.MULTILINE)
 
 
-def define_fields(
-    values: flags.FlagValues, texts: Iterable[type] | Mapping[type, Mapping[str, str]]
-) -> None:
+def define_fields(values: flags.FlagValues, groups: Iterable[type]) -> None:
     """Makes a flag of each dataclass's every field, with its default and any metadata "choices".
 
-    The help is from the `Attributes:` in its docstring, unless `texts` maps it to its own.
+    The help is from the `Attributes:` in its docstring.
     """
-    for group in texts:
-        helps = field_help(group) | dict(texts[group] if isinstance(texts, Mapping) else {})
+    for group in groups:
+        helps = field_help(group)
         for field in dataclasses.fields(group):
             if field.name in values:  # Several dataclasses share it.
                 continue

@@ -4,7 +4,6 @@ python -m glt_tf.train --flagfile=configs/closure.flags [--model_dir=DIR] [--dat
 """
 
 import collections
-from typing import Any
 
 from absl import flags
 
@@ -76,10 +75,6 @@ def _by_owners(heading: str, owned: dict[str, list[str]]) -> dict[str, list[str]
     return topics
 
 
-def from_flags(group: type) -> Any:
-    return fields.from_flags(FLAGS, group)
-
-
 def main() -> None:
     from glt_tf.training.run import train
 
@@ -87,9 +82,9 @@ def main() -> None:
     settings = [FLAGS[name] for names in flag_topics().values() for name in names]
     progress = train(
         FLAGS.model_dir,
-        from_flags(ARCHITECTURES[FLAGS.architecture]),
-        from_flags(TrainSettings),
-        from_flags(settings_class(FLAGS.task)),
+        fields.from_flags(FLAGS, ARCHITECTURES[FLAGS.architecture]),
+        fields.from_flags(FLAGS, TrainSettings),
+        fields.from_flags(FLAGS, settings_class(FLAGS.task)),
         backend=FLAGS.backend,
         mixed_precision=FLAGS.mixed_precision,
         distribute=FLAGS.distribute,

@@ -34,7 +34,7 @@ def last_layer(model: keras.Model) -> keras.layers.Layer:
 
 def require_scalable(model: keras.Model, batch: Batch) -> None:
     """Refuses a user's head whose logits a temperature would not divide."""
-    if not getattr(model.config, "has_own_parts", False):
+    if not model.config.has_own_parts:
         return
     before = model(tuple(batch))
     apply_temperature(model, 2)

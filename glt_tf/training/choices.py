@@ -121,7 +121,5 @@ class Choices:
 
 
 def _changed(group: Config | TrainSettings | DataSettings) -> dict[str, object]:
-    defaults = {field.name: field.default for field in dataclasses.fields(group)}
-    return {
-        name: getattr(group, name) for name in defaults if getattr(group, name) != defaults[name]
-    }
+    pairs = ((field, getattr(group, field.name)) for field in dataclasses.fields(group))
+    return {field.name: value for field, value in pairs if value != field.default}

@@ -21,6 +21,5 @@ def score(logits: np.ndarray, answers: np.ndarray) -> Score:
     with np.errstate(invalid="ignore", over="ignore"):  # The caller deals with a NaN.
         chosen = np.take_along_axis(special.log_softmax(logits, axis=2), answers[..., None], 2)
         right = ((logits.argmax(axis=2) == answers) | padding).all(axis=1)
-        return Score(
-            float(right.mean()), float(-np.where(padding, 0, chosen[..., 0]).sum(1).mean())
-        )
+        loss = -np.where(padding, 0, chosen[..., 0]).sum(axis=1).mean()
+    return Score(float(right.mean()), float(loss))

@@ -38,15 +38,12 @@ class Optimizer:
     ) -> None:
         self._muon = muon
         self._variables = variables
+        self._sizes = [math.prod(variable.shape) for variable in variables]
         self._average_decay = float(average_decay)
         self._weights = keras.Variable(flatten(variables), name="weights")
         self.average = keras.Variable(flatten(variables), trainable=False, name="average")
-        self._decay = flatten(
-            [
-                tf.fill(v.shape, float(weight_decay) * (not v.name.endswith(_UNDECAYED)))
-                for v in variables
-            ]
-        )
+        decays = [0.0 if v.name.endswith(_UNDECAYED) else weight_decay for v in variables]
+        self._decay = self._spread(decays)
         self._learning = tf.Variable(tf.ones_like(self._decay))  # 0 where frozen
         self._all_kept = tf.ones_like(self._decay)
         self._adam = keras.optimizers.Adam(beta_2=beta_2, global_clipnorm=clip_norm)
@@ -69,9 +66,7 @@ class Optimizer:
     def train_only(self, variables: Sequence[keras.Variable]) -> None:
         """Freezes the others. They must not have been trained yet, or their momentum goes on."""
         chosen = set(map(id, variables))
-        self._learning.assign(
-            flatten([tf.fill(v.shape, float(id(v) in chosen)) for v in self._variables])
-        )
+        self._learning.assign(self._spread([id(v) in chosen for v in self._variables]))
 
     def state(self) -> dict[str, np.ndarray]:
         return {name: variable.numpy() for name, variable in self._state().items()}
@@ -81,6 +76,10 @@ class Optimizer:
         for name, variable in self._state().items():
             variable.assign(state[name])
         assign_flat(self._variables, self._weights)
+
+    def _spread(self, values: Sequence[float]) -> tf.Tensor:
+        """From one number for each variable to a flat vector with one for each weight."""
+        return tf.constant(np.repeat(np.array(values, np.float32), self._sizes))
 
     def _state(self) -> dict[str, keras.Variable]:
         first_moment, second_moment = self._adam.variables[-2:]
@@ -113,9 +112,8 @@ class Optimizer:
 
     def _replace_matrices(self, before: tf.Tensor, learning_rate: tf.Tensor) -> None:
         """Undoes Adam's step on the matrices, and takes Muon's. Both have about the same size."""
-        sizes = [math.prod(variable.shape) for variable in self._variables]
         vectors = before, self._weights, self._state()["first_moment"]
-        old, after, momenta = (tf.split(x, sizes) for x in vectors)
+        old, after, momenta = (tf.split(x, self._sizes) for x in vectors)
         by_shape = collections.defaultdict(list)  # Those of one shape are done together.
         for index, variable in enumerate(self._variables):
             shape = tuple(variable.shape)

@@ -3,7 +3,7 @@
 import concurrent.futures
 import contextlib
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import keras
 import numpy as np
@@ -19,6 +19,7 @@ from glt_tf.training.team import Team
 _VALIDATION_BATCH, _VALIDATION_STORIES = 512, 128
 
 Shard = tuple[Batch, np.ndarray]  # with its answers
+Result = TypeVar("Result")
 
 
 class Step(NamedTuple):
@@ -54,14 +55,13 @@ class Replicas:
         """`shards` are this worker's parts of a batch of `rows`, as `Team.shards` cuts it."""
 
         def run(backend: Backend, shard: Shard, part: slice) -> tuple[tf.Tensor, metrics.Score]:
-            first_row = [part.start] if part.start else []  # A user's backend may not take one.
-            logits, gradient = backend.gradients(*shard, regularizers, seed, *first_row)
+            logits, gradient = backend.gradients(*shard, regularizers, seed, part.start)
             return gradient, metrics.score(logits, shard[1])
 
         parts = self._team.shards(rows)
         results = self._each(run, shards, parts)
         if self._team.size == 1:
-            return Step(results[0][0], results[0][1], stop)
+            return Step(*results[0], stop)
         total = self._team.sum(
             [
                 tf.concat([gradient, tf.constant([*score, stop], tf.float32)], axis=0)
@@ -85,8 +85,8 @@ class Replicas:
         """On the first device alone."""
         return predict(self._backends[0], examples)
 
-    def _each(self, function: Callable[..., Any], *arguments: Iterable[Any]) -> list[Any]:
-        def run(device: str | None, *given: Any) -> Any:
+    def _each(self, function: Callable[..., Result], *arguments: Iterable[object]) -> list[Result]:
+        def run(device: str | None, *given: object) -> Result:
             with _on(device):
                 return function(*given)
 
@@ -102,15 +102,13 @@ class Replicas:
 def predict(backend: Backend, examples: Examples) -> np.ndarray:
     """A model that copies has more outputs for a longer story, so the others are padded."""
     size = _VALIDATION_BATCH if examples.story_sizes is None else _VALIDATION_STORIES
-    batches = (
-        examples.batch(slice(start, start + size))[0] for start in range(0, len(examples), size)
-    )
-    parts = list(map(backend.logits, batches))
+    starts = range(0, len(examples), size)
+    parts = [backend.logits(examples.batch(slice(start, start + size))[0]) for start in starts]
     most = max(part.shape[-1] for part in parts)
-    growth = ([(0, 0)] * (x.ndim - 1) + [(0, most - x.shape[-1])] for x in parts)
-    return np.concatenate(
-        [np.pad(x, more, constant_values=-1e9) for x, more in zip(parts, growth, strict=True)]
-    )
+    logits = np.full((len(examples), *parts[0].shape[1:-1], most), -1e9, np.float32)
+    for start, part in zip(starts, parts, strict=True):
+        logits[start : start + size, ..., : part.shape[-1]] = part
+    return logits
 
 
 def _on(device: str | None) -> contextlib.AbstractContextManager[None]:

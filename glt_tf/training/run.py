@@ -145,7 +145,7 @@ def train(
         choices.report()
         if cluster.workers > 1:
             _log.info("Worker %d of %d is waiting for the others.", cluster.worker, cluster.workers)
-        if getattr(config, "has_own_parts", False) or config.begins_with_word_vectors:
+        if config.has_own_parts or config.begins_with_word_vectors:
             runtime.avoid_onednn()
         runtime.import_tensorflow()
         from glt_tf.training.team import Team

@@ -43,9 +43,7 @@ class Progress:
 Checkpoint = tuple[Progress, dict[str, np.ndarray]]
 
 
-def check_free_or_same(
-    folder: Path, settings: dict[str, Any], defaults: dict[str, Any] | None = None
-) -> None:
+def check_free_or_same(folder: Path, settings: dict[str, Any], defaults: dict[str, Any]) -> None:
     """Refuses a folder that holds anything but a run with the same values for `settings`.
 
     A setting that is newer than the run had the effect of its value in `defaults`.
@@ -59,7 +57,7 @@ def check_free_or_same(
         if any(not path.name.startswith(leftovers) for path in folder.iterdir()):
             raise InputError(f"{folder}: is neither empty nor a training run; {_ADVICE}")
         return
-    stored = json.loads(json.dumps(defaults or {})) | read_versioned(folder / SETTINGS_FILE)
+    stored = json.loads(json.dumps(defaults)) | read_versioned(folder / SETTINGS_FILE)
     for name, value in json.loads(json.dumps(settings)).items():
         if stored.get(name) != value:
             raise InputError(
@@ -81,24 +79,19 @@ def predates(folder: Path, setting: str) -> bool:
 
 
 @contextlib.contextmanager
-def claim(
-    folder: Path, settings: dict[str, Any], defaults: dict[str, Any] | None = None
-) -> Iterator[None]:
+def claim(folder: Path, settings: dict[str, Any], defaults: dict[str, Any]) -> Iterator[None]:
     """Holds `folder` for one process. The system releases the lock if the process is killed."""
     check_free_or_same(folder, settings, defaults)
     folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder / _LOCK_FILE)
     try:
-        lock.acquire(blocking=False)
+        lock = filelock.FileLock(folder / _LOCK_FILE).acquire(blocking=False)
     except filelock.Timeout:
         raise InputError(f"{folder}: another process is training here; {_ADVICE}") from None
-    try:
+    with lock:
         check_free_or_same(folder, settings, defaults)
         if not (folder / SETTINGS_FILE).exists():
             write_json(folder / SETTINGS_FILE, {"format_version": FORMAT_VERSION, **settings})
         yield
-    finally:
-        lock.release()
 
 
 def pack(progress: Progress, arrays: dict[str, np.ndarray]) -> dict[str, Any]:

@@ -2,8 +2,8 @@
 
 import contextlib
 import io
+import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import tensorflow as tf
@@ -26,13 +26,11 @@ class Team:
         with runtime.hide_native_logs():
             if cluster.strategy == "multi_worker":
                 self._strategy = _across_machines()
-            elif cluster.strategy == "mirrored" or (
-                cluster.strategy == "auto" and len(tf.config.list_logical_devices("GPU")) > 1
-            ):
-                found = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices(
-                    "CPU"
-                )
-                self._strategy = tf.distribute.MirroredStrategy(found)
+            elif cluster.strategy != "none":
+                gpus = tf.config.list_logical_devices("GPU")
+                if cluster.strategy == "mirrored" or len(gpus) > 1:
+                    devices = gpus or tf.config.list_logical_devices("CPU")
+                    self._strategy = tf.distribute.MirroredStrategy(devices)
         runtime.start_tensorflow()
         self.devices: Sequence[str | None] = [None]
         self.size = 1  # replicas, on all machines
@@ -48,7 +46,7 @@ class Team:
         own = edges[self.first_replica : self.first_replica + len(self.devices) + 1]
         return list(map(slice, own[:-1], own[1:]))
 
-    def sum(self, values: Sequence[Any]) -> Any:
+    def sum(self, values: Sequence[np.ndarray | tf.Tensor]) -> np.ndarray:
         """The sum of one value from each device of every worker."""
         if self._strategy is None:
             return values[0]
@@ -67,13 +65,15 @@ class Team:
         np.savez(packed, **arrays)  # type: ignore[arg-type]
         words = np.frombuffer(packed.getvalue() + bytes(-packed.tell() % 8), np.int64)
         size = self._chiefs(np.array([packed.tell()], np.int64))[0]
-        words = self._chiefs(np.resize(words, -(-size // 8)))
+        words = self._chiefs(np.resize(words, math.ceil(size / 8)))
         with np.load(io.BytesIO(words.tobytes()[:size]), allow_pickle=False) as stored:
             return dict(stored)
 
     def _chiefs(self, array: np.ndarray) -> np.ndarray:
-        replicas = range(self.first_replica, self.first_replica + len(self.devices))
-        return np.asarray(self.sum([array * (replica == 0) for replica in replicas]))
+        values = [np.zeros_like(array) for _ in self.devices]
+        if self.is_chief:
+            values[0] = array
+        return self.sum(values)
 
     def _summed(self, values: list[tf.Tensor]) -> tf.Tensor:
         assert self._strategy is not None

@@ -127,7 +127,7 @@ class Trainer:
             self._folder,
             f"{self._model.count_params():,}",
             self._replicas.backend_name,
-            f" on {self._team.size} devices" * (self._team.size > 1),
+            f" on {self._team.size} devices" if self._team.size > 1 else "",
         )
         watch = Watch(
             progress.seconds,
@@ -139,8 +139,7 @@ class Trainer:
             disable=not self._team.is_chief,
         )
         with contextlib.closing(self._stream), contextlib.closing(self._writer), watch:
-            progress = self._walk(progress, watch)
-        return progress
+            return self._walk(progress, watch)
 
     def _walk(self, progress: Progress, watch: Watch) -> Progress:
         """Goes through the phases. A gate or a restart sets the step back, into an earlier one."""
@@ -153,16 +152,16 @@ class Trainer:
                 gate = phase.gate if progress.step == phase.steps.stop else None
                 due = progress.step % settings.validate_every == 0 or gate is not None
                 due |= progress.step in phase.milestones or progress.step == settings.steps
-                due |= self._is_told_to_stop()
+                due |= self._is_stopped_by_callback()
                 if due:
                     progress = self._end_epoch(progress, gate, phase.milestones)
                     watch.bar.update(progress.step * settings.batch_size - watch.bar.n)
-                    ended = self._is_told_to_stop()
+                    ended = self._is_stopped_by_callback()
                 stop |= watch.interrupted() and self._team.size == 1
                 watch.after_step(progress.step, functools.partial(self._save, progress), due, stop)
         return progress
 
-    def _is_told_to_stop(self) -> bool:
+    def _is_stopped_by_callback(self) -> bool:
         return self._has_callbacks and self._team.any(self._callbacks.want_to_stop)
 
     def _end_epoch(

@@ -112,7 +112,7 @@ def test_nothing_is_overwritten(tmp_path, files, data_dir, plain_run):
         train(run, SMALL, SHORT, DataSettings(validation_size=50))
     with pytest.raises(InputError, match="neither empty nor a training run"):
         train(data_dir, SMALL, SHORT, files)
-    with run_folder.claim(run, {}), pytest.raises(InputError, match="another process"):
+    with run_folder.claim(run, {}, {}), pytest.raises(InputError, match="another process"):
         train(run, SMALL, SHORT, files)
     assert (contents(run), contents(data_dir)) == before
     (run / "checkpoint.npz").unlink()
@@ -123,10 +123,10 @@ def test_nothing_is_overwritten(tmp_path, files, data_dir, plain_run):
 def test_a_nan_stops_the_run_and_keeps_the_last_checkpoint(tmp_path, files, monkeypatch):
     gradients = KernelBackend.gradients
 
-    def with_a_nan_at_step_13(self, batch, answers, regularizers, seed):
+    def with_a_nan_at_step_13(self, batch, answers, regularizers, seed, first_row):
         if seed == 12:
             batch.objects[0, 0, 0] = np.nan
-        return gradients(self, batch, answers, regularizers, seed)
+        return gradients(self, batch, answers, regularizers, seed, first_row)
 
     monkeypatch.setattr(KernelBackend, "gradients", with_a_nan_at_step_13)
     with pytest.raises(DivergedError, match="at step 13; the checkpoint from step 10 is intact"):
@@ -275,9 +275,9 @@ def test_a_model_gains_a_split_prior_whose_joining_words_reach_the_hard_loss(
 ):
     seen, gradients = [], KernelBackend.gradients
 
-    def record(backend, batch, answers, regularizers, seed):
+    def record(backend, batch, answers, regularizers, seed, first_row):
         seen.append(regularizers.modifiers)
-        return gradients(backend, batch, answers, regularizers, seed)
+        return gradients(backend, batch, answers, regularizers, seed, first_row)
 
     monkeypatch.setattr(KernelBackend, "gradients", record)
     monkeypatch.setattr(split_prior, "JOINING", 1.0)  # Any word below the median.
@@ -290,9 +290,9 @@ def test_a_model_gains_a_split_prior_whose_joining_words_reach_the_hard_loss(
 def test_a_word_that_often_ends_a_sentence_never_joins_the_next(tmp_path, files, monkeypatch):
     seen, gradients = set(), KernelBackend.gradients
 
-    def record(backend, batch, answers, regularizers, seed):
+    def record(backend, batch, answers, regularizers, seed, first_row):
         seen.update(regularizers.modifiers)
-        return gradients(backend, batch, answers, regularizers, seed)
+        return gradients(backend, batch, answers, regularizers, seed, first_row)
 
     monkeypatch.setattr(KernelBackend, "gradients", record)
     monkeypatch.setattr(split_prior, "JOINING", 100.0)  # Every word is below the bar.
