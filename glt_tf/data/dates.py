@@ -21,7 +21,10 @@ _IN_WORDS = (
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?"
 _OFFSET = r"z|[+-]\d\d(?::?\d\d)?"
-_TIME = rf"(?:{_CLOCK}(?: ?[ap]m)?|\d\d? ?[ap]m)(?: ?(?:{_OFFSET}|utc|gmt))?"
+# Hours ahead of UTC. CST, BST and IST each name several zones.
+_ZONES = {"UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "JST": 9, "EDT": -4}
+_ZONES |= {"EST": -5, "CDT": -5, "MDT": -6, "MST": -7, "PDT": -7, "PST": -8}
+_TIME = rf"(?:{_CLOCK}(?: ?[ap]m)?|\d\d? ?[ap]m)(?: ?(?:{_OFFSET}|{'|'.join(_ZONES)}))?"
 _MONTH_OF_YEAR = r"\d{4}-\d\d|\d\d?/\d{4}"
 _MOMENT = re.compile(
     rf"(?:{_WEEKDAY})?(?:{_IN_DIGITS}|{_IN_WORDS})(?P<clock>(?:t|,? | at ){_TIME})?"
@@ -99,4 +102,6 @@ def _parse(text: str, is_day_first: bool) -> datetime.datetime:
         return datetime.datetime.fromisoformat(text)  # It is far quicker.
     from dateutil import parser
 
-    return parser.parse(text.upper(), default=datetime.datetime(2000, 1, 1), dayfirst=is_day_first)
+    zones = {name: hours * 3600 for name, hours in _ZONES.items()}
+    default = datetime.datetime(2000, 1, 1)
+    return parser.parse(text.upper(), default=default, dayfirst=is_day_first, tzinfos=zones)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime
+import itertools
 import re
 from collections.abc import Sequence
 from decimal import Decimal
@@ -24,6 +25,8 @@ _AMOUNT = re.compile(
     r"(?P<scale>(?:[kKM]|bn| thousand| million| billion)(?![\w/]))?"
     r" ?(?P<unit>\D*|\D+[23])"
 )
+_IN_TWO_UNITS = re.compile(r"([0-9]+) ?([A-Za-z]+) ?([0-9]+(?:\.[0-9]+)?) ?([A-Za-z]+)")
+_FEET = re.compile(r"([0-9])['\u2019](?:[ -]?([0-9]{1,2}(?:\.[0-9]+)?)(?:\"|''|\u201d)?)?")
 _DIGITS = re.compile(r"([1-9]\d{0,2}((,\d\d)*,\d{3}|(,\d{3})+)|\d*)(\.\d+)?")
 _SWAPPED = str.maketrans(",.", ".,")
 _SCALES = {"k": 3, "thousand": 3, "m": 6, "million": 6, "b": 9, "bn": 9, "billion": 9}
@@ -47,7 +50,7 @@ def read_ways(value: Value) -> Ways:
     """ "1,200" and "03/04/2031" are one thing in each way, and "1,5" is nothing in the first."""
     found = None
     if isinstance(value, str):
-        if not any(map(str.isdigit, value)):
+        if len(value) > MAX_LENGTH or not any(map(str.isdigit, value)):
             return None, None
         one, other = map(Quantity.of, dates.read_moments(value))
         return (one, other) if one or other else _amounts(value)
@@ -66,6 +69,10 @@ def read_ways(value: Value) -> Ways:
 
 def _amounts(text: str) -> Ways:
     text = re.sub(r"^\((.*)\)$", r"-\1", text.replace("\u2212", "-"))  # as accountants write a debt
+    if feet := _FEET.fullmatch(text):
+        text = f"{feet[1]} ft {feet[2] or 0} in"
+    if parts := _IN_TWO_UNITS.fullmatch(text):
+        return (total := _added(*parts.groups())), total
     if not (found := _AMOUNT.fullmatch(text)):
         return None, None
     money = units.meanings(found["money"])[0] if found["money"] else ""
@@ -86,6 +93,14 @@ def _amounts(text: str) -> Ways:
         return Quantity(Fraction(digits.replace(",", "")) * factor, unit) if is_valid else None
 
     return read(digits), read(digits.translate(_SWAPPED))
+
+
+def _added(whole: str, large: str, rest: str, small: str) -> Quantity | None:
+    """ "1 lb 2 oz" and "1h 30m" are in their first unit."""
+    for unit, other in itertools.product(units.meanings(large), units.meanings(small)):
+        if unit != other and (part := units.convert(Fraction(rest), other, unit)) is not None:
+            return Quantity(int(whole) + part, unit)
+    return None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -133,6 +148,8 @@ def read_quantities(key: str, values: Sequence[Value]) -> Quantities | None:
     ways = list(map(read_ways, values))
     if 2 * sum(map(any, ways)) <= sum(value is not None for value in values):
         return None
+    if any(re.fullmatch(r"(2[5-9]|[3-9]\d):\d\d", str(value)) for value in values):
+        return None  # Beside 59:30, 23:10 is no time of day, and may be minutes or hours.
     ways = _with_periods(values, ways)
     shown = {own.index(None) ^ 1 for own in ways if own.count(None) == 1}
     way = min(shown) if len(shown) == 1 else None

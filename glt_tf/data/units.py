@@ -88,6 +88,11 @@ def unit_in_key(key: str) -> str:
     return next((meanings(text)[0] for text in found if is_unit(text)), "")
 
 
+def with_unit(number: object, unit: str) -> str:
+    """As people write it, such as "$4" or "500 g"."""
+    return f"{unit}{number}" if len(unit) == 1 and unit in CURRENCIES else f"{number} {unit}"
+
+
 def convert(amount: Number, unit: str, target: str) -> Number | None:
     """Exactly, or None if the two do not measure the same thing."""
     if unit == target:

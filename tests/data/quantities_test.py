@@ -61,6 +61,9 @@ def test_what_is_no_value_is_refused(given):
         (["$5", "\u20ac4"], [5, None]),
         (["5 m", "2 m", "3 pcs", "1 km"], [5, 2, None, 1000]),
         (["3", "4", "heavy", None], [3, 4, None, None]),
+        (["1 lb 2 oz", "8 oz"], [1.125, 0.5]),
+        (["5'9\"", "5 ft 3 in", "6'"], [5.75, 5.25, 6]),
+        (["1h 30m", "45 min"], [1.5, 0.75]),
         (["1 h", datetime.timedelta(minutes=90)], [1, 1.5]),
     ],
 )
@@ -114,6 +117,7 @@ def test_dates_in_any_form(form):
     "ascending",
     [
         ["2031-01-28T09:30:00+09:00", "2031-01-27 20:00 -0500", "2031-01-28T03:00:00Z"],
+        ["2031-01-01 10:00 CET", "2031-01-01 09:30 UTC", "2031-01-01 08:00 EST"],
         ["11.2029", "12.2030", "06.2031"],
         ["2030-11-03", "2031-06-15T14:00:00Z", "July 2031", 2032],
         ["12:10 am", "9:30", datetime.time(11), "2:15 PM", "23:00:01"],
@@ -128,6 +132,10 @@ def test_a_column_that_settles_nothing_has_a_rival_reading():
     assert read_quantities("x", ["03/04/2031", "05/06/2031"]).rival
     assert read_quantities("x", ["1.200", "950"]).rival
     assert not read_quantities("x", ["03/04/2031", "25/06/2031"]).rival
+
+
+def test_minutes_and_seconds_are_no_times_of_day():
+    assert read_quantities("x", ["59:30", "23:10", "1:02:00"]) is None
 
 
 def test_flags():

@@ -20,6 +20,7 @@ class Row(NamedTuple):
     place: str
     cells: Sequence[Any]  # None where one is empty
     problem: str | None = None
+    is_apart: bool = False  # whether an empty row stands above it, or above its title
 
 
 class Table(NamedTuple):
@@ -30,7 +31,7 @@ class Table(NamedTuple):
     @classmethod
     def of(cls, name: str, rows: Iterable[Row], marker: str | None) -> "Table | None":
         """From all of a sheet's rows. None if it is empty, or has no column `marker`."""
-        filled = (row for row in rows if row.problem or not all(map(_is_filler, row.cells)))
+        filled = _filled(rows)
         head = list(itertools.islice(filled, SAMPLE_ROWS))
         line = find_header([row.cells for row in head], marker)
         if line is None:
@@ -39,7 +40,7 @@ class Table(NamedTuple):
 
     def records(self, columns: Sequence[str]) -> Iterator[Record]:
         """Each row's cells that are not empty, under these names."""
-        for place, cells, problem in self.rows:
+        for place, cells, problem, _ in self.rows:
             if _width(cells) > len(columns):
                 problem = "more cells than columns; quote text that has the separator in it"
             pairs = () if problem else zip(columns, cells, strict=False)
@@ -88,6 +89,16 @@ def find_header(rows: Sequence[Sequence[Any]], marker: str | None) -> int | None
 
 def as_cell(value: Any) -> Any:
     return value.strip() or None if isinstance(value, str) else value
+
+
+def _filled(rows: Iterable[Row]) -> Iterator[Row]:
+    is_apart = False
+    for row in rows:
+        if row.problem or not all(map(_is_filler, row.cells)):
+            yield row._replace(is_apart=True) if is_apart else row
+            is_apart = is_apart and _width(row.cells) < 2
+        else:
+            is_apart = True
 
 
 def _groups_columns(

@@ -23,11 +23,12 @@ from glt_tf.tasks.any_scene.formats import is_clevr, read_graph
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, PARTS, Glossary
 from glt_tf.tasks.any_scene.language.words import label_words
 from glt_tf.tasks.any_scene.reading.fields import OBJECTS, Json, has_any, plain
-from glt_tf.tasks.any_scene.reading.joining import as_part, joined
+from glt_tf.tasks.any_scene.reading.joining import as_part, joined, with_other_part
 from glt_tf.tasks.any_scene.reading.layouts import INHERITED, find_scenes, scenes_of_rows
-from glt_tf.tasks.any_scene.reading.tables import table_rows
+from glt_tf.tasks.any_scene.reading.tables import require_header, table_rows
 from glt_tf.tasks.any_scene.scene import LabelledScene
 
+_MOST_KEPT = 30_000  # objects and relations, of the scenes that were read last
 _SURVEYED = 500  # scenes, whose words count as their world's
 _NOTES = ("readme", "about", "info", "instructions")  # sheets that hold no scene
 _GQA = re.compile(r"^[a-z]+_sceneGraphs\.json")  # as it names its files
@@ -85,7 +86,8 @@ class SceneFile:
         if not self._records:
             raise InputError(f'{path}: holds no scenes; expected {{"scenes": [...]}} or one scene')
         self._catalog = Catalog(path, list(map(_entry, self._records)), "scene")
-        self._scene = functools.lru_cache(256)(self._parse)
+        self._kept: dict[int, LabelledScene] = {}
+        self._kept_size = 0
 
     def __len__(self) -> int:
         return len(self._records)
@@ -96,7 +98,7 @@ class SceneFile:
         if len(files) == 1 and not self.path.is_dir():
             if _is_about_questions(files[0]):
                 raise InputError(f"{self.path}: holds no scenes, but questions")
-            return self._read(files[0])
+            return [part for file in with_other_part(files[0]) for part in self._read(file)]
         found = []
         for file in itertools.filterfalse(_is_about_questions, files):
             found += (parts := self._read(file))
@@ -118,6 +120,7 @@ class SceneFile:
         place = f'{path}, sheet "{table.name}"' if table.name else str(path)
         rows = table_rows(table)
         with errors_at(place):
+            require_header(table.header)
             scenes = as_part(table.name or path.name, rows) or scenes_of_rows(rows, self._about)
         named = {"id": table.name} if table.name and "relations" not in scenes[0] else {}
         return [Record(place, named | scene) for scene in scenes]
@@ -136,6 +139,16 @@ class SceneFile:
     def objects(self, image_index: Key, image_filename: str | None = None) -> LabelledScene:
         match = self._catalog.find(image_index, image_filename)
         return self._scene(match.place).doubted(match.warnings)
+
+    def _scene(self, place: int) -> LabelledScene:
+        if (scene := self._kept.get(place)) is None:
+            scene = self._parse(place)
+            size = (1 + scene.count + len(scene.relations)) * (1 + len(scene.rivals))
+            if self._kept_size + size > _MOST_KEPT:
+                self._kept, self._kept_size = {}, 0
+            self._kept[place] = scene
+            self._kept_size += size
+        return scene
 
     def _parse(self, place: int) -> LabelledScene:
         record = self._records[place]

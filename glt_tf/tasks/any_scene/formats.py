@@ -13,11 +13,13 @@ from glt_tf.tasks.any_scene.reading.edges import Edges, listed_edges
 from glt_tf.tasks.any_scene.reading.fields import Fields, Json
 from glt_tf.tasks.any_scene.reading.layouts import find_scenes
 from glt_tf.tasks.any_scene.reading.parts import take_edges, take_objects, with_named_elsewhere
-from glt_tf.tasks.any_scene.reading.tables import ends_in_total
+from glt_tf.tasks.any_scene.reading.tables import without_summaries
 from glt_tf.tasks.any_scene.reading.things import MIN_SCORE, read_items
+from glt_tf.tasks.any_scene.reading.unit_fields import with_units
 from glt_tf.tasks.any_scene.reading.unread import require_all_read
 from glt_tf.tasks.any_scene.scene import LabelledScene, Relation, Thing
 
+_GRAPHS = ("directed", "undirected", "mixed")  # Graphology's types
 _SHARED = ("location", "weather")
 # In CLEVR's files: its camera's axes, the extent of its ground, and the least gap that has a side.
 _CAMERA = {"right": (0.6563113, 0.7544903), "front": (0.7544903, -0.6563113)}
@@ -39,24 +41,30 @@ def read_graph(record: object, glossary: Glossary = NO_GLOSSARY) -> LabelledScen
     record = f.as_mapping(record, "the scene")
     if isinstance(graph := record.get("graph"), Mapping):  # where NetworkX has the graph's own
         record = {**graph, **record}
+    if isinstance(options := record.get("options"), Mapping) and options.get("type") in _GRAPHS:
+        own = f.without(record, ("options", "attributes"))
+        record = own | {"directed": options["type"] != "undirected"}
     glossary, fields = glossary.extended(record), Fields(record)
     about = f.as_mapping(fields.take(["detection"]) or {}, '"detection"')
     min_score = f.as_share(about.get("min_score", MIN_SCORE), '"min_score"')
     size = _size(fields)
-    listed, noun = take_objects(fields)
-    given_edges = take_edges(fields, is_clevr=any("3d_coords" in x for x in listed or ()))
+    listed, noun, given_edges = take_objects(fields)
+    given_edges += take_edges(fields, is_clevr=any("3d_coords" in x for x in listed or ()))
     listed, noun = with_named_elsewhere(listed, noun, fields, given_edges)
     warnings = []
-    if noun == "row" and ends_in_total(listed):
-        listed, warnings = listed[:-1], ["The table's last row is its total, and was left out."]
+    if noun == "row" and len(listed) <= 2 * LabelledScene.limit:
+        listed, left = without_summaries(listed)
+        warnings = [f'The row "{x:.40}" is a total or a note, and was left out.' for x in left]
     if len(listed) > LabelledScene.limit:
         raise InputError(f"{len(listed):,} objects, over the limit of {LabelledScene.limit:,}")
-    classes = _class_names(record.get("id2label"))
+    classes = _class_names(fields.get(f.CLASS_NAMES))
     items = read_items(listed, noun, classes, size)
+    if classes and all(item.box for item in items):
+        fields.take(f.CLASS_NAMES)
     labels = {label for item in items for label in (*item.ids, *item.names)}
     require_all_read(fields.rest, labels, len(items))
 
-    edges = Edges(items, min_score, is_directed=record.get("directed") is not False)
+    edges = Edges(items, min_score, is_directed=record.get("directed"))
     for edge in given_edges:
         edges.add(edge)
     for index, item in enumerate(items):
@@ -65,6 +73,7 @@ def read_graph(record: object, glossary: Glossary = NO_GLOSSARY) -> LabelledScen
     edges.add_pointers()
 
     things = [item.thing(_ground(item.point, record) if item.point else None) for item in items]
+    things = with_units(things)
     if any(thing.ground for thing in things):
         glossary = glossary.extended({"synonyms": _CLEVR.synonyms})
     shared = [(key, text) for key in _SHARED if (text := f.as_label(record.get(key) or "", key))]
@@ -112,7 +121,7 @@ def _size(fields: Fields) -> tuple[float, float] | None:
 
 def _class_names(given: object) -> Json:
     pairs = given.items() if isinstance(given, Mapping) else enumerate(f.members(given))
-    return {f.as_id(number): name for number, name in pairs}
+    return {f.as_id(number): name for number, name in pairs if not f.is_nested(name)}
 
 
 def as_labelled(found: Objects) -> LabelledScene:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -93,6 +94,13 @@ class Column:
     @property
     def units(self) -> list[str]:
         return self.quantities.units if self.quantities else []
+
+    @property
+    def lacking(self) -> str:
+        """What a key without an order would have to be, with a value of each form that it has."""
+        forms = {re.sub(r"\d+", "0", own[0]): f'"{own[0]}"' for own in self.values if own}
+        examples = " and ".join(list(forms.values())[:3]) or "no values"
+        return f"{self.name} as numbers or dates that compare: it has {examples}"
 
     @cached_property
     def recorded(self) -> np.ndarray:

@@ -103,6 +103,15 @@ DECLINED = [
     (BARE, "How many things weigh over 500 g?", "in which unit weight is"),
     (PRICES, "What is the cheapest thing?", '"\u20ac4", which cannot be compared with "$5"'),
     (PRICES, "Does the crate cost more than \u00a34?", "cannot be compared"),
+    *(
+        (
+            table("price", "50\u00a2", "$2"),
+            question,
+            'price as numbers or dates that compare: it has "50',
+        )
+        for question in ("Which has the higher price, the crate or the drum?", "What is cheapest?")
+    ),
+    (table("duration", "59:30", "1:02:00"), "What has the longest duration?", '"59:30" and "1:02'),
     (table("size", "2 m", "1 kg"), "Is the crate bigger than the drum?", "cannot be compared"),
 ]
 

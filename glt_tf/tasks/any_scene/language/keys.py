@@ -96,8 +96,8 @@ def compared(
             token.order = order or own
             return token
     token.lacking = key = scales[0][0].keys[0]
-    if said.labels.keys_with([key]):
-        token.lacking = f"{key} as numbers or dates"
+    if unordered := said.labels.keys_with([key]):
+        token.lacking = unordered[0].lacking
     return token
 
 

@@ -1,15 +1,16 @@
 """An object's box, however its four numbers are named."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from glt_tf.core.errors import InputError
 from glt_tf.tasks.any_scene.reading import fields as f
 from glt_tf.tasks.any_scene.reading.fields import Fields
 
-SIZED, CORNERS, CENTRED, UNSURE = "sized", "corners", "centred", "unsure"
+SIZED, CORNERS, CENTRED, UNSURE, USUAL = "sized", "corners", "centred", "unsure", "usual"
 LISTED = {
-    **dict.fromkeys(("box", "xywh", "bboxxywh"), SIZED),
+    "box": USUAL,
+    **dict.fromkeys(("xywh", "bboxxywh"), SIZED),
     **dict.fromkeys(("xyxy", "bboxxyxy", "boxxyxy", "bndbox"), CORNERS),
     **dict.fromkeys(("bbox", "boundingbox", "rect"), UNSURE),
 }
@@ -46,10 +47,10 @@ class Box(NamedTuple):
 
 def take_box(fields: Fields, place: str) -> Box | None:
     """A "box" that is one word or number is an attribute, and stays in `fields`."""
-    for name, layout in LISTED.items():
-        if f.is_nested(f.as_python(fields.get([name]))) and len(given := fields.take([name])):
+    for key in fields.find_all(LISTED):
+        if f.is_nested(f.as_python(fields.rest[key])) and len(given := fields.rest.pop(key)):
             if not isinstance(given, Mapping):
-                return Box(f.as_numbers(given, 4, f"{place}'s box"), layout)
+                return Box(f.as_numbers(given, 4, f"{place}'s box"), LISTED[f.plain(key)])
             if box := _take_named(Fields(given)):
                 return box
             raise InputError(f"{place}'s box needs x, y, width and height, or x1, y1, x2 and y2")
@@ -74,12 +75,25 @@ def _take_named(fields: Fields) -> Box | None:
     return None
 
 
+def _overhang(sized: Iterable[tuple[float, ...]], size: tuple[float, float]) -> float:
+    """How far boxes reach past the picture, in shares of it."""
+    return max((max((x + w) / size[0], (y + h) / size[1]) - 1 for x, y, w, h in sized), default=0)
+
+
 def require_sure(boxes: list[Box], size: tuple[float, float] | None) -> list[Box]:
     """Tools disagree on whether a "bbox" ends in a size or a corner, so only one may fit."""
+    usual = [box.numbers for box in boxes if box.layout == USUAL]
+    as_corners = (Box(x, CORNERS).sized() for x in usual)
+    may_be_corners = all(a < c and b < d for a, b, c, d in usual)
+    if size and may_be_corners and _overhang(usual, size) > 0.2 > _overhang(as_corners, size):
+        raise InputError(
+            '"box" is x, y, width and height, and these fit the picture only as two corners; '
+            'call it "xyxy" if they are, and else "xywh"'
+        )
     unsure = [box.numbers for box in boxes if box.layout == UNSURE]
     if not unsure or any(c <= a or d <= b for a, b, c, d in unsure):
         return boxes
-    if size and any(a + c > 1.05 * size[0] or b + d > 1.05 * size[1] for a, b, c, d in unsure):
+    if size and _overhang(unsure, size) > 0.05:
         return [box._replace(layout=CORNERS) if box.layout == UNSURE else box for box in boxes]
     if not any(a or b for a, b, _, _ in unsure):
         return boxes

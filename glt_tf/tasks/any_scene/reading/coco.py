@@ -100,7 +100,7 @@ def _object(row: Json, categories: Json) -> Json:
         )
     rest = f.without(row, _BOOKKEEPING)
     named = {"name": name} if name else {"category_id": row.get("category_id")}
-    return rest | named | {"box": row.get("bbox"), "detection_score": row.get("score", 1)}
+    return rest | named | {"xywh": row.get("bbox"), "detection_score": row.get("score", 1)}
 
 
 def _kinds(categories: Json) -> dict[str, list[str]]:

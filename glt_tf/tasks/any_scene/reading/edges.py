@@ -1,6 +1,7 @@
 """Reads a scene's relations: its lists of edges, and fields that point at other objects."""
 
 import collections
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -14,6 +15,11 @@ from glt_tf.tasks.any_scene.scene import MAX_RELATIONS, Relation
 
 UNNAMED = "connected to"  # what an edge without a name means
 _BOOKKEEPING = {"id", "relationshipid", "relationid", "edgeid", "synsets", "key", "directed"}
+_BOOKKEEPING |= {"undirected", "suid", "sharedname", "sharedinteraction", "selected", "animated"}
+# What graph tools give as an edge's "type", which is no relation.
+_DIRECTED = {"directed": True, "undirected": False}
+_KINDS = {*_DIRECTED, "edge", "relationship", "default", "smoothstep", "straight"}
+_WRAPPERS = (*f.ATTRIBUTES, "data")
 _HIERARCHY = {"parent", "parents", "child", "children"}
 _WHEREABOUTS = {"location", "place", "container", "receptacle", "support", "surface"}
 _BY_NUMBER = {"on", "in", "inside", "under", "behind", "near", "contains", "parent"}
@@ -46,15 +52,17 @@ def listed_edges(given: Any, key: str, is_own: bool = False) -> Iterator[Any]:
                     yield [ends[0], name, *ends[1:]] if f.is_list(ends) and ends else ends
 
 
-def as_edge(given: object) -> Any:
+def as_edge(given: Any) -> Any:
     """Without the field in which graph libraries keep an edge's name."""
     if f.is_list(given) and len(given) == 3 and isinstance(given[2], Mapping):
         if not f.has_any(given[2], f.IDS):
             return {"subject": given[0], "object": given[1]} | dict(given[2])
-    elif isinstance(given, Mapping):
+    elif f.has_any(given, _WRAPPERS):
         fields = Fields(given)
-        if isinstance(fields.get((*f.ATTRIBUTES, "data")), Mapping):
-            return dict(fields.take((*f.ATTRIBUTES, "data"))) | fields.rest
+        if isinstance(fields.get(_WRAPPERS), Mapping):
+            inner = dict(fields.take(_WRAPPERS))
+            # Around its "data", Cytoscape keeps only how an edge is shown.
+            return inner if is_edge(given.get("data")) else inner | fields.rest
     return given
 
 
@@ -69,17 +77,19 @@ class Edges:
     """Gathers a scene's relations.
 
     An end is an id. Failing that, it is a name that one object has, or a place in the list.
+    `is_directed` is None if the scene does not say.
 
     Attributes:
         relations: Those read so far.
         warnings: What the edges say that no question can use.
     """
 
-    def __init__(self, items: Sequence[Item], min_score: float, is_directed: bool) -> None:
+    def __init__(self, items: Sequence[Item], min_score: float, is_directed: object) -> None:
         self.relations: list[Relation] = []
         self.warnings: dict[str, None] = {}
         self._items, self._min_score, self._is_directed = items, min_score, is_directed
         self._count = 0
+        self._names: set[str] = set()
         self._is_genome = any(item.is_genome for item in items)
         self._ids = {id_: index for index, item in enumerate(items) for id_ in item.ids[1:]}
         own: dict[str, int] = {}
@@ -98,17 +108,22 @@ class Edges:
         self._count += 1
         if self._count > MAX_RELATIONS:
             raise InputError(f"the relations are over the limit of {MAX_RELATIONS:,}")
+        if self._is_directed is not False and (relation := self._plain(given, subject)):
+            self.relations.append(relation)
+            return
         given = as_edge(given)
         if f.is_list(given):
             given = self._from_list(given, place, subject is not None)
         fields = Fields(f.as_mapping(given, place))
-        name = f.as_label(fields.take(f.EDGE_NAMES), f"{place}'s name")
+        stated = _DIRECTED.get(str(fields.get(["type"])).lower(), self._is_directed)
+        stated = False if fields.rest.get("undirected") else stated
+        is_directed = fields.rest.get("directed", stated)
+        name = _take_name(fields, place)
         if f.as_number(name) is not None:
             raise InputError(f"{place}'s name is the number {name}; give its words")
         if subject is None or fields.has(f.SUBJECTS):
             subject = self._end(fields.take(f.SUBJECTS), "subject", place)
         target = self._end(fields.take(f.TARGETS), "object", place)
-        is_directed = fields.rest.get("directed", self._is_directed)
         key = fields.find(f.SCORES)
         if key and f.as_share(fields.rest.pop(key), f'{place}\'s "{key}"') < self._min_score:
             return
@@ -117,10 +132,22 @@ class Edges:
             self.warnings["Relations to objects that the scene lacks were left out."] = None
             return
         self.relations.append(Relation(subject, name or UNNAMED, target))
-        if not is_directed:
+        self._names.add(name or UNNAMED)
+        if not (name if is_directed is None else is_directed):  # "Connected to" has no direction.
             self.relations.append(Relation(target, name or UNNAMED, subject))
             if name:
                 self.warnings["The graph is undirected, so each relation holds both ways."] = None
+
+    def _plain(self, given: object, subject: int | None) -> Relation | None:
+        """The commonest kind of edge, quickly: a name that was read before, and two ids."""
+        if type(given) is not dict or len(given) != (3 if subject is None else 2):
+            return None
+        try:
+            start = self._places[given["subject"]] if subject is None else subject
+            relation = Relation(start, given["name"], self._places[given["object"]])
+            return relation if relation.name in self._names else None
+        except (KeyError, TypeError):
+            return None
 
     def add_pointers(self) -> None:
         """A field such as `"on": "tray"` is a relation, if it names other objects."""
@@ -138,7 +165,7 @@ class Edges:
         by_number = words[-1:] in (("id",), ("ids",)) or f.plain(key) in _BY_NUMBER
         words = tuple(word for word in words if word not in ("is", "id", "ids"))
         is_vague = not _HIERARCHY.isdisjoint(words) or f.plain(key) in _WHEREABOUTS
-        if not (is_vague or _is_relation(words)):
+        if not (is_vague or is_relation(words)):
             return
         found = [(index, self._pointed_at(value, index, by_number)) for index, value in values]
         pairs = [(index, other) for index, other in found if other is not None]
@@ -205,7 +232,26 @@ class Edges:
             self.warnings[f'The relations\' "{key}" is not read.'] = None
 
 
-def _is_relation(words: tuple[str, ...]) -> bool:
+def _take_name(fields: Fields, place: str) -> str:
+    """Of several fields, the first that reads as a relation, or else has no digit, as an id has."""
+    keys = fields.find_all(f.EDGE_NAMES)
+    names = {key: f.as_label(fields.rest[key], f"{place}'s name") for key in keys}
+    for key in [x for x in keys if f.plain(x) == "type" and names[x].lower() in _KINDS]:
+        del names[key], fields.rest[key]
+    if not names:  # NetworkX's parallel edges have a key.
+        given = fields.get(["key"])
+        return given if isinstance(given, str) and re.fullmatch(r"[A-Za-z_ ]{2,}", given) else ""
+
+    def doubt(key: object) -> tuple[bool, bool]:
+        is_likely = f.plain(key) in f.PREDICATES or is_relation(label_words(names[key]))
+        return any(map(str.isdigit, names[key])), not is_likely
+
+    key = min(names, key=doubt) if len(names) > 1 else next(iter(names))
+    del fields.rest[key]
+    return names[key]
+
+
+def is_relation(words: tuple[str, ...]) -> bool:
     """As "on", "supported by" and "contains" are, but not "owner"."""
     if any(words[start:] in lexicon.PREPOSITIONS for start in range(len(words))):
         return True

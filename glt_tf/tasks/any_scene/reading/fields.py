@@ -29,6 +29,7 @@ ABOUT_FILE = _names(
     "info meta metadata license licenses source author dataset model camera image images graph "
     "questions qas captions columns schema tags directions detection kinds keys synonyms id2label"
 )
+CLASS_NAMES = _names("id2label categories class_names classes names")  # by their numbers
 # Of an object.
 IDS = _names("id object_id obj_id node_id entity_id instance_id uid uuid idx")
 NAMES = _names("name names object_name class_name category_name text_label")
@@ -37,13 +38,14 @@ CLASS_NUMBERS = _names("class class_id cls category_id label label_id category")
 ATTRIBUTES = _names("attributes attribute attrs properties props")
 SCORES = _names(
     "detection_score score confidence conf probability prob certainty likelihood det_score "
-    "pred_score class_score confidence_score class_confidence detection_confidence"
+    "pred_score class_score confidence_score class_confidence detection_confidence det_conf "
+    "det_confidence confs probs logit logits"
 )
 # Of an edge.
 SUBJECTS = _names(
-    "subject subject_id source source_id from from_id subj sub src head start start_node"
+    "subject subject_id source source_id from from_id subj sub src head start start_id start_node"
 )
-TARGETS = _names("object object_id target target_id to to_id obj dst dest tail end end_node")
+TARGETS = _names("object object_id target target_id to to_id obj dst dest tail end end_id end_node")
 PREDICATES = _names("predicate relation relationship relation_type rel pred edge_type interaction")
 EDGE_NAMES = ("name", *PREDICATES, "label", "type", "kind")
 
@@ -68,6 +70,10 @@ class Fields:
                 return self._keys[name]
         return None
 
+    def find_all(self, names: Iterable[str]) -> list[Any]:
+        keys = [self._keys[name] for name in names if name in self._keys]
+        return keys and [key for key in keys if self.rest.get(key) is not None]
+
     def has(self, names: Iterable[str]) -> bool:
         return self.find(names) is not None
 
@@ -83,15 +89,15 @@ class Fields:
 
 
 def has_any(given: object, names: Collection[str]) -> bool:
-    return isinstance(given, Mapping) and any(plain(key) in names for key in given)
+    return isinstance(given, Mapping) and not set(map(plain, given)).isdisjoint(names)
 
 
 def is_list(given: object) -> TypeGuard[Sequence[Any]]:
-    return isinstance(given, list | tuple)
+    return isinstance(given, (list, tuple))
 
 
 def is_nested(given: object) -> bool:
-    return isinstance(given, list | tuple | Mapping)
+    return given is not None and isinstance(given, (list, tuple, dict, Mapping))
 
 
 def members(given: object) -> Sequence[Any]:
@@ -127,6 +133,8 @@ def as_mapping(given: object, place: str) -> Json:
 
 def as_id(given: object) -> str:
     """7, 7.0 and "7" are one id."""
+    if type(given) is str:
+        return given.strip()
     if isinstance(given, bool) or not isinstance(given, str | Real | Decimal):
         raise InputError(f"an id is text or a number, not {given!r:.60}")
     return identity.as_id(given)
@@ -140,6 +148,8 @@ def as_label(given: object, place: str) -> str:
 
 def as_number(given: Any) -> float | None:
     """Of a number, or of a table's text for one. None for anything else."""
+    if given is None:
+        return None
     try:
         number = float(given.replace(",", ".") if isinstance(given, str) else given)
     except (TypeError, ValueError, OverflowError):

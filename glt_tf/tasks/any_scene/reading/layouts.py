@@ -6,10 +6,11 @@ from typing import Any
 
 from glt_tf.core.errors import InputError
 from glt_tf.tasks.any_scene.glossary import PARTS
+from glt_tf.tasks.any_scene.language.words import label_words
 from glt_tf.tasks.any_scene.reading import fields as f
 from glt_tf.tasks.any_scene.reading.boxes import LISTED, take_box
 from glt_tf.tasks.any_scene.reading.coco import coco_scenes, is_coco
-from glt_tf.tasks.any_scene.reading.edges import as_edge, is_edge
+from glt_tf.tasks.any_scene.reading.edges import as_edge, ends_of, is_edge, is_relation
 from glt_tf.tasks.any_scene.reading.fields import Fields, Json
 from glt_tf.tasks.any_scene.reading.tables import column_rows, frame_rows, json_rows
 from glt_tf.tasks.any_scene.reading.unread import OBJECT_KEYS, require_all_read
@@ -88,16 +89,18 @@ def is_scene(given: object) -> bool:
     fields = Fields(given)
     if f.is_nested(fields.get(f.OBJECTS)):
         return True
-    if fields.has((*f.NAMES, *f.CLASSES)):
-        return False
+    if fields.has((*f.NAMES, *f.CLASSES)):  # A detector's "names" are those of its classes.
+        return f.is_nested(fields.get(f.CLASS_NAMES)) and _boxes(given) is not None
     listed = f.members(fields.get((*f.LOOSE_OBJECTS, *f.ATTRIBUTES)))[:_SAMPLE]
     has_objects = any(f.has_any(x, (*f.IDS, *f.NAMES, *LISTED)) for x in listed)
     return has_objects or f.is_nested(fields.get(f.EDGES)) or _boxes(given) is not None
 
 
 def _boxes(scene: Json) -> Sequence[Any] | None:
-    boxes = f.as_python(Fields(scene).get(["boxes", "bboxes"]))
-    return boxes if f.is_list(boxes) else None
+    fields = Fields(scene)
+    boxes = f.as_python(fields.get(["boxes", "bboxes", "predboxes", "xyxy"]))
+    is_one = fields.has(["xyxy"]) and not all(map(f.is_nested, f.members(boxes)))
+    return boxes if f.is_list(boxes) and not is_one else None
 
 
 def _holds_scenes(given: object) -> bool:
@@ -117,6 +120,9 @@ def _scenes_in(given: Any, depth: int = 0) -> list[Any]:
     if f.is_nested(listed := fields.take(["scenes"])):
         require_all_read(fields.rest)
         return _by_id(listed, depth) if isinstance(listed, Mapping) else list(listed)
+    if objects_key(fields) is None and f.is_nested(elements := given.get("elements")):  # Cytoscape
+        own = elements if is_scene(elements) else {"nodes": elements}
+        return [f.without(given, ("elements", "data", "style", "layout", "renderer")) | dict(own)]
     if objects_key(fields) is not None or fields.has(["objects", *f.EDGES]):
         return [given]
     if is_scene(given):
@@ -158,20 +164,31 @@ def _with_rows(scene: Any) -> Any:
     boxes = _boxes(scene) if isinstance(scene, Mapping) else None
     if boxes is None or f.has_any(scene, f.OBJECTS):
         return scene
+    if any(map(f.is_list, f.members(boxes[0] if boxes else None))):
+        raise InputError("its boxes are a batch; give one picture's boxes, labels and scores")
+    if isinstance(scene.get("data"), Mapping):  # where supervision has the classes' names
+        scene = f.without(scene, ["data"]) | dict(scene["data"])
     lists = {key: f.as_python(x) for key, x in scene.items() if f.plain(key) not in _NOT_COLUMNS}
     lists = {key: x for key, x in lists.items() if f.is_list(x) and len(x) == len(boxes)}
+    if "labels" in lists and len({*map(str, lists.get("categories", ()))}) == len(boxes):
+        lists.pop("categories", None)  # They are the classes, which happen to be as many.
     if any(f.has_any(box, OBJECT_KEYS) for box in boxes):  # Each is a whole object.
         return {key: x for key, x in scene.items() if lists.get(key) is not boxes} | {"rows": boxes}
     return f.without(scene, lists) | {"rows": column_rows(lists)}
 
 
 def _is_triple(row: object) -> bool:
-    """A table of flights has "from" and "to" as well, and its rows are objects."""
+    """The rows of a table of flights, or of Ann's "source" and "target", are objects."""
     if f.is_list(row):
         return len(row) == 3 and isinstance(row[1], str)
     edge = as_edge(row)
+    if not is_edge(edge) or f.has_any(edge, f.PREDICATES):
+        return is_edge(edge)
     is_usual = f.has_any(edge, ["subject", "source"]) and f.has_any(edge, ["object", "target"])
-    return is_edge(edge) and (is_usual or f.has_any(edge, f.PREDICATES))
+    name = str(Fields(edge).get(f.NAMES) or "")
+    is_proper = name.istitle() and not is_relation(label_words(name))
+    are_alike = len({f.as_number(end) is None for end in ends_of(edge)}) == 1
+    return is_usual and are_alike and not (is_proper and f.has_any(edge, ["source"]))
 
 
 def _from_networkx(graph: Any) -> Json:
@@ -179,5 +196,9 @@ def _from_networkx(graph: Any) -> Json:
         return node if isinstance(node, str | int) else str(node)
 
     nodes = [{**data, "id": name(node)} for node, data in graph.nodes(data=True)]
-    edges = [{**x, "subject": name(a), "object": name(b)} for a, b, x in graph.edges(data=True)]
+    listed = graph.edges(data=True, keys=True) if graph.is_multigraph() else graph.edges(data=True)
+    edges = [
+        {"key": key[0] if key else None, **data, "subject": name(a), "object": name(b)}
+        for a, b, *key, data in listed
+    ]
     return {"graph": graph.graph, "directed": graph.is_directed(), "nodes": nodes, "edges": edges}

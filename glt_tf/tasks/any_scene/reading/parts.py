@@ -5,7 +5,7 @@ from typing import Any, TypeGuard
 
 from glt_tf.core.errors import InputError
 from glt_tf.tasks.any_scene.reading import fields as f
-from glt_tf.tasks.any_scene.reading.edges import as_edge, ends_of, listed_edges
+from glt_tf.tasks.any_scene.reading.edges import as_edge, ends_of, is_edge, listed_edges
 from glt_tf.tasks.any_scene.reading.fields import Fields, Json
 from glt_tf.tasks.any_scene.reading.layouts import objects_key
 from glt_tf.tasks.any_scene.reading.tables import column_rows
@@ -14,19 +14,47 @@ from glt_tf.tasks.any_scene.reading.unread import require_all_read
 _NOUNS = {"rows": "row", "nodes": "node", "vertices": "node"}
 
 
-def take_objects(fields: Fields) -> tuple[list[Json] | None, str]:
-    """Them, and what an object without a name is called, if anything."""
+def take_objects(fields: Fields) -> tuple[list[Json] | None, str, list[Json]]:
+    """Them, what an object without a name is called, if anything, and the edges among them."""
     if (key := objects_key(fields)) is None:
-        return None, ""
+        return None, "", []
     given, noun = f.as_python(fields.rest.pop(key)), _NOUNS.get(f.plain(key), "")
     if isinstance(given, Mapping) and (rows := column_rows(given)) is not None:
         given = rows
     if isinstance(given, Mapping):
         is_named = any(f.has_any(x, (*f.NAMES, *f.CLASSES)) for x in given.values())
         noun = noun or ("" if is_named or any(str(x).isdecimal() for x in given) else "node")
-        return [_as_object(x, f"object {id_}", id_) for id_, x in given.items()], noun
-    listed = [_as_object(x, f"object {index}") for index, x in enumerate(given)]
-    return _without_repeated_ids(listed) if noun == "row" else listed, noun
+        return [_as_object(x, f"object {id_}", id_) for id_, x in given.items()], noun, []
+    listed, edges = _parted([_as_object(x, f"object {n}") for n, x in enumerate(given)], noun)
+    if noun == "node" and all("key" in x and not f.has_any(x, f.IDS) for x in listed):  # Graphology
+        listed = [{"id": x["key"], **f.without(x, ["key"])} for x in listed]
+    noun = "node" if edges else noun
+    return _without_repeated_ids(listed) if noun == "row" else listed, noun, edges
+
+
+def _parted(listed: list[Json], noun: str) -> tuple[list[Json], list[Json]]:
+    """Nodes and edges may share a list. A row with two ends may be a flight, and an object."""
+    nodes: list[Json] = []
+    edges: list[Json] = []
+    for own in listed:
+        edge = as_edge(own)
+        is_thing = not is_edge(edge) or None in ends_of(edge) or (not noun and "name" in own)
+        (nodes if is_thing else edges).append(own)
+    if edges:
+        labels = {x for own in nodes for x in _labels(as_edge(own))}
+        ends = (ends_of(as_edge(edge)) for edge in edges)
+        is_unlike = nodes and not any(f.has_any(as_edge(edge), f.NAMES) for edge in edges)
+        is_unlike = is_unlike and all(f.has_any(as_edge(own), f.NAMES) for own in nodes)
+        if is_unlike or any(all(labels.intersection(_labels(end)) for end in own) for own in ends):
+            used = {key for own in nodes for key, x in own.items() if x is not None}
+            return [f.without(own, own.keys() - used) for own in nodes], edges
+    return listed, []
+
+
+def _labels(given: Any) -> list[str]:
+    """What a node goes by, or the end of an edge."""
+    fields = Fields(given if isinstance(given, Mapping) else {"id": given})
+    return [str(fields.rest[x]).removesuffix(".0") for x in fields.find_all((*f.IDS, *f.NAMES))]
 
 
 def _as_object(given: object, place: str, id_: object = None) -> Json:
@@ -63,7 +91,8 @@ def with_named_elsewhere(
 ) -> tuple[list[Json], str]:
     """Adds what "attributes" and the edges say of objects, as Visual Genome's files have it."""
     stated = fields.get(f.ATTRIBUTES)
-    ends = [end for edge in edges for end in ends_of(as_edge(edge))]
+    is_plain = listed is not None and not any(f.is_nested(x) for y in edges for x in f.members(y))
+    ends = [] if is_plain else [end for edge in edges for end in ends_of(as_edge(edge))]
     more = [own for own in (*f.members(stated), *ends) if _is_whole_object(own)]
     if listed is None and not more:
         names = [end for end in ends if isinstance(end, str) and f.as_number(end) is None]

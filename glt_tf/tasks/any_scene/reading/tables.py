@@ -3,33 +3,46 @@
 import ast
 import collections
 import contextlib
-import math
+import itertools
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from statistics import mean
 from typing import Any
 
 from glt_tf.core.errors import InputError, errors_at
 from glt_tf.core.reading import loads
 from glt_tf.data.formats.records import require_decoded
 from glt_tf.data.formats.table import Row, Table, as_cell
+from glt_tf.data.quantities import DATE, read_quantities, read_ways
+from glt_tf.data.units import is_unit, with_unit
+from glt_tf.data.values import as_value
 from glt_tf.tasks.any_scene.reading import fields as f
 from glt_tf.tasks.any_scene.reading.boxes import LISTED
 from glt_tf.tasks.any_scene.reading.fields import Json
 
 MAX_CELLS = 5_000_000
-_TOTAL = re.compile(r"(grand )?totals?:?( \(.*\))?|sum", re.IGNORECASE)
+_FOOT = 6  # the last rows, where averages and the like stand
+_TOTAL = re.compile(r"(?i)(.{1,40} )?(sub-?)?totals?:?( \(.*\))?|totals? (for|of) .+|sum:?")
+_SURE_TOTAL = re.compile(r"(?i)(grand |sub-?)totals?:?")
+_AVERAGE = re.compile(r"(?i)(average|avg|mean)\W?")
+_STATISTIC = re.compile(r"(?i)(median|(min|max)(imum)?|count|std|st ?dev)\W?")
+_NOTE = re.compile(r"(?i)(\w+ )?(sources?|notes?|updated|generated|exported)(:| on ).+|[*\u00a9].+")
+# Neo4j's columns, such as "personId:ID", ":START_ID(Person)" and "age:int".
+_TYPED = re.compile(r"^\w*:(ID|START_ID|END_ID)(?:\(.*\))?$|^:|:(?:int|long|float|double|string)$")
 _NESTED = {*LISTED, *f.ATTRIBUTES, *f.RELATIONS, "segments", "keypoints"}
 # As Transformers and torchvision name them. Their boxes are two corners.
 _SINGULAR = {"boxes": "xyxy", "bboxes": "bbox", "scores": "score", "confidences": "confidence"}
 _SINGULAR |= {"labels": "label", "classes": "class", "textlabels": "name", "masks": "mask"}
 _SINGULAR |= {"detectionscores": "detection_score", "detectionclasses": "class"}
+_SINGULAR |= {"predboxes": "xyxy", "predclasses": "class", "phrases": "name"}
+_SINGULAR |= {"categories": "category"}
 
 
 def table_rows(table: Table) -> list[dict[str, Any]]:
     """In order, with None for an empty cell. A row that cannot be read refuses the table."""
     columns = _named(table.header)
     rows: list[dict[str, Any]] = []
-    for place, cells, problem in table.records(columns):
+    for place, cells, problem in table._replace(rows=_one_table(table)).records(columns):
         with errors_at(place):
             if problem:
                 raise InputError(problem)
@@ -42,6 +55,36 @@ def table_rows(table: Table) -> list[dict[str, Any]]:
     blank = [name for name, cell in zip(columns, table.header, strict=True) if _is_blank(cell)]
     unused = [name for name in blank if _is_index_or_empty(rows, name)]
     return [f.without(row, unused) for row in rows]
+
+
+def _one_table(table: Table) -> Iterator[Row]:
+    """After a gap, a row of text heads another table if it begins alike, or is above numbers."""
+    for row, below in itertools.pairwise(itertools.chain(table.rows, [Row("", ())])):
+        texts = [x for x in row.cells if x is not None] if row.is_apart else []
+        is_new = texts[1:] and not below.is_apart and not {*texts} <= {*table.header}
+        if is_new and not any(map(_is_amount, texts)):
+            pairs = zip(row.cells, below.cells, strict=False)
+            heads_numbers = any(as_value(x, row.place) and _is_amount(y) for x, y in pairs)
+            if heads_numbers or texts[0] == table.header[0]:
+                raise InputError(f"{row.place}: begins a second table; give it a sheet or a file")
+        yield row
+
+
+def require_header(header: Sequence[Any]) -> None:
+    """Columns may be called by years, or by numbers that count up."""
+    found = [x for x in header if _is_amount(x) and not re.match(r"(19|20)\d\d", str(x))]
+    counts_up = found[1:] and all(str(x).isdecimal() for x in found)
+    counts_up = counts_up and all(int(b) - int(a) == 1 for a, b in itertools.pairwise(found))
+    is_named = not {*map(f.plain, header)}.isdisjoint((*f.NAMES, *f.CLASSES, *f.IDS))
+    if found and not (counts_up or is_named):
+        raise InputError(
+            f'the first row has "{found[0]}", and looks like no header; add a row that names the '
+            'columns, with "name" among them'
+        )
+
+
+def _is_amount(cell: Any) -> bool:
+    return any(x and x.unit != DATE and (not x.unit or is_unit(x.unit)) for x in read_ways(cell))
 
 
 def frame_rows(frame: Any) -> list[dict[str, Any]] | None:
@@ -63,6 +106,7 @@ def frame_rows(frame: Any) -> list[dict[str, Any]] | None:
 
 def _numbered_rows(header: Sequence[Any], cells: Iterable[Sequence[Any]]) -> list[dict[str, Any]]:
     rows = (Row(f"row {number}", own) for number, own in enumerate(cells, 1))
+    require_header(header)
     return table_rows(Table("", header, rows))
 
 
@@ -90,13 +134,44 @@ def column_rows(columns: Json) -> list[dict[str, Any]] | None:
     return [dict(zip(keys, row, strict=True)) for row in zip(*lists.values(), strict=True)]
 
 
-def ends_in_total(rows: Sequence[Json]) -> bool:
-    """Whether the last row is called a total, and has no numbers or the sum of some column."""
-    if len(rows) < 2 or not any(_TOTAL.fullmatch(str(cell)) for cell in rows[-1].values()):
-        return False
-    totals = {key: total for key, cell in rows[-1].items() if (total := f.as_number(cell))}
-    sums = {key: sum(f.as_number(row.get(key)) or 0 for row in rows[:-1]) for key in totals}
-    return not totals or any(math.isclose(sums[key], totals[key], rel_tol=0.01) for key in totals)
+def without_summaries(rows: Sequence[Json]) -> tuple[list[Json], list[str]]:
+    """The rows that are objects, and the labels of the totals, averages and notes among them.
+
+    "Total" may be a firm and "Average" a grade, so their numbers must fit the rows above.
+    """
+    kept: list[Json] = []
+    labels: list[str] = []
+    start = 0  # of the rows since the last summary
+    for index, row in enumerate(rows):
+        is_foot = index >= max(2, len(rows) - _FOOT)
+        cells = [x for x in row.values() if x is not None]
+        label = next((x for x in cells[:2] if isinstance(x, str) and _TOTAL.fullmatch(x)), "")
+        first = str(cells[0]) if cells and kept else ""
+        if label and kept:
+            is_left = bool(_SURE_TOTAL.fullmatch(label)) or _fits(row, kept, start, sum)
+        elif _AVERAGE.fullmatch(first):
+            is_left = start == len(kept) or (is_foot and _fits(row, kept, 0, mean))
+        elif _STATISTIC.fullmatch(first):
+            is_left = is_foot and start == len(kept)
+        else:
+            is_left = len(cells) == 1 < len(row) and bool(_NOTE.fullmatch(first))
+        if is_left:
+            labels, start = [*labels, label or first], len(kept)
+        else:
+            kept.append(row)
+    return kept, labels
+
+
+def _fits(row: Json, above: Sequence[Json], start: int, summary: Callable[..., Any]) -> bool:
+    """Whether it has no amounts, or one that sums up the rows above, or those from `start`."""
+    keys = [key for key, cell in row.items() if any(read_ways(cell))]
+    for rows, key in itertools.product((above[start:], above), keys):
+        if column := read_quantities("", [own.get(key) for own in (*rows, row)]):
+            *parts, whole = column.amounts(column.units[0])
+            known = [x for x in parts if x is not None]
+            if known and whole and 50 * abs(summary(known) - whole) <= abs(whole):
+                return True
+    return not keys
 
 
 def _named(header: Sequence[Any]) -> list[str]:
@@ -104,6 +179,7 @@ def _named(header: Sequence[Any]) -> list[str]:
     names, seen = [], collections.Counter[str]()
     for number, cell in enumerate(header, 1):
         name = f"column {number}" if _is_blank(cell) else " ".join(str(cell).split())
+        name = _TYPED.sub(r"\1", name)
         seen[name.lower()] += 1
         names.append(name if seen[name.lower()] == 1 else f"{name} {seen[name.lower()]}")
     return names
@@ -122,7 +198,7 @@ def _with_units(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     for key, unit in units.items():
         unit = unit.strip("()[]-")
         for row in (row for row in rows[1:] if unit and row[key] is not None):
-            row[key] = f"{unit}{row[key]}" if unit in "$\u00a3\u20ac" else f"{row[key]} {unit}"
+            row[key] = with_unit(row[key], unit)
     return rows[1:]
 
 

@@ -1,6 +1,7 @@
 """Reads a scene's objects: their names, ids, boxes, scores and attributes."""
 
 import dataclasses
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -14,6 +15,9 @@ from glt_tf.tasks.any_scene.scene import Thing
 MIN_SCORE = 0.5
 _OUTLINES = {"segmentation", "segments", "mask", "keypoints", "numkeypoints", "detectionid"}
 _RENDERING = {"3dcoords", "pixelcoords", "rotation"}  # CLEVR's
+_LIKE_SCORE = re.compile(r"(score|conf|confidence|prob|probability|logit)s?$")
+_TITLES = (*f.NAMES, "label")
+_OUTER_NAMES = tuple(x for x in (*f.NAMES, *f.CLASSES) if x != "type")  # A "type" may be "node".
 _STRUCTURE = {*f.IDS, *f.NAMES, *f.ATTRIBUTES, *f.RELATIONS, "box", "bbox", f.SCORES[0]}
 
 
@@ -84,7 +88,7 @@ def read_items(
 def _opened(given: Json) -> Fields:
     """Graph libraries keep a node's name with its attributes, in one field."""
     fields = Fields(given)
-    if not fields.has((*f.NAMES, *f.CLASSES)):
+    if not fields.has(_OUTER_NAMES):
         for name in (*f.ATTRIBUTES, "data"):
             if f.has_any(fields.get([name]), (*f.NAMES, *f.IDS, "label")):
                 return Fields(dict(fields.take([name])) | fields.rest)
@@ -94,7 +98,7 @@ def _opened(given: Json) -> Fields:
 def _item(given: Json, index: int, classes: Json) -> Item:
     fields = _opened(given)
     is_genome = "synsets" in given or ("object_id" in given and "names" in given)
-    ids = [f.as_id(id_) for name in f.IDS if (id_ := fields.get([name])) is not None]
+    ids = [f.as_id(fields.rest[key]) for key in fields.find_all(f.IDS)]
     item = Item(f"object {ids[0] if ids else index}", fields, is_genome=is_genome)
     item.id = ids[0] if ids else ""
     fields.take(f.IDS)
@@ -110,15 +114,14 @@ def _item(given: Json, index: int, classes: Json) -> Item:
     if item.box or item.score is not None:
         item.is_crowd = bool(f.as_number(fields.take(["iscrowd"])))
         fields.drop(_OUTLINES)
-    for name in f.ATTRIBUTES:
-        if f.is_nested(stated := f.as_python(fields.get([name]))) or name == "attributes":
-            item.stated.append(stated)
-            fields.drop([name])
-    for name in f.EDGES:
-        listed = fields.get([name])
-        is_sure = name in f.RELATIONS and f.is_nested(listed)  # "links" may be addresses.
+    for key in fields.find_all(f.ATTRIBUTES):
+        if f.is_nested(f.as_python(fields.rest[key])) or f.plain(key) == "attributes":
+            item.stated.append(f.as_python(fields.rest.pop(key)))
+    for key in fields.find_all(f.EDGES):
+        listed = fields.rest[key]
+        is_sure = f.plain(key) in f.RELATIONS and f.is_nested(listed)  # "links" may be addresses.
         if is_sure or any(map(f.is_nested, f.members(listed))):
-            item.edges.append(fields.take([name]))
+            item.edges.append(fields.rest.pop(key))
     fields.rest = {
         key: value
         for key, value in fields.rest.items()
@@ -141,7 +144,8 @@ def _take_names(item: Item, classes: Json) -> None:
             item.names = _labels(given, place)
         if item.names and item.box:
             fields.drop({name})
-    numbered = [x for x in f.CLASS_NUMBERS if item.box and f.as_number(fields.get([x])) is not None]
+    keys = fields.find_all(f.CLASS_NUMBERS) if item.box else []
+    numbered = [f.plain(key) for key in keys if f.as_number(fields.rest[key]) is not None]
     if numbered and not item.names:
         number = f.as_id(fields.get(numbered))
         if classes and number not in classes:
@@ -172,24 +176,34 @@ def _labels(given: object, place: str) -> list[str]:
 
 
 def _require_no_scores(items: Sequence[Item]) -> None:
-    """Without a box, a low "score" may be a doubtful detection's or a poor pupil's."""
-    for name in f.SCORES:
-        keys = [(item, key) for item in items if (key := item.fields.find([name])) is not None]
-        numbers = [x for x in (f.as_number(item.fields.rest[key]) for item, key in keys) if x]
+    """A low "score" may be a poor pupil's, and beside a box a "blur_score" may be anything."""
+    unscored = [item for item in items if item.score is None]
+    found = {key for x in items for key in x.fields.find_all(f.SCORES)}
+    found |= {k for x in unscored if x.box for k in x.fields.rest if _LIKE_SCORE.search(f.plain(k))}
+    for key in sorted(found, key=str):
+        numbers = [x for item in items if (x := f.as_number(item.fields.rest.get(key)))]
         if numbers and 0 < min(numbers) < MIN_SCORE and max(numbers) <= 1:
             raise InputError(
-                f'"{keys[0][1]}" may say how sure a detector is; call it "detection_score" if so, '
+                f'"{key}" may say how sure a detector is; call it "detection_score" if so, '
                 'and else give it another name or put it under "attributes"'
             )
 
 
 def _attributes(given: Any, place: str, key: str = "") -> Iterator[tuple[str | None, Value]]:
     given = f.as_python(given)
+    if key and isinstance(given, Mapping):
+        given = _unscored(given)
     if isinstance(given, Mapping):
+        if key and f.has_any(given, _TITLES) and {*map(f.plain, given)} - {*_TITLES, *f.IDS}:
+            raise InputError(
+                f'{place}\'s "{key}" looks like another object; list it under "objects" and give '
+                "a relation to it, or give only its name"
+            )
         for name, value in given.items():
             if key and isinstance(value, Mapping):
                 raise InputError(f'{place}\'s "{key}" is nested too deeply')
-            if len(label := " ".join(f"{key} {name}".split())) > MAX_LENGTH:
+            is_own = key and f.plain(name) in ("value", "amount")  # as beside a "unit"
+            if len(label := key if is_own else " ".join(f"{key} {name}".split())) > MAX_LENGTH:
                 raise InputError(f"{place} has a key over the limit of {MAX_LENGTH} characters")
             yield from _attributes(value, place, label)
     elif f.is_list(given):
@@ -206,7 +220,18 @@ def _as_keyed(given: Any) -> Any:
     if not isinstance(given, Mapping):
         return given
     fields = Fields(given)
-    key, value = fields.take(("name", "key")), fields.take(("value", "val"))
-    if key is None or value is None:
+    if not (fields.has(("name", "key")) and fields.has(("value", "val"))):
+        return _unscored(given)
+    key, value = str(fields.take(("name", "key"))), fields.take(("value", "val"))
+    return {key: {"value": value, **fields.rest} if fields.rest else value}
+
+
+def _unscored(given: Json) -> Any:
+    """{"name": "blue", "score": 0.9} is "blue", and with a low score it is None."""
+    fields = Fields(given)
+    score, value = f.as_number(fields.take(f.SCORES)), fields.take(("value", *_TITLES))
+    if score is None or value is None or not 0 <= score <= 1:
         return given
-    return {str(key): value, **fields.rest}
+    if score < MIN_SCORE:
+        return None
+    return given if fields.rest else value

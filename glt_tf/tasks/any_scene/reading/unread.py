@@ -24,6 +24,7 @@ _ADVICE = {
 }
 _WRAPPERS = ("meta", "metadata")
 _EXTENTS = ("size", "shape", "resolution", "dimensions")
+_REMARKS = ("notes", "comments", "keywords", "authors", "classes", "categories")
 _DEEPEST = 3
 
 
@@ -56,7 +57,10 @@ def _looks_like(key: Any, value: Any, labels: Collection[str], count: int, depth
     if f.is_list(value) and not any(map(f.is_nested, inside)):
         is_parallel = len(value) == count and not f.plain(key).endswith(_EXTENTS)
         names_objects = depth == 0 and all(isinstance(x, str) and x in labels for x in value)
-        return "attributes" if (is_parallel and depth == 0) or names_objects else ""
+        if (is_parallel and depth == 0) or names_objects:
+            return "attributes"
+        is_worded = depth == 0 and all(isinstance(x, str) for x in value)
+        return "objects" if is_worded and not f.plain(key).endswith(_REMARKS) else ""
     pairs = value.items() if isinstance(value, Mapping) else (("", x) for x in value)
     found = (_looks_like(own, x, labels, count, depth + 1) for own, x in pairs)
     is_listing = f.is_list(value) and any(isinstance(x, Mapping) and x for x in value)

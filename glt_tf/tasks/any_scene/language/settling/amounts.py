@@ -102,6 +102,8 @@ def settle_keys(tokens: Tokens, context: Context) -> None:
                 token.columns, token.lacking = named.columns, None
             elif (tokens.has("number") and not token.columns) or tokens.at(1).word == "number":
                 token.word, token.columns, token.lacking = t.MORE_OF, (), None
+            elif token.lacking and after.word == t.KEY and after.columns:  # "the higher price"
+                token.lacking = after.columns[0].lacking
             token.label = None
         if token.word in (t.MORE_OF, t.MOST_OF):
             _give_measure(tokens, index, context)
@@ -140,7 +142,7 @@ def _give_measure(tokens: Tokens, index: int, context: Context) -> None:
     elif named and (named.word == t.MEASURE or named.lacking):
         token.columns, token.lacking = named.columns, named.lacking
     elif named and is_meant and after.word == t.NUMBER:
-        token.columns, token.lacking = named.columns, f"{named.columns[0].name} as numbers or dates"
+        token.columns, token.lacking = named.columns, named.columns[0].lacking
     elif after.word == t.NUMBER:
         if tokens.at(0).word == "is there" and tokens[-1] is after and index < 3:
             return
