@@ -41,7 +41,8 @@ def read_graph(record: object, glossary: Glossary = NO_GLOSSARY) -> LabelledScen
     record = f.as_mapping(record, "the scene")
     if isinstance(graph := record.get("graph"), Mapping):  # where NetworkX has the graph's own
         record = {**graph, **record}
-    if isinstance(options := record.get("options"), Mapping) and options.get("type") in _GRAPHS:
+    options = record.get("options")
+    if isinstance(options, Mapping) and str(options.get("type")) in _GRAPHS:
         own = f.without(record, ("options", "attributes"))
         record = own | {"directed": options["type"] != "undirected"}
     glossary, fields = glossary.extended(record), Fields(record)
@@ -112,7 +113,7 @@ def is_clevr(keys: Collection[str]) -> bool:
 
 
 def _size(fields: Fields) -> tuple[float, float] | None:
-    given = [fields.get([side, f"image{side}"]) for side in ("width", "height")]
+    given = [f.as_python(fields.get([side, f"image{side}"])) for side in ("width", "height")]
     if not all(given):
         return None
     width, height = f.as_numbers(given, 2, "width and height")

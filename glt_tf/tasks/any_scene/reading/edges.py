@@ -116,7 +116,7 @@ class Edges:
             given = self._from_list(given, place, subject is not None)
         fields = Fields(f.as_mapping(given, place))
         stated = _DIRECTED.get(str(fields.get(["type"])).lower(), self._is_directed)
-        stated = False if fields.rest.get("undirected") else stated
+        stated = False if fields.rest.get("undirected") is True else stated
         is_directed = fields.rest.get("directed", stated)
         name = _take_name(fields, place)
         if f.as_number(name) is not None:

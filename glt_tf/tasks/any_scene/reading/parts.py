@@ -38,8 +38,8 @@ def _parted(listed: list[Json], noun: str) -> tuple[list[Json], list[Json]]:
     edges: list[Json] = []
     for own in listed:
         edge = as_edge(own)
-        is_thing = not is_edge(edge) or None in ends_of(edge) or (not noun and "name" in own)
-        (nodes if is_thing else edges).append(own)
+        has_ends = is_edge(edge) and all(end is not None for end in ends_of(edge))
+        (edges if has_ends and (noun or "name" not in own) else nodes).append(own)
     if edges:
         labels = {x for own in nodes for x in _labels(as_edge(own))}
         ends = (ends_of(as_edge(edge)) for edge in edges)
@@ -90,7 +90,7 @@ def with_named_elsewhere(
     listed: list[Json] | None, noun: str, fields: Fields, edges: Sequence[Any]
 ) -> tuple[list[Json], str]:
     """Adds what "attributes" and the edges say of objects, as Visual Genome's files have it."""
-    stated = fields.get(f.ATTRIBUTES)
+    stated = f.as_python(fields.get(f.ATTRIBUTES))
     is_plain = listed is not None and not any(f.is_nested(x) for y in edges for x in f.members(y))
     ends = [] if is_plain else [end for edge in edges for end in ends_of(as_edge(edge))]
     more = [own for own in (*f.members(stated), *ends) if _is_whole_object(own)]
