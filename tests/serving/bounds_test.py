@@ -35,14 +35,18 @@ def write_config(path, **bases):
 
 
 @pytest.fixture(scope="module")
-def server(quick, export_of, tmp_path_factory):
+def server(exported, export_of, tmp_path_factory):
     folder = tmp_path_factory.mktemp("several")
-    old = shutil.copytree(quick, folder / "old")
+    old = shutil.copytree(exported, folder / "old")
     shutil.rmtree(old / "1" / MODEL_FOLDER)  # as release 0.1 wrote it
     damaged = shutil.copytree(export_of("arithmetic"), folder / "damaged")
     (damaged / "1" / MODEL_FOLDER / "model.weights.h5").write_bytes(b"no weights")
     config = write_config(
-        folder / "config", **{NAME: quick}, old="old", sums=export_of("arithmetic"), damaged=damaged
+        folder / "config",
+        **{NAME: exported},
+        old="old",
+        sums=export_of("arithmetic"),
+        damaged=damaged,
     )
     limits = "--max_request_work=2000", f"--allowed_origins={PAGE}"
     with Server(None, f"--model_config_file={config}", *limits) as running:

@@ -28,7 +28,7 @@ ANSWERS = ["2", "gray"]
 
 @pytest.fixture(scope="module", params=KINDS)
 def server(request, exported):
-    with Server(exported, kind=request.param) as running:
+    with Server(exported, "--enable_model_warmup=true", kind=request.param) as running:
         yield running
 
 

@@ -40,6 +40,8 @@ def wait_for(condition, seconds=120):
 
 
 class Server(contextlib.AbstractContextManager):
+    """Warming up doubles a server's start, so it is left out unless a flag asks for it."""
+
     def __init__(self, base, *flags, kind="local"):
         self.kind, self.ports = kind, free_ports(2)
         self.targets = {
@@ -47,7 +49,7 @@ class Server(contextlib.AbstractContextManager):
             "rest": f"http://127.0.0.1:{self.ports[1]}",
         }
         self.url = f"{self.targets['rest']}/v1/models/{NAME}"
-        self.command = [*PROGRAMS[kind]]
+        self.command = [*PROGRAMS[kind], "--enable_model_warmup=false"]
         self.command += [f"--model_name={NAME}", f"--model_base_path={base}"] if base else []
         self.command += [f"--port={self.ports[0]}", f"--rest_api_port={self.ports[1]}", *flags]
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115
