@@ -113,7 +113,7 @@ class Client(Answerer):
     ) -> list[Answer]:
         answers = [UNFINISHED] * len(requests)
         try:
-            for index, answer in enumerate(self.respond(requests, ask_back=ask_back)):
+            for index, answer in enumerate(self._respond(requests, trees, ask_back)):
                 answers[index] = without_guess(answer)
         except ServingError as error:
             raise UnfinishedError(error, answers) from None

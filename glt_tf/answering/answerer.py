@@ -224,10 +224,11 @@ class Answerer:
     def respond(
         self, requests: Iterable[Request], *, trees: bool = False, ask_back: bool | None = None
     ) -> Iterator[Answer]:
-        """Answers any number of requests, in order and in flat memory. `answer` is built on it.
+        """Answers any number of requests, in order and in flat memory.
 
         Args:
-            requests: Each is a question with its scene and replies.
+            requests: Each is a question with its scene and replies. The scene is read as its
+                request comes, so give one that many share as what `objects` returns.
             trees: As for `answer`.
             ask_back: As for `answer`.
 
@@ -240,7 +241,8 @@ class Answerer:
             for answer in model.respond(requests):
                 print(answer.answer)
         """
-        return map(as_answer, self._job(trees, ask_back).outcomes(requests))
+        job = dataclasses.replace(self._job(trees, ask_back), is_stream=True)
+        return map(as_answer, job.outcomes(requests))
 
     def request_for(self, row: Question, source: ObjectSource | None) -> Request:
         """A file's row as a request. `source` has its scene, unless it holds its own."""
@@ -257,7 +259,7 @@ class Answerer:
             self.task.check_objects(self.scope, source.size, source.path)
         rows, ahead = itertools.tee(rows)
         requests = (self.request_for(row, source) for row in ahead)
-        for answer, row in zip(self.respond(requests, trees=trees, ask_back=False), rows):  # noqa: B905
+        for answer, row in zip(self._respond(requests, trees=trees, ask_back=False), rows):  # noqa: B905
             yield row, _with_place(row, answer)
 
     def dialogues(
@@ -269,9 +271,11 @@ class Answerer:
         for chunk in cut(rows, self._window):
             requests = [self.request_for(row, source) for row in chunk]
             unreplied = (dataclasses.replace(request, replies=()) for request in requests)
-            firsts = list(self.respond(unreplied, ask_back=True))
+            firsts = list(self._respond(unreplied, trees=False, ask_back=True))
             again = [i for i, x in enumerate(firsts) if x.clarification and requests[i].replies]
-            answers = self.respond([requests[index] for index in again], ask_back=True)
+            answers = self._respond(
+                [requests[index] for index in again], trees=False, ask_back=True
+            )
             finals = dict(zip(again, answers, strict=True))
             for index, (row, first) in enumerate(zip(chunk, firsts, strict=True)):
                 yield row, first, _with_place(row, finals.get(index, first))
@@ -285,7 +289,13 @@ class Answerer:
     def _answer_all(
         self, requests: list[Request], trees: bool, ask_back: bool | None
     ) -> list[Answer]:
-        return list(map(without_guess, self.respond(requests, trees=trees, ask_back=ask_back)))
+        return list(map(without_guess, self._respond(requests, trees, ask_back)))
+
+    def _respond(
+        self, requests: Iterable[Request], trees: bool, ask_back: bool | None
+    ) -> Iterator[Answer]:
+        """As `respond`, where no scene changes meanwhile, so that each is read only once."""
+        return map(as_answer, self._job(trees, ask_back).outcomes(requests))
 
     def _job(self, trees: bool, ask_back: bool | None) -> Job:
         trees = trees and self.has_trees

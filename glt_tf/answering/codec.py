@@ -25,7 +25,7 @@ _TREE_COST = 32  # cells for each span of a padded sentence
 @dataclasses.dataclass(frozen=True)
 class SceneRow(Row):
     scene: Objects
-    encoded: Encoded | None = None  # None for an export
+    encoded: Encoded | None = None  # None where an export's graph reads the text
     probe: Probe = ()  # the words, where some are made to denote one object
 
 
@@ -38,6 +38,11 @@ class SceneCodec(Codec[SceneRow]):
     def __init__(self, runner: Runner, task: Task) -> None:
         super().__init__(runner)
         self._task, self._vocabulary = task, runner.vocabulary
+        self._own_reading = None  # An export's graph knows nothing of a task's own `encode`.
+        has_own = type(task).encode is not Task.encode and not task.vocabulary.graph_tokenizer
+        if has_own and not self._vocabulary and runner.scope.words:
+            scope = runner.scope
+            self._own_reading = task.vocabulary(scope.words, scope.answers, scope.stop_words)
 
     def read(self, about: object) -> Objects:
         if isinstance(about, Mapping):
@@ -52,8 +57,8 @@ class SceneCodec(Codec[SceneRow]):
 
     def prepare(self, request: Request) -> SceneRow:
         encoded, scene = None, self.read(request.about)
-        if self._vocabulary:
-            encoded, scene = self._task.encode(self._vocabulary, request.question, scene)
+        if vocabulary := self._vocabulary or self._own_reading:
+            encoded, scene = self._task.encode(vocabulary, request.question, scene)
         self._task.check_objects(self.runner.scope, scene.size, "the scene")
         return SceneRow(request, scene, encoded)
 
@@ -77,7 +82,7 @@ class SceneCodec(Codec[SceneRow]):
             return inputs | {"tokens": tokens, "focus": _focus(self._vocabulary, rows, tokens)}
         if rows[0].probe:
             inputs["focus"] = focus_table([row.probe for row in rows])
-        question = {"question": column(row.request.question for row in rows)}
+        question = {"question": column(map(self._text, rows))}
         return question | inputs if self.runner.scope.object_size else question
 
     def decode(self, rows: Sequence[SceneRow], outputs: Tensors) -> list[Answer]:
@@ -111,6 +116,13 @@ class SceneCodec(Codec[SceneRow]):
             return answer
         (again,) = self.guess([self._probing(row.scene, narrowed)], trees)
         return dataclasses.replace(answer, tree=again.tree)
+
+    def _text(self, row: SceneRow) -> str:
+        """For an export: the question, or the words that the task's `encode` made of it."""
+        if not row.encoded:
+            return row.request.question
+        words = self.runner.scope.words
+        return "; ".join(" ".join(words[t] for t in tokens) for tokens in row.encoded.sentences)
 
     def _probing(self, scene: Objects, probe: Probe) -> SceneRow:
         text = probe_text(probe)

@@ -32,6 +32,8 @@ def one_request(question: Any, scene: object, feedback: Any) -> Request:
 
 def several_requests(questions: Any, scene: object, feedback: object, task: Task) -> list[Request]:
     """`scene` and `feedback` are each one for all the questions, or a list of as many."""
+    if is_frame(questions) and scene is None:
+        scene = next((questions[x] for x in ("scene", "story") if x in questions.columns), None)
     texts = _column(questions, scene, task) if is_frame(questions) else list(questions)
     name = "stories" if task.reads_stories else "scenes"
     scenes = [scene] * len(texts) if task.is_one_scene(scene) else _each(scene, texts, name)
@@ -65,6 +67,8 @@ def _is_list(given: object) -> bool:
 
 
 def _each(given: Any, questions: Sequence[object], name: str) -> list[object]:
+    if hasattr(given, "isna") and not is_frame(given):  # A column's blanks are NaN.
+        given = [None if blank else x for x, blank in zip(given, given.isna(), strict=True)]
     listed = list(given) if _is_list(given) else [given] * len(questions)
     if len(listed) != len(questions):
         raise InputError(f"{len(questions)} questions, but {len(listed)} {name}")

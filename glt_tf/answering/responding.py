@@ -36,6 +36,7 @@ class Job:
         ask_back: See `Codec.clarify`.
         window: The most rows that are sorted into batches together.
         pool: Runs batches side by side, for a model on a server.
+        is_stream: Whether the caller may change a scene, or a picture's file, between requests.
         failure: What stopped the work through no row's fault. Nothing is tried after it.
     """
 
@@ -45,6 +46,7 @@ class Job:
     ask_back: bool | None
     window: int
     pool: Executor | None = None
+    is_stream: bool = False
     failure: FailedError | None = None
 
     def outcomes(self, requests: Iterable[Request]) -> Iterator[Outcome]:
@@ -89,13 +91,15 @@ class Job:
 
     def _prepare(self, request: Request, scenes: dict) -> Row:
         """`scenes` holds what has been read, so that a picture is detected once."""
+        if not isinstance(request, Request):
+            raise InputError(f"a request must be a glt_tf.Request, not {type(request).__name__}")
         if request.problem:
             raise InputError(request.problem)
         if not isinstance(request.question, str):
             raise InputError(f"a question must be text, not {type(request.question).__name__}")
         about, replies = request.about, as_replies(request.replies) if request.replies else ()
         key = about if isinstance(about, str | os.PathLike | InSource) else id(about)
-        if key not in scenes:
+        if key not in scenes or self.is_stream:
             scenes[key] = about, self.read(about)  # Holding `about` keeps its id from reuse.
         return self.codec.prepare(Request(request.question, scenes[key][1], replies))
 

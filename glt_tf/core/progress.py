@@ -42,7 +42,8 @@ def with_progress(rows: Iterable[Row], may_all_fail: bool = False) -> Iterator[R
         corrections.update(answer.corrections)
         yield row
     if not (answered or may_all_fail):
-        raise InputError(f"{errors[0]}; no question could be answered")
+        cause = errors[0] if errors else "there are no questions"
+        raise InputError(f"{cause}; no question could be answered")
     if failed:
         _log.warning("%d of %d questions could not be answered", failed, failed + answered)
     if declined:

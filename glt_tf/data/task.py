@@ -136,6 +136,8 @@ class Task:
 
     def open_source(self, scenes: str | None, features: str | None) -> ObjectSource:
         """From whichever of --scenes and --features is given."""
+        if "scenes" in self.inputs:
+            raise InputError(f"{scenes or features}: the task needs an `open_source` to read files")
         raise InputError(
             f"{scenes or features}: the model reads {self.reads}, and takes no objects"
         )
@@ -193,7 +195,14 @@ class Task:
     def clarify(
         self, first: Answer, question: str, feedback: Sequence[str], prober: Prober
     ) -> tuple[Answer, Probe | None]:
-        """The response when the model may ask back, and any narrowed question behind it."""
+        """The response when the model may ask back, and any narrowed question behind it.
+
+        Args:
+            first: The model's answer to the question as it stands.
+            question: Its text.
+            feedback: The user's replies so far.
+            prober: Runs other questions about the same scene. `probes.plain` makes one of a text.
+        """
         return first, None
 
     def draw(self, scene: Objects) -> Any:

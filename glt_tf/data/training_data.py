@@ -13,15 +13,32 @@ VALIDATION_SEED = (0, 0, 1)  # Training blocks are seeded (seed, block, 0).
 
 @dataclasses.dataclass(frozen=True)
 class TrainingData:
+    """What `Task.training_data` returns.
+
+    Attributes:
+        vocabulary: The words and the answers, which the examples' ids index.
+        object_kind: One of the kinds in `data.objects`, or "none".
+        object_size: The length of one object's vector, or 0.
+        make_block: From a block's number to its examples. See `stream.Stream`.
+        passes: How often each block is gone through.
+        validation: The held-out examples.
+        longest: The most tokens in a question.
+        fingerprint: It changes when the questions do, so that a run never resumes on other data.
+        calibration: What confidence is fitted on, if not all of `validation`.
+        task_name: Filled in by `load_data`.
+        by_length: Whether a batch holds examples of about one length.
+        ranges: Those of its scenes.
+    """
+
     vocabulary: Vocabulary
     object_kind: str
     object_size: int
-    make_block: Callable[[int], Examples]  # see `stream.Stream`
+    make_block: Callable[[int], Examples]
     passes: int
     validation: Examples
-    longest: int  # tokens in a question
-    fingerprint: str  # changes when the questions do, so that a run never resumes on other data
-    calibration: Examples | None = None  # what confidence is fitted on, if not all of `validation`
-    task_name: str = ""  # filled in by `load_data`
-    by_length: bool = False  # see `stream.Stream`
-    ranges: Ranges = Ranges()  # of its scenes
+    longest: int
+    fingerprint: str
+    calibration: Examples | None = None
+    task_name: str = ""
+    by_length: bool = False
+    ranges: Ranges = Ranges()

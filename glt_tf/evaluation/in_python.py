@@ -1,13 +1,15 @@
 """`glt_tf.evaluate_model`: the report of `glt evaluate`, from files or from rows in memory."""
 
+import copy
 import dataclasses
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from glt_tf.answering.answerer import Answerer
 from glt_tf.answering.lists import is_frame, records_of
+from glt_tf.answering.loading import open_model
 from glt_tf.core.errors import InputError
 from glt_tf.data.identity import UNNAMED
 from glt_tf.data.question import Question
@@ -16,7 +18,7 @@ from glt_tf.evaluation.report import evaluate
 
 
 def evaluate_model(
-    answerer: Answerer,
+    answerer: Answerer | str | Path,
     questions: str | Path | Iterable[Mapping[str, Any]],
     scenes: object = None,
     *,
@@ -27,11 +29,12 @@ def evaluate_model(
     """Scores a model on questions with answers.
 
     Args:
-        answerer: From `glt_tf.load`, or a `serving.Client`.
+        answerer: From `glt_tf.load`, a `serving.Client`, or a name that `load` takes.
         questions: A file or a folder, or rows: a list of dicts or a DataFrame. A row has the fields
             of a file's, such as "question" and "answer". Its "scene" is the scene itself, in any
             form that `answer` takes, or the id of one in `scenes`.
-        scenes: A scene file, or one scene for all the rows that hold none.
+        scenes: A scene file, or one scene for all the rows that hold none. A row about a story
+            always holds it.
         ask_back: Whether the model may ask back. By default a model for stories may, and one for
             scenes may on rows that have an `expected` move.
         interpretability: Whether to score the trees and denotations too.
@@ -45,6 +48,10 @@ def evaluate_model(
         rows = [{"question": "What color is the mug?", "answer": "red", "scene": scene}]
         glt_tf.evaluate_model(glt_tf.load("any_scene"), rows)["accuracy"]
     """
+    if not isinstance(answerer, Answerer):
+        answerer = open_model(answerer)
+    if scenes is not None and answerer.task.reads_stories:
+        raise InputError('the model reads stories and takes no scenes; give each row its "story"')
     task, source, origin = answerer.task, None, "the questions"
     if isinstance(scenes, str | os.PathLike):
         source = task.open_source(os.fspath(scenes), None)
@@ -80,6 +87,8 @@ def _read_rows(task: Task, rows: Iterable[Any], has_ids: bool) -> Iterator[Quest
             row, scene = {"story" if name == "scene" else name: x for name, x in row.items()}, None
         else:
             row = {name: value for name, value in row.items() if name != "scene"}
+        if not isinstance(rows, Sequence):  # A generator may change one scene between its rows.
+            scene = copy.deepcopy(scene)
         for question in task.read_rows([row]):
             yield dataclasses.replace(question, place=f"row {number}", scene=scene)
 

@@ -37,7 +37,9 @@ class Explanation:
         self, question: str, response: Answer, scene: Objects, picture: np.ndarray | None = None
     ) -> None:
         if response.tree is None:
-            raise InputError(response.error or "the answer has no tree")
+            raise InputError(
+                response.error or "the answer has no tree, which only a GLT in this process gives"
+            )
         tree = response.tree
         if response.candidates:  # They are what is lit at first.
             lit = tuple(float(index in response.candidates) for index in range(scene.count))
@@ -83,6 +85,8 @@ class Explanation:
     def save(self, path: str | Path) -> None:
         """Writes SVG if the name ends in .svg, and else HTML."""
         path = Path(path).expanduser()
+        if path.suffix.lower() in (".png", ".jpg", ".jpeg", ".pdf"):
+            raise InputError(f"{path}: an explanation is a page or a figure; name it .html or .svg")
         write_text(path, self.svg() if path.suffix.lower() == ".svg" else self.html())
 
     def card(self, *notes: str) -> str:

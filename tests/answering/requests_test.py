@@ -59,10 +59,40 @@ def test_an_endless_stream_is_answered_as_it_comes(load):
     assert (first.answer, second.error) == ("blue", "the question is empty")
 
 
+def test_a_scene_that_changes_between_requests_is_read_anew(load):
+    colors, scene = ["red", "green", "blue"], {"objects": [{"name": "mug"}]}
+
+    def rows():
+        for color in colors:
+            scene["objects"][0]["color"] = color
+            yield {"question": COLOR, "answer": color, "scene": scene}
+
+    model = load("any_scene")
+    answers = model.respond(Request(COLOR, row["scene"]) for row in rows())
+    assert [answer.answer for answer in answers] == colors
+    assert glt_tf.evaluate_model(model, rows())["accuracy"] == 1
+
+
+def test_likely_mistakes_are_named(load, tmp_path):
+    model = load("any_scene")
+    assert "glt_tf.Request" in next(model.respond([COLOR])).error
+    for cause, call in {
+        "no questions": lambda: glt_tf.evaluate_model(model, []),
+        "model.save": lambda: glt_tf.evaluate_model(model.model, []),
+        "each row its": lambda: glt_tf.evaluate_model(load("ibabi"), [], "Mary left."),
+        "a file's name": lambda: load("ibabi").answer("Where is Mary?", "notes/day.txt"),
+        r"\.svg": lambda: model.explain(COLOR, SCENE).save(tmp_path / "why.png"),
+    }.items():
+        with pytest.raises(glt_tf.InputError, match=cause):
+            call()
+
+
 def test_a_data_frame_gives_its_questions(load):
     model, frame = load("any_scene"), pd.DataFrame({"id": [1, 2], "Question": [COLOR, PLATE]})
     for questions in (frame, frame["Question"]):
         assert [x.answer for x in model.answer(questions, SCENE, trees=False)] == ["blue", "yes"]
+    whole = pd.DataFrame({"question": [COLOR] * 2, "scene": [SCENE] * 2, "reply": [None, "a"]})
+    assert [x.answer for x in model.answer(whole, feedback=whole["reply"])] == ["blue"] * 2
     good, blank = model.answer(pd.DataFrame({"question": [COLOR, None]}), SCENE, trees=False)
     assert (good.answer, bool(blank.error)) == ("blue", True)
     with pytest.raises(glt_tf.InputError, match="pass the column"):

@@ -45,8 +45,9 @@ def test_a_task_from_outside_trains_answers_asks_back_and_is_served(command, her
     assert command("export", export_dir="export", **model).status == 0
     with Server(here / "export", f"--plugins={PLUGIN}") as server:
         with serving.Client(server.targets["grpc"], NAME) as client:
-            asked, told = client.answer(["it tea"] * 2, feedback=[None, "milk"])
-        assert (asked.clarification, told.answer) == ("What is it?", "milk")
+            asked, replied = client.answer(["it tea"] * 2, feedback=[None, "milk"])
+            assert client.answer("chai jam").answer == "tea"
+        assert (asked.clarification, replied.answer) == ("What is it?", "milk")
         body = {"question": "it tea", "feedback": "jam"}
         assert requests.post(f"{server.url}:ask", json=body).json()["answer"] == "jam"
     served = tf.saved_model.load("export/1").signatures["serving_default"]

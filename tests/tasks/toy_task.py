@@ -51,6 +51,9 @@ class Toy(glt_tf.Task):
         for number, line in enumerate(path.read_text().splitlines(), 1):
             yield Question(f"{path}, line {number}", line, answer=line.split()[0])
 
+    def encode(self, vocabulary, text, scene):
+        return vocabulary.encode(text.replace("chai", "tea")), scene
+
     def doubt(self, answer, text, about, scope):
         return answer
 

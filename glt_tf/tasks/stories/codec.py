@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -41,6 +42,8 @@ class StoryCodec(Codec[StoryRow]):
             return about
         if isinstance(about, list | tuple) and all(isinstance(line, str) for line in about):
             about = "\n".join(about)
+        if isinstance(about, str) and re.fullmatch(r"\S+\.(txt|md)", about):
+            raise InputError(f"{about[-200:]}: is a file's name; give the story's text, or a Path")
         if isinstance(about, str):
             return Story(split_story(about))
         if not isinstance(about, os.PathLike):
