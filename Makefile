@@ -2,6 +2,7 @@
 PYTHON ?= python3
 PY := .venv/bin/python
 PIP := $(PY) -m pip install --use-pep517 --constraint requirements.txt --editable
+PYTEST := $(PY) -m pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 .PHONY: demo test test-all lint install
 
@@ -18,10 +19,10 @@ demo: .venv/core
 	$(PY) -m glt_tf.train --flagfile=configs/quickstart.flags
 
 test: install
-	$(PY) -m pytest --numprocesses=2 --dist=loadfile -m "not slow" --durations=15
+	$(PYTEST) -m "not slow" --durations=15
 
 test-all: install
-	$(PY) -m pytest --numprocesses=2 --dist=loadfile
+	$(PYTEST)
 
 lint: install
 	$(PY) -m ruff check .

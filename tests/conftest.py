@@ -20,10 +20,21 @@ from glt_tf.exporting.writer import export
 
 runtime.start_tensorflow()
 
+COSTLY = ("chart", "exporting", "training", "serving", "examples", "object_detection", "tasks")
 OFFLINE = ("background-networking", "component-update", "sync", "quic", "gpu")
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_collection_modifyitems(items):
+    """The costly folders come first, so that xdist's workers end together."""
+
+    def rank(item):
+        folder = item.path.relative_to(Path(__file__).parent).parts[0]
+        return COSTLY.index(folder) if folder in COSTLY else len(COSTLY)
+
+    items.sort(key=rank)
 
 
 @pytest.fixture(scope="session")
@@ -76,11 +87,12 @@ def export_of(tmp_path_factory):
     if "PYTEST_XDIST_WORKER" in os.environ:
         shared = shared.parent
 
-    def find(name):
-        base = shared / f"export_of_{name}"
+    def find(name, from_image=True):
+        from_image &= name == "clevr"
+        base = shared / f"export_of_{name}_{from_image}"
         with filelock.FileLock(f"{base}.lock"):
             if not (base / "1").exists():
-                export(name, base, ExportSettings(from_image=name == "clevr"))
+                export(name, base, ExportSettings(from_image=from_image))
         return base
 
     return find
@@ -89,6 +101,12 @@ def export_of(tmp_path_factory):
 @pytest.fixture(scope="session")
 def exported(export_of):
     return export_of("clevr")
+
+
+@pytest.fixture(scope="session")
+def light(export_of):
+    """As `exported` without the detector, which takes most of a server's start."""
+    return export_of("clevr", from_image=False)
 
 
 @pytest.fixture(scope="module")

@@ -177,10 +177,10 @@ def test_versions_count_up_and_appear_only_when_complete(command, tmp_path, monk
     assert "explain_words" in command("export", "--explain_words=0", export_dir=base).err
 
 
-def test_saved_model_cli_shows_and_runs_it(exported):
+def test_saved_model_cli_shows_and_runs_it(light):
     def cli(*arguments):
         tool = [sys.executable, "-m", "tensorflow.python.tools.saved_model_cli", *arguments]
-        tool += ["--dir", exported / "1", "--tag_set=serve", "--signature_def=serving_default"]
+        tool += ["--dir", light / "1", "--tag_set=serve", "--signature_def=serving_default"]
         return subprocess.run(tool, check=True, capture_output=True, text=True).stdout
 
     assert "inputs['num_objects']" in cli("show")

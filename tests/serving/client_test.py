@@ -22,8 +22,8 @@ FILES = {"questions": QUESTIONS, "scenes": SCENES, "model_name": NAME}
 
 
 @pytest.fixture(scope="module")
-def server(exported):
-    with Server(exported) as running:
+def server(light):
+    with Server(light) as running:
         yield running
 
 
@@ -132,7 +132,7 @@ def test_only_an_unavailable_server_is_tried_again(status, calls, monkeypatch):
     assert len(seen) == calls
 
 
-def test_tls_in_both_directions(exported, tmp_path):
+def test_tls_in_both_directions(light, tmp_path):
     authority, stranger = trustme.CA(), trustme.CA()
     own, user = authority.issue_cert("127.0.0.1"), authority.issue_cert("user.example")
     fields = {"server_key": own.private_key_pem, "server_cert": own.cert_chain_pems[0]}
@@ -148,7 +148,7 @@ def test_tls_in_both_directions(exported, tmp_path):
         with Client(target, NAME, retries=0, tls=tls) as client:
             return client.answer("How many cubes?", example_scenes()[0]).answer
 
-    with Server(exported, f"--ssl_config_file={config}") as server:
+    with Server(light, f"--ssl_config_file={config}") as server:
         for target in (server.targets["grpc"], server.targets["rest"].replace("http", "https")):
             assert count(target, Tls(ca, cert, key)) == "2"
             for wrong in (None, Tls(ca), Tls(other_ca, cert, key)):

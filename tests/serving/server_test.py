@@ -25,9 +25,9 @@ SLOW = example_inputs(["red cube " * 32] * 64)  # tenths of a second
 
 
 @pytest.mark.slow
-def test_versions_change_under_load_and_a_broken_one_is_passed_over(exported, tmp_path):
+def test_versions_change_under_load_and_a_broken_one_is_passed_over(light, tmp_path):
     def add(version, damage=lambda _: None):
-        damage(shutil.copytree(exported / "1", tmp_path / "new"))
+        damage(shutil.copytree(light / "1", tmp_path / "new"))
         (tmp_path / "new").rename(tmp_path / str(version))
 
     def states():
@@ -53,16 +53,14 @@ def test_versions_change_under_load_and_a_broken_one_is_passed_over(exported, tm
             add(4, lambda folder: (folder / "saved_model.pb").write_bytes(b"half"))
             wait_for(lambda: len(states()) == 4)
             assert states()[2] == "AVAILABLE" and server.log().count("cannot be loaded") == 2
-            shutil.copy(
-                exported / "1" / "variables" / "variables.index", tmp_path / "3" / "variables"
-            )
+            shutil.copy(light / "1" / "variables" / "variables.index", tmp_path / "3" / "variables")
             wait_for(lambda: states()[3] == "AVAILABLE")
         finally:
             stop.set()
         assert [asker.result() for asker in askers] == [{"2"}, {"2"}]
 
 
-def test_limits_deadlines_and_a_clean_stop(exported, tmp_path):
+def test_limits_deadlines_and_a_clean_stop(light, tmp_path):
     fields = {"max_batch_size": 64, "max_enqueued_batches": 3, "num_batch_threads": 1}
     config = write_lines(tmp_path / "config", [f"{k} {{ value: {v} }}" for k, v in fields.items()])
     flags = f"--batching_parameters_file={config}", "--max_request_bytes=200000"
@@ -73,7 +71,7 @@ def test_limits_deadlines_and_a_clean_stop(exported, tmp_path):
         except ServingError as error:
             return error.code
 
-    with Server(exported, *flags) as server, concurrent.futures.ThreadPoolExecutor(16) as pool:
+    with Server(light, *flags) as server, concurrent.futures.ThreadPoolExecutor(16) as pool:
         assert "gRPC on 127.0.0.1:" in server.log() and "REST on http://127.0.0.1:" in server.log()
         again = [*server.command, f"--model_base_path={tmp_path}"]  # with nothing to load
         second = subprocess.run(again, cwd=CHECKOUT, capture_output=True, text=True)
@@ -95,7 +93,7 @@ def test_limits_deadlines_and_a_clean_stop(exported, tmp_path):
         assert len(server.log().splitlines()) == 3, server.log()
 
 
-def test_waiting_requests_share_a_batch_and_keep_their_faults(exported):
+def test_waiting_requests_share_a_batch_and_keep_their_faults(light):
     sizes = []
 
     class Counting(Servable):
@@ -103,7 +101,7 @@ def test_waiting_requests_share_a_batch_and_keep_their_faults(exported):
             sizes.append(len(inputs["question"]))
             return super().run(name, inputs, wanted)
 
-    servable, whole = Counting(exported / "1"), example_inputs(["How many things?"])
+    servable, whole = Counting(light / "1"), example_inputs(["How many things?"])
     short = whole | {"objects": whole["objects"][:, :2]}  # and so a wrong count
     fewer = short | {"num_objects": np.array([2], np.int32)}
 
@@ -119,11 +117,11 @@ def test_waiting_requests_share_a_batch_and_keep_their_faults(exported):
     assert sizes == [4, 2, 1, 1]
 
 
-def test_mistakes_in_starting_it(command, exported, tmp_path):
+def test_mistakes_in_starting_it(command, light, tmp_path):
     (tmp_path / "1").mkdir()
     for cause, base in (
         ("no such folder", tmp_path / "x"),
-        ("one version", exported / "1"),
+        ("one version", light / "1"),
         ("no version can", tmp_path),
     ):
         result = command("serving.server", model_base_path=base)
