@@ -49,10 +49,8 @@ def _column(frame: Any, scene: object, task: Task) -> list[object]:
         )
     if not _is_list(scene) and task.inputs:
         rows = task.read_rows(records_of(frame))
-        if (
-            len(named := {(row.image_index, row.image_filename) for row in rows if not row.problem})
-            > 1
-        ):
+        named = {(row.image_index, row.image_filename) for row in rows if not row.problem}
+        if len(named) > 1:
             raise InputError(
                 f"the DataFrame's questions are about {len(named)} scenes; give one for each row"
             )
@@ -60,10 +58,9 @@ def _column(frame: Any, scene: object, task: Task) -> list[object]:
 
 
 def _is_list(given: object) -> bool:
-    is_series = hasattr(given, "iloc") and not is_frame(given)
-    return (is_series or isinstance(given, list | tuple)) and not isinstance(
-        given, Story | InSource
-    )
+    if isinstance(given, Story | InSource) or is_frame(given):
+        return False
+    return isinstance(given, list | tuple) or hasattr(given, "iloc")  # the last for a column
 
 
 def _each(given: Any, questions: Sequence[object], name: str) -> list[object]:
