@@ -18,6 +18,7 @@ class Box(NamedTuple):
     is_crowd: bool = False
     is_difficult: bool = False
     was_swapped: bool = False  # It was drawn from another corner than the top left.
+    turn: float = 0  # degrees about its centre
 
 
 class Entry(NamedTuple):

@@ -40,10 +40,11 @@ def checked(
     extent = (1, 1) if entry.in_fractions else stated
     kept, crowds = [], []
     for box in entry.boxes:
-        if not (box.name and box.corners and all(map(math.isfinite, box.corners))):
+        if not (box.name and box.corners and all(map(math.isfinite, (*box.corners, box.turn)))):
             faults.add("Boxes without a class or four numbers", entry.place)
             continue
         corners = np.array(box.corners).reshape(2, 2) - [[entry.first_pixel], [0]]
+        corners = _around_turned(corners, box.turn) if box.turn else corners
         low, high = _upright(corners / extent, orientation)[:, ::-1]
         fractions = np.concatenate([low, high]).clip(0, 1)
         if (high > low).all() and (low.max() >= 1 or high.min() <= 0):
@@ -57,7 +58,7 @@ def checked(
             kept.append((box, fractions))
     if len(kept) > MAX_SCENE_OBJECTS:
         raise InputError(f"{path}: has over the limit of {MAX_SCENE_OBJECTS:,} boxes")
-    if not kept:
+    if not entry.boxes:
         faults.add("Pictures with no box, which count as background", entry.place)
     return Annotated(
         path,
@@ -84,6 +85,13 @@ def _settled(entry: Entry, orientation: int, width: int, height: int) -> str | N
         return None
     is_upright, is_stored = _is_alike(stated, (width, height)), _is_alike(stated, (height, width))
     return None if is_upright and is_stored else STORED if is_stored else UPRIGHT
+
+
+def _around_turned(corners: np.ndarray, degrees: float) -> np.ndarray:
+    """[low and high, x and y]"""
+    cos, sin = abs(math.cos(math.radians(degrees))), abs(math.sin(math.radians(degrees)))
+    half = np.array([[cos, sin], [sin, cos]]) @ (corners[1] - corners[0]) / 2
+    return corners.mean(0) + np.stack([-half, half])
 
 
 def _upright(corners: np.ndarray, orientation: int) -> np.ndarray:

@@ -45,7 +45,8 @@ def _parse_xml(path: Path) -> ElementTree.Element:
 def _voc(root: ElementTree.Element, path: Path, id_: str) -> Entry:
     objects = [node for node in root.findall("object") if node.findtext("deleted") != "1"]
     # Pictures are often renamed together with their files, whose contents then lag.
-    names = [f"{id_}.jpg", root.findtext("filename", "").strip()]
+    given = root.findtext("filename", "").strip()
+    names = [id_ + (Path(given).suffix or ".jpg"), given]
     size = root.findtext("size/width"), root.findtext("size/height")
     first_pixel = int(root.find("object/bndbox") is not None)
     return Entry(

@@ -40,7 +40,12 @@ def _or_unreadable(read: Callable[_Arguments, Box]) -> Callable[_Arguments, Box]
 def coco_box(row: Mapping[str, Any], names: Mapping[str, str]) -> Box:
     corners = BoundingBox.ltwh_to_ltrb(tuple(map(float, row["bbox"])))
     box = _around(names[as_id(row["category_id"])], [corners[:2], corners[2:]])
-    return box._replace(is_crowd=_is_set(row.get("iscrowd")), was_swapped=box.corners != corners)
+    extra = row.get("attributes")
+    return box._replace(
+        is_crowd=_is_set(row.get("iscrowd")),
+        was_swapped=box.corners != corners,
+        turn=float(extra.get("rotation") or 0) if isinstance(extra, dict) else 0,
+    )
 
 
 @_or_unreadable
@@ -54,7 +59,8 @@ def voc_box(node: Element) -> Box:
         if float(low.text or "") > float(high.text or ""):
             low.text, high.text, was_swapped = high.text, low.text, True
     box, is_difficult = BoundingBox.from_xml(node), _is_set(node.findtext("difficult"))
-    return Box(box.label.strip(), box.ltrb, is_difficult=is_difficult, was_swapped=was_swapped)
+    turn = float(node.findtext("attributes/attribute[name='rotation']/value") or 0)
+    return Box(box.label.strip(), box.ltrb, False, is_difficult, was_swapped, turn)
 
 
 @_or_unreadable
@@ -73,8 +79,7 @@ def cvat_box(node: Element, name: str) -> Box:
     def numbers(*keys: str) -> list[float]:
         return [float(node.attrib[key]) for key in keys]
 
-    turn = math.radians(float(node.get("rotation", 0)))
-    cos, sin = abs(math.cos(turn)), abs(math.sin(turn))
+    turn = float(node.get("rotation", 0))
     points: Sequence[Sequence[Any]]
     if node.tag == "polygon":
         points = [point.split(",") for point in node.attrib["points"].split(";")]
@@ -83,14 +88,13 @@ def cvat_box(node: Element, name: str) -> Box:
         points = [(left, top), (left + width, top + height)]
     elif node.tag == "ellipse":
         x, y, rx, ry = numbers("cx", "cy", "rx", "ry")
+        cos, sin = math.cos(math.radians(turn)), math.sin(math.radians(turn))
         points = _about(x, y, math.hypot(rx * cos, ry * sin), math.hypot(rx * sin, ry * cos))
     else:
-        left, top, right, bottom = numbers("xtl", "ytl", "xbr", "ybr")
-        rx, ry = abs(right - left) / 2, abs(bottom - top) / 2
-        x, y = (left + right) / 2, (top + bottom) / 2
-        points = _about(x, y, rx * cos + ry * sin, rx * sin + ry * cos)
+        points = [numbers("xtl", "ytl"), numbers("xbr", "ybr")]
     is_difficult = _is_set(node.findtext("attribute[@name='difficult']"))
-    return _around(name, points)._replace(is_difficult=is_difficult)
+    turn = turn if node.tag == "box" else 0
+    return _around(name, points)._replace(is_difficult=is_difficult, turn=turn)
 
 
 @_or_unreadable

@@ -92,11 +92,15 @@ class Annotations:
 
     def _checked(self, entry: Entry, path: Path) -> Annotated:
         if not self._as_written:  # A box of one pixel may round to a little less.
-            return checks.checked(entry, path, self._faults, self._presume, least=0.999)
+            found = checks.checked(entry, path, self._faults, self._presume, least=0.999)
+            if entry.boxes and not (found.names or found.crowds):  # It is no background.
+                raise InputError(f"{entry.place}: none of its boxes is usable")
+            return found
         is_plain = path.suffix.lower() in (".png", ".jpg", ".jpeg")
         if not is_plain or checks.drawn_on(entry, path) == checks.STORED:
             raise InputError(f"{path}: this run was begun without it")
-        entry = entry._replace(boxes=[x for x in entry.boxes if not x.was_swapped], first_pixel=0)
+        boxes = [box._replace(turn=0) for box in entry.boxes if not box.was_swapped]
+        entry = entry._replace(boxes=boxes, first_pixel=0)
         return checks.checked(entry, path, self._faults, lambda _: checks.UPRIGHT, least=1)
 
     def _presume(self, path: Path) -> str:

@@ -89,7 +89,7 @@ def _configs(path: Path, faults: Faults) -> dict[Path, dict[str, Any]]:
         try:
             configs[file] = _read_config(file)
         except InputError as error:
-            if file.stem == "data":
+            if file.stem in ("data", "classes") or file.suffix == ".names":
                 raise
             faults.add("Files that cannot be read", error)
     return {file: config for file, config in configs.items() if config}
@@ -103,7 +103,10 @@ def _read_config(path: Path) -> dict[str, Any]:
             except (yaml.YAMLError, RecursionError) as error:
                 raise InputError(f"{path}: invalid YAML: {' '.join(str(error).split())}") from None
     else:
-        config = {"names": read_list(path)}
+        with open_text(path, limit=MAX_LINE) as text:
+            config = {"names": [line.strip() for line in text.read().strip().splitlines()]}
+        if "" in config["names"]:
+            raise InputError(f"{path}: has a blank line, which may be a class; name or remove it")
     names = config.get("names") if isinstance(config, dict) else None
     if not (names and isinstance(names, list | dict)):
         return {}

@@ -86,7 +86,7 @@ def test_a_faulty_coco_file_is_reported_and_read(images, tmp_path, logged):
 )
 def test_any_annotation_costs_only_itself(images, tmp_path_factory, row):
     stored = coco({"image_id": 9, "category_id": 7, "bbox": [1, 1, 9, 9]} | row)
-    first, second, _ = read_annotated(
+    first, second, *_ = read_annotated(
         write_json(tmp_path_factory.mktemp("c") / "c.json", stored), images
     )
     assert first.names == ("dog",) and (second.boxes[:, 2:] > second.boxes[:, :2]).all()
@@ -374,3 +374,24 @@ def test_any_shape_costs_only_itself(images, tmp_path_factory, changes):
     path = tmp_path_factory.mktemp("shapes") / "a.json"
     (item,) = read_annotated(write_json(path, {"shapes": [good, good | changes]}), images)
     assert item.names[0] == "dog" and (item.boxes[:, 2:] > item.boxes[:, :2]).all()
+
+
+def test_a_picture_whose_boxes_are_all_faulty_is_no_background(tmp_path, logged):
+    files = {"a.txt": yolo_row(0), "b.txt": "0 20 20 10 10", "a.jpg": None, "b.jpg": None}
+    (found,) = read_annotated(lay_out(tmp_path, files | {"classes.txt": "cat\n\n"}), None)
+    assert found.path.name == "a.jpg" and "none of its boxes" in " ".join(logged)
+    with pytest.raises(InputError, match="blank line"):
+        read_annotated(lay_out(tmp_path, {"classes.txt": "cat\n\ndog"}), None)
+
+
+def test_voc_names_its_picture_and_may_turn_a_box(tmp_path, logged):
+    turn = "<attributes><attribute><name>rotation</name><value>90</value></attribute></attributes>"
+    text = (
+        voc_file("cat").replace(">30</xmax>", ">50</xmax>").replace("<bndbox>", turn + "<bndbox>")
+    )
+    text = text.replace("<object>", "<filename>a.png</filename><object>")
+    (found,) = read_annotated(
+        lay_out(tmp_path, {"a.xml": text, "a.jpg": None, "a.png": None}), None
+    )
+    assert found.path.name == "a.png"
+    np.testing.assert_allclose(found.boxes, [[0, 0.2, 0.8, 0.4]], atol=1e-6)
