@@ -2,6 +2,7 @@
 
 import collections
 import csv
+import functools
 import io
 import itertools
 import re
@@ -68,22 +69,37 @@ def _needs_escape(path: Path, separator: str) -> bool:
 
 
 def _rows(path: Path, separator: str, escape: str | None) -> Iterator[Row]:
+    parse = functools.partial(
+        csv.reader, delimiter=separator, escapechar=escape, skipinitialspace=True, strict=True
+    )
+
+    def alone(line: str, number: int) -> Row:
+        place = f"{path}, line {number}"
+        try:
+            return Row(place, list(map(as_cell, next(parse([line])))))
+        except csv.Error as error:
+            if line.count('"') % 2:
+                return Row(place, (), "a quote stays open")
+            if separator == "\t" and '"' in line and "\\" not in line:  # Plain TSV quotes nothing.
+                return Row(place, list(map(as_cell, line.split("\t"))))
+            return Row(place, (), f"not a row of a table: {error}")
+
     with reading.open_text(path, errors="surrogateescape") as text:
-        lines = reading.lines_of(text, path)
-        rows = csv.reader(
-            lines, delimiter=separator, escapechar=escape, skipinitialspace=True, strict=True
-        )
+        lines, again = itertools.tee(reading.lines_of(text, path))
+        rows = parse(lines)
         while True:
-            line = rows.line_num + 1
+            start = rows.line_num + 1
             try:
-                yield Row(f"{path}, line {line}", list(map(as_cell, next(rows))))
+                cells = next(rows)
             except StopIteration:
                 return
-            except csv.Error as error:
-                problem = f"not a row of a table: {error}"
-                if rows.line_num > line:
-                    problem = f"a quote stays open for {rows.line_num - line + 1} lines"
-                yield Row(f"{path}, line {line}", (), problem)
+            except csv.Error:
+                cells = None
+            own = list(itertools.islice(again, rows.line_num - start + 1))
+            if cells is not None:
+                yield Row(f"{path}, line {start}", list(map(as_cell, cells)))
+            else:  # A quote that is left open costs only its own line.
+                yield from (alone(line, number) for number, line in enumerate(own, start))
 
 
 def _joined(table: Table, separator: str) -> Iterable[Row]:
