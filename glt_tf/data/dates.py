@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 MICROSECOND = datetime.timedelta(microseconds=1)
 DAY = datetime.timedelta(days=1) // MICROSECOND
+_YEARS_AHEAD = 20  # that a year of two digits may lie
 
 _MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
@@ -104,4 +105,7 @@ def _parse(text: str, is_day_first: bool) -> datetime.datetime:
 
     zones = {name: hours * 3600 for name, hours in _ZONES.items()}
     default = datetime.datetime(2000, 1, 1)
-    return parser.parse(text.upper(), default=default, dayfirst=is_day_first, tzinfos=zones)
+    found = parser.parse(text.upper(), default=default, dayfirst=is_day_first, tzinfos=zones)
+    if found.year > datetime.date.today().year + _YEARS_AHEAD and str(found.year) not in text:
+        return found.replace(year=found.year - 100)
+    return found

@@ -19,6 +19,8 @@ Value = (
 MAX_LENGTH = 500  # characters
 _TOO_LARGE = 10**MAX_LENGTH
 _MISSING = {"", "-", "--", "\u2013", "\u2014", "?", "n/a", "n.a.", "#n/a", "<na>", "null"}
+# These are missing only among flags, as NA is also a region.
+UNSURE = frozenset({"na", "none", "tbd", "tbc", "unknown"})
 
 
 def as_value(given: object, place: str) -> Value:
@@ -65,11 +67,11 @@ def as_text(value: Value) -> str:
 
 
 def read_flags(key: str, texts: Collection[str]) -> dict[str, bool]:
-    """The texts, in lower case, that say true or false. Y and N, or 1 and 0, must stand alone."""
+    """The texts, in lower case, that say true or false. Y, N, 1 and 0 count only among flags."""
     found = {text.lower() for text in texts}
     meanings = {"yes": True, "true": True, "no": False, "false": False}
-    if found == {"y", "n"}:
-        meanings = {"y": True, "n": False}
+    if len(found) > 1 and found <= {*meanings, "y", "n"}:
+        meanings |= {"y": True, "n": False}
     elif found <= {"1", "0", "1.0", "0.0"} and re.match(r"(?i:is|has)[A-Z_ ]", key):
         meanings = {text: text.startswith("1") for text in found}
     return {text: meanings[text] for text in found if text in meanings}

@@ -141,6 +141,7 @@ def test_minutes_and_seconds_are_no_times_of_day():
 def test_flags():
     assert read_flags("paid", ["TRUE", "no", "later"]) == {"true": True, "no": False}
     assert read_flags("is_paid", ["1", "0"]) == {"1": True, "0": False}
+    assert read_flags("paid", ["Yes", "N", "Y"]) == {"yes": True, "n": False, "y": True}
     assert not read_flags("issues", ["1", "0"]) and not read_flags("side", ["N", "S"])
 
 

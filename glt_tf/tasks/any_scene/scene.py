@@ -14,7 +14,7 @@ from glt_tf.core.errors import InputError
 from glt_tf.data.objects import MAX_SCENE_OBJECTS, Objects
 from glt_tf.data.quantities import Quantities, read_quantities
 from glt_tf.data.units import Number
-from glt_tf.data.values import Value, as_text, read_flags
+from glt_tf.data.values import UNSURE, Value, as_text, read_flags
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, Glossary
 from glt_tf.tasks.any_scene.sheet import SIZE
 
@@ -75,6 +75,9 @@ class Column:
                     text = as_text(value)
                     firsts[index] = firsts[index] if values[index] else value
                     values[index] += (spelt.setdefault(text.lower(), text),)
+        sure = set() if UNSURE.isdisjoint(spelt) else spelt.keys() - UNSURE
+        if sure and len(read_flags(name, sure)) == len(sure):
+            values = [tuple(x for x in own if x.lower() in sure) for own in values]
         missing = tuple(index for index in given if not values[index])
         is_worded = all(map(str.isalpha, spelt))
         quantities = None if is_worded else read_quantities(name, firsts)

@@ -5,8 +5,10 @@ import openpyxl
 import pytest
 
 from glt_tf import InputError
+from glt_tf.data.formats.records import read_records
 from glt_tf.tasks.any_scene import files
 from glt_tf.tasks.any_scene.formats import read_scene
+from glt_tf.tasks.any_scene.reading.coco import coco_scenes
 from tests.support import write_json
 
 MUG, TRAY = {"id": "m", "name": "mug"}, {"id": "t", "name": "tray"}
@@ -240,3 +242,38 @@ def test_a_file_keeps_scenes_up_to_a_size(tmp_path, monkeypatch):
     first = file.objects("0")
     assert file.objects("1").count == 2 and file.objects("0").things is first.things
     assert file.objects("2").count == 8 and file.objects("0").things is not first.things
+
+
+def test_a_field_points_at_a_name_in_any_case():
+    given = [{"name": "Mug", "on": "tray"}, {"name": "Tray", "on": "table"}]
+    assert read_scene(given).relations == ON
+    with pytest.raises(InputError, match="there are several"):
+        read_scene([*given, {"name": "Tray"}])
+
+
+@pytest.mark.parametrize(
+    ("last", "count"), [("Overall,15", 3), ("Total weight,15", 3), (",15", 3), ("All Saints,7", 4)]
+)
+def test_a_last_row_that_adds_up_the_others_is_no_object(tmp_path, last, count):
+    assert from_csv(tmp_path, f"name,weight\ncrate,1\ndrum,9\nbox,5\n{last}\n").count == count
+
+
+def test_a_kind_named_after_one_of_its_classes_is_none():
+    listed = [("car", "cars"), ("truck", "cars"), ("dog", "animal")]
+    categories = [{"id": n, "name": x, "supercategory": y} for n, (x, y) in enumerate(listed)]
+    scenes = coco_scenes({"images": [{"id": 1}], "categories": categories, "annotations": []}, {})
+    assert scenes[0]["kinds"] == {"animal": ["dog"]}
+
+
+def test_a_stray_quote_costs_only_its_own_row(tmp_path):
+    (tmp_path / "q.csv").write_text('id,question\n1,"Open?\n2,Plain?\n3,"Quoted?"\n')
+    (tmp_path / "q.tsv").write_text('id\tquestion\n1\t"Mug" is where?\n')
+    rows, (tabbed,) = (
+        read_records(tmp_path / x, "question", "question") for x in ("q.csv", "q.tsv")
+    )
+    assert [row.problem or row.fields["question"] for row in rows] == [
+        "a quote stays open",
+        "Plain?",
+        "Quoted?",
+    ]
+    assert tabbed.fields["question"] == '"Mug" is where?'

@@ -34,6 +34,7 @@ ANSWERED = [
     *((scene, LATEST, "drum") for scene in (DOTTED, MIXED, STAMPS, MONTHS)),
     (table("date", datetime.date(2031, 1, 2), datetime.datetime(2031, 5, 2)), LATEST, "drum"),
     (EITHER_WAY, "Which object has the earliest date?", "sack"),
+    (table("date", "12/25/68", "1/2/95", "12/9/70"), LATEST, "drum"),
     (DOTTED, "What is the date of the drum?", "15.06.2031"),
     (DOTTED, "How many things have a date after 01.02.2031?", "1"),
     (DOTTED, "How many things have a date in 2031?", "2"),
@@ -85,6 +86,9 @@ DECLINED = [
     (GAP, "How many things are not red?", TRAY),
     (GAP, "How many different colors are there?", TRAY),
     (GAP, "Is the kettle clean?", "of the kettle"),
+    (table("insured", "NA", "yes", "no"), "Is the crate insured?", "of the crate"),
+    (table("date", 20300303, 20310101), "How many things have a date after 2030?", "not dates"),
+    (table("Price ($000)", 500, 2500), "How many things have a price over $1000?", "scaled"),
     *(
         (table("weight", x, 0.4, 0.7), "Is the crate heavier than the drum?", "weight of the crate")
         for x in (float("nan"), "n/a", "", "-", "tbd", ...)

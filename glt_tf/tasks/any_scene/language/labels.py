@@ -107,7 +107,7 @@ class Labels:
             if words != label_words(label) and label in english_words():  # A seahorse is no horse.
                 continue
             is_misnomer = not lexicon.MISNOMERS.isdisjoint(forms(words[-2:]))
-            if is_misnomer or not {"not", "non", "no"}.isdisjoint(words):
+            if is_misnomer or not {"not", "non", "no", "without"}.isdisjoint(words):
                 continue
             keys = {form for word in words[-1:] for form in noun_forms(word)}
             if role == "value":

@@ -6,6 +6,7 @@ from typing import Any
 
 from glt_tf.core.errors import InputError
 from glt_tf.data.identity import as_id, stem_of
+from glt_tf.tasks.any_scene.language.words import noun_forms
 from glt_tf.tasks.any_scene.reading import fields as f
 from glt_tf.tasks.any_scene.reading.fields import Json
 from glt_tf.tasks.any_scene.reading.unread import require_all_read
@@ -109,4 +110,9 @@ def _kinds(categories: Json) -> dict[str, list[str]]:
         kind, name = row.get("supercategory"), row.get("name")
         if isinstance(kind, str) and isinstance(name, str) and kind not in ("", "none", name):
             kinds[kind].append(name)
-    return kinds
+    # Roboflow gives every class its project's name, as "cars" for a car and a truck.
+    return {
+        kind: names
+        for kind, names in kinds.items()
+        if {*noun_forms(kind.lower())}.isdisjoint(map(str.lower, names))
+    }

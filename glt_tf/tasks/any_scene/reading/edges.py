@@ -101,6 +101,13 @@ class Edges:
         self._places = {str(index): index for index, item in enumerate(items) if not item.id}
         self._places |= {x.names[0]: n for n, x in enumerate(items) if counts[x.names[0]] == 1}
         self._places |= self._ids
+        self._namesakes = collections.defaultdict(list)
+        for index, item in enumerate(items):
+            self._namesakes[item.names[0].casefold()].append(index)
+
+    def _place(self, given: str) -> int | None:
+        named = self._namesakes.get(given.casefold(), [])
+        return self._places.get(given, named[0] if len(named) == 1 else None)
 
     def add(self, given: object, subject: int | None = None) -> None:
         """One edge. `subject` is the object that lists it, if any does."""
@@ -170,13 +177,21 @@ class Edges:
         found = [(index, self._pointed_at(value, index, by_number)) for index, value in values]
         pairs = [(index, other) for index, other in found if other is not None]
         has_ids = any(self._is_id(value) for _, value in values)
-        if not has_ids and (2 * len(pairs) <= len(found) or f.plain(key) in _WHEREABOUTS):
+        for (_, value), (_, other) in zip(values, found, strict=True):
+            is_shared = len(self._namesakes.get(str(value).casefold(), ())) > 1
+            if is_shared and other is None and f.plain(key) in _BY_NUMBER - _HIERARCHY:
+                raise InputError(
+                    f'"{key}" points at "{value}", of which there are several; use ids'
+                )
+        are_enough = 2 * len(pairs) > len(found) or (pairs and f.plain(key) in _BY_NUMBER)
+        if not has_ids and (not are_enough or f.plain(key) in _WHEREABOUTS):
             return
         if not is_vague:
             name = UNNAMED if f.plain(key) in f.EDGES else " ".join(words)
             self.relations += [Relation(index, name, other) for index, other in pairs]
-            if len(pairs) == len(found):
-                for item in self._items:
+            unmatched = {index for index, other in found if other is None}
+            for index, item in enumerate(self._items):
+                if index not in unmatched:
                     item.remove(key)
         elif any(key in item.fields.rest for item in self._items):
             raise InputError(
@@ -194,7 +209,7 @@ class Edges:
         if isinstance(given, bool) or f.is_nested(given):
             return None
         if f.as_number(given) is None:
-            other = self._places.get(given) if isinstance(given, str) else None
+            other = self._place(given) if isinstance(given, str) else None
         else:
             other = self._ids.get(f.as_id(given)) if by_number else None
         return None if other == holder else other
@@ -215,7 +230,7 @@ class Edges:
             given = Fields(given).get((*f.IDS, *f.NAMES, "label"))
         if given is None:
             raise InputError(f'{place} has no "{role}"')
-        index = self._places.get(f.as_id(given))
+        index = self._place(f.as_id(given))
         if index is None and not self._is_genome:
             raise InputError(f'{place}\'s {role} "{given}" is not the id of an object')
         return index

@@ -39,7 +39,7 @@ ATTRIBUTES = _names("attributes attribute attrs properties props")
 SCORES = _names(
     "detection_score score confidence conf probability prob certainty likelihood det_score "
     "pred_score class_score confidence_score class_confidence detection_confidence det_conf "
-    "det_confidence confs probs logit logits"
+    "det_confidence confs probs logit logits objectness"
 )
 # Of an edge.
 SUBJECTS = _names(

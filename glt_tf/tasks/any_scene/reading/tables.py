@@ -24,6 +24,7 @@ MAX_CELLS = 5_000_000
 _FOOT = 6  # the last rows, where averages and the like stand
 _TOTAL = re.compile(r"(?i)(.{1,40} )?(sub-?)?totals?:?( \(.*\))?|totals? (for|of) .+|sum:?")
 _SURE_TOTAL = re.compile(r"(?i)(grand |sub-?)totals?:?")
+_LOOSE_TOTAL = re.compile(r"(?i)(totals?|overall|all|sum)\b.*")
 _AVERAGE = re.compile(r"(?i)(average|avg|mean)\W?")
 _STATISTIC = re.compile(r"(?i)(median|(min|max)(imum)?|count|std|st ?dev)\W?")
 _NOTE = re.compile(r"(?i)(\w+ )?(sources?|notes?|updated|generated|exported)(:| on ).+|[*\u00a9].+")
@@ -149,6 +150,8 @@ def without_summaries(rows: Sequence[Json]) -> tuple[list[Json], list[str]]:
         first = str(cells[0]) if cells and kept else ""
         if label and kept:
             is_left = bool(_SURE_TOTAL.fullmatch(label)) or _fits(row, kept, start, sum)
+        elif index == len(rows) - 1 and kept[1:] and _may_be_total(row, kept[-1]):
+            is_left = any(map(_is_amount, cells)) and _fits(row, kept, start, sum)
         elif _AVERAGE.fullmatch(first):
             is_left = start == len(kept) or (is_foot and _fits(row, kept, 0, mean))
         elif _STATISTIC.fullmatch(first):
@@ -160,6 +163,14 @@ def without_summaries(rows: Sequence[Json]) -> tuple[list[Json], list[str]]:
         else:
             kept.append(row)
     return kept, labels
+
+
+def _may_be_total(row: Json, above: Json) -> bool:
+    """Its first cell is a word such as "Overall", or it has only amounts, and no name."""
+    key, label = next(iter(row.items()), ("", ""))
+    if label is None and isinstance(above.get(key), str) and not _is_amount(above[key]):
+        return all(_is_amount(cell) for cell in row.values() if cell is not None)
+    return isinstance(label, str) and bool(_LOOSE_TOTAL.fullmatch(label))
 
 
 def _fits(row: Json, above: Sequence[Json], start: int, summary: Callable[..., Any]) -> bool:

@@ -11,7 +11,7 @@ from glt_tf.tasks.any_scene.language.words import label_words
 from glt_tf.tasks.any_scene.reading.fields import plain
 from glt_tf.tasks.any_scene.scene import Thing
 
-_UNIT_KEY = re.compile(r"(.*?)(units?|uom|unitofmeasure|currency|currencycode)")
+_UNIT_KEY = re.compile(r"(.*?)(units?|uom|unitofmeasure|currency|currencycode|ccy)")
 _PRICES = {"price", "cost", "fee", "tax", "rent", "salary", "wage", "pay", "revenue", "budget"}
 _SUMS = {"amount", "total", "value", "balance"}  # which are money beside a currency
 

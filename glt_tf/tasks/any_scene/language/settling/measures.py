@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import itertools
+import re
 from collections.abc import Collection, Sequence
 from fractions import Fraction
 
@@ -20,6 +21,8 @@ Bound = tuple[Token, Token]  # a comparison, and its number
 # A key without a unit is taken to be in one of these, if the question is.
 _PLAIN = (*units.CURRENCIES, "year", "degree", "dB")
 _USUAL = ("kg", "m")  # Likewise, if the number is of the values' size.
+_DATED = re.compile(r"(?i)date|time|created|updated|born|due\b|expir")
+_SCALED = re.compile(r"(?i)\W000s?\b|\b(thousands|millions|billions)\b")
 
 
 def settle_units(tokens: Tokens) -> None:
@@ -100,6 +103,7 @@ def _quantity(number: Token, unit: str, column: Column, values: Quantities) -> Q
         if "," in number.typed:
             raise InputError(f'"{number.typed}" is unclear, as {column.name} has decimal commas.')
         amount = other.amount
+    _require_same_scale(number, unit, column, values)
     if not unit:
         if values.units[1:] or values.units[0] in (TIME, units.DURATION):
             raise InputError(f'"{number.text}" needs a unit: {_described(column, values)}.')
@@ -117,6 +121,15 @@ def _quantity(number: Token, unit: str, column: Column, values: Quantities) -> Q
         if (converted := units.convert(amount, meaning, own)) is not None:
             return Quantity(converted, own)
     raise _incomparable(number, column, values)
+
+
+def _require_same_scale(number: Token, unit: str, column: Column, values: Quantities) -> None:
+    """A key may hold dates as numbers, such as 20310601, or count in thousands."""
+    amounts = [item.amount for item in values.items if item]
+    if dates.read_period(number.typed) and _DATED.search(column.name) and min(amounts) > 10**7:
+        raise InputError(f"{column.name} holds numbers, not dates. Write them as 2031-06-01.")
+    if _SCALED.search(column.name) and (unit or number.number > max(amounts)):
+        raise InputError(f'"{number.text}" is unclear, as {column.name} is scaled.')
 
 
 def _is_same(one: str, other: str) -> bool:
