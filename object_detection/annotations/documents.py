@@ -42,11 +42,14 @@ def _parse_xml(path: Path) -> ElementTree.Element:
     return root
 
 
+def _picture_names(id_: str, given: str) -> list[str]:
+    """Pictures are often renamed together with their files, whose contents then lag."""
+    return [id_ + (Path(given).suffix or ".jpg"), given]
+
+
 def _voc(root: ElementTree.Element, path: Path, id_: str) -> Entry:
     objects = [node for node in root.findall("object") if node.findtext("deleted") != "1"]
-    # Pictures are often renamed together with their files, whose contents then lag.
-    given = root.findtext("filename", "").strip()
-    names = [id_ + (Path(given).suffix or ".jpg"), given]
+    names = _picture_names(id_, root.findtext("filename", "").strip())
     size = root.findtext("size/width"), root.findtext("size/height")
     first_pixel = int(root.find("object/bndbox") is not None)
     return Entry(
@@ -61,8 +64,7 @@ def _labelme(stored: dict[str, Any], path: Path, id_: str) -> Entry:
         # The polygons of one label in a group are the visible parts of one object.
         is_part = group is not None and shape.get("shape_type") != "rectangle"
         objects[f"{group} {shape.get('label')}" if is_part else str(index)].append(shape)
-    given = str(stored.get("imagePath") or "")
-    names = [id_ + (Path(given).suffix or ".jpg"), given]
+    names = _picture_names(id_, str(stored.get("imagePath") or ""))
     size = stored.get("imageWidth"), stored.get("imageHeight")
     return Entry(id_, path, names, list(map(shapes.labelme_box, objects.values())), size)
 

@@ -48,7 +48,8 @@ def test_a_table_reads_alike_however_it_is_saved(
 )
 def test_a_faulty_row_names_its_line(tmp_path, row, cause):
     (tmp_path / "q.csv").write_text(f"image_index,question\n0,fine\n{row}\n")
-    good, bad, *_ = read(tmp_path / "q.csv")
+    good, bad, *later = read(tmp_path / "q.csv")
+    assert [record.fields["question"] for record in later] == ["b"] * row.count("\n")
     assert good.fields["question"] == "fine"
     assert bad.place.endswith("line 3") and cause in bad.problem
 

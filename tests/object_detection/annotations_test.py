@@ -86,10 +86,13 @@ def test_a_faulty_coco_file_is_reported_and_read(images, tmp_path, logged):
 )
 def test_any_annotation_costs_only_itself(images, tmp_path_factory, row):
     stored = coco({"image_id": 9, "category_id": 7, "bbox": [1, 1, 9, 9]} | row)
-    first, second, *_ = read_annotated(
+    first, *changed, empty = read_annotated(
         write_json(tmp_path_factory.mktemp("c") / "c.json", stored), images
     )
-    assert first.names == ("dog",) and (second.boxes[:, 2:] > second.boxes[:, :2]).all()
+    assert (first.names, empty.path.name, empty.names) == (("dog",), "c.png", ())
+    for item in changed:  # It is left out if its box is faulty.
+        assert item.names or item.crowds
+        assert (item.boxes[:, 2:] > item.boxes[:, :2]).all()
 
 
 def test_a_voc_folder_keeps_to_its_lists(images, tmp_path):

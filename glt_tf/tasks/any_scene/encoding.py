@@ -42,12 +42,6 @@ class Sheet:
     allowed: set[str]  # readings
     wants_one: bool  # whether the answer is one label, however many fit
 
-    def token_ids(self, vocabulary: Vocabulary) -> list[int]:
-        """A word that training met often has a vector of its own, though it matches no label."""
-        ids = vocabulary.ids
-        own = [ids.get(x.text) if x.word in t.STRANGERS else None for x in self.linked.tokens]
-        return [id_ or ids[x.word] for id_, x in zip(own, self.linked.tokens, strict=True)]
-
 
 class _Slots:
     """Equal texts share a slot, and a label that reads as a count has that count's."""

@@ -108,10 +108,11 @@ def _guesses_by_key(tokens: Tokens, scene: LabelledScene) -> Iterator[list[list[
     for token in tokens:
         for column in token.columns[:1]:
             users[column].append(token)
-    for column in scene.columns.values():
-        for token in _open_words(tokens) if column.missing else ():
-            if _is_value_of(token, column, scene):
-                users[column].append(token)
+    incomplete = [column for column in scene.columns.values() if column.missing]
+    open_words = _open_words(tokens) if incomplete else []
+    for column, token in itertools.product(incomplete, open_words):
+        if _is_value_of(token, column, scene):
+            users[column].append(token)
     for column, own in users.items():
         comparisons = [x for x in own if x.columns and x.word not in t.KEYS]
         if rows := _unknown_rows(column, tokens, scene) if comparisons else column.missing:

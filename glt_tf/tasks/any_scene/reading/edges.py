@@ -177,12 +177,10 @@ class Edges:
         found = [(index, self._pointed_at(value, index, by_number)) for index, value in values]
         pairs = [(index, other) for index, other in found if other is not None]
         has_ids = any(self._is_id(value) for _, value in values)
-        for (_, value), (_, other) in zip(values, found, strict=True):
-            is_shared = len(self._namesakes.get(str(value).casefold(), ())) > 1
-            if is_shared and other is None and f.plain(key) in _BY_NUMBER - _HIERARCHY:
-                raise InputError(
-                    f'"{key}" points at "{value}", of which there are several; use ids'
-                )
+        if f.plain(key) in _BY_NUMBER - _HIERARCHY:
+            for (_, value), (_, other) in zip(values, found, strict=True):
+                if other is None:
+                    self._refuse_shared_name(key, value)
         are_enough = 2 * len(pairs) > len(found) or (pairs and f.plain(key) in _BY_NUMBER)
         if not has_ids and (not are_enough or f.plain(key) in _WHEREABOUTS):
             return
@@ -198,6 +196,10 @@ class Edges:
                 f'"{key}" points at other objects, and does not say how they are related; '
                 'call it "on", "in", "contains" or the like, or list it under "relations"'
             )
+
+    def _refuse_shared_name(self, key: object, given: object) -> None:
+        if len(self._namesakes.get(str(given).casefold(), ())) > 1:
+            raise InputError(f'"{key}" points at "{given}", of which there are several; use ids')
 
     def _is_id(self, given: object) -> bool:
         """Whether it could be nothing else, as a number or a name could."""

@@ -125,10 +125,11 @@ def _quantity(number: Token, unit: str, column: Column, values: Quantities) -> Q
 
 def _require_same_scale(number: Token, unit: str, column: Column, values: Quantities) -> None:
     """A key may hold dates as numbers, such as 20310601, or count in thousands."""
-    amounts = [item.amount for item in values.items if item]
-    if dates.read_period(number.typed) and _DATED.search(column.name) and min(amounts) > 10**7:
+    is_year = _DATED.search(column.name) and dates.read_period(number.typed)
+    if is_year and all(x.amount > 10**7 for x in values.items if x):
         raise InputError(f"{column.name} holds numbers, not dates. Write them as 2031-06-01.")
-    if _SCALED.search(column.name) and (unit or number.number > max(amounts)):
+    is_scaled = _SCALED.search(column.name)
+    if is_scaled and (unit or all(number.number > x.amount for x in values.items if x)):
         raise InputError(f'"{number.text}" is unclear, as {column.name} is scaled.')
 
 
