@@ -37,6 +37,8 @@ class Answer:
         warnings: Reasons to doubt the answer.
         hops: For the open CAN's hops and then its decoder, the sentences that the last response
             rests on there: each one's place in the story, and its share of the whole.
+        object_ids: The objects of a labelled scene that the answer is about: those that were named,
+            counted or added up. One without an id is given by its place in the scene, from 0.
     """
 
     answer: str | None = None
@@ -53,6 +55,7 @@ class Answer:
     declined: str | None = None
     warnings: tuple[str, ...] = ()
     hops: tuple[tuple[tuple[int, float], ...], ...] = ()
+    object_ids: tuple[str, ...] = ()
 
     @property
     def left_out(self) -> tuple[str, ...]:
@@ -72,6 +75,7 @@ class Answer:
             "tree": self.tree and self.tree.to_dict(),
             "unknown_words": list(self.unknown_words),
             "warnings": list(self.warnings),
+            "object_ids": list(self.object_ids),
             "corrections": dict(self.corrections),
             "candidates": list(self.candidates),
             "exchanges": list(map(list, self.exchanges)),

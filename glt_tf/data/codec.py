@@ -83,17 +83,20 @@ class Codec(abc.ABC, Generic[OwnRow]):
     def clarify(
         self, rows: Sequence[OwnRow], guesses: Sequence[Answer], ask_back: bool | None, trees: bool
     ) -> list[Answer]:
-        """By default a model may ask back if it was trained to, or if the row has a reply."""
+        """Each row's response, after `ask_back` where the model may ask."""
         answers = []
         for row, guess in zip(rows, guesses, strict=True):
-            is_usual = self.runner.scope.asks_back or bool(row.request.replies)
-            may_ask = is_usual if ask_back is None else ask_back
             try:
-                is_asked = may_ask and not guess.error
+                is_asked = self.may_ask(row, ask_back) and not guess.error
                 answers.append(self.ask_back(row, guess, trees) if is_asked else guess)
             except InputError as error:
                 answers.append(Answer(error=str(error)))
         return answers
+
+    def may_ask(self, row: OwnRow, ask_back: bool | None) -> bool:
+        """By default a model may ask back if it was trained to, or if the row has a reply."""
+        is_usual = self.runner.scope.asks_back or bool(row.request.replies)
+        return is_usual if ask_back is None else ask_back
 
     def batches(self, rows: Sequence[OwnRow], trees: bool) -> Iterator[list[int]]:
         """The rows' indices, with like rows together and at most `MAX_CELLS` in a batch."""

@@ -9,7 +9,7 @@ MICROSECOND = datetime.timedelta(microseconds=1)
 DAY = datetime.timedelta(days=1) // MICROSECOND
 _YEARS_AHEAD = 20  # that a year of two digits may lie
 
-_MONTH = (
+MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
 )
@@ -17,7 +17,7 @@ _NTH = r"\d\d?(?: ?(?:st|nd|rd|th))?"
 _EITHER_WAY = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d"
 _IN_DIGITS = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_EITHER_WAY}"
 _IN_WORDS = (
-    rf"{_NTH}[ -](?:of )?{_MONTH},?[ -]\d{{4}}|\d\d?-{_MONTH}-\d\d|{_MONTH} {_NTH},? \d{{4}}"
+    rf"{_NTH}[ -](?:of )?{MONTH},?[ -]\d{{4}}|\d\d?-{MONTH}-\d\d|{MONTH} {_NTH},? \d{{4}}"
 )
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?"
@@ -29,7 +29,7 @@ _TIME = rf"(?:{_CLOCK}(?: ?[ap]m)?|\d\d? ?[ap]m)(?: ?(?:{_OFFSET}|{'|'.join(_ZON
 _MONTH_OF_YEAR = r"\d{4}-\d\d|\d\d?/\d{4}"
 _MOMENT = re.compile(
     rf"(?:{_WEEKDAY})?(?:{_IN_DIGITS}|{_IN_WORDS})(?P<clock>(?:t|,? | at ){_TIME})?"
-    rf"|(?P<month>{_MONTH_OF_YEAR}|{_MONTH},?[ -]\d{{4}})|(?P<time>{_TIME})",
+    rf"|(?P<month>{_MONTH_OF_YEAR}|{MONTH},?[ -]\d{{4}})|(?P<time>{_TIME})",
     re.IGNORECASE | re.ASCII,
 )
 # What a question keeps together as one word.

@@ -121,15 +121,15 @@ class Quantities:
     def units(self) -> list[str]:
         return list(dict.fromkeys(item.unit for item in self.items if item))
 
-    def amounts(self, unit: str, is_local: bool = False) -> list[Number | None]:
-        """None where a row cannot be put in that unit. Unless `is_local`, times are in UTC."""
+    def amounts(self, unit: str) -> list[Number | None]:
+        """None where a row cannot be put in that unit. Times are in UTC."""
         if self.units == [unit] and unit not in (DATE, TIME):
             return [item and item.amount for item in self.items]
         zones = {item.zone for item in self.items if item} - {None}
         usual = (zones.pop() or 0) if len(zones) == 1 else 0  # for a row that has none
 
         def amount(item: Quantity) -> Number | None:
-            shift = 0 if is_local or not item.span else usual if item.zone is None else item.zone
+            shift = 0 if not item.span else usual if item.zone is None else item.zone
             return units.convert(item.amount - shift, item.unit, unit)
 
         return [item and amount(item) for item in self.items]
@@ -160,6 +160,36 @@ def read_quantities(key: str, values: Sequence[Value]) -> Quantities | None:
         other = Quantities(_reading(key, ways, COMMA))
         return dataclasses.replace(first, rival=other if other.items != first.items else None)
     return first
+
+
+def read_loosely(values: Sequence[Value]) -> Quantities | None:
+    """For values that are no plain quantities: "4th, Western", "59:30", or "June 9" of any year.
+
+    None unless most of the known values are of one of those kinds.
+    """
+    texts = [value if isinstance(value, str) else str(value or "") for value in values]
+    for read in (_as_duration, _as_day, _as_leading):
+        items = list(map(read, texts))
+        if sum(map(bool, items)) > 0.6 * sum(map(bool, texts)):
+            return Quantities(items)
+    return None
+
+
+def _as_duration(text: str) -> Quantity | None:
+    if not re.fullmatch(r"[0-9]{1,3}(:[0-5][0-9]){1,2}(\.[0-9]{1,3})?", text):
+        return None
+    parts = reversed(text.split(":"))
+    return Quantity(sum(Fraction(x) * 60**n for n, x in enumerate(parts)), units.DURATION)
+
+
+def _as_day(text: str) -> Quantity | None:
+    is_worded = len(text) < 16 and not text[:1].isdigit() or text[-1:].isalpha()
+    return Quantity.of(dates.read_moments(f"{text} 2000")[0]) if is_worded else None
+
+
+def _as_leading(text: str) -> Quantity | None:
+    found = re.match(r"[0-9]{1,3}(,[0-9]{3})+(?![0-9])|[0-9]{1,15}(\.[0-9]+)?(?![0-9:/.])", text)
+    return Quantity(Fraction(found[0].replace(",", ""))) if found else None
 
 
 def _with_periods(values: Sequence[Value], ways: list[Ways]) -> list[Ways]:

@@ -7,7 +7,7 @@ A word in the dictionary is no slip, but a plural is read as its singular if onl
 
 import functools
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 LONGEST = 16
 CORRECTABLE = f"[a-z]{{4,{LONGEST}}}"  # Shorter words are all near each other.
@@ -23,7 +23,8 @@ REAL_WORDS = frozenset(_REAL_WORDS.split())
 
 
 @functools.cache
-def english_words() -> Collection[str]:
+def english_words() -> Mapping[str, int]:
+    """Each with how common it is."""
     from spellchecker import SpellChecker  # Its list takes a moment to load.
 
     return SpellChecker().word_frequency.dictionary

@@ -28,6 +28,7 @@ class TrainingData:
         task_name: Filled in by `load_data`.
         by_length: Whether a batch holds examples of about one length.
         ranges: Those of its scenes.
+        vector_words: The words that get --word_vectors, if not those of `vocabulary`.
     """
 
     vocabulary: Vocabulary
@@ -42,3 +43,4 @@ class TrainingData:
     task_name: str = ""
     by_length: bool = False
     ranges: Ranges = Ranges()
+    vector_words: Callable[[], list[str]] | None = None

@@ -71,7 +71,8 @@ class BaseModel(keras.Model):
         kind = ARCHITECTURES[arguments.pop("architecture", "glt")]
         arguments["config"] = kind(**config["config"])
         description = arguments.pop("description", "")
-        model = cls(**arguments)
+        wanted = arguments["config"].model_class()  # Release 0.1 stored `any_scene` as a `GLT`.
+        model = (wanted if cls.__module__.startswith("glt_tf.") else cls)(**arguments)
         model.description = description
         return model
 

@@ -2,7 +2,8 @@
 
 import dataclasses
 import math
-from typing import ClassVar
+import pkgutil
+from typing import Any, ClassVar
 
 from glt_tf.core.errors import InputError
 from glt_tf.core.registry import Registry
@@ -32,6 +33,10 @@ class Config:
     def has_own_parts(self) -> bool:
         """Whether any part is not the paper's."""
         return False
+
+    def model_class(self) -> Any:
+        """It imports TensorFlow."""
+        return pkgutil.resolve_name(self.model)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -121,6 +126,14 @@ class GLTConfig(Config):
         heads = self.attention_heads
         if heads < 0 or (heads and self.hidden_size % heads):
             raise InputError(f"attention_heads ({heads}) must be 0 or divide hidden_size")
+
+    def model_class(self) -> Any:
+        """A grounding may name the `model` that it needs."""
+        return pkgutil.resolve_name(getattr(grounding_registry[self.grounding], "model", self.model))
+
+    @property
+    def begins_with_word_vectors(self) -> bool:  # type: ignore[override]
+        return self.grounding == "labels"
 
     @property
     def added_modules(self) -> tuple[str, ...]:

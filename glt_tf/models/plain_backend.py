@@ -45,7 +45,7 @@ class PlainBackend:
         return np.concatenate(logits), tf.add_n(gradients)
 
     def _parts(self, batch: Batch) -> list[slice]:
-        count = max(len(batch.tokens), 1)
+        count = max(len(batch[0]), 1)
         size = self._model.rows_at_once(batch) if hasattr(self._model, "rows_at_once") else count
         return [slice(start, start + size) for start in range(0, count, size)]
 
@@ -62,6 +62,7 @@ class PlainBackend:
                 )
                 loss = tf.reduce_sum(tf.where(answers == NO_TOKEN, 0.0, errors))
                 loss /= tf.cast(tf.shape(answers)[0], tf.float32)
+                loss += sum(model.losses)
             return logits, flat_gradient(tape, loss, model.trainable_variables)
 
         if rate not in self._train_steps:

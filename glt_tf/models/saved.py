@@ -84,7 +84,7 @@ class ModelSpec:
         runtime.require_unforked()
         runtime.start_tensorflow()
         name, vocabulary = self.architecture, self.vocabulary
-        kind = pkgutil.resolve_name(self.config.model)
+        kind = self.config.model_class()
         sizes = (self.object_size,) if self.config.takes_objects else ()
         model = kind(self.config, len(vocabulary.words), vocabulary.num_answers, *sizes, name=name)
         model.description = json.dumps(self.to_json())

@@ -130,7 +130,8 @@ def train(
         spec = dataclasses.replace(spec, ranges=spec.ranges | start.ranges)
     vectors = {}
     if settings.word_vectors and not has_begun:
-        vectors = read_word_vectors(settings.word_vectors, data.vocabulary.words)
+        words = data.vector_words() if data.vector_words else data.vocabulary.words
+        vectors = read_word_vectors(settings.word_vectors, words)
     identity |= {"data": data.fingerprint}
     callbacks = list(callbacks or ())
     if callbacks:  # They have imported TensorFlow already.

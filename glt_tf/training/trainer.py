@@ -83,7 +83,7 @@ class Trainer:
             average_decay=settings.average_decay,
             muon=settings.muon,
         )
-        if settings.calibrate:
+        if settings.calibrate and not hasattr(self._model, "calibrate"):
             require_scalable(self._model, data.validation.batch(slice(2))[0])
         same_backend = functools.partial(run_with, name=self._replicas.backend_name)
         self._averaged = Replicas(team, spec.build, same_backend)  # what is validated and kept
@@ -257,8 +257,10 @@ class Trainer:
     def _keep_weights(self) -> None:
         if not self._team.is_chief:
             return
-        if self._settings.calibrate:
-            examples = self._data.calibration or self._data.validation
+        examples = self._data.calibration or self._data.validation
+        if self._settings.calibrate and hasattr(self._model, "calibrate"):
+            self._averaged.model.calibrate(examples)
+        elif self._settings.calibrate:
             temperature = fit_temperature(self._averaged.logits(examples), examples.answers)
             _log.info("Confidence is scaled by a temperature of %.2f.", temperature)
             apply_temperature(self._averaged.model, temperature)

@@ -1,1 +1,0 @@
-"""Steps that settle what a token means by its neighbours. Each changes the tokens in place."""
