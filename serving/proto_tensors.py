@@ -16,7 +16,8 @@ from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef  # noqa: E402
 from serving.errors import Code, ServingError, invalid  # noqa: E402
 
 _CHUNK = 1 << 14  # numbers. Other threads get their turn in between.
-_FIELDS = {"float32": "float_val", "int32": "int_val", "int64": "int64_val", "bool": "bool_val"}
+_FIELDS = {"float32": "float_val", "float64": "double_val", "int32": "int_val"}
+_FIELDS |= {"int64": "int64_val", "bool": "bool_val"}
 
 
 def input_shapes(signatures: Mapping[str, SignatureDef]) -> dict[str, dict[str, list[int]]]:

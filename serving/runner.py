@@ -33,7 +33,8 @@ Result = TypeVar("Result")
 
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 8.0  # seconds before a retry
 _TOO_MANY = re.compile("larger than maximum (input )?batch size|rows in one request")
-_BLANKS = {"question": "", "words": "", "num_objects": 0, "num_rows": 0, "focus": -1}
+_BLANKS = {"question": "", "num_objects": 0, "focus": -1}
+_DOUBLES = ("amounts", "bounds")
 
 
 class RemoteRunner:
@@ -84,7 +85,7 @@ class RemoteRunner:
 
     def predict(self, inputs: Mapping[str, ArrayLike], signature: str) -> Tensors:
         """One request. Text comes back as `bytes`."""
-        tensors = {name: _as_tensor(values) for name, values in inputs.items()}
+        tensors = {name: _as_tensor(name, values) for name, values in inputs.items()}
         return self._retrying(lambda timeout: self._transport.predict(signature, tensors, timeout))
 
     def run(self, signature: str, inputs: Tensors) -> Tensors:
@@ -135,7 +136,12 @@ class RemoteRunner:
         """The kind of objects that the model takes, and the size of each."""
         inputs = self.signatures.get(DEFAULT_SIGNATURE, {})
         if "sheet" in inputs:
-            return objects.LABELLED, inputs["sheet"][-1]
+            raise InputError(
+                f"{self._target}: this export of any_scene has no reader, and answers only over "
+                ":ask. Export it again, with --model=VERSION/assets.extra/model"
+            )
+        if "members" in inputs:
+            return objects.LABELLED, 1
         if "question" not in inputs:
             raise InputError(f"{self._target}: the served model takes no questions")
         if "objects" not in inputs:
@@ -157,13 +163,13 @@ class RemoteRunner:
             attempt += 1
 
 
-def _as_tensor(values: ArrayLike) -> np.ndarray:
-    """Python's numbers become the 32-bit types that the signatures take."""
+def _as_tensor(name: str, values: ArrayLike) -> np.ndarray:
+    """Python's numbers become the types that the signatures take, which mostly have 32 bits."""
     first = values[0] if isinstance(values, list | tuple) and values else None
     array = np.array(values, object) if isinstance(first, str | bytes) else np.asarray(values)
     if array.dtype.kind not in "OSU":
         kind = {"f": np.float32, "i": np.int32}.get(array.dtype.kind, array.dtype)
-        return array.astype(kind, copy=False)
+        return array.astype(np.float64 if name in _DOUBLES else kind, copy=False)
     items = array.ravel().tolist()
     encoded = [x.encode(errors="surrogatepass") if isinstance(x, str) else x for x in items]
     return np.array(encoded, object).reshape(array.shape)

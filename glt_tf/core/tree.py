@@ -15,11 +15,12 @@ class Node:
     Attributes:
         text: Its words, without stop words.
         module: The module with the most weight; `WORD` for a leaf, and `QUESTION` for the node
-            that joins several sentences. Arithmetic has no modules, and says `SPAN`.
+            that joins several sentences. Arithmetic has no modules, and says `SPAN`. For a
+            labelled scene, the root names the reading that gives the answer, such as `SUM`.
         module_weight: That module's weight.
         split_weight: The weight of the split into `children`.
         denotation: Each object's probability of being meant.
-        children: None, two, or the sentences.
+        children: None, two, the sentences, or the one that a reading reads.
     """
 
     text: str

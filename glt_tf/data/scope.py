@@ -84,15 +84,19 @@ class Scope:
     def largest_count(self) -> int:
         return max((int(answer) for answer in self.answers if answer.isdecimal()), default=0)
 
-    def warnings_on_scene(self, scene: Objects, answer: str | None) -> list[str]:
+    def beyond(self, scene: Objects, answer: str | None) -> str | None:
+        """Why the scene, or the count that it calls for, is more than the model knows."""
         most, top = self.ranges.most_objects, self.largest_count
-        warnings = []
         if most and scene.count > most:
-            warnings.append(
-                f"The scene has {scene.count} objects, and the model was trained on at most {most}."
-            )
+            return f"The scene has {scene.count} objects, and the model was trained on at most {most}."
+        if 0 < top < scene.count and answer == str(top):
+            return f"The scene has {scene.count} objects, and the model counts to {top}."
+        return None
+
+    def warnings_on_scene(self, scene: Objects) -> list[str]:
+        top, warnings = self.largest_count, []
         # Where a folder stores no ranges, only its answers tell.
-        elif 0 < top < scene.count and (answer == str(top) or not most):
+        if 0 < top < scene.count and not self.ranges.most_objects:
             warnings.append(f"The scene has {scene.count} objects, and the model counts to {top}.")
         if (outside := self.ranges.strangers(scene)).any():
             index = int(outside.any(axis=1).argmax())

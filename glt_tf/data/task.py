@@ -1,5 +1,6 @@
 """What a task supplies, and the list of tasks. No other code knows one task from another."""
 
+import dataclasses
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
@@ -181,7 +182,9 @@ class Task:
         length = sum(x not in scope.stop_words and x not in answer.unknown_words for x in words)
         warnings = scope.warnings_on_length(length, "words that count")
         if about.size:
-            warnings += (*about.warnings_on(text), *scope.warnings_on_scene(about, answer.answer))
+            warnings += (*about.warnings_on(text), *scope.warnings_on_scene(about))
+            if reason := scope.beyond(about, answer.answer):
+                answer = dataclasses.replace(answer, declined=reason)
         return warned(doubt_words(answer, words, self.topic(scope)), warnings)
 
     def topic(self, scope: Scope) -> Topic:

@@ -67,12 +67,13 @@ def lay_out(question: str, tree: Node) -> TreeLayout:
     def place_node(node: Node) -> Placed:
         if not node.children:
             return next(kept)
-        left, right = map(place_node, node.children)
+        children = tuple(map(place_node, node.children))  # A reading has just one.
+        left, right = children[0], children[-1]
         span = range(left.words.start, right.words.stop)
         y = min(left.y, right.y) - LEVEL_HEIGHT
         text = " ".join(word.text for word in words[span.start : span.stop])
         width = NODE_WIDTH if node.module in MODULES else max(NODE_WIDTH, 7 * len(node.module) + 44)
-        return Placed(node, text, (left.x + right.x) / 2, y, width, span, (left, right))
+        return Placed(node, text, (left.x + right.x) / 2, y, width, span, children)
 
     roots = tuple(map(place_node, sentences))
     right_edge = max(p.x + p.width / 2 for root in (*roots, words[-1]) for p in root.walk())

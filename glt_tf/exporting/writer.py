@@ -190,5 +190,7 @@ def _write_warmup(path: Path, export: _Export) -> None:
 
 def _input_names(function: Any) -> list[str]:
     """Of a `tf.function` with an input signature."""
-    positional, named = function.get_concrete_function().structured_input_signature
-    return [spec.name for spec in (*positional, *named.values())]
+    import tensorflow as tf
+
+    specs = tf.nest.flatten(function.get_concrete_function().structured_input_signature)
+    return [spec.name for spec in specs]

@@ -1,75 +1,220 @@
-"""From the probabilities of a sheet's slots to an answer, or to the reason for giving none."""
+"""From the model's outputs for one question to an answer, or to the reason for giving none."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from glt_tf.core.answer import Answer
-from glt_tf.data.quantities import read_ways
-from glt_tf.data.units import Number
-from glt_tf.tasks.any_scene import sheet
-from glt_tf.tasks.any_scene.encoding import Label, Sheet
-from glt_tf.tasks.any_scene.language import tokens as t
-from glt_tf.tasks.any_scene.language.tokens import Token, Tokens
-from glt_tf.tasks.any_scene.language.words import noun_forms
-from glt_tf.tasks.any_scene.scene import LabelledScene
+from glt_tf.core.tree import DENOTED, Node
+from glt_tf.data.quantities import DATE, TIME, read_ways
+from glt_tf.data.units import DURATION, Number
+from glt_tf.explain.tree import best_tree
+from glt_tf.tasks.any_scene import roles
+from glt_tf.tasks.any_scene.language.bounds import Bound
+from glt_tf.tasks.any_scene.language.keys import Key
+from glt_tf.tasks.any_scene.language.labels import Label
+from glt_tf.tasks.any_scene.scene import Column, LabelledScene
+from glt_tf.tasks.any_scene.sheet import Sheet
 
 NOT_ABOUT_SCENE = "The question is not about anything in the scene."
-_LISTED = 0.5  # of the best label's probability, from which another is in the answer too
-_GUESSED = 0.015  # the least probability of a guess
+LEAST_CONFIDENCE = 0.12  # Below it an answer is declined.
+_UNCLEAR = 0.15  # the doubt from which a word is named as the cause
+_NAMES = list(roles.ROLES)
+_DIGITS = re.compile(r"-?[0-9][0-9,.]*")
 
 
-def decode(written: Sheet, scene: LabelledScene, probabilities: np.ndarray) -> Answer:
-    """The best guess, even when `declined` says why it is not to be relied on."""
-    linked, best = written.linked, int(probabilities.argmax())
-    candidates = probabilities.copy()
-    candidates[[sheet.DECLINED, sheet.NOTHING]] = 0
-    slot = int(candidates.argmax())
-    text, confidence = (
-        "unknown" if best == sheet.DECLINED else "nothing",
-        float(probabilities[best]),
-    )
-    fitting: list[str] = []
-    is_loose = best == sheet.NOTHING and candidates[slot] >= _GUESSED
-    if slot == best or (candidates[slot] >= _GUESSED and (best == sheet.DECLINED or is_loose)):
-        text, confidence, fitting = _text(written, slot, candidates)
-    elif best == sheet.NOTHING and "choice" in written.allowed and "name" not in written.allowed:
-        text = "neither"
-    unknown = linked.unknown_words
-    warnings = [f'Nothing in the scene is called "{word}".' for word in unknown]
-    warnings += [token.doubt for token in linked.tokens if token.doubt]
-    declined = _reason(written, scene, best, is_loose)
-    if text in _names_asked_about(linked.tokens, scene):
-        declined = f"The scene does not record the {text}'s name."
-    if others := [label for label in fitting if label != text]:
-        warnings.append(f"The scene also supports: {', '.join(others[:10])}.")
-    if best == sheet.NOTHING and scene.is_photo and not is_loose:  # Such graphs leave much out.
-        declined = declined or _says_nothing([])
-    if is_loose and not declined:
-        warnings.append("Nothing fits the question exactly, so this is the closest.")
-    return Answer(
-        text,
-        None if declined and text in ("unknown", "nothing", "neither") else confidence,
-        unknown_words=unknown,
-        corrections=linked.corrections,
-        declined=declined,
-        warnings=tuple(warnings),
-    )
+class Tag(NamedTuple):
+    """What the reader made of the words from `start` to before `end`."""
+
+    start: int
+    end: int
+    text: str
+    name: str  # its role's
+    label: Label | None
+    key: Key | None
+    other_key: Key | None
+    bound: Bound | None
+    has_relation: bool
+    phrase: tuple[int, int] | None  # the first and last word of one that should fit one object
+
+    @property
+    def role(self) -> roles.Role:
+        return roles.ROLES[self.name]
 
 
-def _text(written: Sheet, slot: int, probabilities: np.ndarray) -> tuple[str, float, list[str]]:
-    """The answer, its probability, and the labels that it is one of."""
-    if slot < sheet.FIRST_COUNT:
-        return "yes" if slot == sheet.YES else "no", float(probabilities[slot]), []
-    allowed, tokens = written.allowed, written.linked.tokens
-    slots = np.array([slot])
-    if ("name" in allowed or tokens.has("how much")) and "commonest" not in allowed:
-        slots = np.flatnonzero(probabilities >= _LISTED * probabilities[slot])
-        slots = slots[slots >= sheet.FIRST_COUNT]
-    labels: list[Label] = [written.labels.get(x, (str(x - sheet.FIRST_COUNT),)) for x in slots]
-    items = sorted({item for label in labels for item in label}, key=_in_order)
-    if written.wants_one:
-        own = labels[slots.tolist().index(slot)]
-        return own[-1], float(probabilities[slot]) / len(own), items
-    return ", ".join(items), min(1.0, float(probabilities[slots].sum())), []
+class Reading:
+    """One row of the outputs, beside the sheet that their indices refer to."""
+
+    def __init__(self, sheet: Sheet, scene: LabelledScene, outputs: Mapping[str, np.ndarray]):
+        self.sheet, self.scene, self.outputs = sheet, scene, outputs
+        self.name = str(outputs["reading"])
+        self.asked = sheet.keys[outputs["key"]]
+        self.objects: list[int] = np.flatnonzero(outputs["chosen"][: scene.count]).tolist()
+
+    @cached_property
+    def tags(self) -> list[Tag]:
+        """Of the words that are leaves, and of any that is given as the answer."""
+        sheet, tags = self.sheet, []
+        rows = self.outputs["tags"][: len(sheet.words)].tolist()
+        names = [*(_NAMES[row[0]] for row in rows), ""]
+        for start, (_, label, key, other, first, last, relates, is_definite) in enumerate(rows):
+            role, end = roles.ROLES[names[start]], start + 1
+            if not (role.token or start == self.outputs["option"]):
+                continue
+            while names[end] == roles.JOINED:
+                end += 1
+            has_label = label and role.denotes in (roles.LABEL, roles.VIA)
+            has_key = key and (role.denotes in roles.KEYED or "orders" in role.does)
+            has_key |= bool(key) and names[start] == "commonest"
+            number = sheet.arrays["word_numbers"][start] * (role.denotes == roles.BOUND)
+            tag = Tag(
+                start,
+                end,
+                " ".join(sheet.words[start:end]),
+                names[start],
+                sheet.labels[label - 1] if has_label else None,
+                sheet.keys[key - 1] if has_key else None,
+                sheet.keys[other - 1] if other and role.denotes == roles.PAIR else None,
+                sheet.bounds[number - 1].get(key - 1) if number else None,
+                bool(relates),
+                (first, last) if is_definite and first <= start <= last else None,
+            )
+            tags.append(tag)
+        return tags
+
+    @property
+    def fitting(self) -> list[int]:
+        """The root's objects, before a reading picks among them."""
+        return np.flatnonzero(self.outputs["denotation"][: self.scene.count] > DENOTED).tolist()
+
+    @property
+    def uses_asked(self) -> bool:
+        return self.name in ("alike", "distinct", *roles.SUMS, "values", "one", "commonest")
+
+    @cached_property
+    def text(self) -> str:
+        if self.name in roles.TRUTHS:
+            return "yes" if self.outputs["truth"] else "no"
+        number = float(self.outputs["number"])
+        if self.name in roles.COUNTS:
+            return str(int(number))
+        if self.name in roles.SUMS:
+            return _amount(number, self.name, self.asked.column) if number == number else "unknown"
+        if self.name in ("choice", "majority"):
+            return self._option()
+        values = self.asked.column.values
+        items = {item for index in self.objects for item in values[index]}
+        if self.name == "decline" or (self.objects and not items):
+            return "unknown"
+        if self.name == "one" and items:
+            return values[self.objects[0]][-1]
+        return ", ".join(sorted(items, key=_in_order)) or "nothing"
+
+    def _option(self) -> str:
+        """As the scene spells it. An option that is part of a title gives the whole title."""
+        tag = next((x for x in self.tags if x.start == self.outputs["option"]), None)
+        if tag is None:
+            return "neither"
+        if tag.label and tag.label.text:
+            return tag.label.text
+        key = tag.label and tag.label.key
+        whole = {x for index in self.objects for x in key.column.values[index]} if key else set()
+        return whole.pop() if len(whole) == 1 else re.sub(" (than|of)$", "", tag.text)
+
+    def answer(self) -> Answer:
+        """The best guess, even when `declined` says why it is not to be relied on."""
+        confidence = float(self.outputs["confidence"])
+        unknown = [x.text for x in self.tags if x.role.denotes == roles.LABEL and not x.label]
+        warnings = [f'Nothing in the scene is called "{text}".' for text in unknown]
+        declined = next(self.obstacles(), None)
+        if not declined and confidence < LEAST_CONFIDENCE:
+            declined = self._unclear()
+        things = self.scene.things
+        return Answer(
+            self.text,
+            None if self.text == "unknown" else confidence,
+            unknown_words=tuple(dict.fromkeys(unknown)),
+            corrections=self.sheet.corrections,
+            declined=declined,
+            warnings=tuple(dict.fromkeys([*warnings, *self._doubts()])),
+            object_ids=() if declined else tuple(things[x].id or str(x) for x in self.objects),
+        )
+
+    def obstacles(self) -> Iterator[str]:
+        """Why the scene cannot answer. The model finds that it cannot, and the tags say why."""
+        strange = [x.text for x in self.tags if x.name == roles.STRANGE]
+        if self.name == "decline" or (strange and not self.scene.is_photo):
+            is_named = any(x.label or x.key for x in self.tags)
+            said = _says_nothing(strange[0]) if strange else self._unclear()
+            yield said if is_named else NOT_ABOUT_SCENE
+        for tag in self.tags:
+            yield from filter(None, [self._obstacle(tag)])
+        if self.name in roles.SUMS and self.objects:
+            is_dated = self.asked.column.unit in (DATE, TIME) and self.name != "spread"
+            if self.asked.column.quantities is None or self.asked.too_large or is_dated:
+                yield f"The values of {_called(self.asked)} cannot be added or subtracted."
+        if self.text == "unknown" and self.objects and self.name not in roles.SUMS:
+            name = self.scene.things[self.objects[0]].name
+            yield f"The scene does not record the {_called(self.asked)} of the {name}."
+        is_vain = self.scene.is_photo or any(tag.name == "where" for tag in self.tags)
+        if self.text == "unknown" or (self.text == "nothing" and is_vain):
+            yield "The scene says nothing about that."
+
+    def _obstacle(self, tag: Tag) -> str | None:
+        key, does, denotes = tag.key, tag.role.does, tag.role.denotes
+        is_linked = key or (tag.has_relation and ("relates" in does or denotes == roles.VIA))
+        if tag.name == "different" and self.name in ("alike", "distinct", "values"):
+            return None
+        if not is_linked and (denotes in (*roles.KEYED, roles.VIA) or {"relates", "ranks"} & {*does}):
+            return None if self.scene.is_photo else _says_nothing(tag.text)
+        is_ordered = denotes in (roles.BOUND, roles.PAIR) or "orders" in does
+        if key and is_ordered and tag.name not in ("same", "different"):
+            if key.column.numbers is None or (denotes == roles.BOUND and not tag.bound):
+                return f"The scene does not record {key.column.lacking}."
+        if key and denotes == roles.PAIR:
+            units = {key.column.unit, tag.other_key.column.unit} - {""} if tag.other_key else None
+            if units is None or len(units) > 1:
+                return f'The scene has nothing in the unit of {key.name} for "{tag.text}".'
+        return tag.bound.obstacle if tag.bound else None
+
+    def _doubts(self) -> Iterator[str]:
+        yield from (tag.bound.doubt for tag in self.tags if tag.bound and tag.bound.doubt)
+        ordered = [x.key for x in self.tags if x.name not in ("same", "different", "flag")]
+        for key in (*ordered, self.asked if self.name in roles.SUMS else None):
+            if key and key.type == "loose number":
+                yield f"Took the values of {key.name} for the numbers that they begin with."
+        if self.name == "one":
+            others = {x for row in self.fitting for x in self.asked.column.values[row]} - {self.text}
+            if others:
+                yield f"The scene also supports: {', '.join(sorted(others)[:10])}."
+
+    def _unclear(self) -> str:
+        doubts = self.outputs["doubts"][: len(self.sheet.words)]
+        if doubts.max() < _UNCLEAR:
+            return "The model did not understand what the question asks for."
+        return f'The model did not understand "{self.sheet.words[doubts.argmax()]}" here.'
+
+    def tree(self) -> Node:
+        """Its root is the reading. Words that are no leaves go with the next one."""
+        outputs, words = self.outputs, self.sheet.words
+        ends = {tag.start: tag.end for tag in self.tags}
+        cuts = [ends.get(place, place + 1) for place in outputs["leaves"] if place >= 0]
+        cuts = [0, *cuts[:-1], len(words)]
+        leaves = [" ".join(words[start:end]) for start, end in zip(cuts, cuts[1:], strict=False)]
+        sets = outputs["denotations"][0, ..., : self.scene.count]
+        top = best_tree(leaves, outputs["splits"][0], outputs["modules"][0], sets, outputs["names"])
+        return Node(top.text, self.name.upper(), 1.0, 1.0, top.denotation, (top,))
+
+
+def _called(key: Key) -> str:
+    return key.name.strip("<>") if key.name in roles.KEYS else key.name
+
+
+def _says_nothing(text: str) -> str:
+    return f'The scene says nothing about "{text}".'
 
 
 def _in_order(item: str) -> tuple[int, Number, str]:
@@ -77,65 +222,23 @@ def _in_order(item: str) -> tuple[int, Number, str]:
     return (0, quantity.amount, item) if quantity and not quantity.unit else (1, 0, item.lower())
 
 
-def _reason(written: Sheet, scene: LabelledScene, best: int, is_loose: bool) -> str | None:
-    """Why the scene cannot answer. The model finds that it cannot, and the tokens say why."""
-    tokens = written.linked.tokens
-    if obstacle := next((token.obstacle for token in tokens if token.obstacle), None):
-        return obstacle
-    lacking = [token for token in tokens if token.lacking]
-    if lacking and not (is_loose and all(token.word == t.NAME for token in lacking)):
-        return f"The scene does not record {lacking[0].lacking}."
-    strangers = [token for token in tokens if token.is_unknown]
-    foreign = [token for token in strangers if not _is_elsewhere(token, scene)]
-    if best == sheet.DECLINED:
-        is_grounded = any(
-            x.columns or (x.edges and x.word not in ("of", t.PREPOSITION)) or _fits(x)
-            for x in tokens
-        )
-        if not is_grounded:
-            return NOT_ABOUT_SCENE
-        if asked := next((x.word for x in tokens if x.word in ("why", "when")), None):
-            return f"The scene does not record {asked}."
-        if tokens.has("total"):
-            return "Sums, averages and differences are beyond this model."
-        key = next((token.columns[0].name for token in tokens if token.word in t.KEYS), None)
-        if strangers or not key:
-            return _says_nothing(strangers)
-        return f"The scene does not record the {key} of that."
-    # Of a word that the whole world lacks, "no" and "nothing" would be guesses.
-    if best == sheet.NOTHING and (verbs := [x for x in foreign if x.word not in t.STRANGERS[:2]]):
-        return _says_nothing(verbs)
-    if best == sheet.NOTHING and tokens[0].word == "what" and tokens.at(1) in foreign:
-        return _says_nothing([tokens[1]])
-    if (
-        tokens[0].word in ("who", "what")
-        and tokens.at(1) in foreign
-        and tokens[1].edges is not None
-    ):
-        return _says_nothing([tokens[1]])
-    is_verified = tokens[0].word in ("is", "does") and tokens.at(1).determiner in ("the", "this")
-    pause = next((token.start for token in tokens if token.word == ";"), np.inf)
-    foreign = [token for token in foreign if token.start < pause]
-    if best == sheet.NO and is_verified and foreign and not foreign[0].determiner:
-        has_subject = any(_fits(x) for x in tokens if x.start < foreign[0].start)
-        return _says_nothing(foreign) if has_subject else None
-    return None
+def _amount(number: float, reading: str, column: Column) -> str:
+    """With its unit, as the key's values write that."""
+    if column.unit == TIME:
+        return f"{_plain(number * 24 * 60)} minutes"
+    if column.unit in (DATE, DURATION):
+        return f"{_plain(number)} {'days' if column.unit == DATE else 'seconds'}"
+    if reading == "mean":
+        number = round(number, 2) if abs(number) >= 1 else float(f"{number:.3g}")
+    items: Sequence = column.quantities.items if column.quantities and not column.is_loose else ()
+    for own, item in zip(column.values, items, strict=False):
+        parts = _DIGITS.split(own[0]) if item and item.unit == column.unit else []
+        if len(parts) == 2 and not re.match(r"[kKMmB]\b| ?(bn|thousand|[mb]illion)", parts[1]):
+            has_cents = parts[0] and number % 1 and number == round(number, 2)
+            return (f"{number:.2f}" if has_cents else _plain(number)).join(parts)
+    return f"{_plain(number)} {column.unit}".strip()
 
 
-def _names_asked_about(tokens: Tokens, scene: LabelledScene) -> list[str | None]:
-    """ "Leopard" is no answer to "What is the leopard's name?"."""
-    asks = any(x.text == "name" and x.columns and x.columns[0] is scene.names for x in tokens)
-    return [x.label for x in tokens if asks and x.word == t.NAME and not scene.is_photo]
-
-
-def _says_nothing(strangers: list[Token]) -> str:
-    about = f'"{strangers[0].text}"' if strangers else "that"
-    return f"The scene says nothing about {about}."
-
-
-def _fits(token: Token) -> bool:
-    return token.match is not None and bool(token.match.any())
-
-
-def _is_elsewhere(token: Token, scene: LabelledScene) -> bool:
-    return not scene.elsewhere.isdisjoint(noun_forms(token.text.split()[0]))
+def _plain(number: float) -> str:
+    """Without the noise in the last digits of a float."""
+    return np.format_float_positional(float(f"{number:.14g}"), 9, trim="-")

@@ -2,12 +2,11 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from glt_tf.data.detections import FOREIGN, other_readings
-from glt_tf.tasks.any_scene.glossary import forms
 from glt_tf.tasks.any_scene.language.words import label_words, noun_forms
 from glt_tf.tasks.any_scene.reading.fields import Json, members
 from glt_tf.tasks.any_scene.reading.things import Item
@@ -42,12 +41,6 @@ class DetectedScene(LabelledScene):
         return {form for phrase in phrases for word in phrase for form in noun_forms(word)}
 
 
-def wordings(phrases: Iterable[tuple[str, ...]]) -> frozenset[str]:
-    """Every form of these phrases, and of each of their words."""
-    parts = {part for phrase in phrases for part in (phrase, *((word,) for word in phrase))}
-    return frozenset(" ".join(form) for part in parts for form in forms(part))
-
-
 def as_detected(
     whole: LabelledScene, items: Sequence[Item], about: Json, min_score: float
 ) -> LabelledScene:
@@ -59,10 +52,9 @@ def as_detected(
     classes = tuple(dict.fromkeys(map(str, named)))
     phrases = list(map(label_words, classes))
     phrases += [other for phrase in phrases for other in whole.glossary.synonyms_of(phrase)]
-    words = wordings(phrases)
     # As kinds, they are names even in a picture that has none of them.
     glossary = whole.glossary.extended(
-        {"kinds": {" ".join(form): [] for phrase in phrases for form in forms(phrase)}}
+        {"kinds": {" ".join(phrase): [] for phrase in phrases}}
     )
 
     def only(chosen: np.ndarray) -> LabelledScene:
@@ -72,7 +64,7 @@ def as_detected(
         rest = glossary, whole.shared, whole.size_of_picture
         scene = DetectedScene.of([whole.things[index] for index in places], relations, *rest)
         crowds = dict.fromkeys(items[index].names[0] for index in places if items[index].is_crowd)
-        return scene.changed(elsewhere=words, classes=classes, crowds=tuple(crowds))
+        return scene.changed(classes=classes, crowds=tuple(crowds))
 
     warnings = list(map(str, members(about.get("warnings"))))
     if about.get("is_foreign"):

@@ -4,7 +4,7 @@ import numpy as np
 
 from glt_tf.explain.scene_view import FLOOR, HEIGHT, WIDTH, SceneView, rect
 from glt_tf.explain.svg import INK, text
-from glt_tf.tasks.any_scene.language.relations import wording_of
+from glt_tf.tasks.any_scene.language.words import label_words
 from glt_tf.tasks.any_scene.scene import LabelledScene
 
 _MAX_EDGES, _MAX_NAMED_EDGES, _MAX_NAMED = 400, 40, 80
@@ -13,7 +13,7 @@ _MARGIN = 14
 
 def draw_graph(scene: LabelledScene) -> SceneView:
     """Left and right are left out, as GQA stores them for most pairs."""
-    edges = [e for e in scene.relations if wording_of(e.name).rest not in ("left", "right")]
+    edges = [e for e in scene.relations if {"left", "right"}.isdisjoint(label_words(e.name))]
     edges = [edge for edge in edges if not scene.things[edge.subject].ground][:_MAX_EDGES]
     boxes = _given(scene) if scene.count and all(t.box for t in scene.things) else _grid(scene)
     centres = boxes[:, :2] + boxes[:, 2:] / 2

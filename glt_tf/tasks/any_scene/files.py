@@ -1,6 +1,5 @@
 """Reads files of labelled scenes, and of a glossary."""
 
-import functools
 import itertools
 import os
 import re
@@ -17,11 +16,8 @@ from glt_tf.data.formats.json_text import read_document
 from glt_tf.data.formats.records import read_records, record_files
 from glt_tf.data.formats.table import Table, TableFormat
 from glt_tf.data.identity import Catalog, Entry, Key
-from glt_tf.tasks.any_scene import sheet
-from glt_tf.tasks.any_scene.detected import wordings
 from glt_tf.tasks.any_scene.formats import is_clevr, read_graph
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, PARTS, Glossary
-from glt_tf.tasks.any_scene.language.words import label_words
 from glt_tf.tasks.any_scene.reading.fields import OBJECTS, Json, has_any, plain
 from glt_tf.tasks.any_scene.reading.joining import as_part, joined, with_other_part
 from glt_tf.tasks.any_scene.reading.layouts import INHERITED, find_scenes, scenes_of_rows
@@ -29,7 +25,6 @@ from glt_tf.tasks.any_scene.reading.tables import require_header, table_rows
 from glt_tf.tasks.any_scene.scene import LabelledScene
 
 _MOST_KEPT = 30_000  # objects and relations, of the scenes that were read last
-_SURVEYED = 500  # scenes, whose words count as their world's
 _NOTES = ("readme", "about", "info", "instructions")  # sheets that hold no scene
 _GQA = re.compile(r"^[a-z]+_sceneGraphs\.json")  # as it names its files
 
@@ -74,7 +69,7 @@ class SceneFile:
     """
 
     kind = objects.LABELLED
-    size = sheet.SIZE
+    size = 1
 
     def __init__(
         self, path: Path, glossary: Glossary = NO_GLOSSARY, about: Json | None = None
@@ -157,27 +152,8 @@ class SceneFile:
                 raise InputError(record.problem)
             shared = {key: self._about[key] for key in INHERITED if key in self._about}
             scene = read_graph(shared | record.fields, self._glossary)
-        title = label_words(f"{record.fields.get('id', '')} {self.path.name}")
         folder = self.path if self.path.is_dir() else self.path.parent
-        return scene.changed(
-            picture=_picture(folder, record.fields),
-            folder=folder,
-            title=title,
-            elsewhere=scene.elsewhere | self.words,
-        )
-
-    @functools.cached_property
-    def words(self) -> frozenset[str]:
-        """The labels in its first scenes, and their words."""
-        labels = set()
-        for record in self._records[:_SURVEYED]:
-            try:
-                scene = read_graph(record.fields)
-            except InputError:
-                continue
-            labels |= {x for t in scene.things for x in (t.name, *(v for _, v in t.texts))}
-            labels |= {relation.name for relation in scene.relations}
-        return wordings(map(label_words, labels))
+        return scene.changed(picture=_picture(folder, record.fields), folder=folder)
 
 
 def _entry(record: Record) -> Entry:

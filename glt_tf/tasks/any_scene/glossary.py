@@ -6,12 +6,19 @@ from functools import cached_property
 from typing import Any
 
 from glt_tf.core.errors import InputError
-from glt_tf.tasks.any_scene.language import lexicon
-from glt_tf.tasks.any_scene.language.words import label_words, noun_forms, verb_of
+from glt_tf.tasks.any_scene.language.words import Phrase, label_words, noun_forms, stem, verb_of
 
 Lists = Mapping[str, tuple[str, ...]]
-Phrase = tuple[str, ...]
 PARTS = ("kinds", "keys", "synonyms")
+# What an attribute without a key is taken to be, unless a glossary says otherwise.
+_COMMON_KEYS = {
+    "color": "red orange yellow green blue purple pink brown black white gray cyan teal beige tan "
+    "gold golden silver violet maroon turquoise navy",
+    "material": "wood wooden metal metallic plastic glass steel rubber paper cardboard leather "
+    "stone concrete brick cloth iron aluminum aluminium ceramic wool woolen cotton",
+    "shape": "round square rectangular triangular oval",
+    "size": "tiny small little medium large big huge",
+}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -61,13 +68,14 @@ class Glossary:
     def synonyms_of(self, phrase: Phrase) -> list[Phrase]:
         return self._synonyms.get(phrase, [])
 
+    def knows(self, stems: Phrase) -> bool:
+        """Whether it has a name or a value with these stems, which a scene may lack."""
+        return stems in self._stems
+
     @cached_property
-    def roles(self) -> dict[Phrase, str]:
-        """Whether each word that it has is a "name", a "value" or a "key"."""
-        names = [*self.kinds, *(name for listed in self.kinds.values() for name in listed)]
-        roles = {form: "name" for name in names for form in forms(label_words(name))}
-        roles |= dict.fromkeys(self._keys, "value")
-        return roles | {label_words(key): "key" for key in (*self.keys, *lexicon.COMMON_KEYS)}
+    def _stems(self) -> set[Phrase]:
+        names = *self.kinds, *(name for listed in self.kinds.values() for name in listed)
+        return {tuple(map(stem, words)) for words in (*map(label_words, names), *self._keys)}
 
     @cached_property
     def _parents(self) -> dict[Phrase, list[Phrase]]:
@@ -83,13 +91,8 @@ class Glossary:
         for key, values in self.keys.items():
             for value in values:
                 own.setdefault(label_words(value), []).append(key)
-        common: dict[Phrase, str] = {
-            (value,): key for key, text in lexicon.COMMON_KEYS.items() for value in text.split()
-        }
-        for group in lexicon.SYNONYMS:
-            if group[0] in common:
-                common = dict.fromkeys(group, common[group[0]]) | common
-        return {value: [key] for value, key in common.items()} | own
+        common = {(x,): [key] for key, text in _COMMON_KEYS.items() for x in text.split()}
+        return common | own
 
     @cached_property
     def _synonyms(self) -> dict[Phrase, list[Phrase]]:

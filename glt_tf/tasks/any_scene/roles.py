@@ -27,7 +27,8 @@ VIA = "via"  # they are related to what has one: "kitchen" in "kitchen lights"
 BOUND = "bound"  # their value under a key is in some order to the word's number
 FLAG = "flag"  # it is true, or false: "on", "unlocked", "sold out"
 PAIR = "pair"  # it is in some order to their value under another key: "below its target"
-DENOTING = (LABEL, VIA, BOUND, FLAG, PAIR)
+KEYED = (BOUND, FLAG, PAIR)
+DENOTING = (LABEL, VIA, *KEYED)
 
 SILENT, JOINED, STRANGE = "silent", "joined", "strange"
 _PLAIN = (
@@ -42,7 +43,7 @@ ROLES = {
     **{word: Role(word) for word in _PLAIN},
     **{word: Role(word, does=("negates",)) for word in ("not", "no", "neither", "except")},
     "also": Role("<and>"),  # between two noun phrases, of which something is asked
-    "only": Role("<only>"),
+    "only": Role("<and>"),
     "alike": Role("<alike>"),
     "name": Role("<name>", LABEL),
     "value": Role("<value>", LABEL),
@@ -56,13 +57,13 @@ ROLES = {
     "participle": Role("<participle>", does=("relates",)),
     "owns": Role("<'s>", does=("relates",)),
     "where": Role("where", does=("relates",)),
-    "holder": Role("<holder>", LABEL, ("relates",)),  # "room" in "which room is the coldest"
-    "without": Role("<without>", does=("relates", "tallies", "zero")),
+    "holder": Role("<verb>", LABEL, ("relates",)),  # "room" in "which room is the coldest"
+    "without": Role("<preposition>", does=("relates", "tallies", "zero")),
     "sideways": Role("<sideways>", does=("relates", "orders")),
     "more": Role("<more>", does=("relates", "orders")),
     "same": Role("<same>", does=("relates", "orders")),
     "different": Role("<different>", does=("relates", "orders")),
-    "between": Role("<between>", does=("relates", "orders", "between")),
+    "between": Role("<preposition>", does=("relates", "orders", "between")),
     "most": Role("<most>", does=("ranks", "orders", "place")),
     "ordinal": Role("<ordinal>", does=("place",)),
     "top": Role("<ordinal>", does=("place", "up to")),
@@ -79,7 +80,7 @@ TOKENS = tuple(dict.fromkeys(role.token for role in ROLES.values() if role.token
 TRUTHS = ("exists", "both", "all", "more", "reaches", "alike", "only")
 COUNTS = ("count", "distinct", "excess")
 SUMS = ("sum", "mean", "spread")
-LABELS = ("values", "one", "commonest", "choice")
+LABELS = ("values", "one", "commonest", "choice", "majority")
 READINGS = (*TRUTHS, *COUNTS, *SUMS, *LABELS, "decline")
 
 # Keys that every scene has, or every scene with positions. No scene's own key is written so.
@@ -88,3 +89,5 @@ ACROSS, DOWN, FORWARD, CENTRAL, AREA = "<across>", "<down>", "<forward>", "<cent
 SIDE, LEVEL = "<side>", "<level>"
 # Likewise, relations.
 NEXT, STACKED, NEAREST = "<next>", "<stacked>", "<nearest>"
+KEYS = (WHICH, WHAT, KIND, ROW, ACROSS, DOWN, FORWARD, CENTRAL, AREA, SIDE, LEVEL)
+RELATIONS = (NEXT, STACKED, NEAREST)

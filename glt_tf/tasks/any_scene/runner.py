@@ -7,32 +7,33 @@ from typing import Any
 
 import numpy as np
 
-from glt_tf.answering.local import LocalRunner, softmax, traced_after
-from glt_tf.data.runner import TRACE_SIGNATURE, Tensors
-from glt_tf.data.tokenizer import pad_tokens
+from glt_tf.answering.local import LocalRunner, traced_after
+from glt_tf.data.runner import DEFAULT_SIGNATURE, TRACE_SIGNATURE, Tensors, column
+from glt_tf.tasks.any_scene.roles import READINGS
+from glt_tf.tasks.any_scene.sheet import INPUTS
 
 
 class SheetRunner(LocalRunner):
-    """Its default signature is `probe`, with every slot's probability."""
-
-    batch_size = 64
+    batch_size = 128
+    signatures = DEFAULT_SIGNATURE, TRACE_SIGNATURE
 
     def run(self, signature: str, inputs: Tensors) -> Tensors:
-        rows = inputs["words"].tolist()
-        tokens = pad_tokens([[[self._id(word) for word in row if word]] for row in rows])
-        batch = tokens, inputs["sheet"], inputs["num_rows"]
-        if signature == TRACE_SIGNATURE:
-            logits, outputs = self.trace(*batch, np.full_like(tokens, -1))
-        else:
-            logits, denotation = map(np.asarray, self._probe(*batch))
-            outputs = {"denotation": denotation}
-        return outputs | {"probabilities": softmax(logits), "error": np.full(len(rows), "")}
+        import tensorflow as tf
 
-    def _id(self, word: str) -> int:
-        text, _, token = word.rpartition("|")
-        return self.vocabulary.ids.get(text) or self.vocabulary.ids[token]
+        tensors = {name: tf.constant(x, INPUTS[name].dtype) for name, x in inputs.items()}
+        found = self._functions[signature == TRACE_SIGNATURE](tensors)
+        outputs = {name: x.numpy() for name, x in found.items()}
+        rows = len(inputs["words"])
+        return outputs | {
+            "reading": np.array(READINGS, object)[outputs["reading"]],
+            "names": column([self.model.config.module_names] * rows),
+            "error": np.full(rows, ""),
+        }
 
     @cached_property
-    def _probe(self) -> Callable[..., Any]:
-        probe = functools.partial(self.model.probe, focus=None)
-        return traced_after(4, probe, self.model.input_specs())
+    def _functions(self) -> list[Callable[..., Any]]:
+        """Without the trace, and with it."""
+        from glt_tf.tasks.any_scene.model import specs
+
+        answers = (functools.partial(self.model.answer, with_trace=x) for x in (False, True))
+        return [traced_after(4, answer, [specs(INPUTS)]) for answer in answers]

@@ -1,5 +1,6 @@
 """A scene graph with its own labels."""
 
+import collections
 import dataclasses
 import logging
 import re
@@ -12,13 +13,20 @@ import numpy as np
 
 from glt_tf.core.errors import InputError
 from glt_tf.data.objects import MAX_SCENE_OBJECTS, Objects
-from glt_tf.data.quantities import Quantities, read_quantities
-from glt_tf.data.units import Number
+from glt_tf.data.quantities import Quantities, read_loosely, read_quantities
 from glt_tf.data.values import UNSURE, Value, as_text, read_flags
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, Glossary
-from glt_tf.tasks.any_scene.sheet import SIZE
 
 MAX_RELATIONS = 200_000
+# Values that have an order of their own. Those between two commas are level.
+_SCALES = [
+    {word: rank for rank, level in enumerate(scale.split(",")) for word in level.split()}
+    for scale in (
+        "xs tiny, s small little, m medium, l large big, xl huge, xxl",
+        "trivial lowest, low minor, medium normal moderate, high major, urgent highest severe,"
+        "critical blocker",
+    )
+]
 
 
 class Thing(NamedTuple):
@@ -53,6 +61,7 @@ class Column:
         quantities: What the numbers are made from, if the scene gives them.
         unit: That of the numbers.
         rival: The other reading of values such as "03/04/2031", if the rest leave it open.
+        is_loose: Whether its values only begin with their numbers, as "4th, Western" does.
     """
 
     name: str
@@ -62,6 +71,7 @@ class Column:
     quantities: Quantities | None = None
     unit: str = ""
     rival: "Column | None" = None
+    is_loose: bool = False
 
     @classmethod
     def of(cls, name: str, given: Mapping[int, Sequence[Value]], count: int) -> "Column":
@@ -79,20 +89,36 @@ class Column:
         if sure and len(read_flags(name, sure)) == len(sure):
             values = [tuple(x for x in own if x.lower() in sure) for own in values]
         missing = tuple(index for index in given if not values[index])
-        is_worded = all(map(str.isalpha, spelt))
-        quantities = None if is_worded else read_quantities(name, firsts)
-        column = cls(name, values, None, missing, quantities)
-        return column.in_unit(quantities.units[0]) if quantities else column
+        for scale in _SCALES if len(spelt) > 1 else ():
+            if scale.keys() >= spelt.keys():
+                ranks = [scale[own[0].lower()] if own else np.nan for own in values]
+                return cls(name, values, np.array(ranks), missing)
+        if not re.search(r"\d", "".join(spelt)):
+            return cls(name, values, None, missing)
+        exact = read_quantities(name, firsts)
+        quantities = exact or read_loosely(firsts)
+        return cls(name, values, None, missing, is_loose=not exact).measured(quantities)
 
-    def in_unit(self, unit: str, is_local: bool = False) -> "Column":
-        """With exact numbers, where its quantities can be put in that unit."""
-        assert self.quantities
-        amounts = self.quantities.amounts(unit, is_local)
-        numbers = np.array([np.nan if x is None else x for x in amounts], object)
-        rival = None
-        if other := self.quantities.rival:
-            rival = dataclasses.replace(self, quantities=other).in_unit(unit, is_local)
-        return dataclasses.replace(self, numbers=numbers, unit=unit, rival=rival)
+    def measured(self, quantities: Quantities | None) -> "Column":
+        """With exact numbers in the commonest unit, where the values can be put in it."""
+        if quantities is None:
+            return self
+        counts = collections.Counter(item.unit for item in quantities.items if item)
+        unit = counts.most_common(1)[0][0]
+        numbers = np.array([np.nan if x is None else x for x in quantities.amounts(unit)], object)
+        rival = self.measured(quantities.rival) if quantities.rival else None
+        return dataclasses.replace(
+            self, numbers=numbers, quantities=quantities, unit=unit, rival=rival
+        )
+
+    @property
+    def is_worded(self) -> bool:
+        """Whether its values are more than their numbers."""
+        return self.quantities is None or self.is_loose
+
+    @cached_property
+    def texts(self) -> set[str]:
+        return {text for own in self.values for text in own}
 
     @property
     def units(self) -> list[str]:
@@ -106,26 +132,9 @@ class Column:
         return f"{self.name} as numbers or dates that compare: it has {examples}"
 
     @cached_property
-    def recorded(self) -> np.ndarray:
-        if self.numbers is not None and not self.quantities:
-            return ~np.isnan(self.numbers.astype(float))
-        return np.array([bool(own) for own in self.values], bool)
-
-    @cached_property
     def flags(self) -> dict[str, bool]:
         """What each value that is true or false says, by its text in lower case."""
-        return read_flags(self.name, {text for own in self.values for text in own})
-
-    def ranks(self, extra: Sequence[Number]) -> np.ndarray:
-        """From 1, or 0 without a value. The `extra` numbers are ranked too, after the objects."""
-        if self.numbers is None:
-            ids: dict[object, int] = {(): 0}
-            own = [ids.setdefault(tuple(map(str.lower, v[:1])), len(ids)) for v in self.values]
-            return np.array([*own, *[0] * len(extra)])
-        numbers = [*self.numbers.tolist(), *extra]
-        ordered = sorted(number for number in numbers if number == number)
-        ranks = {number: rank for rank, number in reversed(list(enumerate(ordered, 1)))}
-        return np.array([ranks.get(number, 0) for number in numbers])
+        return read_flags(self.name, self.texts)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -141,8 +150,6 @@ class LabelledScene(Objects):
         is_photo: Whether it is a photograph's graph, which leaves much out.
         picture: Its file, if there is one.
         folder: That of its own file. No picture is taken from outside it.
-        title: The words of its id and of its file's name.
-        elsewhere: The labels, and their words, in the other scenes of its file.
         classes: Every name that its detector can give.
     """
 
@@ -156,8 +163,6 @@ class LabelledScene(Objects):
     is_photo: bool = False
     picture: Path | None = None
     folder: Path | None = None
-    title: tuple[str, ...] = ()
-    elsewhere: frozenset[str] = frozenset()
     classes: tuple[str, ...] = ()
 
     __eq__, __hash__ = object.__eq__, object.__hash__
@@ -174,13 +179,9 @@ class LabelledScene(Objects):
         if len(relations) > MAX_RELATIONS:
             raise InputError(f"{len(relations):,} relations, over the limit of {MAX_RELATIONS:,}")
         regions = _regions(things, size_of_picture) if size_of_picture else None
-        blank = np.zeros((len(things), 1))  # A question's sheet takes the features' place.
+        blank = np.zeros((len(things), 1))  # The model reads labels, not features.
         parts = tuple(things), tuple(dict.fromkeys(relations)), glossary, tuple(shared)
         return cls(blank, blank[:, :0], (), regions, *parts, size_of_picture)
-
-    @property
-    def size(self) -> int:
-        return SIZE
 
     def with_picture(self) -> tuple[np.ndarray | None, Objects]:
         if not (self.picture and any(thing.box for thing in self.things)):

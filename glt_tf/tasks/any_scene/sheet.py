@@ -1,77 +1,164 @@
-"""The array in which a question about a labelled scene reaches the model.
+"""A question and its scene as the model's inputs. docs/reference/signatures.md describes each."""
 
-Row i holds three unrelated things: object i, what word i means, and edges 2i and 2i + 1. So a sheet
-grows with objects plus edges. Each number in the question has a row after the objects', as if it
-were an object with that value under every key. docs/reference/models.md describes the columns.
-"""
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-import itertools
+import numpy as np
 
-MAX_EDGES = 40_000  # of the relations that one question names
-MAX_TOKENS = 48
-RELATIONS, KEYS, OPTIONS = 6, 4, 4  # the most in one question
-EDGES_PER_ROW = 2
-NUM_CUES = 4
+from glt_tf.core.errors import InputError
+from glt_tf.data.runner import Tensors, column
+from glt_tf.tasks.any_scene.language.bounds import Bound, bound
+from glt_tf.tasks.any_scene.language.keys import KEY_TYPES, Key
+from glt_tf.tasks.any_scene.language.labels import LABEL_TYPES, LABEL_WORDS, Label, Labels
+from glt_tf.tasks.any_scene.language.numbers import Said, find_numbers
+from glt_tf.tasks.any_scene.language.words import Phrase, label_words, stem
+from glt_tf.tasks.any_scene.scene import LabelledScene
 
-# The answers' slots. Counts from 0 follow these, and then the labels that the question may get.
-YES, NO, DECLINED, NOTHING, FIRST_COUNT = range(5)
-SLOTS = 4096
-
-# The ways to read an answer off a tree's root.
-TRUTHS = ("exists", "both", "all", "more", "reaches", "alike")
-READINGS = (*TRUTHS, "count", "distinct", "name", "value", "choice", "commonest", "decline")
-
-
-def _columns(*sizes: int) -> list[slice]:
-    return list(itertools.starmap(slice, itertools.pairwise([0, *itertools.accumulate(sizes)])))
+MAX_EDGES = 40_000
+MAX_NUMBERS = 8
+SETTINGS = GRAPH, PHOTOGRAPH, REPLY = range(3)
+_LARGEST = 10_000  # count or place
 
 
-# An operator is what a phrase does to a set of objects. Its parts:
-(
-    NEGATES,  # whether it is a word such as "not"
-    RELATES,  # whether it leads from some objects to others
-    RELATION,  # which edges it follows
-    KEY,  # which key it compares by
-    ORDER,  # whether it keeps what is greater, equal and less under that key
-    AMOUNT,  # the same three, for a count
-    NUMBER,  # the count to compare with
-    TALLY,  # whether that is a count of what each object is related to
-    EXTREME,  # whether it is a superlative
-    PLACE,  # 1 for "second", 2 for "third"
-) = _columns(1, 1, RELATIONS, KEYS, 3, 3, 1, 1, 1, 1)
-OPERATOR_SIZE = PLACE.stop
+class Field(NamedTuple):
+    """An input's type, and its axes after the batch's. A named axis is padded with 0 or ""."""
 
-(
-    # Of an object:
-    MATCHES,  # how well each word fits it
-    IS_OBJECT,
-    NAME,  # its name's slot
-    RANKS,  # under each key, from 1, or 0 without a value
-    VALUES,  # the slot of its value under each key, or 0
-    CUES,  # what tells apart labels that fit equally, where only one is wanted
-    # Of a word:
-    IS_OPEN,  # whether it denotes everything, as a function word does
-    OPERATOR,
-    ASKS,  # the key that it may ask for
-    OPTION,  # which of a choice's options it is
-    LABEL,  # that option's slot
-    # Of the question, in the first row:
-    ALLOWS,  # which of the READINGS its wording leaves open
-    # Subject, object, relation and weight:
-    EDGES,
-) = _columns(
-    MAX_TOKENS,
-    1,
-    1,
-    KEYS,
-    KEYS,
-    NUM_CUES,
-    1,
-    OPERATOR_SIZE,
-    KEYS,
-    OPTIONS,
-    1,
-    len(READINGS),
-    4 * EDGES_PER_ROW,
-)
-SIZE = EDGES.stop
+    dtype: str
+    axes: tuple[str | int, ...] = ()
+
+
+INPUTS = {
+    "words": Field("string", ("words",)),
+    "setting": Field("int32"),
+    "objects": Field("float32", ("objects",)),
+    "labels": Field("string", ("labels",)),
+    "label_types": Field("int32", ("labels",)),
+    "label_keys": Field("int32", ("labels",)),
+    "members": Field("float32", ("labels", "objects")),
+    "keys": Field("string", ("keys",)),
+    "key_types": Field("int32", ("keys",)),
+    "cells": Field("int32", ("keys", "objects")),
+    "amounts": Field("float64", ("keys", "objects")),
+    "truths": Field("int32", ("keys", "objects")),
+    "relations": Field("string", ("relations",)),
+    "edges": Field("int32", ("edges", 3)),
+    "word_numbers": Field("int32", ("words",)),
+    "numbers": Field("int32", ("numbers", 2)),
+    "bounds": Field("float64", ("numbers", "keys", 3)),
+}
+Arrays = Mapping[str, np.ndarray]
+
+
+@dataclasses.dataclass(frozen=True)
+class Sheet:
+    """One question's `arrays`, with what their indices stand for."""
+
+    words: Phrase
+    corrections: tuple[tuple[str, str], ...]
+    labels: Sequence[Label]
+    keys: Sequence[Key]
+    relations: Sequence[str]
+    numbers: Sequence[Said]
+    bounds: Sequence[Mapping[int, Bound]]  # each number's, by the key's place
+    arrays: Arrays
+
+
+def write_sheet(
+    typed: Phrase,
+    scene: LabelledScene,
+    offered: Sequence[int] = (),
+    pointers: Mapping[str, int] | None = None,
+) -> Sheet:
+    """A reply is about the `offered` objects alone. Each of `pointers` is a word for one object."""
+    own, pointers = Labels.of(scene), pointers or {}
+    words = tuple(word if word in pointers else own.corrected(word) for word in typed)
+    labels = [Label((word,), "id", [index]) for word, index in pointers.items()]
+    labels += own.labels_for(words)
+    key_texts, keys = zip(*own.keys_for(words), strict=True)
+    relations = own.relations_for(words)
+    numbers = find_numbers(words, own.units)[:MAX_NUMBERS]
+    bounds = [_bounds(said, words, keys) for said in numbers]
+
+    members = np.zeros((len(labels), scene.count), np.float16)
+    for row, label in zip(members, labels, strict=True):
+        if label.fits is None:
+            row[label.objects] = 1
+        else:
+            row[:] = label.fits
+    places = {key: place for place, key in enumerate(keys, 1)}
+    word_numbers = np.zeros(len(words), np.int32)
+    scaled = np.zeros((len(numbers), len(keys), 3))
+    scaled[..., :2], scaled[..., 2] = np.nan, -1
+    for index, said in enumerate(numbers):
+        word_numbers[said.start : said.end] = index + 1
+        for place, (low, high, fit, *_) in bounds[index].items():
+            scaled[index, place] = keys[place].scaled(low), keys[place].scaled(high), fit
+    cells, amounts, truths = own.table(keys)
+    arrays = {
+        "words": column(words),
+        "setting": np.array(REPLY if offered else PHOTOGRAPH if scene.is_photo else GRAPH),
+        "objects": _weights(words, scene, offered),
+        "labels": column(" ".join(label.words[:LABEL_WORDS]) for label in labels),
+        "label_types": np.array([LABEL_TYPES.index(label.type) for label in labels], np.int8),
+        "label_keys": np.array([places.get(x.key, 0) if x.key else 0 for x in labels], np.int8),
+        "members": members,
+        "keys": column(key_texts),
+        "key_types": np.array([KEY_TYPES.index(key.type) for key in keys], np.int8),
+        "cells": cells,
+        "amounts": amounts,
+        "truths": truths,
+        "relations": column(text for text, _ in relations),
+        "edges": own.edges(tuple(name for _, name in relations)),
+        "word_numbers": word_numbers,
+        "numbers": np.array(
+            [(x.kind, int(max(-_LARGEST, min(x.amount, _LARGEST)))) for x in numbers], np.int32
+        ).reshape(-1, 2),
+        "bounds": scaled,
+    }
+    if len(arrays["edges"]) > MAX_EDGES:
+        raise InputError(f"its relations have {len(arrays['edges']):,} edges, over {MAX_EDGES:,}")
+    corrections = tuple(dict.fromkeys(x for x in zip(typed, words, strict=True) if x[0] != x[1]))
+    names = [name for _, name in relations]
+    return Sheet(words, corrections, labels, keys, names, numbers, bounds, arrays)
+
+
+def _bounds(said: Said, words: Phrase, keys: Sequence[Key]) -> dict[int, Bound]:
+    sign = said.unit if len(said.unit) == 1 and words[said.start - 1] == said.unit else ""
+    text = sign + " ".join(words[said.start : said.end])
+    measured = ((place, key.column) for place, key in enumerate(keys) if key.column.quantities)
+    return {place: bound(said, text, column) for place, column in measured}
+
+
+def _weights(words: Phrase, scene: LabelledScene, offered: Sequence[int]) -> np.ndarray:
+    """In a photograph, a large object that the question does not name is the likelier answer."""
+    weights = np.ones(scene.count, np.float32)
+    if offered:
+        weights[np.setdiff1d(np.arange(scene.count), offered)] = 0
+    elif scene.is_photo:
+        said = set(map(stem, words))
+        width, height = scene.size_of_picture or (np.inf, np.inf)
+        for index, thing in enumerate(scene.things):
+            share = thing.box[2] * thing.box[3] / (width * height) if thing.box else 0
+            is_said = said.issuperset(map(stem, label_words(thing.name)))
+            weights[index] = np.exp(2 * min(1, max(0, share)) ** 0.5 - 2 * is_said)
+    return weights
+
+
+def stack(rows: Sequence[Arrays], fields: Mapping[str, Field]) -> Tensors:
+    """Pads each named axis to its longest, and to at least 1."""
+    sizes: dict[str | int, int] = {}
+    for name, field in fields.items():
+        for place, axis in enumerate(field.axes):
+            if axis not in sizes:
+                longest = max((row[name].shape[place] for row in rows if name in row), default=1)
+                sizes[axis] = axis if isinstance(axis, int) else max(longest, 1)
+    tensors = {}
+    for name, (dtype, axes) in fields.items():
+        shape = len(rows), *(sizes[axis] for axis in axes)
+        padded = np.full(shape, "", object) if dtype == "string" else np.zeros(shape, dtype)
+        for index, row in enumerate(rows):
+            if (own := row.get(name)) is not None:
+                padded[(index, *map(slice, own.shape))] = own
+        tensors[name] = padded
+    return tensors

@@ -8,29 +8,24 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
 from glt_tf.data.detections import Detections
 from glt_tf.data.detector import open_detector
-from glt_tf.data.doubts import warned
 from glt_tf.data.runner import Runner, Tensors
 from glt_tf.data.scope import Scope
 from glt_tf.data.task import About, Description, Task, Work
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
 from glt_tf.tasks.any_scene import files
-from glt_tf.tasks.any_scene.codec import SheetCodec, as_tensors
-from glt_tf.tasks.any_scene.doubts import doubt_labelled
+from glt_tf.tasks.any_scene.codec import SheetCodec
 from glt_tf.tasks.any_scene.drawing import draw_graph
-from glt_tf.tasks.any_scene.encoding import SheetVocabulary, write_sheet
 from glt_tf.tasks.any_scene.formats import as_labelled, is_labelled, read_scene
-from glt_tf.tasks.any_scene.language.linker import link
-from glt_tf.tasks.any_scene.language.words import question_words
+from glt_tf.tasks.any_scene.language.words import MAX_WORDS, question_words
 from glt_tf.tasks.any_scene.reading.layouts import is_scene
 from glt_tf.tasks.any_scene.scene import LabelledScene, Relation, Thing
 from glt_tf.tasks.any_scene.settings import WorldSettings
-from glt_tf.tasks.any_scene.sheet import MAX_TOKENS
+from glt_tf.tasks.any_scene.sheet import INPUTS, stack, write_sheet
 
 if TYPE_CHECKING:
     import keras
@@ -38,6 +33,14 @@ if TYPE_CHECKING:
 
 _ROW_WORK, _WORD_WORK = 1.1e-4, 2e-4  # for each span
 _TURN_WORK = 0.6  # one turn of the chart's loop
+
+
+class SheetVocabulary(Vocabulary):
+    """The chart's tokens. The reader holds its own words, and answers come from the scene."""
+
+    @property
+    def num_answers(self) -> int:
+        return 2  # In training, an example is right or wrong.
 
 
 class AnyScene(Task):
@@ -51,8 +54,9 @@ class AnyScene(Task):
     runner = "glt_tf.tasks.any_scene.runner:SheetRunner"
 
     def check_settings(self, settings: WorldSettings) -> None:
-        if not (0 < settings.gqa_share < 1 and 0 < settings.own_share < 1):
-            raise InputError("gqa_share and own_share must be between 0 and 1")
+        shares = settings.gqa_share, settings.people_share, settings.own_share
+        if not all(0 < share < 1 for share in shares):
+            raise InputError("gqa_share, people_share and own_share must be between 0 and 1")
         if bool(settings.questions) != bool(settings.scenes):
             raise InputError("give both --questions and --scenes, or neither")
 
@@ -112,13 +116,12 @@ class AnyScene(Task):
         return is_labelled(record)
 
     def codec(self, runner: Runner) -> SheetCodec:
-        return SheetCodec(runner, self)
+        return SheetCodec(runner, self.read_scene)
 
-    def doubt(self, answer: Answer, text: str, about: Any, scope: Scope) -> Answer:
-        """Mostly the model declines by itself; see `decoding`."""
-        return warned(
-            doubt_labelled(answer, text, as_labelled(about), scope.words), about.warnings_on(text)
-        )
+    def check_objects(self, scope: Scope, size: int, origin: object) -> None:
+        """Objects are read by their labels, so any size will do."""
+        if not size:
+            raise InputError(f"{origin}: is missing, and the model needs one")
 
     def can_answer(self, stored: str, scope: Scope) -> bool:
         return True  # Its answers come from the scene.
@@ -129,22 +132,22 @@ class AnyScene(Task):
     def served(self, model: "keras.Model", spec: Description) -> "tf.Module":
         from glt_tf.tasks.any_scene.served import ServedSheets
 
-        return ServedSheets(model, spec.vocabulary)
+        return ServedSheets(model)
 
     def sample_request(self, spec: Description) -> Mapping[str, ArrayLike]:
         scene = LabelledScene.of([Thing("cup"), Thing("table")], [Relation(0, "on", 1)])
         texts = "What is on the table?", "Count the cups."
-        return as_tensors([write_sheet(link(question_words(text), scene), scene) for text in texts])
+        return stack([write_sheet(question_words(text), scene).arrays for text in texts], INPUTS)
 
     def work_of_rows(self, inputs: Tensors, outputs: Collection[str]) -> tuple[Work, Work]:
-        if "sheet" not in inputs:
+        if "words" not in inputs:
             return 0.0, 0.0
         words = np.count_nonzero(inputs["words"], axis=1)
-        height = np.clip(inputs["num_rows"], 0, inputs["sheet"].shape[1])
+        height = sum(inputs[x].shape[1] for x in ("objects", "edges", "sheet") if x in inputs)
         return _work_of_sheet(words, height), _TURN_WORK * words
 
     def work_of_question(self, text: str, entries: int, story: str | None) -> float:
-        return float(_work_of_sheet(min(len(text.split()), MAX_TOKENS), entries))
+        return float(_work_of_sheet(min(len(text.split()), MAX_WORDS), entries))
 
 
 def _work_of_sheet(words: Work, height: Work) -> Work:

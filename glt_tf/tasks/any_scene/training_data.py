@@ -1,232 +1,182 @@
-"""Invented worlds as training data, with GQA's questions and a user's own mixed in."""
+"""Generated questions as training data, with people's questions and a user's own mixed in."""
 
 import collections
+import contextlib
 import dataclasses
 import hashlib
+import itertools
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import tqdm
 
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
-from glt_tf.data.batch import Examples
-from glt_tf.data.detector import GLOSSARY_FILE
-from glt_tf.data.mixing import mix
-from glt_tf.data.question import ANSWER, DECLINE, Question, Skipped, normalize_answer
+from glt_tf.data.question import ANSWER, DECLINE, Question, Skipped
 from glt_tf.data.question_reader import read_questions
-from glt_tf.data.tokenizer import Vocabulary, pad_tokens
+from glt_tf.data.spelling import english_words
+from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
-from glt_tf.tasks.any_scene import files, sheet
-from glt_tf.tasks.any_scene.encoding import Sheet, write_sheet
+from glt_tf.tasks.any_scene import files, roles
+from glt_tf.tasks.any_scene.examples import SheetExamples, answered, from_tagged
 from glt_tf.tasks.any_scene.formats import read_scene
-from glt_tf.tasks.any_scene.generator.parts import Items
-from glt_tf.tasks.any_scene.generator.questions import Asked, ask_about
-from glt_tf.tasks.any_scene.generator.worlds import World
-from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY
-from glt_tf.tasks.any_scene.language import tokens
-from glt_tf.tasks.any_scene.language.linker import link
-from glt_tf.tasks.any_scene.language.words import question_words
+from glt_tf.tasks.any_scene.generator.questions import invent
 from glt_tf.tasks.any_scene.scene import LabelledScene
 from glt_tf.tasks.any_scene.settings import WorldSettings
+from glt_tf.tasks.any_scene.sheet import Arrays
 
-BLOCK_SIZE, PASSES = 32_768, 2
-QUESTIONS_PER_WORLD = 40
-MAX_TOKENS, MAX_GQA_ROWS = 20, 24  # Longer and larger ones would slow every batch that has one.
-_OWN_WORD_SHARE = 0.002  # of a file's questions, from which an unknown word gets its own vector
-_MOST_REPEATS = 8  # of a small file's questions, so that a large file does not drown them
+BLOCK_SIZE = 16_384
+WRITTEN = Path(__file__).parent / "written"
+_WRITTEN_SHARE = 0.03
+_MOST_WORDS, _MOST_OBJECTS = 32, 32  # Longer and larger ones would slow every batch that has one.
+_MOST_READ = 20_000  # of one file in --data_dir
 _HELD_OUT = 0.1  # of a file's scenes
 
 
-class _Example(NamedTuple):
-    """A sheet is mostly zeros, so only its other cells are kept."""
+class Pool(NamedTuple):
+    """One file's examples."""
 
-    words: list[tuple[str, str]]  # each token's word, and its text if it is a stranger
-    rows: int
-    cells: np.ndarray
-    values: np.ndarray
-    slots: list[int]  # of the answer's items
-    unknown_words: tuple[str, ...]  # its strangers, and the verbs that match no relation
+    kept: list[Arrays]
+    held_out: list[Arrays]
+    is_photographs: bool
 
 
 def world_data(settings: WorldSettings, vocabulary: Vocabulary, seed: int) -> TrainingData:
-    """Validation and calibration are on worlds that training never sees."""
-    vocabulary = vocabulary.extended(tokens.WORDS, ())
-    pools = []
+    """Confidence is fitted on the held-out questions that were not generated."""
+    written = [_pool(x, _scenes_beside(x)) for x in sorted(WRITTEN.glob("*_questions.jsonl"))]
+    groups = [(written, _WRITTEN_SHARE)]
     if settings.data_dir:
-        pools.append((_gqa_examples(Path(settings.data_dir).expanduser()), settings.gqa_share))
+        public = _public(Path(settings.data_dir).expanduser())
+        groups.append(([x for x in public if x.is_photographs], settings.gqa_share))
+        groups.append(([x for x in public if not x.is_photographs], settings.people_share))
+    own = []
     if settings.questions and settings.scenes:
         scenes = files.open_scenes(settings.scenes, settings.glossary)
-        pools.append(
-            (_file_examples(Path(settings.questions).expanduser(), scenes), settings.own_share)
-        )
-    for by_scene, _ in pools:
-        strangers = _frequent(by_scene, lambda x: {text for _, text in x.words})
-        vocabulary = vocabulary.extended(strangers, ())
-    if settings.questions:  # The user's verbs are then no reason to decline.
-        vocabulary = vocabulary.extended(_frequent(pools[-1][0], lambda x: x.unknown_words), ())
+        own = [_pool(Path(settings.questions).expanduser(), scenes, is_users=True)]
+        groups.append((own, settings.own_share))
 
-    def invented(name: str, count: int) -> list[_Example]:
-        made = (_example(asked.text, scene, asked.answer) for scene, asked in invent(name))
-        kept = (x for x in made if x and len(x.words) <= MAX_TOKENS)
-        return [example for _, example in zip(range(count), kept, strict=False)]
+    def make_block(block: int) -> SheetExamples:
+        rng, rows = random.Random(f"{seed} {block}"), []
+        for pools, share in groups:
+            # A small file counts for more than its size, so that a large one does not drown it.
+            weights = [len(pool.kept) ** 0.5 for pool in pools]
+            chosen = rng.choices(pools, weights, k=int(share * BLOCK_SIZE)) if pools else []
+            rows += [rng.choice(pool.kept) for pool in chosen]
+        count = max(BLOCK_SIZE - len(rows), BLOCK_SIZE // 10)
+        return SheetExamples.of([*rows, *itertools.islice(generated(f"{seed} {block}"), count)])
 
-    held_out = [x for x in invented("validation", settings.validation_size) if len(x.slots) == 1]
-    data = TrainingData(
-        vocabulary,
+    pools = [pool for own_pools, _ in groups for pool in own_pools]
+    size = settings.validation_size
+    held_out = [x for pool in pools for x in pool.held_out[: max(1, size // 3)]]
+    validation = [*itertools.islice(generated("validation"), size // 2 + 1), *held_out]
+    digest = hashlib.sha256(repr([list(x["words"]) for pool in own for x in pool.kept]).encode())
+    return TrainingData(
+        dataclasses.replace(vocabulary.extended(roles.TOKENS, ()), answers=()),
         objects.LABELLED,
-        sheet.SIZE,
-        make_block=lambda block: _as_examples(
-            invented(f"{seed} {block}", BLOCK_SIZE), vocabulary, block
-        ),
-        passes=PASSES,
-        validation=_as_examples(held_out or invented("validation", 1), vocabulary),
-        longest=MAX_TOKENS,
-        fingerprint="invented worlds",
+        1,
+        make_block,
+        passes=1,
+        validation=SheetExamples.of(validation),
+        longest=_MOST_WORDS,
+        fingerprint=f"{[len(pool.kept) for pool in pools]} {digest.hexdigest()[:16]}",
+        calibration=SheetExamples.of(held_out),
         by_length=True,
+        vector_words=_vector_words,
     )
-    for by_scene, share in pools:
-        data = mix(data, _file_data(by_scene, data, settings.validation_size), share)
-    return dataclasses.replace(data, calibration=None)
 
 
-def invent(seed: str) -> Iterator[tuple[LabelledScene, Asked]]:
-    rng = random.Random(seed)
-    while True:
-        world = World(rng)
-        scene = read_scene(world.record())
-        yield from ((scene, asked) for asked in ask_about(rng, world, scene, QUESTIONS_PER_WORLD))
+def generated(seed: str) -> Iterator[Arrays]:
+    """A few are left out, whose tags name a label that is not offered."""
+    for record, questions in invent(seed):
+        scene = read_scene(record)
+        for question in questions:
+            with contextlib.suppress(LookupError):
+                yield from_tagged(question, scene)
 
 
-def _example(text: str, scene: LabelledScene, answer: Items) -> _Example | None:
-    """None if the answer is not among those that the question can get."""
-    try:
-        written = write_sheet(link(question_words(text), scene), scene)
-    except InputError:
-        return None
-    slots = [sheet.DECLINED] if answer is None else [_slot(written, item) for item in answer]
-    if None in slots:
-        return None
-    words = [(x.word, x.text * (x.word in tokens.STRANGERS)) for x in written.linked.tokens]
-    cells = np.flatnonzero(written.array).astype(np.int32)
-    found = [slot for slot in slots if slot is not None] or [sheet.NOTHING]
-    values, unknown = written.array.ravel()[cells], written.linked.unknown_words
-    return _Example(words, len(written.array), cells, values, found, unknown)
+def _vector_words() -> list[str]:
+    """Those of the generator and of the written worlds, and then the commonest in English."""
+    samples = [*itertools.islice(generated("words"), BLOCK_SIZE)]
+    samples += [x for y in WRITTEN.glob("*_questions.jsonl") for x in _pool(y, _scenes_beside(y)).kept]
+    texts = (text for x in samples for name in ("words", "keys", "relations") for text in x[name])
+    counts = collections.Counter(word for text in texts for word in text.split())
+    frequencies = english_words()
+    common = sorted((x for x in frequencies if x.isalpha()), key=lambda x: -frequencies[x])
+    own = [x for x, n in counts.items() if x.isalpha() and (x in frequencies or n > 30)]
+    return list(dict.fromkeys([*own, *common]))[:32_000]
 
 
-def _slot(written: Sheet, answer: str) -> int | None:
-    if answer in ("yes", "no") and written.allowed.intersection(sheet.TRUTHS):
-        return sheet.YES if answer == "yes" else sheet.NO
-    if answer.isascii() and answer.isdigit() and int(answer) <= written.objects:
-        return sheet.FIRST_COUNT + int(answer)
-    fitting = (
-        slot for slot, label in written.labels.items() if answer in map(normalize_answer, label)
-    )
-    return next(fitting, sheet.NOTHING if answer == "nothing" else None)
-
-
-def _as_examples(examples: Sequence[_Example], vocabulary: Vocabulary, seed: int = 0) -> Examples:
-    """A list is taught by one of its items, another in each block."""
-    ids, rng = vocabulary.ids, random.Random(seed)
-
-    def read_sheets(chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows = np.array([examples[index].rows for index in chosen])
-        sheets = np.zeros((len(chosen), rows.max() * sheet.SIZE), np.float32)
-        for row, index in zip(sheets, chosen, strict=True):
-            row[examples[index].cells] = examples[index].values
-        return sheets.reshape(len(chosen), -1, sheet.SIZE), rows
-
-    sentences = [[[ids.get(text) or ids[word] for word, text in x.words]] for x in examples]
-    answers = np.array([rng.choice(example.slots) for example in examples])
-    return Examples(pad_tokens(sentences), np.arange(len(examples)), answers, read_sheets)
-
-
-ByScene = dict[object, list[_Example]]
-
-
-def _gqa_examples(folder: Path) -> ByScene:
-    """From the training files in GQA's folder, and CARETS's questions if they are there."""
+def _public(folder: Path) -> list[Pool]:
+    """Every training file in or under the folder that has its scenes beside it."""
     if not folder.is_dir():
         raise InputError(f"{folder}: no such folder")
-    graphs = sorted(folder.rglob("train_sceneGraphs.json*"))
     patterns = "train_balanced_questions.json*", "train_questions.json*", "carets_questions.jsonl*"
-    questions = [path for pattern in patterns for path in sorted(folder.rglob(pattern))]
-    if not (graphs and questions):
-        raise InputError(f"{folder}: has no train_sceneGraphs.json with its training questions")
-    glossary = next(map(files.read_glossary, folder.rglob(GLOSSARY_FILE)), NO_GLOSSARY)
-    scenes = files.SceneFile(graphs[0], glossary)
-    per_file = [_file_examples(path, scenes) for path in questions]
-    sizes = [sum(map(len, found.values())) for found in per_file]
-    merged: ByScene = collections.defaultdict(list)
-    for found, size in zip(per_file, sizes, strict=True):
-        for scene, examples in found.items():
-            small = [x for x in examples if x.rows <= MAX_GQA_ROWS and len(x.words) <= MAX_TOKENS]
-            merged[scene] += small * min(_MOST_REPEATS, max(sizes) // size)
-    return merged
+    walked = (path for pattern in patterns for path in sorted(folder.glob(f"**/{pattern}")))
+    paths = [path for path in walked if _scenes_of(path)]
+    if not paths:
+        raise InputError(
+            f"{folder}: has no train_questions.jsonl beside a train_scenes.json or a "
+            "train_sceneGraphs.json"
+        )
+    opened = {x: files.open_scenes(str(x), None) for x in map(_scenes_of, paths)}
+    return [_pool(path, opened[_scenes_of(path)]) for path in paths]
 
 
-def _file_examples(path: Path, scenes: files.SceneFile) -> ByScene:
-    found: ByScene = collections.defaultdict(list)
-    skipped = Skipped()
-    rows = sorted(read_questions(path), key=lambda q: str(q.image_index))
+def _scenes_of(questions: Path) -> Path | None:
+    """GQA's own folders may hold the two apart."""
+    beside = sorted(questions.parent.glob("train_scene*.json*"))
+    near = questions.parent.parent.glob("*/train_sceneGraphs.json*")
+    return next(iter(beside or (sorted(near) if "balanced" in questions.name else ())), None)
+
+
+def _scenes_beside(questions: Path) -> files.SceneFile:
+    return files.SceneFile(questions.with_name(questions.stem.replace("questions", "scenes.json")))
+
+
+def _pool(path: Path, scenes: files.SceneFile, is_users: bool = False) -> Pool:
+    by_scene: dict[object, list[Arrays]] = collections.defaultdict(list)
+    skipped, is_photographs = Skipped(), False
+    rows = list(read_questions(path))
+    if len(rows) > _MOST_READ and not is_users:
+        rows = random.Random(0).sample(rows, _MOST_READ)
+    rows.sort(key=lambda question: str(question.image_index))
     for question in tqdm.tqdm(rows, "Reading questions", unit="", delay=2, leave=False):
         try:
-            scene = (
-                None
-                if question.problem
-                else scenes.objects(question.image_index, question.image_filename)
-            )
-            skipped.doubt(question, scene.warnings if scene else ())
-            key = question.image_filename if question.image_index == "" else question.image_index
-            found[scene and key].append(_stored(question, scene))
+            if question.problem:
+                raise InputError(question.problem)
+            scene = scenes.objects(question.image_index, question.image_filename)
+            skipped.doubt(question, scene.warnings)
+            is_photographs = scene.is_photo
+            if is_users or scene.count <= _MOST_OBJECTS:
+                key = question.image_filename if question.image_index == "" else question.image_index
+                by_scene[key].append(_example(question, scene))
         except InputError as error:
             skipped.add(question, error)
-    if not any(found.values()):
+    if not any(by_scene.values()):
         raise InputError(f"{skipped.first}; no question in the file can be trained on")
-    skipped.warn()
-    return found
+    if is_users:
+        skipped.warn()
+    return Pool(*_split([own for own in by_scene.values() if own]), is_photographs)
 
 
-def _stored(question: Question, scene: LabelledScene | None) -> _Example:
-    if scene is None or question.expected not in (None, ANSWER, DECLINE):
-        raise InputError(question.problem or "asking back is not trained")
+def _example(question: Question, scene: LabelledScene) -> Arrays:
+    if question.expected not in (None, ANSWER, DECLINE):
+        raise InputError("asking back is not trained")
     if question.expected != DECLINE and question.answer is None:
         raise InputError("no answer")
-    answer = None if question.expected == DECLINE else str(question.answer)
-    example = _example(question.text, scene, answer and (answer,))  # type: ignore[arg-type]
-    example = example or _example(question.text, scene, tuple(str(answer).split(", ")))
-    if example is None:
+    answer = None if question.expected == DECLINE else question.answer
+    if (example := answered(question.text, scene, answer)) is None:
         raise InputError(f'the scene has no label "{answer}" that the question could ask for')
     return example
 
 
-def _frequent(by_scene: ByScene, words_of: Callable[[_Example], Iterable[str]]) -> list[str]:
-    examples = [example for own in by_scene.values() for example in own]
-    counts = collections.Counter(text for x in examples for text in words_of(x) if text)
-    return [text for text, n in counts.items() if n >= max(3, _OWN_WORD_SHARE * len(examples))]
-
-
-def _file_data(by_scene: ByScene, like: TrainingData, most_held_out: int) -> TrainingData:
+def _split(groups: Sequence[list[Arrays]]) -> tuple[list[Arrays], list[Arrays]]:
     """Whole scenes are held out, unless there are too few of them."""
-    groups = [own for own in by_scene.values() if own]
     if len(groups) < 1 / _HELD_OUT:
         groups = [[example] for own in groups for example in own]
-    random.Random(0).shuffle(groups)
-    cut = max(1, int(_HELD_OUT * len(groups)))
-    held_out, kept = (
-        [x for own in part for x in own] for part in (groups[:cut], groups[cut:] or groups)
-    )
-    distinct = list({id(example): example for example in held_out}.values())
-    digest = hashlib.sha256(
-        b"".join(x.values.tobytes() + repr((x.words, x.slots)).encode() for x in kept)
-    )
-    return dataclasses.replace(
-        like,
-        make_block=lambda block: _as_examples(kept, like.vocabulary, block),
-        validation=_as_examples(distinct[: max(1, most_held_out // 2)], like.vocabulary),
-        longest=max(len(example.words) for example in kept),
-        fingerprint=digest.hexdigest()[:16],
-    )
+    groups = random.Random(0).sample(groups, len(groups))
+    cut = max(1, round(_HELD_OUT * len(groups)))
+    kept, held_out = groups[cut:] or groups, groups[:cut]
+    return [x for own in kept for x in own], [x for own in held_out for x in own]

@@ -1,1 +1,1 @@
-"""Matches a question's words to a scene's labels, by rule. The chart composes them."""
+"""What code does before the reader: it splits words, types values and lists a scene's labels."""

@@ -1,148 +1,123 @@
-"""Reads the words that name or imply a key."""
+"""A scene's keys as the model takes them: its own, and those that any scene has."""
 
+import bisect
+import collections
 import dataclasses
+import re
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
-from glt_tf.tasks.any_scene.language import lexicon, tokens
-from glt_tf.tasks.any_scene.language.context import Sentence
-from glt_tf.tasks.any_scene.language.lexicon import EQUAL, GREATER, LESS, Order, Scale
-from glt_tf.tasks.any_scene.language.tokens import Token
-from glt_tf.tasks.any_scene.language.words import (
-    cached_if_short,
-    noun_forms,
-    verb_of,
-)
-from glt_tf.tasks.any_scene.scene import Column
+from glt_tf.data import dates
+from glt_tf.data.quantities import DATE, TIME
+from glt_tf.data.units import Number
+from glt_tf.tasks.any_scene import roles
+from glt_tf.tasks.any_scene.language.words import label_words
+from glt_tf.tasks.any_scene.scene import Column, LabelledScene
 
-_PRICE = next(scale for scale in lexicon.SCALES if "price" in scale.keys)
-# "own" names the key "owner".
-_KEY_ENDINGS = ("age", "ing", "er", "r", "or", "s", "ion", "ment", "t", "ity", "ness")
+KEY_TYPES = ("", "text", "title", "scale", "flag", "number", "loose number", "date", "time")
+_TITLE = re.compile(r"(\w+ )?(name|title|label)|summary|subject|nickname|headline|hostname")
+_NOT_A_TITLE = re.compile(r"(job|class|type|color|brand|category|file) .*")
+_NOTHING = {"none", "no", "false", "nobody", "unassigned", "not applicable"}
+_EXACT = 2**53  # in float64
 
 
-def read_compound(said: Sentence, start: int) -> Token | None:
-    """Phrases around an adjective: "how old", "more expensive", "as heavy as". And kinds."""
-    word, following = said.words[start], said.at(start + 1)
-    scales = scales_of(following)
-    asks_price = following == "much" and said.at(start + 2) in ("is", "are")
-    asks_price &= word == "how" and said.at(start + 3) in lexicon.DETERMINERS
-    if asks_price and said.labels.keys_with(_PRICE.keys):
-        scales = ((_PRICE, GREATER),)
-    if word == "how" and scales:
-        token = _implied(said, [scale for scale, _ in scales], start, start + 2)
-        token.label = "what"
-        return token
-    if scales and word == "as" and said.at(start + 2) == "as":
-        return compared(said, scales, start, start + 3, tokens.MORE, EQUAL)
-    if scales and word in ("more", "less", "most", "least"):
-        is_label = said.labels.find((following,)) or said.labels.find_synonym((following,))
-        if is_label or said.labels.key((following,)):
-            return None
-        token = compared(
-            said, scales, start, start + 2, tokens.MOST if "t" in word else tokens.MORE
-        )
-        token.order = token.order[::-1] if token.order and word[0] == "l" else token.order
-        return token
-    if (word, following) == ("made", "of") or (word == "made" and following in ("from", "out")):
-        end = start + 2 + (said.at(start + 2) == "of")
-        if said.context.relations.knows("make"):
-            return None
-        if said.at(end) not in ("", ";", ","):
-            return Token("", start, end)
-        return said.key(said.labels.keys_with(["material"]), start, end, "material")
-    if following == "of" and noun_forms(word)[-1] in lexicon.KIND_WORDS:
-        is_counted = said.at(start - 1) in ("many", "different", "same", "common", "distinct")
-        is_key = said.labels.key((said.at(start + 2),))
-        if is_key or not (is_counted or said.labels.keys_with(lexicon.KIND_WORDS)):
-            return Token("", start, start + 2)
-    return None
+@dataclasses.dataclass(frozen=True, eq=False)
+class Key:
+    """`type` is one of `KEY_TYPES`. Each array has an entry for every object."""
+
+    column: Column
+    type: str
+
+    @classmethod
+    def of(cls, column: Column, is_title: bool = False) -> "Key":
+        if column.flags and len(column.flags) == len({x.lower() for x in column.texts}):
+            return cls(column, "flag")
+        if column.numbers is None:
+            return cls(column, "title" if is_title else "text")
+        if column.quantities is None:
+            return cls(column, "scale" if column.texts else "number")
+        kind = {DATE: "date", TIME: "time"}.get(column.unit, "number")
+        return cls(column, "loose number" if column.is_loose and kind == "number" else kind)
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @cached_property
+    def text(self) -> str:
+        """As the reader gets it."""
+        return self.name if self.name in roles.KEYS else " ".join(label_words(self.name)) or "?"
+
+    @cached_property
+    def amounts(self) -> np.ndarray:
+        """float64, with NaN where there is none. Dates and times count days."""
+        if self.column.numbers is None:
+            return np.full(len(self.column.values), np.nan)
+        return np.array([self.scaled(x) if x == x else x for x in self.column.numbers], float)
+
+    def scaled(self, number: Number) -> float:
+        """Numbers that float64 would confuse are replaced by their places among the values."""
+        if self.column.unit in (DATE, TIME):
+            return float(number / dates.DAY)
+        if order := self.too_large:
+            return (bisect.bisect_left(order, number) + bisect.bisect_right(order, number)) / 2
+        return float(min(max(number, -1e300), 1e300))
+
+    @cached_property
+    def too_large(self) -> list[Number]:
+        """Its numbers in order, if any is."""
+        known = [x for x in self.column.numbers if x == x] if self.column.quantities else []  # type: ignore[union-attr]
+        is_dated = self.column.unit in (DATE, TIME)
+        return sorted(known) if not is_dated and max(map(abs, known), default=0) > _EXACT else []
+
+    @cached_property
+    def truths(self) -> np.ndarray:
+        """1 for what is true, there or not zero; -1 for the opposite; 0 for what is not known."""
+        column = self.column
+        if self.type == "number":
+            return np.where(np.isnan(self.amounts), 0, np.where(self.amounts == 0, -1, 1))
+        truths = np.zeros(len(column.values))
+        truths[list(column.missing)] = 0 if self.type == "flag" else -1
+        for row, own in enumerate(column.values):
+            if text := own[0].lower() if own else "":
+                truths[row] = 1 if column.flags.get(text, text not in _NOTHING) else -1
+        return truths
 
 
-def _implied(said: Sentence, scales: Sequence[Scale], start: int, end: int) -> Token:
-    columns = [column for scale in scales for column in said.labels.keys_with(scale.keys)]
-    for scale in scales if not columns else ():
-        words = [word for word in (*scale.more, *scale.less) if said.labels.find((word,))]
-        own = [tuple(v for _, v in t.texts if v in words) for t in said.scene.things]
-        columns += [Column(scale.keys[0], own)] * any(own)
-    return said.key(columns, start, end, scales[0].keys[0])
+def scene_keys(scene: LabelledScene) -> list[Key]:
+    """The first three name each object: by "which", by "what", and by its class."""
+    titles = [] if scene.is_photo else _titles(scene)
+    rows = scene.column(roles.ROW, np.arange(1.0, scene.count + 1))
+    own = [Key.of(column, column in titles) for column in scene.columns.values()]
+    return [*_naming(scene, titles), Key(rows, "number"), *own]
 
 
-def compared(
-    said: Sentence,
-    scales: Sequence[tuple[Scale, Order]],
-    start: int,
-    end: int,
-    word: str,
-    order: Order | None = None,
-) -> Token:
-    """By the first scale that the scene records: as numbers, as adjectives, or as areas."""
-    token = Token(word, start, end, order=order or scales[0][1])
-    for scale, own in scales:
-        alike = [x for x, end in scales if end == own]  # "short" is a height or a length.
-        keyed = said.labels.keys_with(key for x in (scale, *alike) for key in x.keys)
-        columns = [column for column in keyed if column.numbers is not None]
-        worded = said.labels.ordered(scale)
-        areas = said.context.places.areas() if scale.keys[0] == "size" else None
-        if worded and areas and word == tokens.MOST:  # Areas break ties.
-            sizes = np.asarray(areas.numbers)
-            shares = sizes / (2 * np.nanmax(sizes) + 1)
-            worded = dataclasses.replace(worded, numbers=worded.numbers + np.nan_to_num(shares))
-        is_own = [column.name.lower() in scale.keys[:2] for column in columns[:1]]
-        ahead, behind = ([], [worded]) if any(is_own) else ([worded], [])
-        blank = [column for column in keyed if not column.recorded.any()]
-        token.columns = tuple(filter(None, [*ahead, *columns, *behind, areas, *blank]))
-        if token.columns:
-            token.order = order or own
-            return token
-    token.lacking = key = scales[0][0].keys[0]
-    if unordered := said.labels.keys_with([key]):
-        token.lacking = unordered[0].lacking
-    return token
+def _titles(scene: LabelledScene) -> list[Column]:
+    """The keys that give objects names of their own. "name" comes before "team name"."""
+
+    def is_title(column: Column) -> bool:
+        words, given = " ".join(label_words(column.name)), [x for x in column.values if x]
+        is_named = _TITLE.fullmatch(words) and not _NOT_A_TITLE.fullmatch(words)
+        return bool(is_named) and len(set(given)) > 0.7 * len(given)
+
+    found = filter(is_title, scene.columns.values())
+    return sorted(found, key=lambda column: len(label_words(column.name)))
 
 
-def read_key(said: Sentence, start: int) -> Token | None:
-    word, end, labels = said.words[start], start + 1, said.labels
-    own, verb = noun_forms(word), verb_of(word)
-    if word in ("name", "names", "called", "named"):
-        is_command = said.at(start - 1) in ("", ";", ",", "please", "you") and word == "name"
-        is_asked = said.at(end) in ("", ";", ",") and bool(labels.keys_with(["name"]))
-        if is_command or (word.endswith("ed") and not is_asked):
-            return Token("list" if is_command else "", start, end)
-        return said.key([*labels.keys_with(["name"]), said.scene.names], start, end)
-    if own[-1] in lexicon.KIND_WORDS or word == "species":
-        return said.key([*labels.keys_with(lexicon.KIND_WORDS), said.scene.names], start, end)
-    if own[-1] in ("side", "part", "half") and said.at(start - 1) in ("which", "what"):
-        places = said.context.places
-        return said.key([places.sides("left", "right")] * places.are_known, start, end, "positions")
-    if columns := labels.keys_with(
-        [*own, *(stem + x for stem in (verb, own[-1]) for x in ("", *_KEY_ENDINGS) if stem)]
-    ):
-        return said.key(columns, start, end + (said.at(end) == "by"))
-    scales = [
-        s
-        for s in lexicon.SCALES
-        if set(own[1:] or own) & {*s.keys[:3], *s.units} or (verb or word) in s.verbs
-    ]
-    others = [text.split() for text in lexicon.KEY_WORDS.values()]
-    others = [group for group in others if word in group or own[-1] in group or verb in group]
-    keys = [key for group in (*(scale.keys for scale in scales), *others) for key in group]
-    is_noun = own[-1] in lexicon.KEY_WORDS or any(own[-1] == scale.keys[0] for scale in scales)
-    is_noun |= said.at(start - 1) == "many" and any(set(own) & set(x.units) for x in scales)
-    has_object = said.at(end) in lexicon.DETERMINERS and verb in lexicon.HOLDING_VERBS
-    if labels.find_roughly(word) or has_object:
-        return None
-    is_asked = is_noun or verb in ("weigh", "cost", "do")
-    if keys and ((columns := labels.keys_with(keys)) or is_asked):
-        return said.key(columns, start, end, keys[0])
-    return None
+def _naming(scene: LabelledScene, titles: Sequence[Column]) -> list[Key]:
+    counts = collections.Counter(scene.names.values)
+    which, what = [], []
+    for row, (thing, name) in enumerate(zip(scene.things, scene.names.values, strict=True)):
+        title = next((column.values[row][:1] for column in titles if column.values[row]), None)
+        own = (thing.id,) if thing.id and counts[name] > 1 and not scene.is_photo else name
+        which.append(title or own)
+        # "Who" is a worker sooner than "w2", but "alice" sooner than a person.
+        what.append(title or (own if len(counts) == 1 or _is_proper(own[0]) else name))
+    named = {roles.WHICH: which, roles.WHAT: what, roles.KIND: scene.names.values}
+    return [Key(Column(key, values), "text") for key, values in named.items()]
 
 
-@cached_if_short
-def scales_of(adjective: str) -> tuple[tuple[Scale, Order], ...]:
-    """The scales that it lies on, each with its end."""
-    return tuple(
-        (scale, GREATER if adjective in scale.more else LESS)
-        for scale in lexicon.SCALES
-        if adjective in scale.more or adjective in scale.less
-    )
+def _is_proper(text: str) -> bool:
+    return len(text) > 2 and not any(map(str.isdigit, text))

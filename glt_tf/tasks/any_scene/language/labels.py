@@ -1,214 +1,240 @@
-"""Finds the objects and the keys that a phrase names in one scene."""
+"""Lists a scene's labels, and picks those that a question may mean. The reader chooses among them.
+
+A small scene offers all its labels. A large one offers first those that share words with the
+question.
+"""
 
 import collections
+import dataclasses
+import functools
 import re
-from collections.abc import Iterable, Sequence
+import weakref
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from glt_tf.data.spelling import english_words
-from glt_tf.tasks.any_scene.glossary import Phrase, forms
-from glt_tf.tasks.any_scene.language import lexicon
-from glt_tf.tasks.any_scene.language.words import (
-    cached_if_short,
-    is_number,
-    label_words,
-    lemmas,
-    noun_forms,
-    verb_of,
-)
-from glt_tf.tasks.any_scene.scene import Column, LabelledScene, Thing
+from glt_tf.data.spelling import Speller, english_words
+from glt_tf.tasks.any_scene import roles
+from glt_tf.tasks.any_scene.language.keys import Key, scene_keys
+from glt_tf.tasks.any_scene.language.places import Places
+from glt_tf.tasks.any_scene.language.words import Phrase, label_words, stem
+from glt_tf.tasks.any_scene.scene import LabelledScene
 
-# How well a word fits. A `LOOSE` fit counts as none, and only guides a guess.
-EXACT, CLOSE, AKIN, LOOSE = 1.0, 0.92, 0.85, 0.2
-_SYNONYMS = {word: group for group in lexicon.SYNONYMS for word in group}
-_ENGLISH = {*lexicon.FUNCTION_WORDS, *lexicon.PREPOSITIONS, *lexicon.SIDES}
-_DIGIT = re.compile(r"\d")
-_LONGEST_PART = 16  # letters
-_NAMING_KEYS = ("name", "id", "nickname", "label", "title")
+LABEL_TYPES = ("", "name", "kind", "id", "title", "value", "part", "place")
+MAX_LABELS, MAX_KEYS, MAX_RELATIONS = 48, 40, 24  # for one question
+LABEL_WORDS = 4  # that the reader sees of each
+_USUAL_LABELS = 28  # Labels that share no word with the question are added up to this many.
+_LONGEST_RUN = 12  # words
+_DENIALS = ("not", "non", "no", "without")
+# A slip may be mended to one of these, or to one of the scene's words.
+_COMMON = """what which where when there many much have does than more less most least highest lowest
+    total average same different color number count list show with that before after between first
+    last next only both other every any how the are largest smallest cheapest left right"""
 
 
-class Found(NamedTuple):
-    role: str  # "name" or "value"
-    match: np.ndarray  # [objects]
-    label: str | None  # the scene's spelling, if the phrase is one of its labels
-    is_plural: bool
+@dataclasses.dataclass(frozen=True, eq=False)
+class Label:
+    """A name or a value.
 
+    Attributes:
+        words: What the reader sees.
+        type: One of `LABEL_TYPES`. A "part" is words that several labels have, or a long one.
+        objects: Those that have it.
+        key: The key that it is a value of, if there is just one.
+        text: How to write it as an answer.
+        fits: How well it fits each object, if that is a matter of degree.
+    """
 
-class _Entry(NamedTuple):
-    role: str
-    objects: list[int]
-    weight: float
-    label: str | None
+    words: Phrase
+    type: str
+    objects: Sequence[int]
+    key: Key | None = None
+    text: str = ""
+    fits: np.ndarray | None = None
+
+    @cached_property
+    def stems(self) -> Phrase:
+        return tuple(map(stem, self.words))
 
 
 class Labels:
-    """A scene's names, values and keys, by their words."""
+    """What is worked out once for all the questions about a scene. Get it with `of`."""
+
+    _known: "weakref.WeakKeyDictionary[LabelledScene, Labels]" = weakref.WeakKeyDictionary()
 
     def __init__(self, scene: LabelledScene) -> None:
-        self._scene = scene
-        self._entries: dict[Phrase, list[_Entry]] = collections.defaultdict(list)
-        self._found: dict[Phrase, Found] = {}
-        self._holders = _holders(scene)
-        for (role, label), objects in self._holders.items():
-            self._add(label_words(label), _Entry(role, objects, EXACT, label))
-            if role == "name" and (parted := _parted(label)) != label_words(label):
-                self._add(parted, _Entry(role, objects, CLOSE, label))
-            for kind in scene.glossary.kinds_of(label) if role == "name" else ():
-                self._add(kind, _Entry(role, objects, AKIN, None))
-        self._keys = {
-            form: column
-            for name, column in reversed(scene.columns.items())
-            for phrase in (label_words(name), *scene.glossary.synonyms_of(label_words(name)))
-            for form in forms(phrase)
+        places, self._glossary = Places(scene), scene.glossary
+        self.keys = [*scene_keys(scene), *places.keys()]
+        self.units = {unit for key in self.keys for unit in key.column.units} - {""}
+        stored = collections.defaultdict(list)
+        for subject, name, target in scene.relations:
+            stored[name].append((subject, target))
+        self.relations = {name: np.array(pairs) for name, pairs in stored.items()}
+        if not scene.is_photo:
+            rows = np.arange(1, scene.count)
+            self.relations |= {roles.NEXT: np.stack([rows, rows - 1], axis=1)} | places.relations()
+
+        self.table = functools.lru_cache(1)(self._table)
+        self.edges = functools.lru_cache(1)(self._edges)
+        self._places = [
+            Label(tuple(text.split()), "place", np.flatnonzero(fits > 0.5).tolist(), None, text, fits)
+            for text, fits in places.labels().items()
+        ]
+        self._all = list(_own_labels(scene, self.keys))
+        self._by_stem: dict[str, list[tuple[Label, int]]] = collections.defaultdict(list)
+        for label in self._all:
+            for place, own in enumerate(label.stems):
+                if not (place and label.words[place - 1] in _DENIALS):
+                    self._by_stem[own].append((label, place))
+        sizes = collections.Counter((label.type, label.key) for label in self._all)
+        usual = [x for x in self._all if x.type != "id" and len(x.words) <= LABEL_WORDS]
+        usual.sort(key=lambda x: (x.type != "name", x.type == "kind", sizes[x.type, x.key]))
+        self._usual = usual[:MAX_LABELS]
+
+    @classmethod
+    def of(cls, scene: LabelledScene) -> "Labels":
+        if (labels := cls._known.get(scene)) is None:
+            labels = cls._known[scene] = cls(scene)
+        return labels
+
+    def _table(self, keys: tuple[Key, ...]) -> tuple[np.ndarray, ...]:
+        """Their `cells`, `amounts` and `truths`. Equal texts have one number under every key."""
+        ids: dict[Phrase, int] = {(): 0}
+        cells = [
+            [ids.setdefault(tuple(map(str.lower, own)), len(ids)) for own in key.column.values]
+            for key in keys
+        ]
+        amounts, truths = [key.amounts for key in keys], [key.truths for key in keys]
+        return np.array(cells, np.int32), np.array(amounts), np.array(truths, np.int8)
+
+    def _edges(self, names: tuple[str, ...]) -> np.ndarray:
+        """Each edge's relation, from 1, its subject and its object. [edges, 3]"""
+        parts = [np.insert(self.relations[x], 0, n, axis=1) for n, x in enumerate(names, 1)]
+        return np.concatenate([np.zeros((0, 3), int), *parts]).astype(np.int16)
+
+    def corrected(self, word: str) -> str:
+        """A word that neither the scene nor the dictionary has may be a slip."""
+        if stem(word) in self._by_stem or not word.isalpha() or word in english_words():
+            return word
+        return self._speller.correct(word) or word
+
+    @cached_property
+    def _speller(self) -> Speller:
+        texts = *(key.text for key in self.keys), *self.relations
+        words = [word for label in self._all for word in label.words]
+        return Speller([*words, *(x for text in texts for x in label_words(text)), *_COMMON.split()])
+
+    def labels_for(self, words: Phrase) -> list[Label]:
+        stems = tuple(map(stem, words))
+        found = [x for start in range(len(words)) for x in self._runs(words, stems, start)]
+        found.sort(key=lambda pair: -pair[0])
+        distinct = {(x.stems, x.key, tuple(x.objects)): x for _, x in reversed(found)}
+        chosen = dict.fromkeys([*self._places, *reversed(distinct.values())])
+        room = max(_USUAL_LABELS - len(distinct), _USUAL_LABELS // 2) + len(chosen)
+        return list(chosen | dict.fromkeys(self._usual))[: min(room, MAX_LABELS)]
+
+    def _runs(self, words: Phrase, stems: Phrase, start: int) -> Iterator[tuple[float, Label]]:
+        """The labels that hold the words from `start` on, each with how well they fit."""
+        holders = self._by_stem.get(stems[start], [])
+        for end in range(start + 1, min(start + _LONGEST_RUN, len(words)) + 1):
+            run, size = words[start:end], end - start
+            holders = [(x, at) for x, at in holders if x.stems[at : at + size] == stems[start:end]]
+            if size > 1:  # "dining table" for "diningtable", and "white blood cells" for "WBC"
+                spelt = stem("".join(run)), "".join(word[0] for word in run)
+                for x, _ in (pair for own in spelt for pair in self._by_stem.get(own, ())):
+                    if x.stems == spelt[:1] or (x.text == spelt[1].upper() and size > 2):
+                        yield size + 1, dataclasses.replace(x, words=run)
+            by_key = collections.defaultdict(dict)  # type: ignore[var-annotated]
+            for label, _ in holders:
+                by_key[label.key, label.type in ("kind", "id")][label] = None
+            whole = [label for label, _ in holders if len(label.words) == size]
+            yield from ((size + 1, label) for label in whole)
+            if len({label.key for label in whole}) > 1:
+                yield size + 0.5, _merged(run, whole, "value")
+            for own in map(list, by_key.values()):
+                is_long = len(own[0].words) > max(LABEL_WORDS, size)
+                if own[1:] or is_long:
+                    yield size * (0.9 if own[1:] else 0.5), _merged(run, own, "part")
+                else:
+                    yield size * size / len(own[0].words), own[0]
+            if not holders and size <= LABEL_WORDS and self._glossary.knows(stems[start:end]):
+                yield size, Label(run, "name", ())
+            if not holders and size >= LABEL_WORDS:
+                return
+
+    def keys_for(self, words: Phrase) -> list[tuple[str, Key]]:
+        """Each with its text, which is a glossary's synonym if the question uses that."""
+        texts = {key: self._as_said(key.text, words) for key in self.keys}
+        return [(texts[key], key) for key in _nearest(texts, words, MAX_KEYS)]
+
+    def relations_for(self, words: Phrase) -> list[tuple[str, str]]:
+        """Likewise, each one's text and name."""
+        texts = {
+            name: name if name in roles.RELATIONS else " ".join(label_words(name)) or "?"
+            for name in self.relations
         }
-        self.longest = max(map(len, [*self._entries, *self._keys]), default=1)
-        self.openings = {p[0] for p in (*self._entries, *self._keys) if len(p) > 1}
+        texts = {name: self._as_said(text, words) for name, text in texts.items()}
+        return [(texts[name], name) for name in _nearest(texts, words, MAX_RELATIONS)]
 
-    def _add(self, phrase: Phrase, entry: _Entry) -> None:
-        for index, form in enumerate(forms(phrase)):
-            self._entries[form].append(_weakened(entry, CLOSE) if index else entry)
-        joined = [("".join(phrase),)] * (len(phrase) == 2)  # "tshirt"
-        for synonym in (*self._scene.glossary.synonyms_of(phrase), *joined):
-            for form in forms(synonym):
-                self._entries[form].append(_weakened(entry, CLOSE))
-
-    def find(self, phrase: Phrase) -> Found | None:
-        """As a label, in either number, or as a glossary's kind or synonym."""
-        if phrase not in self._found:
-            own, *singulars = forms(phrase)
-            entries = self._entries.get(own, [])
-            others = [_weakened(e, CLOSE) for f in singulars for e in self._entries.get(f, ())]
-            is_plural = bool(others) and not any(entry.weight == EXACT for entry in entries)
-            if not (found := self._merged([*entries, *others], is_plural)):
-                return None  # Remembering these would grow with every question.
-            self._found[phrase] = found
-        return self._found[phrase]
-
-    def find_roughly(self, word: str) -> Found | None:
-        """As a synonym, a label's last word, or another form of a value's verb."""
-        keys = (*noun_forms(word), verb_of(word))
-        entries = [entry for key in keys for entry in self._parts.get(key or "", ())]
-        return self.find_synonym((word,)) or self._merged(entries, word not in self._parts)
-
-    def find_synonym(self, phrase: Phrase) -> Found | None:
-        for synonym in (x for form in forms(phrase) for x in _SYNONYMS.get(form, ())):
-            if found := self.find(synonym):
-                return found._replace(is_plural=phrase not in _SYNONYMS)
-        return None
-
-    @cached_property
-    def _parts(self) -> dict[str, list[_Entry]]:
-        parts = collections.defaultdict(list)
-        for (role, label), objects in self._holders.items():
-            words = _parted(label) if role == "name" else label_words(label)
-            if words != label_words(label) and label in english_words():  # A seahorse is no horse.
-                continue
-            is_misnomer = not lexicon.MISNOMERS.isdisjoint(forms(words[-2:]))
-            if is_misnomer or not {"not", "non", "no", "without"}.isdisjoint(words):
-                continue
-            keys = {form for word in words[-1:] for form in noun_forms(word)}
-            if role == "value":
-                keys |= {*words, *filter(None, map(verb_of, words[:1]))}
-            elif len(words) > 1 and (len(words[-1]) == 1 or words[-1].isdigit()):  # "bay 3"
-                keys = {words[-2]}
-            for key in keys:
-                parts[key].append(_Entry(role, objects, AKIN, None))
-        return parts
-
-    def _merged(self, entries: Sequence[_Entry], is_plural: bool) -> Found | None:
-        if not entries:
-            return None
-        match = np.zeros(self._scene.count, np.float32)
-        for entry in sorted(entries, key=lambda entry: entry.weight):
-            match[entry.objects] = entry.weight
-        best = max(entries, key=lambda entry: (entry.weight, entry.role == "name"))
-        return Found(best.role, match, best.label, is_plural)
-
-    def key(self, phrase: Phrase) -> Column | None:
-        return next((self._keys[form] for form in forms(phrase) if form in self._keys), None)
-
-    def keys_with(self, words: Iterable[str]) -> list[Column]:
-        """Those whose names have one of the words, in the words' order."""
-        return [column for word in words for column in self._keys_by_word.get(word, ())]
-
-    @cached_property
-    def _keys_by_word(self) -> dict[str, list[Column]]:
-        table = collections.defaultdict(list)
-        for phrase, column in sorted(self._keys.items(), key=lambda item: len(item[0])):
-            for form in {form for word in phrase for form in noun_forms(word)}:
-                table[form].append(column)
-        return table
-
-    def ordered(self, scale: lexicon.Scale) -> Column | None:
-        """An order from values such as "small" and "large"."""
-        ranks = dict.fromkeys(scale.more, 1) | dict.fromkeys(scale.less, -1)
-        ranks |= {word: rank for word, rank in lexicon.SIZE_RANKS.items() if word in ranks}
-        numbers = np.full(self._scene.count, np.nan)
-        for word, rank in ranks.items():
-            for entry in self._entries.get((word,), ()):
-                numbers[entry.objects] = rank
-        if np.isnan(numbers).all():
-            return None
-        keyed = self.keys_with(scale.keys)
-        for column in keyed:  # "medium"
-            numbers[np.isnan(numbers) & column.recorded] = 0
-        missing = tuple(i for column in keyed[:1] for i in column.missing if np.isnan(numbers[i]))
-        return Column(scale.keys[0], [()] * len(numbers), numbers, missing)
-
-    @cached_property
-    def words(self) -> list[str]:
-        return list(dict.fromkeys(w for phrase in (*self._entries, *self._keys) for w in phrase))
+    def _as_said(self, text: str, words: Phrase) -> str:
+        for other in self._glossary.synonyms_of(tuple(text.split())):
+            if set(map(stem, other)) <= set(map(stem, words)):
+                return " ".join(other)
+        return text
 
 
-def _weakened(entry: _Entry, weight: float) -> _Entry:
-    return _Entry(entry.role, entry.objects, entry.weight * weight, entry.label)
+def _nearest(texts: dict, words: Phrase, most: int) -> list:
+    """In their own order, with the built-in ones and those that share words with the question."""
+    if len(texts) <= most:
+        return list(texts)
+    said = set(map(stem, words))
+
+    def shared(item: object) -> float:
+        own = texts[item].split()
+        return 2 if own[0][0] == "<" else sum(stem(word) in said for word in own) / len(own)
+
+    kept = set(sorted(texts, key=shared, reverse=True)[:most])
+    return [item for item in texts if item in kept]
 
 
-def _by_id(thing: Thing, scene: LabelledScene) -> list[str]:
-    """ "f1" and "alice" name an object alone. "A" and "3" need its name: "shelf A"."""
-    if not thing.id or scene.is_photo:
-        return []
-    word = thing.id.lower()
-    is_english = (word,) in _ENGLISH or word in lexicon.NUMBERS or word in lexicon.ORDINALS
-    is_alone = word[0].isalpha() and (not word.isalpha() or (len(word) > 2 and not is_english))
-    return [thing.id if is_alone else f"{thing.name} {thing.id}"]
+def _merged(words: Phrase, labels: Sequence[Label], kind: str) -> Label:
+    objects = sorted({index for label in labels for index in label.objects})
+    key = labels[0].key if kind == "part" else None
+    return Label(words, kind, objects, key, "" if labels[1:] else labels[0].text)
 
 
-def stated_by(flag: Column) -> str:
-    """What a key such as "is_locked" says of an object."""
-    return " ".join(label_words(flag.name)).removeprefix("is ").removeprefix("has ")
+def _own_labels(scene: LabelledScene, keys: Sequence[Key]) -> Iterator[Label]:
+    holders: dict[tuple[str, Key | None, str], list[int]] = collections.defaultdict(list)
+    for index, thing in enumerate(scene.things):
+        for name in (scene.names.values[index][0], *thing.aliases):
+            holders["name", None, name].append(index)
+            for kind in scene.glossary.kinds_of(name):
+                holders["kind", None, " ".join(kind)].append(index)
+        if thing.id and not scene.is_photo:
+            holders["id", None, thing.id].append(index)
+        for key_name, text in thing.texts:
+            if key_name is None:
+                holders["value", None, text].append(index)
+    unkeyed = {text for kind, _, text in holders if kind == "value"}
+    for key in keys:
+        if key.name in roles.KEYS or key.type == "flag":
+            continue
+        kind, is_worded = "title" if key.type == "title" else "value", key.column.is_worded
+        for index, own in enumerate(key.column.values):
+            for text in own if is_worded or np.isnan(key.amounts[index]) else ():
+                if text not in unkeyed:
+                    holders[kind, key, text].append(index)
+    for (kind, own_key, text), objects in holders.items():
+        words = label_words(text) if kind != "name" else _parted(text)
+        for phrase in (words, *scene.glossary.synonyms_of(words)) if words else ():
+            yield Label(phrase, kind, list(dict.fromkeys(objects)), own_key, text)
 
 
-@cached_if_short
 def _parted(name: str) -> Phrase:
     """The words of a name, with those of "diningtable" apart."""
-    words = label_words(name)
-    if len(words) == 1 and name.isalpha() and name.islower() and not lemmas(name):
-        for cut in range(2, min(len(name) - 2, _LONGEST_PART)):
-            first, last = name[:cut], name[cut:]
-            if ((first,) in _SYNONYMS or (cut > 2 and lemmas(first))) and "NOUN" in lemmas(last):
-                return first, last
-    return words
-
-
-def _holders(scene: LabelledScene) -> dict[tuple[str, str], list[int]]:
-    """The objects of each name and value. A key that is true of an object is a value of it."""
-    holders = collections.defaultdict(list)
-    columns = {name.lower(): column for name, column in scene.columns.items()}
-    for index, thing in enumerate(scene.things):
-        for name in (thing.name, *thing.aliases, *_by_id(thing, scene)):
-            holders["name", name].append(index)
-        for key, value in thing.texts:
-            column = columns.get(key.lower()) if key else None
-            if column and value.lower() in column.flags:
-                holders["value", stated_by(column)] += [index] * column.flags[value.lower()]
-            elif not _DIGIT.search(value) or not (
-                (column and column.quantities) or is_number(value)
-            ):
-                holders["name" if key in _NAMING_KEYS else "value", value].append(index)
-    for _, value in scene.shared:
-        holders.setdefault(("value", value), list(range(scene.count)))
-    return holders
+    if re.fullmatch("[a-z]{7,24}", name) and name not in (known := english_words()):
+        for cut in range(4, len(name) - 2):
+            if name[:cut] in known and name[cut:] in known:
+                return name[:cut], name[cut:]
+    return label_words(name)

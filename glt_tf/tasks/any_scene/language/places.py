@@ -1,90 +1,92 @@
-"""What boxes and ground positions say about where objects are."""
-
-from functools import cached_property
+"""The keys, labels and relations that boxes and ground positions give."""
 
 import numpy as np
 
-from glt_tf.tasks.any_scene.language.labels import LOOSE
-from glt_tf.tasks.any_scene.language.lexicon import GREATER, LESS, Order
+from glt_tf.tasks.any_scene import roles
+from glt_tf.tasks.any_scene.language.keys import Key
 from glt_tf.tasks.any_scene.scene import Column, LabelledScene
 
-# Each side's axis, and whether it is that axis's greater end.
-_AXES = {
-    "left": ("across", LESS),
-    "right": ("across", GREATER),
-    "top": ("down", LESS),
-    "bottom": ("down", GREATER),
-    "back": ("forward", LESS),
-    "front": ("forward", GREATER),
-}
-SIDE_OF = {"left": "left", "right": "right", "above": "top", "below": "bottom"}
-SIDE_OF |= {"behind": "back", "front": "front"}  # by preposition
 _MIDDLE = 1 / 3  # of the way from the centre to an edge
+_LEANING = 0.2  # how much better the furthest to a side fits it than one at the centre
+_MOST_PAIRED = 100  # objects, for what compares every box with every other
+_TOUCHING = 0.02  # of the height or width of what is touched
 
 
 class Places:
+    """Positions run from -1 to 1. Without a ground, what reaches lower is taken to be nearer."""
+
     def __init__(self, scene: LabelledScene) -> None:
-        self._scene = scene
-        nowhere = (np.nan,) * 4
-        self._boxes = np.array([thing.box or nowhere for thing in scene.things]).reshape(-1, 4)
-        self._ground = np.array([t.ground or nowhere[:2] for t in scene.things]).reshape(-1, 2)
-        self.has_ground = not np.isnan(self._ground).all()
-        self.are_known = self.has_ground or not np.isnan(self._boxes).all()
+        self._scene, nowhere = scene, (np.nan,) * 4
+        boxes = np.array([thing.box or nowhere for thing in scene.things]).reshape(-1, 4)
+        ground = np.array([x.ground or nowhere[:2] for x in scene.things]).reshape(-1, 2)
+        self._low, self._sizes = np.hsplit(boxes, 2)
+        self._high = self._low + self._sizes
+        frame = scene.size_of_picture or np.nan_to_num(self._high).max(0, initial=1)
+        self._across, self._down = ((self._low + self._high) / frame - 1).T
+        self._forward = (2 * self._high / frame - 1)[:, 1]
+        if not np.isnan(ground).all():
+            self._across, self._forward = ground.T
+            self._down = self._forward if np.isnan(self._down).all() else self._down
+        self.are_known = not np.isnan(self._across).all()
+        self._are_paired = self.are_known and scene.count <= _MOST_PAIRED and not scene.is_photo
 
-    @cached_property
-    def _axes(self) -> dict[str, Column]:
-        """Positions from -1 to 1. Without a ground, what reaches lower is taken to be nearer."""
-        corners, sizes = np.hsplit(self._boxes, 2)
-        frame = self._scene.size_of_picture or np.nan_to_num(corners + sizes).max(0, initial=1)
-        across, down = ((2 * corners + sizes) / frame - 1).T
-        forward = (2 * (corners + sizes) / frame - 1)[:, 1]
-        if self.has_ground:
-            across, forward = self._ground.T
-            down = forward if np.isnan(down).all() else down
-        positions = {"across": across, "down": down, "forward": forward}
-        return {name: self._scene.column(name, values) for name, values in positions.items()}
+    def keys(self) -> list[Key]:
+        if not self.are_known:
+            return []
+        numbers = {roles.ACROSS: self._across, roles.DOWN: self._down}
+        numbers |= {roles.FORWARD: self._forward, roles.CENTRAL: -np.abs(self._across)}
+        numbers |= {roles.AREA: self._sizes.prod(axis=1)}
+        sides = {roles.SIDE: (self._across, "left", "right")}
+        sides |= {roles.LEVEL: (self._down, "top", "bottom")}
+        keys = [Key(self._scene.column(name, x), "number") for name, x in numbers.items()]
+        for name, (positions, low, high) in sides.items():
+            values = [() if x != x else (high if x > 0 else low,) for x in positions]
+            keys.append(Key(Column(name, values), "text"))
+        return keys
 
-    def toward(self, side: str) -> tuple[Column, Order]:
-        if side == "middle":
-            return self._scene.column(side, np.abs(self._position("right"))), LESS
-        axis, order = _AXES[side]
-        return self._axes[axis], order
+    def labels(self) -> dict[str, np.ndarray]:
+        """How well each fits each object. A side is a half, and the middle a third."""
+        if not self.are_known:
+            return {}
+        depths = {"left": -self._across, "right": self._across, "top": -self._down}
+        depths |= {"bottom": self._down, "back": -self._forward, "front": self._forward}
+        depths |= {"middle": _MIDDLE - np.abs(self._across)}
+        labels = {}
+        for side, depth in depths.items():
+            depth = np.clip(np.nan_to_num(depth, nan=-1), -1, 1)
+            labels[side] = np.where(depth > 0, 1 - _LEANING, _LEANING) + _LEANING * depth
+        return labels | (self._contacts() if self._are_paired else {})
 
-    def on(self, side: str) -> np.ndarray:
-        """Who is in that half, or in the middle third. The furthest in fits best. [objects]"""
-        depth = (
-            _MIDDLE - np.abs(self._position("right")) if side == "middle" else self._position(side)
-        )
-        depth = np.clip(np.nan_to_num(depth, nan=-1), -1, 1)
-        return np.where(depth > 0, 1 - LOOSE, LOOSE) + LOOSE * depth
+    def _contacts(self) -> dict[str, np.ndarray]:
+        """Of boxes that lie within another."""
+        gaps = np.concatenate([self._low[:, None] - self._low, self._high - self._high[:, None]], 2)
+        is_within = (gaps >= 0).all(axis=2) & (gaps > 0).any(axis=2)  # [inner, outer]
+        if not is_within.any():
+            return {}
+        meets = is_within[..., None] & (gaps < _TOUCHING * np.tile(self._sizes, 2))
+        left, top, right, bottom = meets.any(axis=1).T
+        stacked = self._stacked()
+        return {
+            "touching edge": left | top | right | bottom,
+            "touching bottom": bottom,
+            "touching corner": (left | right) & (top | bottom),
+            "uppermost": (bottom | stacked.any(axis=1)) & ~stacked.any(axis=0),
+        }
 
-    def sides(self, *names: str) -> Column:
-        """A key whose value is the one of these sides that each object is furthest to."""
-        depths = np.array([self._position(name) for name in names]).T
-        values = [() if np.isnan(row).any() else (names[row.argmax()],) for row in depths]
-        return Column("side", values)
+    def _stacked(self) -> np.ndarray:
+        """Whether one box rests on another. [upper, lower]"""
+        low, high = self._low, self._high
+        overlap = (low[:, None, 0] < high[:, 0]) & (high[:, None, 0] > low[:, 0])
+        gap = (low[:, 1] - high[:, None, 1]) / np.maximum(self._sizes[:, 1], 1e-9)
+        is_stacked: np.ndarray = overlap & (gap >= -_TOUCHING) & (gap <= 5 * _TOUCHING)
+        return is_stacked
 
-    def areas(self) -> Column | None:
-        areas = self._boxes[:, 2] * self._boxes[:, 3]
-        return None if np.isnan(areas).all() else self._scene.column("area", areas)
-
-    def nearest(self) -> list[tuple[int, int]]:
-        """Each object's nearest other, and the object."""
-        points = np.stack([self._position("right"), self._position("front")], axis=1)
-        placed = np.flatnonzero(~np.isnan(points).any(axis=1))
-        distances = np.linalg.norm(points[placed, None] - points[placed], axis=2)
+    def relations(self) -> dict[str, np.ndarray]:
+        """Each one's subjects and objects. [edges, 2]"""
+        if not self._are_paired:
+            return {}
+        points = np.stack([self._across, self._forward], axis=1)
+        distances = np.nan_to_num(np.linalg.norm(points[:, None] - points, axis=2), nan=np.inf)
         np.fill_diagonal(distances, np.inf)
-        return (
-            list(zip(placed[distances.argmin(1)], placed, strict=True)) if placed[1:].size else []
-        )
-
-    def hidden(self) -> list[tuple[int, int]]:
-        """Each object whose box overlaps a nearer one's, and that other."""
-        low, high = self._boxes[:, :2], self._boxes[:, :2] + self._boxes[:, 2:]
-        overlaps = ((low[:, None] < high) & (high[:, None] > low)).all(axis=2)
-        depth = self._position("back")
-        return list(zip(*np.nonzero(overlaps & (depth[:, None] > depth)), strict=True))
-
-    def _position(self, side: str) -> np.ndarray:
-        column, order = self.toward(side)
-        return np.asarray(column.numbers) * (1 if order == GREATER else -1)
+        is_nearest = np.isfinite(distances) & (distances == distances.min(axis=0))
+        return {roles.NEAREST: np.argwhere(is_nearest), roles.STACKED: np.argwhere(self._stacked())}

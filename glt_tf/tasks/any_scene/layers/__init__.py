@@ -1,1 +1,1 @@
-"""The parts of a GLT that reads labelled scenes. They take their data from a `sheet`."""
+"""The parts of a GLT that reads labelled scenes: the reader, the chart's modules, and the head."""

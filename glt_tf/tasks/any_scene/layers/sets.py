@@ -1,11 +1,10 @@
 """Operations on soft sets of objects [batch, spans, objects], in time linear in the scene."""
 
+from collections.abc import Mapping
+
 import tensorflow as tf
 
-from glt_tf.layers.linear import matmul
-from glt_tf.tasks.any_scene import sheet
-
-Graph = dict[str, tf.Tensor]  # see `read_graph`
+Tensors = Mapping[str, tf.Tensor]
 _MARGIN = 0.2
 
 
@@ -18,17 +17,20 @@ def firm(sets: tf.Tensor) -> tf.Tensor:
     return sets + tf.stop_gradient(snapped - sets)
 
 
-def read_graph(features: tf.Tensor) -> Graph:
-    """A sheet's objects, ranks [batch, keys, objects], and edges [batch, relations, edges]."""
-    edges = tf.reshape(features[..., sheet.EDGES], [tf.shape(features)[0], -1, 4])
-    subjects, targets, relations = tf.unstack(tf.cast(edges[..., :3], tf.int32), axis=-1)
-    return {
-        "is_object": features[:, None, :, sheet.IS_OBJECT.start],
-        "ranks": tf.cast(tf.transpose(features[..., sheet.RANKS], [0, 2, 1]), tf.int32),
-        "subjects": subjects,
-        "targets": targets,
-        "weights": tf.one_hot(relations, sheet.RELATIONS, axis=1) * edges[:, None, :, 3],
-    }
+def ranks(inputs: Tensors) -> tf.Tensor:
+    """From 1 under each key, or 0 without a value. Texts are only equal or not. [batch, keys, n]"""
+    is_there = inputs["objects"][:, None] > 0
+    has_amount = is_there & ~tf.math.is_nan(inputs["amounts"])
+    is_ordered = tf.reduce_any(has_amount, axis=2, keepdims=True)
+    values = tf.where(is_ordered, inputs["amounts"], tf.cast(inputs["cells"], tf.float64))
+    has_value = tf.where(is_ordered, has_amount, is_there & (inputs["cells"] > 0))
+    return tf.where(has_value, places_in_order(tf.where(has_value, values, 0.0)) + 1, 0)
+
+
+def places_in_order(values: tf.Tensor) -> tf.Tensor:
+    """How many along the last axis are smaller, so that equal values have one place."""
+    flat = tf.reshape(values, [-1, tf.shape(values)[-1]])
+    return tf.reshape(tf.searchsorted(tf.sort(flat), flat), tf.shape(values))
 
 
 class Table:
@@ -50,44 +52,29 @@ class Table:
         sums = tf.math.unsorted_segment_sum(values, places, batch * spans * size)
         return tf.reshape(sums, self._shape)
 
+    def greatest(self, values: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
+        batch, spans, size = self._shape
+        found = tf.math.unsorted_segment_max(values, places, batch * spans * size)
+        return tf.reshape(found, self._shape)
 
-def neighbours(sets: tf.Tensor, operator: tf.Tensor, graph: Graph, forward: bool) -> tf.Tensor:
-    """How many of `sets` point at each object, or else how many it points at."""
-    weights = matmul(operator[..., sheet.RELATION], graph["weights"])
+
+def neighbours(
+    sets: tf.Tensor, weights: tf.Tensor, graph: Tensors, forward: bool = False
+) -> tf.Tensor:
+    """How many of `sets` each object points at, or with `forward` how many point at it."""
     table, ends = Table(sets), (graph["subjects"], graph["targets"])
     start, end = (table.places(x[:, None]) for x in (ends if forward else ends[::-1]))
     return table.add(table.take(sets, start) * weights, end)
 
 
-def standing(sets: tf.Tensor, operator: tf.Tensor, graph: Graph) -> tuple[tf.Tensor, ...]:
-    """Under the operator's key: how many others of `sets` each object exceeds, equals and falls
-    short of, and whether it has a value at all."""
-    key = tf.argmax(operator[..., sheet.KEY], axis=-1, output_type=tf.int32)
-    by_key = tf.reshape(graph["ranks"], [-1, tf.shape(sets)[2]])
-    ranks = tf.gather(by_key, key + sheet.KEYS * tf.range(tf.shape(key)[0])[:, None])
+def standing(sets: tf.Tensor, ranks: tf.Tensor) -> tuple[tf.Tensor, ...]:
+    """How many others of `sets` each object exceeds, equals and falls short of, by its `ranks`."""
     has_value = tf.cast(ranks > 0, sets.dtype)
     table, sets = Table(sets, spare=1), sets * has_value
     places = table.places(ranks)
     counts = table.add(sets, places)
     level, up_to = table.take(counts, places), table.take(tf.cumsum(counts, axis=2), places)
     return up_to - level, level - sets, tf.reduce_sum(sets, 2, True) - up_to, has_value
-
-
-def relate(sets: tf.Tensor, operator: tf.Tensor, graph: Graph, forward: bool) -> tf.Tensor:
-    """What stands in the operator's relation to any of `sets`, or with `forward` the converse."""
-    sets, operator = firm(sets), tf.stop_gradient(operator)
-    linked = tf.minimum(neighbours(sets, operator, graph, forward), 1.0)
-    return tf.maximum(linked, compare(sets, operator, graph, forward))
-
-
-def compare(sets: tf.Tensor, operator: tf.Tensor, graph: Graph, forward: bool = False) -> tf.Tensor:
-    """What is in the operator's order to any of `sets`, under its key."""
-    exceeds, equals, falls_short, has_value = standing(sets, operator, graph)
-    if forward:
-        exceeds, falls_short = falls_short, exceeds
-    greater, equal, less = tf.split(operator[..., sheet.ORDER], 3, axis=-1)
-    ordered = tf.minimum(greater * exceeds + equal * equals + less * falls_short, 1.0)
-    return ordered * has_value * tf.reduce_max(operator[..., sheet.KEY], axis=-1, keepdims=True)
 
 
 def holds(gap: tf.Tensor, order: tf.Tensor) -> tf.Tensor:
@@ -97,15 +84,8 @@ def holds(gap: tf.Tensor, order: tf.Tensor) -> tf.Tensor:
     return greater * above + equal * (1 - above - below) + less * below
 
 
-def by_option(features: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
-    """From the words' `values` [batch, words, size] to the options' [batch, options, size].
-
-    It uses no matrix product, as on a GPU TF32 would round every odd slot over 2048.
-    """
-    marks = features[:, : tf.shape(values)[1], sheet.OPTION]
-    return tf.reduce_sum(marks[..., None] * values[:, :, None], axis=1)
-
-
-def matches(features: tf.Tensor, words: tf.Tensor | int) -> tf.Tensor:
-    """[batch, words, objects]"""
-    return tf.transpose(features[..., sheet.MATCHES][..., :words], [0, 2, 1])
+def leading(counts: tf.Tensor, among: tf.Tensor, order: tf.Tensor) -> tf.Tensor:
+    """Whether each count is the greatest, or the least, of those where `among` is true."""
+    scores = tf.where(order[..., :1] >= order[..., 2:], counts, -counts)
+    best = tf.reduce_max(tf.where(among, scores, -1e9), axis=-1, keepdims=True)
+    return tf.clip_by_value(1 + 2 * (scores - tf.stop_gradient(best)), 0.0, 1.0)

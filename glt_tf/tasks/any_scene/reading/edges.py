@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from glt_tf.core.errors import InputError
-from glt_tf.tasks.any_scene.language import lexicon
+from glt_tf.data.doubts import word_list
 from glt_tf.tasks.any_scene.language.words import label_words, verb_of
 from glt_tf.tasks.any_scene.reading import fields as f
 from glt_tf.tasks.any_scene.reading.fields import Fields, Json
@@ -21,6 +21,11 @@ _DIRECTED = {"directed": True, "undirected": False}
 _KINDS = {*_DIRECTED, "edge", "relationship", "default", "smoothstep", "straight"}
 _WRAPPERS = (*f.ATTRIBUTES, "data")
 _HIERARCHY = {"parent", "parents", "child", "children"}
+_PREPOSITIONS = word_list(
+    """on upon onto atop aboard in inside within into at near beside nearby touching alongside by
+    neighboring neighbouring adjoining above over below under underneath beneath behind before with
+    of to from for against around along across about through between outside among toward during"""
+)
 _WHEREABOUTS = {"location", "place", "container", "receptacle", "support", "surface"}
 _BY_NUMBER = {"on", "in", "inside", "under", "behind", "near", "contains", "parent"}
 
@@ -270,6 +275,6 @@ def _take_name(fields: Fields, place: str) -> str:
 
 def is_relation(words: tuple[str, ...]) -> bool:
     """As "on", "supported by" and "contains" are, but not "owner"."""
-    if any(words[start:] in lexicon.PREPOSITIONS for start in range(len(words))):
+    if words and words[-1] in _PREPOSITIONS:
         return True
     return len(words) == 1 and words[0].endswith(("s", "ing")) and bool(verb_of(words[0]))

@@ -1,0 +1,184 @@
+"""From what the reader makes of each word to the chart's leaves: their objects and operators."""
+
+import itertools
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from glt_tf.layers.linear import matmul, project, softmax
+from glt_tf.tasks.any_scene import roles
+from glt_tf.tasks.any_scene.layers import sets
+from glt_tf.tasks.any_scene.layers.reader import Read
+
+Tensors = Mapping[str, tf.Tensor]
+
+MAX_LEAVES = 40
+_RELATING, _RANKING = 6, 3  # the most such words in one question
+_FAINT = 0.05  # An edge with less weight is left out.
+
+
+def _columns(*sizes: int) -> list[slice]:
+    return list(itertools.starmap(slice, itertools.pairwise([0, *itertools.accumulate(sizes)])))
+
+
+# An operator is what a phrase does to a set of objects. Its parts:
+(
+    NEGATES,  # whether it is a word such as "not"
+    RELATION,  # which of the question's relating words it has: "on", "heavier"
+    RANKING,  # which of its superlatives
+    TALLIES,  # whether it goes by how many objects each is related to
+    AMOUNT,  # whether it keeps a greater, an equal and a smaller tally
+    NUMBER,  # the tally to compare with
+    LEADS,  # whether it keeps the greatest or the least tally instead
+    ONLY,  # whether it keeps what is related to nothing else
+    PLACE,  # 1 for "second", 2 for "third"
+    UP_TO,  # whether the places before that are kept too
+) = _columns(1, _RELATING, _RANKING, 1, 3, 1, 1, 1, 1, 1)
+
+
+class Words(NamedTuple):
+    """The fields of `Read` that the chart and the head use, as probabilities."""
+
+    roles: tf.Tensor
+    labels: tf.Tensor
+    keys: tf.Tensor
+    other_keys: tf.Tensor
+    relations: tf.Tensor
+    orders: tf.Tensor
+    is_option: tf.Tensor
+    reading: tf.Tensor
+    asked: tf.Tensor
+
+    @classmethod
+    def of(cls, read: Read) -> "Words":
+        each_by_itself = ("relations", "orders", "is_option")
+        squash = (tf.sigmoid if name in each_by_itself else softmax for name in cls._fields)
+        return cls(*(f(getattr(read, name)) for f, name in zip(squash, cls._fields, strict=True)))
+
+    def share(self, *names: str) -> tf.Tensor:
+        """Of the roles that have one of these names, or denote or do it. [batch, n, 1]"""
+        marks = [
+            not {name, role.denotes, *role.does}.isdisjoint(names)
+            for name, role in roles.ROLES.items()
+        ]
+        return project(self.roles, np.float32(marks)[:, None])
+
+    def both(self, one: str, other: str, is_wanted: bool = True) -> tf.Tensor:
+        """Of the roles that do `one`, and do or do not do `other`."""
+        does = {name: role.does for name, role in roles.ROLES.items()}
+        marks = [one in own and (other in own) == is_wanted for own in does.values()]
+        return project(self.roles, np.float32(marks)[:, None])
+
+
+def numbers_of(inputs: Tensors) -> tf.Tensor:
+    """Each word's number, or 1 without one. [batch, n, 1]"""
+    numbers = tf.pad(inputs["numbers"][..., 1:], [[0, 0], [1, 0], [0, 0]], constant_values=1)
+    return tf.cast(tf.gather(numbers, inputs["word_numbers"], batch_dims=1), tf.float32)
+
+
+def denotations(words: Words, inputs: Tensors) -> tf.Tensor:
+    """How well each word fits each object. [batch, n, objects]"""
+    matches, keys = matmul(words.labels[..., 1:], inputs["members"]), words.keys[..., 1:]
+    truths = inputs["truths"]
+    true, false = (matmul(keys, tf.cast(x, tf.float32)) for x in (truths > 0, truths < 0))
+    own, other = (
+        tf.gather(inputs["amounts"], tf.argmax(x[..., 1:], axis=2), batch_dims=1)
+        for x in (words.keys, words.other_keys)
+    )
+    graph = _edges(words.relations * sets.firm(words.share(roles.VIA)), inputs)
+    ways = {
+        roles.LABEL: matches,
+        roles.VIA: tf.minimum(sets.neighbours(matches, graph["weights"], graph), 1.0),
+        roles.BOUND: _bounded(words, inputs),
+        roles.FLAG: words.orders[..., :1] * true + words.orders[..., 2:] * false,
+        roles.PAIR: tf.reduce_sum(words.orders[..., None] * _sides(own, other, other, 2), axis=2),
+    }
+    left_out = tf.add_n([words.share(name) * (1 - objects) for name, objects in ways.items()])
+    return tf.clip_by_value(1 - left_out, 0.0, 1.0)
+
+
+def _bounded(words: Words, inputs: Tensors) -> tf.Tensor:
+    low, high = (inputs["bounds"][..., n, None] for n in (0, 1))
+    sides = _sides(inputs["amounts"][:, None], low, high, 3)  # [batch, numbers, keys, 3, objects]
+    number = tf.one_hot(inputs["word_numbers"] - 1, tf.shape(sides)[1])[..., None, None]
+    weights = number * (words.keys[..., 1:, None] * words.orders[:, :, None])[:, :, None]
+    batch, count, objects = tf.shape(weights)[0], tf.shape(weights)[1], tf.shape(sides)[4]
+    return matmul(tf.reshape(weights, [batch, count, -1]), tf.reshape(sides, [batch, -1, objects]))
+
+
+def _sides(amounts: tf.Tensor, low: tf.Tensor, high: tf.Tensor, axis: int) -> tf.Tensor:
+    """Above, within and below. NaN is none of them."""
+    sides = [amounts > high, (amounts >= low) & (amounts <= high), amounts < low]
+    return tf.cast(tf.stack(sides, axis), tf.float32)
+
+
+def _edges(relations: tf.Tensor, inputs: Tensors) -> dict[str, tf.Tensor]:
+    """The edges that any of some words follows, with each word's weights [batch, words, edges]."""
+    kinds, subjects, targets = tf.unstack(inputs["edges"], axis=-1)
+    count = tf.shape(inputs["relations"])[1]
+    kinds = tf.where(tf.tile(kinds, [1, 2]) > 0, tf.concat([kinds, kinds + count], 1) - 1, -1)
+    most = tf.pad(tf.reduce_max(relations, axis=1), [[0, 0], [1, 0]])
+    strongest = tf.gather(most, kinds + 1, batch_dims=1)
+    needed = tf.reduce_max(tf.math.count_nonzero(strongest > _FAINT, 1, dtype=tf.int32))
+    kept = tf.math.top_k(strongest, tf.maximum(needed, 1))
+    ends = tf.concat([subjects, targets], axis=1), tf.concat([targets, subjects], axis=1)
+    kinds, subjects, targets = (tf.gather(x, kept.indices, batch_dims=1) for x in (kinds, *ends))
+    kinds = tf.where(kept.values > _FAINT, kinds, -1)
+    weights = matmul(relations, tf.one_hot(kinds, 2 * count), transpose_b=True)
+    return {"weights": weights, "subjects": subjects, "targets": targets}
+
+
+def operators(words: Words, inputs: Tensors, noise: tf.Tensor | float) -> tuple[tf.Tensor, dict]:
+    """Each word's operator [batch, n, size], and what the modules need to apply it.
+
+    A word compares by its likeliest key, after `noise` [batch, n, 1 + keys] on the logits.
+    """
+    ranks = sets.ranks(inputs)
+    key = tf.argmax(tf.math.log(words.keys + 1e-9) + noise, axis=2, output_type=tf.int32)
+    chance = tf.gather(words.keys, key, batch_dims=2)[..., None]
+    # The factor is 1, and lets a key that led to the right answer become likelier.
+    strength = tf.cast(key > 0, tf.float32)[..., None] * chance / tf.stop_gradient(chance + 1e-9)
+    orders = tf.concat([words.orders * (1 - words.share("between")), words.share("between")], -1)
+    orders *= strength * sets.firm(words.share("orders"))
+
+    marks, tables = [], {}
+    for name, most in (("relates", _RELATING), ("ranks", _RANKING)):
+        share = words.share(name)[..., 0]
+        count = tf.reduce_max(tf.math.count_nonzero(share > 2 * _FAINT, 1, dtype=tf.int32))
+        count = tf.clip_by_value(count, 1, most)
+        places = tf.math.top_k(share, count).indices
+        chosen = tf.one_hot(places, tf.shape(share)[1])  # [batch, count, n]
+        mark = tf.transpose(chosen, [0, 2, 1]) * share[..., None]
+        marks.append(tf.pad(mark, [[0, 0], [0, 0], [0, most - count]]))
+        keys = tf.gather(key, places, batch_dims=1)
+        own = {"ranks": tf.gather(ranks, tf.nn.relu(keys - 1), batch_dims=1)}
+        tables[name] = own | {"orders": matmul(chosen, orders)}
+        if name == "relates":
+            followed = words.relations * sets.firm(share)[..., None]
+            tables[name] |= _edges(matmul(chosen, followed), inputs)
+
+    number = numbers_of(inputs)
+    amount = words.both("counts", "tallies") * words.orders + words.share("zero") * [0, 1, 0]
+    parts = [
+        words.share("negates"),
+        *marks,
+        words.share("tallies"),
+        amount,
+        tf.round(words.both("number", "tallies")) * tf.nn.relu(number),
+        words.both("leads", "tallies"),
+        words.share("only"),
+        tf.round(words.share("place")) * tf.nn.relu(number - 1),
+        words.share("up to"),
+    ]
+    operator = tf.ensure_shape(tf.concat(parts, axis=-1), [None, None, UP_TO.stop])
+    return tf.stop_gradient(operator), tables
+
+
+def leaf_places(is_leaf: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """From [batch, n] to the words that are leaves, and which of those are real [batch, leaves]."""
+    counts = tf.math.count_nonzero(is_leaf, axis=1, dtype=tf.int32)
+    counts = tf.clip_by_value(counts, 1, MAX_LEAVES)
+    places = tf.argsort(tf.cast(~is_leaf, tf.int32), stable=True)[:, : tf.reduce_max(counts)]
+    return places, tf.sequence_mask(counts)
