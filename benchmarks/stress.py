@@ -34,6 +34,7 @@ from glt_tf.commands.options import require
 from glt_tf.data.objects import Objects
 from glt_tf.exporting.writer import export
 from glt_tf.tasks.any_scene import sheet
+from glt_tf.tasks.any_scene.formats import read_scene
 from serving import Client
 from serving.json_tensors import to_json
 from serving.proto_tensors import fill_proto
@@ -71,9 +72,11 @@ def about_stories(story: str, rows: int) -> dict[str, Any]:
 
 
 def about_sheets(words: int, height: int, rows: int) -> dict[str, Any]:
-    tokens = np.array([[b"what"] * words + [b""] * (sheet.MAX_TOKENS - words)] * rows, object)
-    cells = np.zeros((rows, height, sheet.SIZE), np.float32)
-    return {"words": tokens, "sheet": cells, "num_rows": np.full(rows, height, np.int32)}
+    crates = [{"name": "crate", "attributes": {"weight": n}} for n in range(height)]
+    question = ("crate", "heavier", "than", "the") * words
+    written = sheet.write_sheet(question[:words], read_scene({"objects": crates}))
+    tensors = sheet.stack([written.arrays] * rows, sheet.INPUTS)
+    return {x: np.vectorize(str.encode, "O")(y) if y.dtype == object else y for x, y in tensors.items()}
 
 
 def requests_for(model: str) -> list[Request]:
@@ -90,10 +93,9 @@ def requests_for(model: str) -> list[Request]:
             "question": "What is the weight of the crate" + " left of the crate" * 9,
             "scene": {"objects": things},
         }
-        sizes = (6, 8, 1), (48, 20_000, 2), (48, 20, 800)
+        sizes = (6, 8, 1), (64, 1200, 2), (64, 20, 800)
         return [
             *(("serving_default", about_sheets(*x)) for x in sizes),
-            ("probe", about_sheets(20, 100, 400)),
             ("ask", asked),
         ]
     Image.new("RGBA", (7000, 7000), (9, 9, 9, 99)).save(picture := io.BytesIO(), "PNG")

@@ -40,10 +40,10 @@ def test_real_words_are_left_alone():
     assert [speller.correct(word) for word in ("hrose", "horses")] == ["horse"] * 2
 
 
-def test_input_beyond_training_gets_a_warning():
+def test_input_beyond_training_is_declined_or_gets_a_warning():
     model = load("clevr")
     assert not model.answer("How many things are there?", SCENE).warnings
-    assert "15 objects" in model.answer("How many things are there?", CROWD).warnings[0]
+    assert "15 objects" in model.answer("How many things are there?", CROWD).declined
     far = {"objects": [SCENE["objects"][0] | {"3d_coords": [40, 0, 0]}]}
     assert "a place unlike any" in model.answer("Is there a cube?", far).warnings[0]
     long = "Is there a cube" + " left of the red sphere" * 9

@@ -49,7 +49,6 @@ def test_it_runs_every_signature_s_warm_up_request(loader, export_of, tmp_path, 
     printed = {tuple(line.split()[:2]): line.split()[2:] for line in done.stdout.splitlines()}
     assert {key[0] for key in printed} == {x.model_spec.signature_name for x in requests}
     inputs = {key: tf.make_ndarray(proto) for key, proto in requests[0].inputs.items()}
-    key = "probabilities" if name == "any_scene" else "confidence"
-    expected = Servable(folder).run("serving_default", inputs)[key].flat[0]
-    first = printed["serving_default", key][0].lstrip("[")
+    expected = Servable(folder).run("serving_default", inputs)["confidence"].flat[0]
+    first = printed["serving_default", "confidence"][0].lstrip("[")
     assert float(first) == pytest.approx(expected, abs=1e-4) and expected > 0

@@ -26,11 +26,13 @@ from glt_tf.layers.self_attention import SelfAttention
 from glt_tf.layers.span_lstm import GivenSpans, SpanLSTM
 from glt_tf.layers.split_prior import SplitPrior
 from glt_tf.layers.width_norm import WidthNorm
-from glt_tf.tasks.any_scene import sheet
+from glt_tf.tasks.any_scene.layers import leaves
+from glt_tf.tasks.any_scene.layers.confidence import SIGNS, Confidence
 from glt_tf.tasks.any_scene.layers.grounding import LabelGrounding
-from glt_tf.tasks.any_scene.layers.head import PointerHead, Sharpness
-from glt_tf.tasks.any_scene.layers.modules import GraphModule, Negate, Rank, Relate, RelateBack
-from glt_tf.tasks.any_scene.layers.sets import read_graph
+from glt_tf.tasks.any_scene.layers.head import PointerHead
+from glt_tf.tasks.any_scene.layers.modules import Negate, Rank, Relate, RelateBack, Relating
+from glt_tf.tasks.any_scene.layers.reader import Reader
+from glt_tf.tasks.any_scene.task import AnyScene
 from glt_tf.tasks.stories.layers.context_encoder import ContextEncoder
 from glt_tf.tasks.stories.layers.copy_decoder import CopyDecoder
 from glt_tf.tasks.stories.layers.decoder import Decoder
@@ -48,7 +50,10 @@ def sample(*shape):
 
 SPANS, SETS, OBJECTS = sample(2, 3, 8), sample(2, 3, 4), sample(2, 4, 8)
 TOKENS = tf.constant([[1, 2, 3], [4, 1, 0]])
-SHEETS, OPERATORS = tf.round(sample(2, 4, sheet.SIZE)), tf.round(sample(2, 3, sheet.OPERATOR_SIZE))
+SHEETS = {name: tf.constant(x) for name, x in AnyScene().sample_request(None).items()}
+OPERATORS = tf.round(sample(2, 3, leaves.UP_TO.stop))
+TABLES = {"ranks": tf.cast(SETS * 4, tf.int32), "orders": SETS, "weights": sample(2, 3, 3)}
+TABLES |= {"subjects": TOKENS % 4, "targets": TOKENS // 2}
 ON_GRAPH = SPANS, SETS, 1 - SETS, OBJECTS, OPERATORS
 MENTIONS = tf.cast(sample(2, 3, 8) * 3, tf.int32)
 ENTITIES = tf.eye(3, batch_shape=[2])
@@ -77,17 +82,18 @@ CASES = {
     SceneContext: ((8, 2), (sample(2, 4, 7), tf.constant([4, 2]))),
     ContextEncoder: ((), (SPANS, TOKENS != 0, TOKENS % 2, sample(2, 8), SPANS)),
     Decoder: ((5,), (sample(2, 8), TOKENS)),
-    LabelGrounding: ((), (SPANS, OBJECTS, SHEETS)),
+    LabelGrounding: ((), (SPANS, OBJECTS, {"denotations": SETS})),
     Negate: ((), ON_GRAPH[:4]),
-    Relate: ((), (*ON_GRAPH, read_graph(SHEETS))),
-    RelateBack: ((), (*ON_GRAPH, read_graph(SHEETS))),
-    Rank: ((), (*ON_GRAPH, 1 - OPERATORS, read_graph(SHEETS))),
-    Sharpness: ((), (sample(2, 8),)),
-    PointerHead: ((6,), (sample(2, 8), SETS, OBJECTS, OPERATORS[:, 0], sample(2, 4), SHEETS)),
+    Relate: ((), (*ON_GRAPH, TABLES)),
+    RelateBack: ((), (*ON_GRAPH, TABLES)),
+    Rank: ((), (*ON_GRAPH, 1 - OPERATORS, TABLES)),
+    PointerHead: ((6,), (sample(2, 8),)),
+    Reader: ((), (SHEETS,)),
+    Confidence: ((), (sample(2, SIGNS),)),
 }
-BASES = (Layer, Part, DenotationModule, GraphModule)
+BASES = (Layer, Part, DenotationModule, Relating)
 # Their shapes depend on the data.
-WITHOUT_XLA = (SpanLSTM, SceneContext, ContextEncoder, Decoder, CopyDecoder)
+WITHOUT_XLA = (SpanLSTM, SceneContext, ContextEncoder, Decoder, CopyDecoder, Reader)
 
 
 def test_every_layer_has_a_case():
@@ -103,7 +109,7 @@ def test_a_layer_rebuilt_from_its_config_gives_the_same_outputs_as_a_graph(kind)
     arguments, inputs = CASES[kind]
     layer = kind(*arguments)
     layer(*inputs)
-    for weight in layer.weights:
+    for weight in (x for x in layer.weights if x.dtype == "float32"):
         weight.assign(weight + 0.1 * sample(*weight.shape))
     copy = keras.saving.deserialize_keras_object(keras.saving.serialize_keras_object(layer))
     assert copy.get_config() == layer.get_config()

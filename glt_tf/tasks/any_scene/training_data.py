@@ -29,9 +29,10 @@ from glt_tf.tasks.any_scene.sheet import Arrays
 
 BLOCK_SIZE = 16_384
 WRITTEN = Path(__file__).parent / "written"
-_WRITTEN_SHARE = 0.03
+_WRITTEN_SHARE = 0.06
 _MOST_WORDS, _MOST_OBJECTS = 32, 32  # Longer and larger ones would slow every batch that has one.
 _MOST_READ = 20_000  # of one file in --data_dir
+_FULL_WEIGHT = 8_000  # A larger file counts for no more, so that it does not drown the others.
 _HELD_OUT = 0.1  # of a file's scenes
 
 
@@ -60,8 +61,7 @@ def world_data(settings: WorldSettings, vocabulary: Vocabulary, seed: int) -> Tr
     def make_block(block: int) -> SheetExamples:
         rng, rows = random.Random(f"{seed} {block}"), []
         for pools, share in groups:
-            # A small file counts for more than its size, so that a large one does not drown it.
-            weights = [len(pool.kept) ** 0.5 for pool in pools]
+            weights = [min(len(pool.kept), _FULL_WEIGHT) for pool in pools]
             chosen = rng.choices(pools, weights, k=int(share * BLOCK_SIZE)) if pools else []
             rows += [rng.choice(pool.kept) for pool in chosen]
         count = max(BLOCK_SIZE - len(rows), BLOCK_SIZE // 10)

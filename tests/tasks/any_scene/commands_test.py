@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 
-import numpy as np
 import pytest
 from PIL import Image
 
@@ -112,7 +111,7 @@ def test_a_server_gives_the_local_answers(command, export_of, files, tmp_path):
     local = glt_tf.load("any_scene").answer(*asked, trees=False)
     assert local[4].answer == ", ".join(map(str, range(3, 150, 3)))
     faulty = AnyScene().sample_request(None)
-    faulty["sheet"][0] = np.nan
+    faulty["edges"][0] = 9
     with Server(export_of("any_scene")) as server:
         for target in server.targets.values():
             with Client(target, NAME) as client:

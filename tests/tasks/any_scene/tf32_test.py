@@ -35,10 +35,10 @@ def test_the_rounding_is_imitated(product):
     assert result.numpy().item() == 2050
 
 
-def test_an_option_keeps_its_slot_in_a_scene_with_many_labels():
+def test_no_index_is_rounded_in_a_scene_with_many_labels():
     owners = ["".join(x) for x in itertools.product("bdgkprt", "aiou", "bdgkprt", "aiou", "xq")]
     model = glt_tf.load("any_scene")
-    for place in (1090, 1091):  # One of the two slots is odd.
+    for place in (1090, 1091):
         objects = [{"name": "crate", "attributes": {"owner": owner}} for owner in owners[:1100]]
         objects[place]["name"] = "kettle"
         question = f"Is the owner of the kettle {owners[place]} or {owners[1050]}?"

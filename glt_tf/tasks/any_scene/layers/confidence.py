@@ -15,7 +15,7 @@ from glt_tf.tasks.any_scene.layers.head import Outcome
 from glt_tf.tasks.any_scene.layers.leaves import Words
 from glt_tf.tasks.any_scene.layers.reader import Read, load_or_borrow
 
-_SIGNS = 22 + len(roles.READINGS)
+SIGNS = 22 + len(roles.READINGS)
 _STIFFNESS = 2.0  # of each weight, so that a few questions do not move it far
 
 
@@ -24,8 +24,8 @@ class Confidence(Layer):
     """A logistic regression on `signs`. Until it is fitted, it gives the chart's own chance."""
 
     def build(self, input_shape: Any = None) -> None:
-        self.kernel = self.add_weight((_SIGNS,), "zeros", trainable=False, name="kernel")
-        self.kernel.assign(np.eye(_SIGNS)[0])
+        self.kernel = self.add_weight((SIGNS,), "zeros", trainable=False, name="kernel")
+        self.kernel.assign(np.eye(SIGNS)[0])
 
     def load_own_variables(self, store: Any) -> None:
         load_or_borrow(self, store)
@@ -112,4 +112,4 @@ def signs(
         tf.cast(tf.stack(facts, axis=1), tf.float32),
         tf.one_hot(outputs["reading"], len(roles.READINGS)),
     ]
-    return tf.ensure_shape(tf.concat(parts, axis=1), [None, _SIGNS])
+    return tf.ensure_shape(tf.concat(parts, axis=1), [None, SIGNS])
