@@ -30,7 +30,9 @@ Files = list[tuple[Path, Path]]  # of questions, and of their scenes
 
 def test_sets(data: Path) -> dict[str, Files]:
     def beside(questions: Path, ending: str = "json") -> tuple[Path, Path]:
-        return questions, questions.with_name(questions.stem.replace("questions", f"scenes.{ending}"))
+        return questions, questions.with_name(
+            questions.stem.replace("questions", f"scenes.{ending}")
+        )
 
     def dev(name: str) -> tuple[Path, Path]:
         return beside(data / "people" / name / "dev_questions.jsonl", "json.gz")

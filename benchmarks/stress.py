@@ -76,7 +76,9 @@ def about_sheets(words: int, height: int, rows: int) -> dict[str, Any]:
     question = ("crate", "heavier", "than", "the") * words
     written = sheet.write_sheet(question[:words], read_scene({"objects": crates}))
     tensors = sheet.stack([written.arrays] * rows, sheet.INPUTS)
-    return {x: np.vectorize(str.encode, "O")(y) if y.dtype == object else y for x, y in tensors.items()}
+    return {
+        x: np.vectorize(str.encode, "O")(y) if y.dtype == object else y for x, y in tensors.items()
+    }
 
 
 def requests_for(model: str) -> list[Request]:

@@ -16,9 +16,7 @@ MONTH = (
 _NTH = r"\d\d?(?: ?(?:st|nd|rd|th))?"
 _EITHER_WAY = r"\d\d?[-/.]\d\d?[-/.]\d{4}|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d"
 _IN_DIGITS = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|{_EITHER_WAY}"
-_IN_WORDS = (
-    rf"{_NTH}[ -](?:of )?{MONTH},?[ -]\d{{4}}|\d\d?-{MONTH}-\d\d|{MONTH} {_NTH},? \d{{4}}"
-)
+_IN_WORDS = rf"{_NTH}[ -](?:of )?{MONTH},?[ -]\d{{4}}|\d\d?-{MONTH}-\d\d|{MONTH} {_NTH},? \d{{4}}"
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? "
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?"
 _OFFSET = r"z|[+-]\d\d(?::?\d\d)?"

@@ -183,7 +183,7 @@ def _as_duration(text: str) -> Quantity | None:
 
 
 def _as_day(text: str) -> Quantity | None:
-    is_worded = len(text) < 16 and not text[:1].isdigit() or text[-1:].isalpha()
+    is_worded = len(text) < 16 and not (text[:1].isdigit() and text[-1:].isdigit())
     return Quantity.of(dates.read_moments(f"{text} 2000")[0]) if is_worded else None
 
 

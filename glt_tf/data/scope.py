@@ -88,7 +88,9 @@ class Scope:
         """Why the scene, or the count that it calls for, is more than the model knows."""
         most, top = self.ranges.most_objects, self.largest_count
         if most and scene.count > most:
-            return f"The scene has {scene.count} objects, and the model was trained on at most {most}."
+            return (
+                f"The scene has {scene.count} objects, and the model was trained on at most {most}."
+            )
         if 0 < top < scene.count and answer == str(top):
             return f"The scene has {scene.count} objects, and the model counts to {top}."
         return None

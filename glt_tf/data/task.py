@@ -95,6 +95,10 @@ class Task:
         """From `DataSettings` and a model's config. `vocabulary` is extended as needed."""
         raise NotImplementedError
 
+    def is_outdated(self, spec: Description) -> bool:
+        """Whether a run was begun on training data that is no longer made, and takes today's."""
+        return False
+
     def read_questions(self, path: Path, with_programs: bool = False) -> Iterator[Question]:
         """Every row of a file or a folder. `with_programs` asks for what only scoring needs."""
         return read_questions(path)

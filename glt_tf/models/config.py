@@ -129,7 +129,9 @@ class GLTConfig(Config):
 
     def model_class(self) -> Any:
         """A grounding may name the `model` that it needs."""
-        return pkgutil.resolve_name(getattr(grounding_registry[self.grounding], "model", self.model))
+        return pkgutil.resolve_name(
+            getattr(grounding_registry[self.grounding], "model", self.model)
+        )
 
     @property
     def begins_with_word_vectors(self) -> bool:  # type: ignore[override]

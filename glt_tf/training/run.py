@@ -128,6 +128,8 @@ def train(
     spec = ModelSpec.of(config, data)
     if start and not settings.adapt_steps:
         spec = dataclasses.replace(spec, ranges=spec.ranges | start.ranges)
+    if has_begun and task.is_outdated(stored := ModelSpec.read(folder)):
+        spec, as_begun["data"] = stored, run_folder.stored_settings(folder).get("data")
     vectors = {}
     if settings.word_vectors and not has_begun:
         words = data.vector_words() if data.vector_words else data.vocabulary.words

@@ -107,6 +107,8 @@ class Trainer:
         settings = self._settings
         start = checkpoint or (Progress(Curriculum.start(settings)), self._state())
         progress, state = run_folder.unpack(self._team.from_chief(run_folder.pack(*start)))
+        if hasattr(self._model, "upgraded_checkpoint"):
+            state = self._model.upgraded_checkpoint(state)
         if state["weights"].shape != tuple(self._optimizer.average.shape):
             raise InputError(
                 f"{self._folder}: a part's weights have changed since this run began; "

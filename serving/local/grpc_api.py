@@ -49,7 +49,7 @@ class _Servicer(
     async def Predict(self, request: Message, context: ServicerContext) -> Message:
         served = self._service.find(request.model_spec)
         signature = request.model_spec.signature_name or DEFAULT_SIGNATURE
-        limit = self._max_bytes if len(request.inputs) < 16 else 0
+        limit = self._max_bytes // (1 + len(request.inputs) // 16)  # so that their sum is bounded
         inputs = {name: from_proto(name, x, limit) for name, x in request.inputs.items()}
         outputs = await self._service.predict(
             request.model_spec.name, served, signature, inputs, request.output_filter

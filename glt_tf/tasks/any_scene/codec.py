@@ -102,7 +102,11 @@ class SheetCodec(Codec[SheetRow]):
         return warned(guess, row.scene.warnings_on(row.request.question))
 
     def clarify(
-        self, rows: Sequence[SheetRow], guesses: Sequence[Answer], ask_back: bool | None, trees: bool
+        self,
+        rows: Sequence[SheetRow],
+        guesses: Sequence[Answer],
+        ask_back: bool | None,
+        trees: bool,
     ) -> list[Answer]:
         """The phrases of all the rows are grounded together."""
         dialogues = {

@@ -1,5 +1,6 @@
 """From the model's outputs for one question to an answer, or to the reason for giving none."""
 
+import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -51,7 +52,7 @@ class Reading:
     def __init__(self, sheet: Sheet, scene: LabelledScene, outputs: Mapping[str, np.ndarray]):
         self.sheet, self.scene, self.outputs = sheet, scene, outputs
         self.name = str(outputs["reading"])
-        self.asked = sheet.keys[outputs["key"]]
+        self.asked = sheet.keys[int(outputs["key"])]
         self.objects: list[int] = np.flatnonzero(outputs["chosen"][: scene.count]).tolist()
 
     @cached_property
@@ -168,12 +169,14 @@ class Reading:
         is_linked = key or (tag.has_relation and ("relates" in does or denotes == roles.VIA))
         if tag.name == "different" and self.name in ("alike", "distinct", "values"):
             return None
-        if not is_linked and (denotes in (*roles.KEYED, roles.VIA) or {"relates", "ranks"} & {*does}):
+        if not is_linked and (
+            denotes in (*roles.KEYED, roles.VIA) or {"relates", "ranks"} & {*does}
+        ):
             return None if self.scene.is_photo else _says_nothing(tag.text)
         is_ordered = denotes in (roles.BOUND, roles.PAIR) or "orders" in does
-        if key and is_ordered and tag.name not in ("same", "different"):
-            if key.column.numbers is None or (denotes == roles.BOUND and not tag.bound):
-                return f"The scene does not record {key.column.lacking}."
+        has_order = key and key.column.numbers is not None and (denotes != roles.BOUND or tag.bound)
+        if key and is_ordered and tag.name not in ("same", "different") and not has_order:
+            return f"The scene does not record {key.column.lacking}."
         if key and denotes == roles.PAIR:
             units = {key.column.unit, tag.other_key.column.unit} - {""} if tag.other_key else None
             if units is None or len(units) > 1:
@@ -187,7 +190,9 @@ class Reading:
             if key and key.type == "loose number":
                 yield f"Took the values of {key.name} for the numbers that they begin with."
         if self.name == "one":
-            others = {x for row in self.fitting for x in self.asked.column.values[row]} - {self.text}
+            others = {x for row in self.fitting for x in self.asked.column.values[row]} - {
+                self.text
+            }
             if others:
                 yield f"The scene also supports: {', '.join(sorted(others)[:10])}."
 
@@ -203,9 +208,9 @@ class Reading:
         ends = {tag.start: tag.end for tag in self.tags}
         cuts = [ends.get(place, place + 1) for place in outputs["leaves"] if place >= 0]
         cuts = [0, *cuts[:-1], len(words)]
-        leaves = [" ".join(words[start:end]) for start, end in zip(cuts, cuts[1:], strict=False)]
+        leaves = [" ".join(words[start:end]) for start, end in itertools.pairwise(cuts)]
         sets = outputs["denotations"][0, ..., : self.scene.count]
-        top = best_tree(leaves, outputs["splits"][0], outputs["modules"][0], sets, outputs["names"])
+        top = best_tree(leaves, outputs["splits"][0], outputs["modules"][0], sets, [*outputs["names"]])
         return Node(top.text, self.name.upper(), 1.0, 1.0, top.denotation, (top,))
 
 

@@ -53,9 +53,7 @@ def as_detected(
     phrases = list(map(label_words, classes))
     phrases += [other for phrase in phrases for other in whole.glossary.synonyms_of(phrase)]
     # As kinds, they are names even in a picture that has none of them.
-    glossary = whole.glossary.extended(
-        {"kinds": {" ".join(phrase): [] for phrase in phrases}}
-    )
+    glossary = whole.glossary.extended({"kinds": {" ".join(phrase): [] for phrase in phrases}})
 
     def only(chosen: np.ndarray) -> LabelledScene:
         places = {old: new for new, old in enumerate(np.flatnonzero(chosen).tolist())}

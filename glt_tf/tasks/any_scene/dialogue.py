@@ -121,12 +121,14 @@ class SceneDialogue(Dialogue):
         """An option as it was offered, an id and a box's number need no model."""
         words, things = question_words(reply), self._scene.things
         options = self.describe(sorted(offered))
-        named = [x for x in offered if words in (split_words(options[x]), label_words(things[x].id))]
+        named = [
+            x for x in offered if words in (split_words(options[x]), label_words(things[x].id))
+        ]
         number = _BOX_NUMBER.fullmatch(" ".join(words))
         if named or (named := [x for x in offered if number and x == int(number[1])]):
             return first, named
         ((found, heard),) = self._ask([write_sheet(words, self._scene, offered)])
         corrections = tuple(dict.fromkeys(first.corrections + heard.corrections))
         is_clear = found.outputs["doubts"].max() < _HEARD and found.name in ("values", "one")
-        is_clear &= not (heard.unknown_words or next(found.obstacles(), None))
+        is_clear &= not (heard.unknown_words or any(found.obstacles()))
         return dataclasses.replace(first, corrections=corrections), found.fitting * bool(is_clear)

@@ -52,7 +52,7 @@ class SheetExamples(Examples):
         return self.tokens
 
     def batch(self, rows: np.ndarray | slice) -> tuple[Any, np.ndarray]:
-        return tuple(sheet.stack(self.scenes[rows], FIELDS).values()), self.answers[rows]
+        return tuple(sheet.stack(self.scenes[rows].tolist(), FIELDS).values()), self.answers[rows]
 
 
 def answered(text: str, scene: LabelledScene, answer: str | None) -> Arrays | None:
@@ -61,7 +61,7 @@ def answered(text: str, scene: LabelledScene, answer: str | None) -> Arrays | No
     items = None if answer is None else () if answer in ("nothing", "neither") else (answer,)
     right = _outcome(written, items)
     is_possible = any(right[f"right_{x}"].any() for x in ("verdict", "items", "options"))
-    return {**written.arrays, **right} if is_possible or right["right_number"] >= 0 else None
+    return {**written.arrays, **right} if is_possible or not np.isnan(right["right_number"]) else None
 
 
 def _outcome(written: Sheet, answer: Sequence[str] | None) -> dict[str, np.ndarray]:
@@ -140,7 +140,11 @@ def from_tagged(question: Tagged, scene: LabelledScene) -> Arrays:
     answer = None if reading == "decline" else question.answer
     if question.asked in roles.KEYS and reading in roles.LABELS and answer:
         values = written.keys[asked - 1].column.values
-        answer = tuple(x for item in answer for x in values[int(item)]) if _are_indices(answer) else answer
+        answer = (
+            tuple(x for item in answer for x in values[int(item)])
+            if _are_indices(answer)
+            else answer
+        )
     right = _outcome(written, answer[:1] if reading == "one" and answer else answer)
     for other in answer[1:] if reading == "one" and answer else ():
         right["right_items"] |= _outcome(written, (other,))["right_items"]
@@ -162,7 +166,10 @@ def _are_indices(answer: Sequence[str]) -> bool:
 
 def _fitting(piece: Piece, written: Sheet) -> list[bool]:
     """The labels that have just its objects, and of those any that share a word with it."""
-    objects, said = sorted(piece.objects), set(map(stem, label_words(f"{piece.label} {piece.text}")))
+    objects, said = (
+        sorted(piece.objects),
+        set(map(stem, label_words(f"{piece.label} {piece.text}"))),
+    )
     is_same = [list(label.objects) == objects for label in written.labels]
     is_spelt = [not said.isdisjoint(label.stems) for label in written.labels]
     both = [one and other for one, other in zip(is_same, is_spelt, strict=True)]

@@ -20,7 +20,7 @@ from glt_tf.layers.module_mixture import ModuleMixture
 from glt_tf.layers.width_norm import EPSILON
 from glt_tf.models.base import BaseModel
 from glt_tf.models.config import GLTConfig
-from glt_tf.tasks.any_scene import examples, roles
+from glt_tf.tasks.any_scene import examples, migration, roles
 from glt_tf.tasks.any_scene.layers import confidence, leaves, teaching
 from glt_tf.tasks.any_scene.layers.head import Outcome, Readings, agree
 from glt_tf.tasks.any_scene.layers.leaves import Words
@@ -30,7 +30,6 @@ from glt_tf.tasks.any_scene.layers.reader import Read, Reader
 Tensors = Mapping[str, tf.Tensor]
 _FLOOR = 1e-4  # It bounds the loss of a question that no reading can answer.
 _LEAF, _LEAF_IN_TRAINING = 0.5, 0.15  # the least chance of a role with a token
-_TOKENS_OF_0_1, _OBJECT_SIZE_OF_0_1 = 66, 115  # Later tokens of such a model are its user's words.
 
 
 class _Pass(NamedTuple):
@@ -90,6 +89,10 @@ class SceneGLT(BaseModel):
 
     def take_vectors(self, words: Sequence[str], vectors: Mapping[str, np.ndarray]) -> None:
         self.reader.take_vectors(vectors)
+
+    def upgraded_checkpoint(self, state: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        is_old = self.object_size == migration.OBJECT_SIZE and "fixed_1" not in state
+        return migration.upgraded_checkpoint(self, state) if is_old else state
 
     def input_specs(self) -> list[tf.TensorSpec]:
         return list(specs(examples.FIELDS).values())
@@ -184,10 +187,10 @@ class SceneGLT(BaseModel):
         """
         known = json.loads(self.description)["vocabulary"]["words"]
         marks = [[role.token == word for word in known] for role in roles.ROLES.values()]
-        tokens = project(words.roles, np.float32(marks))
-        if self.object_size != _OBJECT_SIZE_OF_0_1:
+        tokens = project(words.roles, np.array(marks, np.float32))
+        if self.object_size != migration.OBJECT_SIZE:
             return tokens, words
-        is_own = np.arange(len(known)) >= _TOKENS_OF_0_1
+        is_own = np.arange(len(known)) >= migration.TOKENS
         own = tf.cast((hash_words(texts)[..., None] == hash_words(known)) & is_own, tf.float32)
         own *= tf.round(words.share(roles.LABEL) * words.labels[..., :1])
         has_own = tf.reduce_max(own, axis=2, keepdims=True)

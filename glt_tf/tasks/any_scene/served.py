@@ -34,7 +34,7 @@ class ServedSheets(Served):
     def _answer(self, inputs: Tensors) -> Tensors:
         sizes = {axis: tf.shape(inputs[axis])[1] for axis in _LIMITS}
         checks = [
-            tf.debugging.Assert((0 < size) & (size <= limit), [f"give 1 to {limit} {axis}"])
+            tf.debugging.Assert((size > 0) & (size <= limit), [f"give 1 to {limit} {axis}"])
             for (axis, limit), size in zip(_LIMITS.items(), sizes.values(), strict=True)
         ]
         for name, field in sheet.INPUTS.items():

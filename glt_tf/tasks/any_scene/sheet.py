@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -149,9 +149,9 @@ def stack(rows: Sequence[Arrays], fields: Mapping[str, Field]) -> Tensors:
     """Pads each named axis to its longest, and to at least 1."""
     sizes: dict[str | int, int] = {}
     for name, field in fields.items():
-        for place, axis in enumerate(field.axes):
+        for at, axis in enumerate(field.axes):
             if axis not in sizes:
-                longest = max((row[name].shape[place] for row in rows if name in row), default=1)
+                longest = max((row[name].shape[at] for row in rows if name in row), default=1)
                 sizes[axis] = axis if isinstance(axis, int) else max(longest, 1)
     tensors = {}
     for name, (dtype, axes) in fields.items():
@@ -159,6 +159,7 @@ def stack(rows: Sequence[Arrays], fields: Mapping[str, Field]) -> Tensors:
         padded = np.full(shape, "", object) if dtype == "string" else np.zeros(shape, dtype)
         for index, row in enumerate(rows):
             if (own := row.get(name)) is not None:
-                padded[(index, *map(slice, own.shape))] = own
+                place: Any = index, *map(slice, own.shape)
+                padded[place] = own
         tensors[name] = padded
     return tensors

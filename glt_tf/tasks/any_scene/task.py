@@ -69,6 +69,11 @@ class AnyScene(Task):
             raise InputError("the task any_scene needs the parts in configs/any_scene.flags")
         return world_data(settings, dataclasses.replace(vocabulary, stop_words=()), seed)
 
+    def is_outdated(self, spec: Description) -> bool:
+        from glt_tf.tasks.any_scene import migration
+
+        return spec.scope.object_size == migration.OBJECT_SIZE
+
     def read_scene(self, record: object) -> LabelledScene:
         return read_scene(record)
 

@@ -99,7 +99,9 @@ def generated(seed: str) -> Iterator[Arrays]:
 def _vector_words() -> list[str]:
     """Those of the generator and of the written worlds, and then the commonest in English."""
     samples = [*itertools.islice(generated("words"), BLOCK_SIZE)]
-    samples += [x for y in WRITTEN.glob("*_questions.jsonl") for x in _pool(y, _scenes_beside(y)).kept]
+    samples += [
+        x for y in WRITTEN.glob("*_questions.jsonl") for x in _pool(y, _scenes_beside(y)).kept
+    ]
     texts = (text for x in samples for name in ("words", "keys", "relations") for text in x[name])
     counts = collections.Counter(word for text in texts for word in text.split())
     frequencies = english_words()
@@ -150,7 +152,9 @@ def _pool(path: Path, scenes: files.SceneFile, is_users: bool = False) -> Pool:
             skipped.doubt(question, scene.warnings)
             is_photographs = scene.is_photo
             if is_users or scene.count <= _MOST_OBJECTS:
-                key = question.image_filename if question.image_index == "" else question.image_index
+                key = (
+                    question.image_filename if question.image_index == "" else question.image_index
+                )
                 by_scene[key].append(_example(question, scene))
         except InputError as error:
             skipped.add(question, error)

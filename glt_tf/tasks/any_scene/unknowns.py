@@ -30,7 +30,7 @@ def trials(reading: Reading) -> Iterator[Trial]:
         return
     used: dict[Key, list[Tag]] = {reading.asked: []} if reading.uses_asked else {}
     for tag in reading.tags:
-        for key in filter(None, (tag.key, tag.other_key, tag.label and tag.label.key)):
+        for key in filter(None, (tag.key, tag.other_key, tag.label.key if tag.label else None)):
             used.setdefault(key, []).append(tag)
     for key, tags in used.items():
         if key.name in roles.KEYS or key not in reading.sheet.keys:
@@ -69,12 +69,16 @@ def _unknown(reading: Reading, key: Key, tags: list[Tag]) -> list[int]:
         return []
     suspects = {*column.missing, *(row for row, own in enumerate(column.values) if own)}
     if is_compared and not (is_flag and key.type not in ("flag", "number")):
-        having = {names[row] for row in np.flatnonzero(is_known)}
+        having = {names[row] for row in np.flatnonzero(is_known).tolist()}
         suspects |= {row for row, name in enumerate(names) if name in having}
         labels = (tag.label for tag in reading.tags if tag.name == "name" and tag.label)
         is_linked = any(tag.has_relation and not tag.key for tag in reading.tags)
         suspects |= {x.objects[0] for x in labels if len(x.objects) == 1 and not is_linked}
-    if tags and reading.name not in roles.TRUTHS and any("negates" in x.role.does for x in reading.tags):
+    if (
+        tags
+        and reading.name not in roles.TRUTHS
+        and any("negates" in x.role.does for x in reading.tags)
+    ):
         suspects |= set(reading.objects)
     return sorted(row for row in suspects if not is_known[row])
 

@@ -123,7 +123,7 @@ def _stretch(said: Said, text: str, column: Column, values: Quantities) -> Bound
     if found.zone is not None and not zones:
         raise InputError(f"The scene does not record the time zone of {column.name}.")
     zone = found.zone if found.zone is not None else zones[0] if zones else 0
-    shifts = [(x.amount, x.amount - x.zone + zone) for x in items if x.zone not in (None, zone)]  # type: ignore[operator]
+    shifts = [(x.amount, x.amount - x.zone + zone) for x in items if x.zone is not None]
     edges = () if found.zone is not None else (low, low + span)
     if any((own < edge) != (shifted < edge) for own, shifted in shifts for edge in edges):
         raise InputError(f'"{text}" needs a time zone, as {column.name} has several.')

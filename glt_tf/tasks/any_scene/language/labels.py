@@ -28,9 +28,9 @@ _USUAL_LABELS = 28  # Labels that share no word with the question are added up t
 _LONGEST_RUN = 12  # words
 _DENIALS = ("not", "non", "no", "without")
 # A slip may be mended to one of these, or to one of the scene's words.
-_COMMON = """what which where when there many much have does than more less most least highest lowest
-    total average same different color number count list show with that before after between first
-    last next only both other every any how the are largest smallest cheapest left right"""
+_COMMON = """what which where when there many much have does than more less most least highest
+    lowest total average same different color number count list show with that before after between
+    first last next only both other every any how the are largest smallest cheapest left right"""
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -61,8 +61,6 @@ class Label:
 class Labels:
     """What is worked out once for all the questions about a scene. Get it with `of`."""
 
-    _known: "weakref.WeakKeyDictionary[LabelledScene, Labels]" = weakref.WeakKeyDictionary()
-
     def __init__(self, scene: LabelledScene) -> None:
         places, self._glossary = Places(scene), scene.glossary
         self.keys = [*scene_keys(scene), *places.keys()]
@@ -78,7 +76,9 @@ class Labels:
         self.table = functools.lru_cache(1)(self._table)
         self.edges = functools.lru_cache(1)(self._edges)
         self._places = [
-            Label(tuple(text.split()), "place", np.flatnonzero(fits > 0.5).tolist(), None, text, fits)
+            Label(
+                tuple(text.split()), "place", np.flatnonzero(fits > 0.5).tolist(), None, text, fits
+            )
             for text, fits in places.labels().items()
         ]
         self._all = list(_own_labels(scene, self.keys))
@@ -94,8 +94,8 @@ class Labels:
 
     @classmethod
     def of(cls, scene: LabelledScene) -> "Labels":
-        if (labels := cls._known.get(scene)) is None:
-            labels = cls._known[scene] = cls(scene)
+        if (labels := _KNOWN.get(scene)) is None:
+            labels = _KNOWN[scene] = cls(scene)
         return labels
 
     def _table(self, keys: tuple[Key, ...]) -> tuple[np.ndarray, ...]:
@@ -123,7 +123,9 @@ class Labels:
     def _speller(self) -> Speller:
         texts = *(key.text for key in self.keys), *self.relations
         words = [word for label in self._all for word in label.words]
-        return Speller([*words, *(x for text in texts for x in label_words(text)), *_COMMON.split()])
+        return Speller(
+            [*words, *(x for text in texts for x in label_words(text)), *_COMMON.split()]
+        )
 
     def labels_for(self, words: Phrase) -> list[Label]:
         stems = tuple(map(stem, words))
@@ -184,6 +186,9 @@ class Labels:
         return text
 
 
+_KNOWN = weakref.WeakKeyDictionary[LabelledScene, Labels]()
+
+
 def _nearest(texts: dict, words: Phrase, most: int) -> list:
     """In their own order, with the built-in ones and those that share words with the question."""
     if len(texts) <= most:
@@ -209,8 +214,8 @@ def _own_labels(scene: LabelledScene, keys: Sequence[Key]) -> Iterator[Label]:
     for index, thing in enumerate(scene.things):
         for name in (scene.names.values[index][0], *thing.aliases):
             holders["name", None, name].append(index)
-            for kind in scene.glossary.kinds_of(name):
-                holders["kind", None, " ".join(kind)].append(index)
+            for above in scene.glossary.kinds_of(name):
+                holders["kind", None, " ".join(above)].append(index)
         if thing.id and not scene.is_photo:
             holders["id", None, thing.id].append(index)
         for key_name, text in thing.texts:

@@ -1,5 +1,6 @@
 """Finds a question's numbers, with their units, and its dates. The reader says what they do."""
 
+import itertools
 import re
 from collections.abc import Collection
 from typing import NamedTuple
@@ -46,7 +47,7 @@ def find_numbers(words: Phrase, known_units: Collection[str]) -> list[Said]:
         said = _date(words, start) or _number(words, start, known_units)
         found += [said] if said else []
         start = said.end if said else start + 1
-    for index, (one, other) in enumerate(zip(found, found[1:], strict=False)):
+    for index, (one, other) in enumerate(itertools.pairwise(found[:])):
         is_range = words[one.end : other.start] in (("and",), ("to",), ("or",), ())
         if is_range and (one.kind, other.kind) == (PLAIN, MEASURED):  # "between 1 and 2 kg"
             found[index] = one._replace(kind=MEASURED, unit=other.unit)

@@ -60,7 +60,7 @@ class Places:
     def _contacts(self) -> dict[str, np.ndarray]:
         """Of boxes that lie within another."""
         gaps = np.concatenate([self._low[:, None] - self._low, self._high - self._high[:, None]], 2)
-        is_within = (gaps >= 0).all(axis=2) & (gaps > 0).any(axis=2)  # [inner, outer]
+        is_within = (gaps.min(axis=2) >= 0) & (gaps.max(axis=2) > 0)  # [inner, outer]
         if not is_within.any():
             return {}
         meets = is_within[..., None] & (gaps < _TOUCHING * np.tile(self._sizes, 2))

@@ -10,10 +10,10 @@ from scipy import optimize, special
 
 from glt_tf.layers.base import Layer
 from glt_tf.layers.linear import project
-from glt_tf.tasks.any_scene import roles, sheet
+from glt_tf.tasks.any_scene import migration, roles, sheet
 from glt_tf.tasks.any_scene.layers.head import Outcome
 from glt_tf.tasks.any_scene.layers.leaves import Words
-from glt_tf.tasks.any_scene.layers.reader import Read, load_or_borrow
+from glt_tf.tasks.any_scene.layers.reader import Read
 
 SIGNS = 22 + len(roles.READINGS)
 _STIFFNESS = 2.0  # of each weight, so that a few questions do not move it far
@@ -28,7 +28,7 @@ class Confidence(Layer):
         self.kernel.assign(np.eye(SIGNS)[0])
 
     def load_own_variables(self, store: Any) -> None:
-        load_or_borrow(self, store)
+        super().load_own_variables(migration.stored_or_bundled("confidence", store))
 
     def call(self, signs: tf.Tensor) -> tf.Tensor:
         return tf.sigmoid(project(signs, self.kernel))
@@ -56,7 +56,7 @@ def word_doubts(words: Words, is_word: tf.Tensor) -> tf.Tensor:
 
     # Roles that do nothing but shape the tree are much alike.
     is_plain = [not (role.denotes or role.does) for role in roles.ROLES.values()]
-    plain = project(words.roles, np.float32(is_plain)[:, None])
+    plain = project(words.roles, np.array(is_plain, np.float32)[:, None])
     keyed = words.share(roles.BOUND, roles.FLAG, roles.PAIR, "orders")
     doubts = [
         tf.minimum(unsure(words.roles), 1 - plain),

@@ -160,7 +160,9 @@ class Readings:
         weighing = tf.reduce_sum(self._words.share("commonest") * self._words.keys, axis=1)
         key = tf.argmax(weighing, axis=1, output_type=tf.int32)
         amounts = tf.gather(self._inputs["amounts"], tf.nn.relu(key - 1), batch_dims=1)
-        amounts = tf.cast(tf.where(tf.math.is_nan(amounts), tf.cast(0, tf.float64), amounts), "float32")
+        amounts = tf.cast(
+            tf.where(tf.math.is_nan(amounts), tf.cast(0, tf.float64), amounts), "float32"
+        )
         amounts *= 1e4 / (tf.reduce_max(tf.abs(amounts), 1, keepdims=True) + 1e-30)
         hard = tf.round(keyed) * amounts[:, None]
         totals = self._by_group(tf.where(key[:, None, None] > 0, hard, sets.firm(keyed)))
@@ -176,7 +178,9 @@ class Readings:
         inside = tf.minimum(self.root[:, None], matches)
         is_first = tf.cumsum(tf.round(is_option), axis=1, exclusive=True) < 0.5
         names = self._words.share(*roles.DENOTING)[..., 0]
-        fits = names * tf.reduce_max(inside, 2) + (1 - names) * tf.where(is_first, exists, 1 - exists)
+        fits = names * tf.reduce_max(inside, 2) + (1 - names) * tf.where(
+            is_first, exists, 1 - exists
+        )
         fits = (fits * is_option) ** 2
         totals = tf.reduce_sum(sets.firm(inside), axis=2)
         scores = 6 * tf.where(self._amount[:, :1] >= self._amount[:, 2:], totals, -totals)
@@ -233,7 +237,9 @@ class Readings:
         key = tf.argmax(self._words.asked * (0.1 + self._is_recorded), 1, output_type=tf.int32)
 
         def asked(by_key: tf.Tensor) -> tf.Tensor:
-            by_key += tf.zeros_like(self._distinct, by_key.dtype)[(..., *[None] * (by_key.shape.rank - 2))]
+            by_key += tf.zeros_like(self._distinct, by_key.dtype)[
+                (..., *[None] * (by_key.shape.rank - 2))
+            ]
             return tf.gather(by_key, key, batch_dims=1)
 
         number = tf.fill(tf.shape(key), tf.constant(float("nan"), tf.float64))

@@ -63,13 +63,13 @@ class Words(NamedTuple):
             not {name, role.denotes, *role.does}.isdisjoint(names)
             for name, role in roles.ROLES.items()
         ]
-        return project(self.roles, np.float32(marks)[:, None])
+        return project(self.roles, np.array(marks, np.float32)[:, None])
 
     def both(self, one: str, other: str, is_wanted: bool = True) -> tf.Tensor:
         """Of the roles that do `one`, and do or do not do `other`."""
         does = {name: role.does for name, role in roles.ROLES.items()}
         marks = [one in own and (other in own) == is_wanted for own in does.values()]
-        return project(self.roles, np.float32(marks)[:, None])
+        return project(self.roles, np.array(marks, np.float32)[:, None])
 
 
 def numbers_of(inputs: Tensors) -> tf.Tensor:

@@ -35,7 +35,9 @@ class Lexicon(NamedTuple):
     ) -> "Lexicon":
         """From strings [batch, n] and [batch, labels]. `look_up` gives hashes their vectors."""
         distinct, listed = tf.unique(tf.reshape(labels, [-1]))
-        split = tf.strings.split(distinct, " ", LABEL_WORDS).to_tensor("", shape=[None, LABEL_WORDS])
+        split = tf.strings.split(distinct, " ", LABEL_WORDS).to_tensor(
+            "", shape=[None, LABEL_WORDS]
+        )
         flat = [[""], tf.reshape(words, [-1]), tf.reshape(split, [-1])]
         texts, ids = tf.unique(tf.concat(flat, axis=0))
         said, own = tf.split(ids[1:], [tf.size(words), -1])

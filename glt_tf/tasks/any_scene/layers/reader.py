@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import h5py
 import keras
 import numpy as np
 import tensorflow as tf
@@ -11,8 +10,7 @@ import tensorflow as tf
 from glt_tf.layers.base import Layer
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.layers.linear import matmul, project, softmax
-from glt_tf.models.saved import BUNDLED, WEIGHTS_FILE
-from glt_tf.tasks.any_scene import roles, sheet
+from glt_tf.tasks.any_scene import migration, roles, sheet
 from glt_tf.tasks.any_scene.language.keys import KEY_TYPES
 from glt_tf.tasks.any_scene.language.labels import LABEL_TYPES
 from glt_tf.tasks.any_scene.layers.likeness import PAIR_FEATURES, Lexicon, hash_words
@@ -117,7 +115,7 @@ class Reader(Layer):
         self.vectors.assign(table[np.argsort(hashes)])
 
     def load_own_variables(self, store: Any) -> None:
-        load_or_borrow(self, store)
+        super().load_own_variables(migration.stored_or_bundled("layers/reader", store))
 
     def call(self, inputs: Tensors, dropout: Dropout = NO_DROPOUT) -> Read:
         groups = [inputs[name] for name in ("labels", "keys", "relations")]
@@ -147,7 +145,7 @@ class Reader(Layer):
             x = self._block(block, x, distances)
 
         links = self._link(_normal(x), by_group, inputs, distances[-3])
-        x += self._apply("linked", _summary(*links, by_group))
+        x += self._apply("linked", _summary(links, by_group))
         x = _normal(self._block(_BLOCKS - 1, x, distances))
         verdicts = tf.split(self._apply("verdicts", x), [len(roles.ROLES), 3, 1, 1, 1], axis=-1)
         role, order, is_option, is_definite, asks = verdicts
@@ -159,14 +157,9 @@ class Reader(Layer):
         )
         whole = tf.concat([x[:, 0], tf.reduce_max(x + hidden, axis=1)], axis=-1)
         by_word = role, *links, order, is_option[..., 0], is_definite[..., 0]
-        return Read(
-            *(logits[:, 1:] for logits in by_word),
-            starts,
-            ends,
-            self._apply("reading", whole),
-            tf.math.log(asked[:, 1:] + 1e-12),
-            tf.stack([own[:, 1:, 0] for own in strengths], axis=-1),
-        )
+        reading, asked = self._apply("reading", whole), tf.math.log(asked[:, 1:] + 1e-12)
+        likeness = tf.stack([own[:, 1:, 0] for own in strengths], axis=-1)
+        return Read(*[*(own[:, 1:] for own in by_word), starts, ends, reading, asked, likeness])
 
     def _apply(self, name: str, x: tf.Tensor) -> tf.Tensor:
         return project(x, *self._dense[name])
@@ -195,7 +188,9 @@ class Reader(Layer):
 
         parts = (tf.gather(table, lexicon.said) for table in (vectors, own, 3 * endings))
         rates = [Dropout(dropout.rate * x, dropout.seed) for x in (0.25, 1, 0.5)]
-        words = [_hide(x, rate.at(n + 1)) for n, (x, rate) in enumerate(zip(parts, rates, strict=True))]
+        words = [
+            _hide(x, rate.at(n + 1)) for n, (x, rate) in enumerate(zip(parts, rates, strict=True))
+        ]
         return tf.concat(words, axis=-1), self._apply("label_link", labels)
 
     def _distances(self, is_word: tf.Tensor) -> list[tf.Tensor]:
@@ -260,10 +255,9 @@ class _Group(NamedTuple):
     absent: tf.Tensor  # a logit that hides padding. [batch, 1, group]
 
 
-def _summary(
-    label: tf.Tensor, key: tf.Tensor, _: tf.Tensor, relation: tf.Tensor, groups: Sequence[_Group]
-) -> tf.Tensor:
+def _summary(links: Sequence[tf.Tensor], groups: Sequence[_Group]) -> tf.Tensor:
     """What each word has been tied to, and how firmly."""
+    label, key, _, relation = links
     parts = [tf.sigmoid(tf.reduce_max(x, 2, keepdims=True)) for x in tf.split(relation, 2, 2)]
     for logits, group in zip((label, key), groups, strict=False):
         none, chances = tf.split(softmax(logits), [1, -1], axis=-1)
@@ -318,13 +312,3 @@ def _attention(query: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
 
 def _normal(x: tf.Tensor) -> tf.Tensor:
     return x * tf.math.rsqrt(tf.reduce_mean(x * x, axis=-1, keepdims=True) + 1e-6)
-
-
-def load_or_borrow(layer: keras.layers.Layer, store: Any) -> None:
-    """A model of release 0.1 has no such layer, and takes that of the bundled `any_scene`."""
-    if len(store.keys()):
-        keras.layers.Layer.load_own_variables(layer, store)
-        return
-    with h5py.File(BUNDLED / "any_scene" / WEIGHTS_FILE) as bundled:
-        if layer.name in bundled:
-            keras.layers.Layer.load_own_variables(layer, bundled[layer.name]["vars"])
