@@ -1,1 +1,1 @@
-"""Invents worlds, and questions about them."""
+"""Invents worlds, and tagged questions about them. The English is in `written/`."""

@@ -1,148 +1,282 @@
-"""Invents a world: its words, and one scene in it."""
+"""Invents a world from written/domains.toml: a scene's record, and the words for all in it."""
 
 import dataclasses
-import random
+import functools
+import re
 from typing import Any
 
-from glt_tf.tasks.any_scene.language import lexicon
-from glt_tf.tasks.any_scene.language.words import inflect, lemmas
-
-Members = frozenset[int]
-_VERBS = (
-    *("carry", "push", "pull", "watch", "drive", "clean", "follow", "paint", "chase", "guard"),
-    *("wash", "feed", "lift", "teach", "scan", "ride", "eat", "help", "visit", "cover"),
-    *("block", "serve"),
+from glt_tf.tasks.any_scene.generator import english
+from glt_tf.tasks.any_scene.generator.columns import (
+    NONSENSE,
+    Column,
+    built_in,
+    invent_column,
+    labels,
+    plain_entry,
 )
-_PHRASAL = [("lean", "against"), ("wait", "for"), ("point", "to"), ("sleep", "in"), ("sit", "on")]
-_PASSIVE = [("tie", "to"), ("park", "in"), ("mount", "on"), ("book", "for"), ("send", "from")]
-_PREPOSITIONS = {"on": ["on", "on top of"], "in": ["in", "inside"], "near": ["next to", "near"]}
-_PREPOSITIONS |= {word: [word] for word in ("at", "around", "behind")}
-_SCALES = [scale for scale in lexicon.SCALES if scale.more][:13]
+from glt_tf.tasks.any_scene.generator.english import Dice, Entry, listed, split, written
+from glt_tf.tasks.any_scene.generator.links import Link, invent_link, made_up_entry
+from glt_tf.tasks.any_scene.roles import NEXT, ROW
+
+_MAX_KEYS, _MAX_RELATIONS = 9, 5
 
 
-@dataclasses.dataclass(frozen=True)
-class Link:
-    """A relation. It has a verb, a preposition, or both."""
+@dataclasses.dataclass(eq=False)
+class Group:
+    """Objects that have the same keys and relations, such as a shop's products.
 
-    verb: str
-    preposition: str
-    is_passive: bool
-    pairs: frozenset[tuple[int, int]]
+    Attributes:
+        generic: Nouns for them that the scene does not have.
+        keys: Their columns, by each of `wordings.KEY_KINDS`.
+        links: Their relations, by each of `wordings.LINK_KINDS`.
+        unused: Names that they might have had.
+        facts: What wordings may ask of them.
+    """
 
-    @property
-    def label(self) -> str:
-        verb = self.verb and inflect(self.verb, "VBN" if self.is_passive else "VBG")
-        return f"{verb} {self.preposition}".strip()
-
-    @property
-    def is_transitive(self) -> bool:
-        return bool(self.verb and not self.preposition)
-
-    def subjects(self, objects: Members) -> Members:
-        return frozenset(subject for subject, target in self.pairs if target in objects)
-
-    def objects(self, subjects: Members) -> Members:
-        return frozenset(target for subject, target in self.pairs if subject in subjects)
-
-
-@dataclasses.dataclass(frozen=True)
-class Measure:
-    key: str
-    scale: lexicon.Scale | None
-    values: dict[int, float]
+    entry: Entry
+    members: list[int]
+    generic: tuple[str, ...] = ()
+    columns: list[Column] = dataclasses.field(default_factory=list)
+    keys: dict[str, list[Column]] = dataclasses.field(default_factory=dict)
+    links: dict[str, list[Link]] = dataclasses.field(default_factory=dict)
+    unused: list[str] = dataclasses.field(default_factory=list)
+    facts: frozenset[str] = frozenset()
 
 
 class World:
-    """Each object is an index into `names`."""
+    """Call `add_groups`, add anything else, and then call `settle`."""
 
-    def __init__(self, rng: random.Random) -> None:
-        self._rng = rng
-        self._used: set[str] = set()
-        count = rng.randint(4, 15)
-        self.everything = frozenset(range(count))
-        nouns = [self.label(0.15) for _ in range(rng.randint(2, 2 + count // 3))]
-        self.names = rng.choices(nouns, [1 + 2 * rng.random() for _ in nouns], k=count)
-        self.kinds = {self.label(): rng.sample(nouns, 2) for _ in range(rng.randint(0, 2))}
-        self.values = {key: self._values(key, nouns) for key in self._keys()}
-        self.measures = [self._measure(scale, nouns) for scale in self._scales()]
-        self.has_boxes = rng.random() < 0.35
-        self.across = rng.sample([x for x in range(20, 620, 10) if abs(x - 320) > 10], count)
-        self.down = rng.sample([y for y in range(20, 460, 10) if abs(y - 240) > 10], count)
-        self.links = self._links()
+    def __init__(self, dice: Dice, family: str) -> None:
+        self.dice, self.family = dice, family
+        self.is_real = family in ("records", "table", "database")
+        self.style = dice.pick(("snake", "snake", "snake", "camel", "plain", "title"))
+        if family == "table" or not self.is_real:
+            self.style = "title" if family == "table" and dice.chance(0.8) else "plain"
+        self.objects: list[dict[str, Any]] = []
+        self.extra: dict[str, Any] = {}  # the record's other parts
+        self.groups: list[Group] = []
+        self.group_of: list[Group] = []
+        self.columns: dict[str, Column] = {}
+        self.links: list[Link] = []
+        self.titles: dict[int, str] = {}
+        self.entity: Column | None = None  # the column that a table's rows are known by
+        self.said: dict[str, list[str]] = {}  # the ways to say each name and title
+        self.kinds: dict[str, list[str]] = {}
+        self.named: dict[str, frozenset[int]] = {}
+        self.fitting: dict[str, list[Link]] = {}  # the relations that each word follows
+        self.everything: frozenset[int] = frozenset()
+        self._by_entry: dict[str, Link] = {}
 
-    def label(self, two_words: float = 0.0) -> str:
-        """Words that no dictionary has, and that are not near each other."""
-        rng = self._rng
-        while True:
-            syllables = (rng.choice("bfgklmnptvz") + rng.choice("aiou") for _ in range(3))
-            word = "".join(syllables) + rng.choice("bklmnp")
-            if word[:4] not in self._used and not lemmas(word):
-                self._used.add(word[:4])
-                return f"{self.label()} {word}" if rng.random() < two_words else word
+    def add_groups(self, entries: list[Entry], sizes: list[int]) -> None:
+        dice = self.dice
+        for entry, size in zip(entries, sizes, strict=False):
+            group = Group(entry, list(range(len(self.objects), len(self.objects) + size)))
+            group.generic = split(entry.get("generic", ""))
+            self.groups.append(group)
+            self.group_of += [group] * size
+            (self._add_rows if self.family == "table" else self._add_objects)(group)
+        self.columns[ROW] = built_in("row", ROW)
+        self.columns[ROW].numbers = {index: index for index in range(len(self.objects))}
+        wanted: dict[str, list[Group]] = {}
+        for at, group in enumerate(self.groups):
+            names = group.entry.get("keys", "").split()
+            share = _MAX_KEYS - 1 if len(self.groups) == 1 else 3 if at else 6
+            kept = dice.some(names, share - dice.randint(0, 2)) if self.is_real else names
+            for name in names:
+                if name in kept:
+                    wanted.setdefault(name, []).append(group)
+        for name, groups in list(wanted.items())[:_MAX_KEYS]:
+            is_plain = self.is_real and dice.chance(NONSENSE + 0.07)
+            entry = plain_entry(dice, dice.chance(0.6)) if is_plain else written("keys")[name]
+            self.add_key(entry, groups)
+        for group in self.groups:
+            for text in group.entry.get("links", "").split():
+                name, at = text.split(":")
+                if int(at) < len(self.groups):
+                    self._add_edges(name, group, self.groups[int(at)])
 
-    def _keys(self) -> list[str]:
-        keys = ["color", "material", self.label(0.2), self.label(), self.label()]
-        return self._rng.sample(keys, self._rng.randint(2, 4))
+    def _add_objects(self, group: Group) -> None:
+        dice, entry = self.dice, group.entry
+        nonsense = NONSENSE if self.is_real else 0.03 * (self.family == "photo")
+        found = labels(dice, entry["names"], dice.randint(3, 5), nonsense)
+        group.unused = found.pop()[:1] if len(found) > 3 else []
+        kind = entry["kind"].split("/") if "kind" in entry else []
+        if self.is_real and kind and (self.family == "database" or dice.chance(0.2)):
+            values = {"values": entry["names"], "marks": "noun", "noun": "type|kind"}
+            self.add_key({"type": "text", "spelt": "type|category|kind"} | values, [group])
+            found, kind, group.unused = [kind], [], []
+        form = dice.pick(listed("ids")) if self.is_real else "o{n}"
+        start = 1 + (dice.pick((0, 0, 100, 2040)) if self.is_real else 0)
+        is_joined = self.style == "snake" and self.family == "records" and dice.chance(0.4)
+        for index in group.members:
+            said = dice.pick(found)
+            name = said[0].replace(" ", "_") if is_joined else said[0]
+            self.said[name] = said
+            parts = {"w": said[0].split()[-1], "c": name[0], "C": name.replace(" ", "")[:3].upper()}
+            own = form.format(n=start + index, **parts)
+            self.objects.append({"id": own, "name": name, "attributes": {}})
+        if kind and (self.family == "photo" or dice.chance(0.6)):
+            names = [self.objects[index]["name"] for index in group.members]
+            self.kinds[kind[0]] = list(dict.fromkeys([*self.kinds.get(kind[0], ()), *names]))
+            self.said[kind[0]] = kind
+        elif kind and "person" not in entry.get("marks", ""):
+            group.generic += (kind[0],) * 2
+        if "titles" in entry and (self.family != "records" or dice.chance(0.85)):
+            self._add_titles(group, nonsense)
 
-    def _holders(self, nouns: list[str]) -> list[int]:
-        chosen = [noun for noun in nouns if self._rng.random() < 0.8] or nouns
-        return [index for index, name in enumerate(self.names) if name in chosen]
+    def _add_titles(self, group: Group, nonsense: float) -> None:
+        found = labels(self.dice, group.entry["titles"], len(group.members), nonsense)
+        taken = {text.lower() for text in self.said}
+        key = self.dice.pick(split(group.entry.get("title", "name|name|name|label|display_name")))
+        found = [said for said in found if said[0].lower() not in taken]
+        for index, said in zip(group.members, found, strict=False):
+            own, self.titles[index], self.said[said[0]] = self.objects[index], said[0], said
+            if self.family == "database":
+                self.kinds.setdefault(own["name"], []).append(said[0])
+                own["name"] = said[0]
+            else:
+                own["attributes"][key] = said[0]
 
-    def _values(self, key: str, nouns: list[str]) -> dict[int, str]:
-        rng, count = self._rng, self._rng.randint(2, 4)
-        common = lexicon.COMMON_KEYS.get(key, "").split()[:10]
-        values = rng.sample(common, count) if common else [self.label(0.1) for _ in range(count)]
-        return {index: rng.choice(values) for index in self._holders(nouns)}
+    def _add_rows(self, group: Group) -> None:
+        entry, nouns = group.entry, group.entry.get("kind", group.entry["names"]).split("/")
+        self.objects = [{"id": f"r{i + 1}", "name": "row", "attributes": {}} for i in group.members]
+        spelt = entry.get("column", f"{nouns[0]}|{nouns[0]}|name|{nouns[0]} name")
+        own = {"type": "text", "marks": "unique", "spelt": spelt, "values": entry["titles"]}
+        self.entity = self.add_key(own, [group])
+        assert self.entity
+        group.columns.clear()
+        self.entity.fields["Noun"] = (nouns[0], *nouns)
+        self.titles = {index: texts[0] for index, texts in self.entity.texts.items()}
+        self.said |= self.entity.said
+        group.generic = (*group.generic * 3, "row", "entry")
 
-    def _scales(self) -> list[lexicon.Scale | None]:
-        """The first two have the most wordings. Others may share keys, so only one is used."""
-        options = [*_SCALES[:2], self._rng.choice(_SCALES[2:]), None]
-        return self._rng.sample(options, self._rng.randint(1, 3))
+    def add_key(self, entry: Entry, groups: list[Group]) -> Column | None:
+        dice = self.dice
+        has_gaps = self.is_real and "unique" not in entry.get("marks", "") and dice.chance(0.1)
+        share = 0.65 if self.family == "photo" else 0.85 if has_gaps else 1
+        owners = [index for group in groups for index in group.members if dice.chance(share)]
+        column = invent_column(dice, entry, owners, self.style)
+        if not column.texts or column.key.lower() in map(str.lower, self.columns):
+            return None
+        rivals = [other for group in groups for other in group.columns]
+        for name, words in list(column.fields.items()):  # A word means only the first of its keys.
+            alike = ("More", "Less") if name in ("More", "Less") else (name,)
+            taken = {word for x in rivals for field in alike for word in x.fields.get(field, ())}
+            column.fields[name] = tuple(word for word in words if word not in taken)
+            if not column.fields[name]:
+                del column.fields[name]
+        if "Noun" not in column.fields and column.type != "flag":
+            return None
+        self.columns[column.key] = column
+        for group in groups:
+            group.columns.append(column)
+        return column
 
-    def _measure(self, scale: lexicon.Scale | None, nouns: list[str]) -> Measure:
-        rng = self._rng
-        low, high = rng.choice([(0, 12), (1, 100), (100, 5000), (-30, 30)])
-        step = rng.choice([1, 1, 0.5])
-        values = {index: rng.randint(low, high) * step for index in self._holders(nouns)}
-        return Measure(scale.keys[0] if scale else self.label(0.2), scale, values)
+    def add_link(self, name: str, groups: list[Group], kind: str = "relation") -> Link:
+        """A relation among all of those groups' objects, as yet without edges."""
+        link = invent_link(self.dice, written("relations")[name], "plain")
+        self.links += [link, link.converse]
+        for end in (link, link.converse):
+            end.targets = [index for group in groups for index in group.members]
+            for group in groups if end is link or "one_way" not in link.marks else ():
+                group.links.setdefault(kind, []).append(end)
+        return link
 
-    def _links(self) -> list[Link]:
-        rng = self._rng
-        options = [(verb, "", False) for verb in rng.sample(_VERBS, 3)]
-        options += [(*rng.choice(_PHRASAL), False), (*rng.choice(_PASSIVE), True)]
-        places = [p for p in _PREPOSITIONS if not (self.has_boxes and p in ("behind", "near"))]
-        plain = [("", preposition, False) for preposition in rng.sample(places, 3)]
-        chosen = rng.sample([*options, *plain], rng.randint(2, 4))
-        links = []
-        for verb, preposition, is_passive in {x[1] or x[0]: x for x in chosen}.values():
-            objects = sorted(self.everything)
-            targets = rng.sample(objects, rng.randint(2, max(2, len(objects) // 2)))
-            subjects = rng.sample(objects, rng.randint(2, max(2, 2 * len(objects) // 3)))
-            pairs = {(s, t) for s in subjects if (t := rng.choice(targets)) != s}
-            pairs |= {pair[::-1] for pair in pairs} if preposition == "near" else set()
-            links.append(Link(verb, preposition, is_passive, frozenset(pairs)))
-        return [link for link in links if link.pairs]
+    def _add_edges(self, name: str, group: Group, other: Group) -> None:
+        dice, entry = self.dice, written("relations")[name]
+        if not (link := self._by_entry.get(name)):
+            entry = made_up_entry(dice) if self.is_real and dice.chance(NONSENSE) else entry
+            style = "upper" if self.is_real and dice.chance(0.05) else self.style
+            link = invent_link(dice, entry, "plain" if style == "title" else style)
+            limit = _MAX_RELATIONS if self.is_real else _MAX_RELATIONS - 1
+            if len(self.links) >= 2 * limit or any(x.name == link.name for x in self.links):
+                return
+            self._by_entry[name] = link
+            self.links += [link, link.converse]
+        for end, own, far in ((link, group, other), (link.converse, other, group)):
+            end.targets += far.members
+            for kind in ["relation"] + ["via"] * ("via" in end.marks):
+                own.links.setdefault(kind, []).append(end)
+        share = 0.6 if group is other or self.family == "photo" else 0.9
+        share = 0 if dice.chance(0.02) else share
+        for index in group.members:
+            count = dice.pick((1, 1, 2, 3)) if "many" in link.marks else 1
+            ends = [x for x in other.members if x < index or group is not other]
+            if dice.chance(share):
+                pairs = [(index, end) for end in dice.some(ends, count)]
+                link.add(pairs + [x[::-1] for x in pairs if "mutual" in link.marks])
 
-    def say(self, preposition: str) -> str:
-        return self._rng.choice(_PREPOSITIONS.get(preposition, (preposition,)))
+    def add_rows(self) -> None:
+        """Lets questions go by the objects' order."""
+        self.groups[0].columns.append(self.columns[ROW])
+        link = self.add_link(NEXT, self.groups, "next")
+        link.add((index + 1, index) for index in range(len(self.objects) - 1))
+
+    def settle(self) -> None:
+        self.everything = frozenset(range(len(self.objects)))
+        names = [own["name"] for own in self.objects]
+        for name, under in ({name: [name] for name in names} | self.kinds).items():
+            self.named[name] = frozenset(i for i, x in enumerate(names) if x in under or x == name)
+        for link in self.links:
+            link.name = link.name if link.edges else ""
+            for field, words in link.fields.items():
+                for word in dict.fromkeys(words) if not field.startswith("Back") else ():
+                    self.fitting.setdefault(word, []).append(link)
+        for group in self.groups:
+            self._settle_group(group)
+
+    def _settle_group(self, group: Group) -> None:
+        measures = [x.entry.get("unit", x.type.replace("year", "date")) for x in group.columns]
+        for column, measure in zip(group.columns, measures, strict=True):
+            column.marks |= {"sole"} if measures.count(measure) == 1 else set()
+            entry = written("keys").get(column.entry.get("against", ""))
+            for other in group.columns:
+                if other.entry is entry and other.unit == column.unit:
+                    column.against = other
+                    column.fields["Other"] = other.fields.get("Count", other.fields["Noun"])
+            for kind in column.kinds:
+                group.keys.setdefault(kind, []).append(column)
+        facts = {self.family, *group.keys, *group.links, *group.entry.get("marks", "").split()}
+        names = {self.objects[index]["name"] for index in group.members}
+        holds = {
+            "real": self.is_real,
+            "titled": any(index in self.titles for index in group.members),
+            "adjective": bool(facts & {"quality", "via"}),
+            "classes": self.family == "photo" or (len(names) > 1 and self.family != "database"),
+            "kinded": any(names.intersection(under) for under in self.kinds.values()),
+        }
+        group.facts = frozenset(facts | {fact for fact, is_so in holds.items() if is_so})
+
+    @functools.cached_property
+    def label_words(self) -> frozenset[str]:
+        """Those of every name, title and text value, and of their synonyms."""
+        said = [self.said, *(column.said for column in self.columns.values())]
+        text = " ".join(word for own in said for words in own.values() for word in words)
+        return frozenset(re.findall(r"[a-z0-9]+", text.lower()))
+
+    @functools.cached_property
+    def stems(self) -> frozenset[str]:
+        """Those of every word that means anything here."""
+        parts: list[Column | Link] = [*self.columns.values(), *self.links]
+        words = [word for part in parts for own in part.fields.values() for word in own]
+        return english.stems([*words, *self.label_words, *self.columns])
 
     def record(self) -> dict[str, Any]:
-        """The scene, as a user would write it."""
-        objects: list[dict[str, object]] = []
-        for index, name in enumerate(self.names):
-            own: dict[str, Any] = {k: v[index] for k, v in self.values.items() if index in v}
-            own |= {m.key: written(m.values[index]) for m in self.measures if index in m.values}
-            objects.append({"id": index, "name": name, "attributes": own})
-            if self.has_boxes:
-                objects[-1]["box"] = [self.across[index] - 10, self.down[index] - 10, 20, 20]
+        for column in self.columns.values():
+            for index, value in column.stored.items():
+                self.objects[index]["attributes"][column.key] = value
+        if self.family == "photo":
+            for own in self.objects:
+                own["attributes"] = list(dict.fromkeys(own["attributes"].values()))
+            keys = {x.key: list(x.said) for x in self.columns.values() if x.stored}
+            self.extra |= {"photograph": True, "keys": keys}
+        ids = [own["id"] for own in self.objects]
         relations = [
-            {"subject": subject, "name": link.label, "object": target}
+            {"subject": ids[one], "name": link.name, "object": ids[other]}
             for link in self.links
-            for subject, target in sorted(link.pairs)
+            if not link.is_backwards and not link.name.startswith("<")
+            for one, others in link.edges.items()
+            for other in others
         ]
-        frame = {"width": 640, "height": 480} if self.has_boxes else {}
-        return frame | {"kinds": self.kinds, "objects": objects, "relations": relations}
-
-
-def written(number: float) -> float:
-    return int(number) if number == int(number) else number
+        kinds = {"kinds": self.kinds} if self.kinds else {}
+        return {"objects": self.objects, "relations": relations} | kinds | self.extra
