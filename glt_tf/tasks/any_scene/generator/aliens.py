@@ -4,7 +4,7 @@ import functools
 
 from glt_tf.tasks.any_scene.generator import english
 from glt_tf.tasks.any_scene.generator.columns import Column, invent_column, plain_entry
-from glt_tf.tasks.any_scene.generator.drafts import ALIEN
+from glt_tf.tasks.any_scene.generator.drafts import ALIEN, NUMBER
 from glt_tf.tasks.any_scene.generator.english import Entry, UnfitError, listed, written
 from glt_tf.tasks.any_scene.generator.links import Link, invent_link
 from glt_tf.tasks.any_scene.generator.worlds import Group, World
@@ -39,7 +39,9 @@ def alien_column(world: World, group: Group, kind: str) -> Column:
         if world.stems.isdisjoint(english.stems(words)):
             column = invent_column(dice, entry, group.members, "plain")
             column.key, column.unused = ALIEN, []
-            column.marks |= {"sole"} if column.type == "date" and "when" not in group.keys else set()
+            column.marks |= (
+                {"sole"} if column.type == "date" and "when" not in group.keys else set()
+            )
             if kind in column.kinds and world.stems.isdisjoint(english.stems(column.said)):
                 return column
     raise UnfitError
@@ -64,9 +66,12 @@ def estranged(pieces: list[Piece]) -> list[Piece]:
     """The words of the alien key or relation are strange."""
     found = []
     for piece in pieces:
+        if piece.text == NUMBER:
+            raise UnfitError
         is_alien = piece.key == ALIEN or any(name == ALIEN for name, _ in piece.relations)
         is_small = piece.role == SILENT and piece.text in listed("small")
-        found.append(Piece(piece.text, STRANGE) if is_alien and not is_small else piece)
+        strange = Piece(piece.text, STRANGE, is_option=piece.is_option)
+        found.append(strange if is_alien and not is_small else piece)
     if all(piece.role != STRANGE for piece in found):  # as in "how much is the kettle"
         found = [Piece(x.text, STRANGE) if x.text in ("how much", "when") else x for x in found]
     if all(piece.role != STRANGE for piece in found):

@@ -116,6 +116,8 @@ def invent_column(dice: Dice, entry: Entry, owners: Sequence[int], style: str) -
     column.fields |= {"Noun": nouns} if nouns else {}
     if (how := entry.get("how", "").partition("|")[0]) and how[:3] in entry.get("more", ""):
         column.fields["As"] = (how,)
+    if verbs := tuple(x for x in column.fields.get("Do", ()) if " " not in x):
+        column.fields["Verb"] = verbs
     column.fields |= {"Ask": tuple(entry["ask"])} if "ask" in entry else {}
     if kind == "text":
         _fill_texts(dice, column, owners, style)

@@ -28,7 +28,7 @@ class Draft:
         second: The set that its reading compares with the first.
         rivals: The objects that its two options are said of.
         options: Each option's text, and what it is true of.
-        used: The keys and relations that it has taken in hand, each with the object's group.
+        used: The keys and relations that it has taken in hand, each with its phrase's target.
     """
 
     dice: Dice
@@ -40,7 +40,7 @@ class Draft:
     second: Members = NOBODY
     rivals: list[int] = dataclasses.field(default_factory=list)
     options: list[tuple[str, Members]] = dataclasses.field(default_factory=list)
-    used: list[Column | Link] = dataclasses.field(default_factory=list)
+    used: list[tuple[Column | Link, int]] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(slots=True)
@@ -103,6 +103,9 @@ class Scope:
     def facts(self) -> frozenset[str]:
         facts = self.draft.world.group_of[self.target].facts
         return facts | {"deep"} if self.depth < self.draft.depth else facts
+
+    def is_unused(self, part: Column | Link) -> bool:
+        return (part, self.target) not in self.draft.used
 
     def peers(self) -> list[int]:
         world = self.draft.world

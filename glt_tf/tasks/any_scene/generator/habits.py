@@ -20,10 +20,10 @@ def as_typed(draft: Draft, pieces: list[Piece]) -> list[Piece]:
     for at, piece in enumerate(pieces):
         text, last = piece.text, typed[-1] if typed else OPEN
         if piece.role == SILENT:
-            if text == "the" and is_terse:
+            after = next((x.text for x in pieces[at + 1 : at + 3] if x.text), "")
+            if text == "the" and (is_terse or after.startswith(("The ", "A "))):
                 continue
             if text == "a":
-                after = next((x.text for x in pieces[at + 1 :] if x.text), "")
                 text = "an" if re.match(r"(?i)[aeio]|u(?!ni|s)", after) else "a"
             if text != piece.text or piece.key:
                 piece = Piece(text, is_option=piece.is_option)

@@ -18,7 +18,7 @@ def key_hand(scope: Scope, kind: str, is_alien: bool) -> Hand:
     group = world.group_of[scope.target]
     own = [aliens.alien_column(world, group, kind)] if is_alien else group.keys.get(kind, [])
     if kind != "rank" or dice.chance(0.7):  # "the price of the cheapest" has one key twice
-        own = [x for x in own if x not in scope.draft.used] or own * (not world.is_real)
+        own = list(filter(scope.is_unused, own))
     column = dice.pick(own)
     is_up, far = dice.chance(0.55), scope.target
     if kind in ("compare", "same", "beside", "row"):
@@ -32,8 +32,8 @@ def key_hand(scope: Scope, kind: str, is_alien: bool) -> Hand:
     if facts is None:
         slots = [slot for slot, names in DIRECTED.items() if names[is_up] in column.fields]
         height = "high" if is_up != ("inverted" in column.marks) else "low"
-        more = (f"is_{column.type}", "up" if is_up else "down", height)
-        more += ("is_when",) * ("when" in column.kinds)
+        more = [f"is_{column.type}", "up" if is_up else "down", height]
+        more += ["is_when"] * ("when" in column.kinds)
         facts = column.facts[is_up] = frozenset((*column.fields, *column.marks, *slots, *more))
     order = MORE if is_up else LESS
     return Hand(scope.facts() | facts, column.fields, column, None, order, far, dice.random())
@@ -44,13 +44,13 @@ def link_hand(scope: Scope, kind: str, is_alien: bool) -> Hand:
     group = world.group_of[scope.target]
     links = [aliens.alien_link(world, group)] if is_alien else group.links.get(kind, [])
     if world.is_real:  # Going back the same way says nothing.
-        links = [x for x in links if x not in scope.draft.used[-1:]] or links
-        links = [x for x in links if x.converse not in scope.draft.used[-1:]]
+        last = [part for part, _ in scope.draft.used[-1:]]
+        links = [x for x in links if x.converse not in last and scope.is_unused(x)]
     if not (scope.draft.is_astray and dice.chance(0.3)):
         links = [link for link in links if scope.aim in link.edges] or links
     link = dice.pick(links)
     far = dice.pick(link.edges.get(scope.aim) or link.targets)
-    facts = {*link.fields, *link.marks}
+    facts = {*link.fields, *link.marks, *link.converse.marks & {"past"}}
     facts |= {"several"} if any(len(ends) > 1 for ends in link.edges.values()) else set()
     facts |= {"far_person"} if "person" in world.group_of[far].facts else set()
     order = dice.pick((MORE, MORE, LESS))

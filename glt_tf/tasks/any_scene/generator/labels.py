@@ -65,7 +65,7 @@ def _run(scope: Scope, text: str, texts: dict[int, str]) -> tuple[str, Members]:
 
 def generic(scope: Scope, hand: Hand, slot: Slot) -> list[Piece]:
     dice, group = scope.draft.dice, scope.draft.world.group_of[scope.target]
-    others = listed("people" if "person" in group.facts else "things")
+    others = listed("people" if "person" in group.facts and "body" not in group.facts else "things")
     text = dice.pick(group.generic if group.generic and dice.chance(0.85) else others)
     return [Piece(inflected(text, "pl") if slot.ending else text, "thing")]
 
@@ -78,7 +78,7 @@ def noun(scope: Scope, hand: Hand, slot: Slot) -> list[Piece]:
     if not slot.form and roll < (share if group.generic else 0.04):
         return generic(scope, hand, slot)
     nominal = [x for x in group.columns if "noun" in x.marks and scope.target in x.texts]
-    if nominal and roll > 0.75 and not slot.form and nominal[0] not in scope.draft.used:
+    if nominal and roll > 0.75 and not slot.form and scope.is_unused(nominal[0]):
         column, label = nominal[0], nominal[0].texts[scope.target][0]
         scope.members &= (members := column.having(label))
         pieces = _label(_wording(dice, column.said[label]), "value", members, label, column.key)
@@ -223,7 +223,7 @@ def holder(scope: Scope, hand: Hand, slot: Slot) -> list[Piece]:
     """As "room" is in "which room is the coldest"."""
     assert hand.link
     text, label, members = _far_label(scope, hand, True)
-    if any(x in scope.draft.used for x in scope.draft.world.group_of[hand.far].columns):
+    if not all(map(scope.is_unused, scope.draft.world.group_of[hand.far].columns)):
         raise UnfitError
     scope.holder = hand.link, members
     relations = stored([hand.link.converse])

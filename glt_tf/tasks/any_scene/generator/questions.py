@@ -20,7 +20,7 @@ from glt_tf.tasks.any_scene.tagged import Piece, Tagged
 PER_SCENE = 24
 MAX_LEAVES, MAX_WORDS = 22, 36
 _TRIES = 6
-_ALIEN, _ASTRAY = 0.085, 0.2  # how often a question is meant to be so
+_ALIEN, _ASTRAY = 0.06, 0.35  # how often a question is meant to be so
 _DEPTHS = {"solids": (1, 2, 2, 3), "table": (1,)}
 _FLIPPED: dict[tuple[str, ...], tuple[str, ...]] = {("yes",): ("no",), ("no",): ("yes",)}
 
@@ -92,7 +92,7 @@ def _attempt(draft: Draft, kind: str, entry: Entry, target: int) -> Tagged:
         if reading == "values" and world.family == "photo" and not offered and "lists" not in entry:
             reading = "one"
 
-    if not offered and dice.chance(0.14):
+    if not offered and dice.chance(0.11):
         is_before = dice.chance(0.6)
         chatter = say(scope, rule("opening" if is_before else "closing"), Hand(scope.facts()))
         pieces = chatter + pieces if is_before else pieces + chatter

@@ -57,7 +57,8 @@ def about(scope: Scope, kind: str, wording: Wording) -> tuple[list[Piece], Hand]
         if wording.fitting(hand.facts):
             break
     draft.wants_alien &= not is_alien
-    draft.used += filter(None, (hand.column, hand.link))
+    draft.used += [(part, scope.target) for part in (hand.column, hand.link) if part]
+    draft.is_past |= "past" in hand.facts and draft.dice.chance(0.65)
     pieces = say(scope, wording, hand)
     if hand.followed is not None:
         hands.relate(scope, hand, pieces)
@@ -72,8 +73,8 @@ def _tagged(scope: Scope, text: str, tag: Tag, hand: Hand) -> Piece:
     role, order, column = tag.role or SILENT, tag.order or hand.order, hand.column
     if tag.key is not None:
         column = scope.draft.world.columns.get(tag.key)
-        if tag.key and not column:
-            raise UnfitError
+        if tag.key and not column:  # one that can only be asked for
+            return Piece(text, role, key=tag.key)
     is_keyed = column and (role in _KEYED or (column.key == ALIEN and role == SILENT))
     key = column.key if column and is_keyed else ""
     order = order if role in _ORDERED else (0, 0, 0)
@@ -182,15 +183,13 @@ def _bracket(scope: Scope, bracket: Bracket, hand: Hand) -> list[Piece]:
         hand = Hand(draft.world.group_of[target].facts)
     for _ in range(3 if is_single else 1):
         inner = Scope(draft, target, aim, draft.world.everything, scope.depth, is_sure)
-        used = len(draft.used)
+        used, wanted_alien = len(draft.used), draft.wants_alien
         pieces = say(inner, bracket.inside, hand)
         members = inner.result()
         is_loose = not members or (kind == "d" and draft.dice.chance(0.05))
         if not is_single or len(members) == 1 or is_loose:
             break
-        if any(ALIEN in (getattr(x, "key", ""), getattr(x, "name", "")) for x in draft.used[used:]):
-            break
-        del draft.used[used:]
+        draft.used, draft.wants_alien = draft.used[:used], wanted_alien
     else:
         raise UnfitError
     _join(scope, kind, members)

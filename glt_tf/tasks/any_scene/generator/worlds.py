@@ -19,6 +19,7 @@ from glt_tf.tasks.any_scene.generator.links import Link, invent_link, made_up_en
 from glt_tf.tasks.any_scene.roles import NEXT, ROW
 
 _MAX_KEYS, _MAX_RELATIONS = 9, 5
+_BEYOND = ("Over", "Under")
 
 
 @dataclasses.dataclass(eq=False)
@@ -81,8 +82,9 @@ class World:
         for at, group in enumerate(self.groups):
             names = group.entry.get("keys", "").split()
             share = _MAX_KEYS - 1 if len(self.groups) == 1 else 3 if at else 6
-            kept = dice.some(names, share - dice.randint(0, 2)) if self.is_real else names
-            for name in names:
+            kept = dice.some(names, share - dice.randint(0, 2)) if self.is_real else names[:]
+            kept += [written("keys")[name].get("against") for name in kept]
+            for name in dict.fromkeys(names):
                 if name in kept:
                     wanted.setdefault(name, []).append(group)
         for name, groups in list(wanted.items())[:_MAX_KEYS]:
@@ -138,7 +140,8 @@ class World:
                 own["attributes"][key] = said[0]
 
     def _add_rows(self, group: Group) -> None:
-        entry, nouns = group.entry, group.entry.get("kind", group.entry["names"]).split("/")
+        entry = group.entry
+        nouns = entry.get("kind", split(entry["names"])[0]).split("/")
         self.objects = [{"id": f"r{i + 1}", "name": "row", "attributes": {}} for i in group.members]
         spelt = entry.get("column", f"{nouns[0]}|{nouns[0]}|name|{nouns[0]} name")
         own = {"type": "text", "marks": "unique", "spelt": spelt, "values": entry["titles"]}
@@ -230,16 +233,21 @@ class World:
         for column, measure in zip(group.columns, measures, strict=True):
             column.marks |= {"sole"} if measures.count(measure) == 1 else set()
             entry = written("keys").get(column.entry.get("against", ""))
-            for other in group.columns:
-                if other.entry is entry and other.unit == column.unit:
-                    column.against = other
-                    column.fields["Other"] = other.fields.get("Count", other.fields["Noun"])
+            others = [x for x in group.columns if x.entry is entry and x.unit == column.unit]
+            if not others and "Count" in column.fields and self.dice.chance(0.4):
+                others = [x for x in group.columns if "Count" in x.fields and x is not column]
+                column.fields = {x: y for x, y in column.fields.items() if x not in _BEYOND}
+            for other in others[:1]:
+                column.against = other
+                column.fields["Other"] = other.fields.get("Count", other.fields["Noun"])
+                column.marks |= {"rivalled"} if "Count" in other.fields else {"limited"}
             for kind in column.kinds:
                 group.keys.setdefault(kind, []).append(column)
         facts = {self.family, *group.keys, *group.links, *group.entry.get("marks", "").split()}
         names = {self.objects[index]["name"] for index in group.members}
         holds = {
             "real": self.is_real,
+            "surroundings": any("ambient" in column.marks for column in group.columns),
             "titled": any(index in self.titles for index in group.members),
             "adjective": bool(facts & {"quality", "via"}),
             "classes": self.family == "photo" or (len(names) > 1 and self.family != "database"),
