@@ -32,6 +32,7 @@ from glt_tf.tasks.any_scene.layers.grounding import LabelGrounding
 from glt_tf.tasks.any_scene.layers.head import PointerHead
 from glt_tf.tasks.any_scene.layers.modules import Negate, Rank, Relate, RelateBack, Relating
 from glt_tf.tasks.any_scene.layers.reader import Reader
+from glt_tf.tasks.any_scene.migration import Borrower
 from glt_tf.tasks.any_scene.task import AnyScene
 from glt_tf.tasks.stories.layers.context_encoder import ContextEncoder
 from glt_tf.tasks.stories.layers.copy_decoder import CopyDecoder
@@ -91,7 +92,7 @@ CASES = {
     Reader: ((), (SHEETS,)),
     Confidence: ((), (sample(2, SIGNS),)),
 }
-BASES = (Layer, Part, DenotationModule, Relating)
+BASES = (Layer, Part, DenotationModule, Relating, Borrower)
 # Their shapes depend on the data.
 WITHOUT_XLA = (SpanLSTM, SceneContext, ContextEncoder, Decoder, CopyDecoder, Reader)
 

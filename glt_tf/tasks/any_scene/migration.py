@@ -5,31 +5,37 @@ Such a model keeps its chart, and takes the reader and the confidence of the bun
 
 import math
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar
 
+import h5py
+import keras
 import numpy as np
 
+from glt_tf.layers.base import Layer
 from glt_tf.models.saved import BUNDLED, WEIGHTS_FILE
 
-if TYPE_CHECKING:
-    import keras
-
-OBJECT_SIZE = 115  # by which it is known
 TOKENS = 66  # Any further ones are its user's own words.
 _READINGS, _CUES = 14, 4  # columns of its head
 
 
-def stored_or_bundled(path: str, store: Any) -> Mapping[str, Any]:
-    """A layer's weights in a file, or else those of the bundled model's layer."""
-    import h5py
+class Borrower(Layer):
+    """A layer that release 0.1 lacked. If it `borrows`, a file without it gives the bundled one."""
 
-    if len(store.keys()):
-        return dict(store.items())
-    with h5py.File(BUNDLED / "any_scene" / WEIGHTS_FILE) as bundled:
-        return {key: weight[()] for key, weight in bundled[path]["vars"].items()}
+    stored_at: ClassVar[str]  # in a file of weights
+
+    def __init__(self, borrows: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs | {"autocast": False})
+        self.borrows = borrows
+
+    def load_own_variables(self, store: Any) -> None:
+        if len(store.keys()) or not self.borrows:
+            super().load_own_variables(store)
+            return
+        with h5py.File(BUNDLED / "any_scene" / WEIGHTS_FILE) as bundled:
+            super().load_own_variables(bundled[self.stored_at]["vars"])
 
 
-def upgraded_checkpoint(model: "keras.Model", state: Mapping[str, np.ndarray]) -> dict:
+def upgraded_checkpoint(model: keras.Model, state: Mapping[str, np.ndarray]) -> dict:
     """Its flat vectors without the weights that are gone, and with the reader's at their end."""
     hidden, head = model.config.hidden_size, model.config.head_size
 

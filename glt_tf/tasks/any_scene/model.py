@@ -26,6 +26,7 @@ from glt_tf.tasks.any_scene.layers.head import Outcome, Readings, agree
 from glt_tf.tasks.any_scene.layers.leaves import Words
 from glt_tf.tasks.any_scene.layers.likeness import hash_words
 from glt_tf.tasks.any_scene.layers.reader import Read, Reader
+from glt_tf.tasks.any_scene.sheet import SIZE_IN_0_1
 
 Tensors = Mapping[str, tf.Tensor]
 _FLOOR = 1e-4  # It bounds the loss of a question that no reading can answer.
@@ -78,8 +79,9 @@ class SceneGLT(BaseModel):
         self.head = make(head_registry[config.head], "head")
         for name in config.added_modules:  # Keras stores their weights under these attributes.
             setattr(self, f"added_{name}", make(module_registry[name], f"added_{name}"))
-        self.reader = Reader(name="reader")
-        self.confidence = confidence.Confidence(name="confidence")
+        self._is_old = object_size == SIZE_IN_0_1
+        self.reader = Reader(self._is_old, name="reader")
+        self.confidence = confidence.Confidence(self._is_old, name="confidence")
         self.build()
 
     def build(self, input_shape: Any = None) -> None:
@@ -91,7 +93,7 @@ class SceneGLT(BaseModel):
         self.reader.take_vectors(vectors)
 
     def upgraded_checkpoint(self, state: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-        is_old = self.object_size == migration.OBJECT_SIZE and "fixed_1" not in state
+        is_old = self._is_old and "fixed_1" not in state
         return migration.upgraded_checkpoint(self, state) if is_old else state
 
     def input_specs(self) -> list[tf.TensorSpec]:
@@ -188,7 +190,7 @@ class SceneGLT(BaseModel):
         known = json.loads(self.description)["vocabulary"]["words"]
         marks = [[role.token == word for word in known] for role in roles.ROLES.values()]
         tokens = project(words.roles, np.array(marks, np.float32))
-        if self.object_size != migration.OBJECT_SIZE:
+        if not self._is_old:
             return tokens, words
         is_own = np.arange(len(known)) >= migration.TOKENS
         own = tf.cast((hash_words(texts)[..., None] == hash_words(known)) & is_own, tf.float32)

@@ -17,6 +17,7 @@ from glt_tf.tasks.any_scene.scene import LabelledScene
 
 MAX_EDGES = 40_000
 MAX_NUMBERS = 8
+SIZE_IN_0_1 = 115  # the `object_size` by which a model of that release is known
 SETTINGS = GRAPH, PHOTOGRAPH, REPLY = range(3)
 _LARGEST = 10_000  # count or place
 

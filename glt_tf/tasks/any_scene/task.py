@@ -25,7 +25,7 @@ from glt_tf.tasks.any_scene.language.words import MAX_WORDS, question_words
 from glt_tf.tasks.any_scene.reading.layouts import is_scene
 from glt_tf.tasks.any_scene.scene import LabelledScene, Relation, Thing
 from glt_tf.tasks.any_scene.settings import WorldSettings
-from glt_tf.tasks.any_scene.sheet import INPUTS, stack, write_sheet
+from glt_tf.tasks.any_scene.sheet import INPUTS, SIZE_IN_0_1, stack, write_sheet
 
 if TYPE_CHECKING:
     import keras
@@ -70,9 +70,7 @@ class AnyScene(Task):
         return world_data(settings, dataclasses.replace(vocabulary, stop_words=()), seed)
 
     def is_outdated(self, spec: Description) -> bool:
-        from glt_tf.tasks.any_scene import migration
-
-        return spec.scope.object_size == migration.OBJECT_SIZE
+        return spec.scope.object_size == SIZE_IN_0_1
 
     def read_scene(self, record: object) -> LabelledScene:
         return read_scene(record)

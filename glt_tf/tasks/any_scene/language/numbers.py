@@ -17,7 +17,8 @@ _FACTORS = {"hundred": 100, "thousand": 1000, "million": 10**6, "billion": 10**9
 _FACTORS |= {"dozen": 12}
 _AFTER_MONEY = {"m": 10**6, "b": 10**9}
 _OTHERS = {"once": 1, "twice": 2, "dozen": 12}
-_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+_PLACES = "first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth"
+_ORDINALS = _PLACES.split()
 _MONTH = re.compile(dates.MONTH)
 _LONGEST_DATE, _LONGEST_UNIT = 9, 3  # words
 

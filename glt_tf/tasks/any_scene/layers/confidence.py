@@ -8,9 +8,9 @@ import numpy as np
 import tensorflow as tf
 from scipy import optimize, special
 
-from glt_tf.layers.base import Layer
 from glt_tf.layers.linear import project
-from glt_tf.tasks.any_scene import migration, roles, sheet
+from glt_tf.tasks.any_scene import roles, sheet
+from glt_tf.tasks.any_scene.migration import Borrower
 from glt_tf.tasks.any_scene.layers.head import Outcome
 from glt_tf.tasks.any_scene.layers.leaves import Words
 from glt_tf.tasks.any_scene.layers.reader import Read
@@ -20,15 +20,14 @@ _STIFFNESS = 2.0  # of each weight, so that a few questions do not move it far
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
-class Confidence(Layer):
+class Confidence(Borrower):
     """A logistic regression on `signs`. Until it is fitted, it gives the chart's own chance."""
+
+    stored_at = "confidence"
 
     def build(self, input_shape: Any = None) -> None:
         self.kernel = self.add_weight((SIGNS,), "zeros", trainable=False, name="kernel")
         self.kernel.assign(np.eye(SIGNS)[0])
-
-    def load_own_variables(self, store: Any) -> None:
-        super().load_own_variables(migration.stored_or_bundled("confidence", store))
 
     def call(self, signs: tf.Tensor) -> tf.Tensor:
         return tf.sigmoid(project(signs, self.kernel))

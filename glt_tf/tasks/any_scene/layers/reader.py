@@ -7,10 +7,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from glt_tf.layers.base import Layer
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.layers.linear import matmul, project, softmax
-from glt_tf.tasks.any_scene import migration, roles, sheet
+from glt_tf.tasks.any_scene import roles, sheet
+from glt_tf.tasks.any_scene.migration import Borrower
 from glt_tf.tasks.any_scene.language.keys import KEY_TYPES
 from glt_tf.tasks.any_scene.language.labels import LABEL_TYPES
 from glt_tf.tasks.any_scene.layers.likeness import PAIR_FEATURES, Lexicon, hash_words
@@ -47,7 +47,7 @@ class Read(NamedTuple):
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
-class Reader(Layer):
+class Reader(Borrower):
     """A small Transformer over pretrained word vectors, and over what words and labels share.
 
     Call arguments:
@@ -55,8 +55,7 @@ class Reader(Layer):
         dropout: Hides whole words' vectors, so that it learns to read a word from its sentence.
     """
 
-    def __init__(self, **kwargs: Any) -> None:
-        super().__init__(**kwargs | {"autocast": False})
+    stored_at = "layers/reader"
 
     def build(self, input_shape: Any = None) -> None:
         fixed = {"initializer": "zeros", "trainable": False}
@@ -113,9 +112,6 @@ class Reader(Layer):
         table[: len(words), : reduced.shape[1]] = reduced.round()
         self.hashes.assign(np.sort(hashes))
         self.vectors.assign(table[np.argsort(hashes)])
-
-    def load_own_variables(self, store: Any) -> None:
-        super().load_own_variables(migration.stored_or_bundled("layers/reader", store))
 
     def call(self, inputs: Tensors, dropout: Dropout = NO_DROPOUT) -> Read:
         groups = [inputs[name] for name in ("labels", "keys", "relations")]
@@ -183,15 +179,18 @@ class Reader(Layer):
         labels = tf.concat([lexicon.label_means(vectors), _hide(learned, dropout.at(0))], axis=-1)
         relations = tf.fill(tf.shape(inputs["relations"]), _TYPES - 1)
         types = [inputs["label_types"], inputs["key_types"] + len(LABEL_TYPES), relations]
-        labels = tf.gather(self._apply("label", labels), lexicon.listed)
-        labels = tf.nn.relu(labels + tf.gather(self.types, tf.concat(types, axis=1)))
+        typed = lexicon.listed * _TYPES + tf.concat(types, axis=1)
+        distinct, listed = tf.unique(tf.reshape(typed, [-1]))
+        labels = tf.gather(self._apply("label", labels), distinct // _TYPES)
+        labels = tf.nn.relu(labels + tf.gather(self.types, distinct % _TYPES))
+        labels = tf.gather(self._apply("label_link", labels), tf.reshape(listed, tf.shape(typed)))
 
         parts = (tf.gather(table, lexicon.said) for table in (vectors, own, 3 * endings))
         rates = [Dropout(dropout.rate * x, dropout.seed) for x in (0.25, 1, 0.5)]
         words = [
             _hide(x, rate.at(n + 1)) for n, (x, rate) in enumerate(zip(parts, rates, strict=True))
         ]
-        return tf.concat(words, axis=-1), self._apply("label_link", labels)
+        return tf.concat(words, axis=-1), labels
 
     def _distances(self, is_word: tf.Tensor) -> list[tf.Tensor]:
         """Each attention head's bias [batch, n, n], which also hides padding."""
