@@ -209,6 +209,7 @@ class Reading:
         cuts = [ends.get(place, place + 1) for place in outputs["leaves"] if place >= 0]
         cuts = [0, *cuts[:-1], len(words)]
         leaves = [" ".join(words[start:end]) for start, end in itertools.pairwise(cuts)]
+        leaves += ["(one)"] * (-1 in outputs["leaves"])
         sets = outputs["denotations"][0, ..., : self.scene.count]
         top = best_tree(leaves, outputs["splits"][0], outputs["modules"][0], sets, [*outputs["names"]])
         return Node(top.text, self.name.upper(), 1.0, 1.0, top.denotation, (top,))

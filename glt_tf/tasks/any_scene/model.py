@@ -36,7 +36,7 @@ _LEAF, _LEAF_IN_TRAINING = 0.5, 0.15  # the least chance of a role with a token
 class _Pass(NamedTuple):
     readings: Readings
     words: Words
-    leaves: tf.Tensor  # the words that are leaves, and then -1. [batch, leaves]
+    leaves: tf.Tensor  # from `leaf_places`, padded with -2. [batch, leaves]
     trace: Any
 
 
@@ -163,31 +163,38 @@ class SceneGLT(BaseModel):
             is_option=tf.where(is_word, words.is_option, 0.0),
         )
         tokens, words = self._tokens(words, inputs["words"])
-        share = tf.reduce_sum(tokens, axis=2)
-        places, is_leaf = leaves.leaf_places(share > (_LEAF if seed is None else _LEAF_IN_TRAINING))
+        is_leaf = tf.reduce_sum(tokens, axis=2) > (_LEAF if seed is None else _LEAF_IN_TRAINING)
+        places, is_leaf = leaves.leaf_places(is_leaf, words)
         table = self.word_norm(tf.convert_to_tensor(self.embedding.embeddings))
-        vectors = project(tokens / (share[..., None] + 1e-9), table)
+        vectors = project(tokens / (tf.reduce_sum(tokens, 2, keepdims=True) + 1e-9), table)
         matches = leaves.denotations(words, inputs)
         drawn = 0.0
         if seed is not None:
             drawn = noise.gumbel(tf.shape(words.keys), seed) * teaching.untagged(inputs)
         operators, features = leaves.operators(words, inputs, drawn)
+        implied = table[self._known.index("thing")], 1.0, 0.0
         vectors, features["denotations"], features["operators"] = (
-            tf.gather(x, places, batch_dims=1) for x in (vectors, matches, operators)
+            tf.where(places[..., None] < 0, own, tf.gather(x, tf.nn.relu(places), batch_dims=1))
+            for x, own in zip((vectors, matches, operators), implied, strict=True)
         )
         rows = tf.reshape(tf.range(tf.size(places)) + 1, tf.shape(places))
         rows = tf.where(is_leaf, rows, 0)[:, None]
         chart = self._chart(vectors, features, inputs["objects"])
         root, trace = root_and_trace(chart, rows) if with_trace else (last_root(chart, rows), None)
         readings = Readings(root.denotations, self.head(root.vector), words, matches, inputs)
-        return _Pass(readings, words, tf.where(is_leaf, places, -1), trace)
+        return _Pass(readings, words, tf.where(is_leaf, places, -2), trace)
+
+    @property
+    def _known(self) -> list[str]:
+        """The chart's tokens."""
+        return list(json.loads(self.description)["vocabulary"]["words"])
 
     def _tokens(self, words: Words, texts: tf.Tensor) -> tuple[tf.Tensor, Words]:
         """Each word's chance of being each of the chart's tokens. [batch, n, tokens]
 
         A model of release 0.1 may have tokens for words of its user's that match no label.
         """
-        known = json.loads(self.description)["vocabulary"]["words"]
+        known = self._known
         marks = [[role.token == word for word in known] for role in roles.ROLES.values()]
         tokens = project(words.roles, np.array(marks, np.float32))
         if not self._is_old:

@@ -18,7 +18,7 @@ from glt_tf.data.spelling import Speller, english_words
 from glt_tf.tasks.any_scene import roles
 from glt_tf.tasks.any_scene.language.keys import Key, scene_keys
 from glt_tf.tasks.any_scene.language.places import Places
-from glt_tf.tasks.any_scene.language.words import Phrase, label_words, stem
+from glt_tf.tasks.any_scene.language.words import Phrase, label_words, noun_forms, stem
 from glt_tf.tasks.any_scene.scene import LabelledScene
 
 LABEL_TYPES = ("", "name", "kind", "id", "title", "value", "part", "place")
@@ -139,6 +139,10 @@ class Labels:
     def _runs(self, words: Phrase, stems: Phrase, start: int) -> Iterator[tuple[float, Label]]:
         """The labels that hold the words from `start` on, each with how well they fit."""
         holders = self._by_stem.get(stems[start], [])
+        for form in {*map(stem, noun_forms(words[start]))} - {stems[start]}:  # "geese"
+            for label, at in self._by_stem.get(form, [])[:MAX_LABELS]:
+                if at == len(label.words) - 1:
+                    yield 2, dataclasses.replace(label, words=(*label.words[:at], words[start]))
         for end in range(start + 1, min(start + _LONGEST_RUN, len(words)) + 1):
             run, size = words[start:end], end - start
             holders = [(x, at) for x, at in holders if x.stems[at : at + size] == stems[start:end]]

@@ -160,25 +160,46 @@ def operators(words: Words, inputs: Tensors, noise: tf.Tensor | float) -> tuple[
             tables[name] |= _edges(matmul(chosen, followed), inputs)
 
     number = numbers_of(inputs)
-    amount = words.both("counts", "tallies") * words.orders + words.share("zero") * [0, 1, 0]
+    tallies = [
+        words.share("tallies"),
+        words.both("counts", "tallies") * words.orders + words.share("zero") * [0, 1, 0],
+        tf.round(words.both("number", "tallies")) * tf.nn.relu(number),
+        words.both("leads", "tallies"),
+        words.share("solely"),
+    ]
+    places = [tf.round(words.share("place")) * tf.nn.relu(number - 1), words.share("up to")]
     parts = [
         words.share("negates"),
         *marks,
-        words.share("tallies"),
-        amount,
-        tf.round(words.both("number", "tallies")) * tf.nn.relu(number),
-        words.both("leads", "tallies"),
-        words.share("only"),
-        tf.round(words.share("place")) * tf.nn.relu(number - 1),
-        words.share("up to"),
+        _handed_to(words.share("relates"), tf.concat(tallies, axis=-1), ahead=100),
+        _handed_to(words.share("ranks"), tf.concat(places, axis=-1), ahead=0.9),
     ]
     operator = tf.ensure_shape(tf.concat(parts, axis=-1), [None, None, UP_TO.stop])
     return tf.stop_gradient(operator), tables
 
 
-def leaf_places(is_leaf: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """From [batch, n] to the words that are leaves, and which of those are real [batch, leaves]."""
+def _handed_to(takers: tf.Tensor, values: tf.Tensor, ahead: float) -> tf.Tensor:
+    """Moves each word's `values` to the nearest of `takers`, as "at least two" goes with "has".
+
+    A step forwards counts as `ahead` steps backwards.
+    """
+    places = tf.cast(tf.range(tf.shape(takers)[1]), tf.float32)
+    gaps = places[:, None] - places  # [taker, giver]
+    distances = tf.maximum(ahead * gaps, -gaps) + tf.where(takers > 0.5, 0.0, 1e5)
+    is_nearest = distances == tf.reduce_min(distances, axis=1, keepdims=True)
+    return matmul(tf.cast(is_nearest, tf.float32) * tf.round(takers), values)
+
+
+def leaf_places(is_leaf: tf.Tensor, words: Words) -> tuple[tf.Tensor, tf.Tensor]:
+    """From [batch, n] to the words that are leaves, and which of those are real [batch, leaves].
+
+    After a last leaf such as "cheapest" comes -1, which stands for its unspoken noun.
+    """
     counts = tf.math.count_nonzero(is_leaf, axis=1, dtype=tf.int32)
     counts = tf.clip_by_value(counts, 1, MAX_LEAVES)
     places = tf.argsort(tf.cast(~is_leaf, tf.int32), stable=True)[:, : tf.reduce_max(counts)]
-    return places, tf.sequence_mask(counts)
+    last = tf.gather(places, counts - 1, batch_dims=1)
+    lacks_noun = tf.gather(words.share("ranks")[..., 0], last, batch_dims=1) > 0.5
+    is_real = tf.sequence_mask(counts + tf.cast(lacks_noun, tf.int32))
+    places = tf.pad(tf.where(tf.sequence_mask(counts), places + 1, 0), [[0, 0], [0, 1]]) - 1
+    return places[:, : tf.shape(is_real)[1]], is_real
