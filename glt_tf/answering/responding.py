@@ -13,6 +13,7 @@ from glt_tf.core import interruption
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import FailedError, InputError
 from glt_tf.data.codec import MAX_CELLS, Codec, Row
+from glt_tf.data.detections import FOREIGN
 from glt_tf.data.objects import Objects
 from glt_tf.data.request import InSource, Request, Story, as_replies
 
@@ -136,7 +137,8 @@ class Job:
         interruption.check()
         guesses = zip(rows, self.codec.guess(rows, self.trees), strict=True)
         doubted = [guess if guess.error else self.codec.doubt(row, guess) for row, guess in guesses]
-        return self.codec.clarify(rows, self._weighed(rows, doubted), self.ask_back, self.trees)
+        answers = self.codec.clarify(rows, self._weighed(rows, doubted), self.ask_back, self.trees)
+        return [_foreign(x) if FOREIGN in x.warnings else y for x, y in zip(doubted, answers, strict=True)]
 
     def _weighed(self, rows: Sequence[Row], answers: list[Answer]) -> list[Answer]:
         """Each confidence times the chance that no detection which would change it is wrong.
@@ -157,6 +159,12 @@ class Job:
                 lower = (answers[index].confidence or 0) * (1 - chance)
                 answers[index] = dataclasses.replace(answers[index], confidence=lower)
         return answers
+
+
+def _foreign(guess: Answer) -> Answer:
+    """Whatever a detector found in a picture of another kind, no answer may rest on it."""
+    warnings = tuple(warning for warning in guess.warnings if warning != FOREIGN)
+    return dataclasses.replace(guess, declined=FOREIGN, warnings=warnings, object_ids=())
 
 
 def as_answer(outcome: Outcome) -> Answer:

@@ -41,11 +41,11 @@ def test_a_picture_is_found_within_any_border(model):
     assert model.objects(Image.open(compressed)).labels == plain.labels
 
 
-def test_a_foreign_picture_and_a_grey_one_get_a_warning(model):
+def test_a_foreign_picture_is_declined_and_a_grey_one_gets_a_warning(model):
     house = Image.new("RGB", (480, 320), "skyblue")
     ImageDraw.Draw(house).rectangle((140, 140, 340, 320), "firebrick")
     ImageDraw.Draw(house).polygon([(120, 140), (240, 40), (360, 140)], "sienna")
-    assert "unlike those" in model.answer("Is there a cube?", house).warnings[0]
+    assert "unlike those" in model.answer("Is there a cube?", house).declined
     grey = Image.open(PICTURE).convert("L")
     assert "no colour" in model.answer("Is there a red cube?", grey).warnings[-1]
     assert not model.answer("Is there a cube?", grey).warnings
