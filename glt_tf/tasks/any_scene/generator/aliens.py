@@ -35,8 +35,7 @@ def alien_column(world: World, group: Group, kind: str) -> Column:
         is_alike = entry.get("unit") in units - {None, "percent"}
         if is_alike or entry.get("type", "number") not in _TYPES[kind]:
             continue
-        words = [y for x, y in entry.items() if isinstance(y, str) and x not in ("type", "marks")]
-        if world.stems.isdisjoint(english.stems(words)):
+        if world.stems.isdisjoint(english.stems_of(entry)):
             column = invent_column(dice, entry, group.members, "plain")
             column.key, column.unused = ALIEN, []
             column.marks |= (

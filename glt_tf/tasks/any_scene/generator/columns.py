@@ -104,9 +104,15 @@ def invent_column(dice: Dice, entry: Entry, owners: Sequence[int], style: str) -
     words = dice.pick(split(entry["spelt"]))
     kind = entry.get("type", "number")
     marks = set(entry.get("marks", "").split())
-    column = Column(english.styled(words, style), kind, entry, fields_of(entry), marks)
     has_unit = bool("unit" in entry and unit_in_key(words))
-    own = words.rpartition(" ")[0] or words if has_unit else words
+    own = words.rpartition(" ")[0] or words if has_unit else words.replace(".", "")
+    if "unit" in entry and not has_unit and dice.chance(0.25):
+        suffix = dice.pick(split(written("units")[entry["unit"]][0]["suffix"]))
+        words, has_unit = f"{words} ({suffix})" if style == "title" else f"{words} {suffix}", True
+    elif kind == "flag" and "adj" in marks and " " not in words and dice.chance(0.25):
+        words = f"is {words}"
+    key = english.styled(words if style == "title" else words.replace(".", ""), style)
+    column = Column(key, kind, entry, fields_of(entry), marks)
     nouns = column.fields.get("Noun", ())
     if "Count" in column.fields:
         nouns += (f"number of ^{column.fields['Count'][0]}",)

@@ -136,6 +136,10 @@ def stems(texts: Iterable[str]) -> frozenset[str]:
     return frozenset(word.removesuffix("s")[:4] for word in words)
 
 
+def stems_of(entry: Entry) -> frozenset[str]:
+    return stems(y for x, y in entry.items() if isinstance(y, str) and x not in ("type", "marks"))
+
+
 def mistyped(dice: Dice, word: str) -> str:
     at = dice.randrange(1, len(word) - 1)
     head, one, other, tail = word[:at], word[at], word[at + 1], word[at + 2 :]

@@ -31,8 +31,11 @@ def _records(world: World) -> None:
     while world.family == "database" and not all("titles" in entry for entry in entries):
         entries = _domain(world, "records")
     is_sheet = world.family == "records" and dice.chance(0.1)
-    sizes = [dice.randint(5, 12 if is_sheet else 8), dice.randint(2, 3), dice.randint(2, 3), 2]
-    world.add_groups(entries[:1] if is_sheet else entries, sizes)
+    is_wide = world.family == "records" and dice.chance(0.7 if len(entries) > 4 else 0.12)
+    sizes = [dice.randint(5, 12 if is_sheet or is_wide else 8)]
+    sizes += [dice.randint(2, 4 if is_wide else 3) for _ in entries[1:]]
+    count = 1 if is_sheet else len(entries) - (len(entries) > 1 and dice.chance(0.2))
+    world.add_groups(entries, sizes[:count], is_wide)
     if len(world.groups) == 1:
         world.add_rows()
     elif world.family == "records" and "placed" in entries[0].get("marks", "") and dice.chance(0.4):
@@ -47,7 +50,8 @@ def _records(world: World) -> None:
 def _table(world: World) -> None:
     entries = _domain(world, "tables")
     if world.dice.chance(0.3) and "titles" in (other := _domain(world, "records"))[0]:
-        entries = [other[0] | {"links": ""}]
+        links = [x for x in other[0].get("links", "").split() if not x.endswith(":0")]
+        entries = [other[0] | {"links": " ".join(links)}, *other[1:]]
     world.add_groups(entries, [world.dice.randint(5, 12)])
     world.add_rows()
 

@@ -43,6 +43,11 @@ def link_hand(scope: Scope, kind: str, is_alien: bool) -> Hand:
     dice, world = scope.draft.dice, scope.draft.world
     group = world.group_of[scope.target]
     links = [aliens.alien_link(world, group)] if is_alien else group.links.get(kind, [])
+    if kind == "back":  # to the others that are related as the last target is
+        came, start = scope.draft.used[-1]
+        links = [x for x in links if x.converse is came]
+        others = [x for x in dice.pick(links).edges.get(scope.target, ()) if x != start]
+        return Hand(scope.facts(), {}, None, links[0], MORE, dice.pick(others))
     if world.is_real:  # Going back the same way says nothing.
         last = [part for part, _ in scope.draft.used[-1:]]
         links = [x for x in links if x.converse not in last and scope.is_unused(x)]
@@ -53,6 +58,7 @@ def link_hand(scope: Scope, kind: str, is_alien: bool) -> Hand:
     facts = {*link.fields, *link.marks, *link.converse.marks & {"past"}}
     facts |= {"several"} if any(len(ends) > 1 for ends in link.edges.values()) else set()
     facts |= {"far_person"} if "person" in world.group_of[far].facts else set()
+    facts |= {"grouping"} if "via" in link.marks else set()
     order = dice.pick((MORE, MORE, LESS))
     facts.add("up" if order == MORE else "down")
     return Hand(scope.facts() | facts, link.fields, None, link, order, far)

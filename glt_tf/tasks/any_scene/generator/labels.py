@@ -84,6 +84,14 @@ def noun(scope: Scope, hand: Hand, slot: Slot) -> list[Piece]:
         pieces = _label(_wording(dice, column.said[label]), "value", members, label, column.key)
     elif world.entity:
         pieces = [Piece(dice.pick(world.entity.fields["Noun"]), "key", key=world.entity.key)]
+    elif "headed" in group.facts and not slot.form and 0.3 < roll < 0.5:
+        label = world.titles.get(scope.target, "")  # "which milk", "all the doors"
+        text = label.rpartition(" ")[2].lower()
+        if " " not in label or any(text in x.lower() for x in world.named):
+            raise UnfitError
+        members = frozenset(i for i, x in world.titles.items() if text in x.lower().split())
+        scope.members &= members
+        pieces = _label(text, "name", members, label)
     elif not slot.form and _is_missing(scope):
         near = [x.split()[-1] for x in world.named if x in listed("misnomers")]
         others = [*group.unused * 3, *near * 3, dice.pick(listed("absent"))]
@@ -213,8 +221,9 @@ def related(scope: Scope, hand: Hand, slot: Slot) -> list[Piece]:
     """As "kitchen" is in "kitchen lights"."""
     assert hand.link
     text, label, members = _far_label(scope, hand, False)
-    if scope.target in members or not hand.link.name:
+    if scope.target in members or not hand.link.name or (hand.link, hand.far) in scope.draft.used:
         raise UnfitError
+    scope.draft.used.append((hand.link, hand.far))
     scope.narrow(frozenset(i for i, ends in hand.link.edges.items() if members.intersection(ends)))
     return [Piece(text, "via", tuple(sorted(members)), label, relations=stored([hand.link]))]
 
@@ -228,6 +237,18 @@ def holder(scope: Scope, hand: Hand, slot: Slot) -> list[Piece]:
     scope.holder = hand.link, members
     relations = stored([hand.link.converse])
     return [Piece(text, "holder", tuple(sorted(members)), label, relations=relations)]
+
+
+def inherited(scope: Scope, hand: Hand, slot: Slot) -> list[Piece]:
+    """As "floor" is in "what floor is the plug on", if the plug's room has the floor."""
+    world = scope.draft.world
+    own = world.group_of[scope.target].columns
+    far = [x for x in world.group_of[hand.far].columns if "inherited" in x.marks and x not in own]
+    hand.column = scope.draft.dice.pick(far)
+    nouns = hand.column.fields["Noun"]
+    if any(x in column.fields.get("Noun", ()) for column in own for x in nouns):
+        raise UnfitError
+    return [holder(scope, hand, slot)[0]._replace(text=scope.draft.dice.pick(nouns))]
 
 
 def ordinal(scope: Scope, hand: Hand, slot: Slot) -> list[Piece]:
@@ -249,4 +270,5 @@ def word(scope: Scope, hand: Hand, slot: Slot) -> list[Piece]:
 SLOTS: dict[str, Callable[[Scope, Hand, Slot], list[Piece]]] = {
     **{x.__name__: x for x in (generic, noun, title, state, related, holder, top, word, unit)},
     **{"id": identifier, "v": value, "n": bound, "nth": ordinal, "unequal": unequal},
+    "inherited": inherited,
 }

@@ -46,6 +46,18 @@ def made_up_entry(dice: Dice) -> Entry:
     return {"spelt": text, "be": text}
 
 
+def as_key(entry: Entry, far: Entry) -> Entry:
+    """A text key that has the titles of the group which the relation would lead to."""
+    nouns = split(far["names"])[0].split("/") + list(split(entry.get("back_noun", "")))
+    marks = entry.get("marks", "").split()
+    own = {"where": "where", "via": "adj", "many": "many", "past": "past"}
+    marks = [own[x] for x in marks if x in own] + ["who"] * ("person" in far.get("marks", ""))
+    key = {"type": "text", "values": far["titles"], "marks": " ".join(marks)}
+    key |= {"spelt": "|".join([*nouns, f"{nouns[0]} name"]), "noun": "|".join(nouns)}
+    fields = {"be": "be", "do": "do", "act": "do", "back_act": "by"}
+    return key | {name: entry[x] for x, name in fields.items() if x in entry}
+
+
 def invent_link(dice: Dice, entry: Entry, style: str) -> Link:
     is_backwards = "back_spelt" in entry and dice.chance(0.3)
     name = english.styled(dice.pick(split(entry["back_spelt" if is_backwards else "spelt"])), style)

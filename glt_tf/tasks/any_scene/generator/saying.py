@@ -81,6 +81,9 @@ def _tagged(scope: Scope, text: str, tag: Tag, hand: Hand) -> Piece:
     piece = Piece(text, role, (), "", key, "", order, (), tag.is_option)
     if role in _TALLYING:
         hand.tally = piece
+    elif hand.link and role in ("preposition", "verb"):
+        hand.followed = [hand.link]
+        return piece._replace(relations=stored(hand.followed))
     elif column and role in _COMPARING:
         hand.comparing = piece
     elif column and role == "most":

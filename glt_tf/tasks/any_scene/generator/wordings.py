@@ -15,7 +15,7 @@ KEY_KINDS = (
     *("key", "text", "category", "quality", "side", "flag", "number", "total", "when", "bound"),
     *("rank", "compare", "same", "pair", "row", "place", "beside"),
 )
-LINK_KINDS = ("relation", "via", "next", "nearest")
+LINK_KINDS = ("relation", "via", "back", "next", "nearest")
 _TOKEN = re.compile(r"[!+=*12d]?\[|[\]()|]|[^\s()\[\]|]+")
 _WORD = re.compile(r"(~?)(\$?)(.+?)(?:\+(\w+))?(?::([a-z_']+|;)([<>=!]*)(?:@(\w*))?)?(\*?)")
 

@@ -15,10 +15,10 @@ from glt_tf.tasks.any_scene.generator.columns import (
     plain_entry,
 )
 from glt_tf.tasks.any_scene.generator.english import Dice, Entry, listed, split, written
-from glt_tf.tasks.any_scene.generator.links import Link, invent_link, made_up_entry
+from glt_tf.tasks.any_scene.generator.links import Link, as_key, invent_link, made_up_entry
 from glt_tf.tasks.any_scene.roles import NEXT, ROW
 
-_MAX_KEYS, _MAX_RELATIONS = 9, 5
+_MAX_KEYS, _MAX_WIDE_KEYS, _MAX_RELATIONS = 9, 18, 5
 _BEYOND = ("Over", "Under")
 
 
@@ -68,7 +68,8 @@ class World:
         self.everything: frozenset[int] = frozenset()
         self._by_entry: dict[str, Link] = {}
 
-    def add_groups(self, entries: list[Entry], sizes: list[int]) -> None:
+    def add_groups(self, entries: list[Entry], sizes: list[int], is_wide: bool = False) -> None:
+        """Entries beyond the sizes have no objects, and relations to them become text keys."""
         dice = self.dice
         for entry, size in zip(entries, sizes, strict=False):
             group = Group(entry, list(range(len(self.objects), len(self.objects) + size)))
@@ -79,15 +80,16 @@ class World:
         self.columns[ROW] = built_in("row", ROW)
         self.columns[ROW].numbers = {index: index for index in range(len(self.objects))}
         wanted: dict[str, list[Group]] = {}
+        is_sparse = self.is_real and not is_wide
         for at, group in enumerate(self.groups):
             names = group.entry.get("keys", "").split()
             share = _MAX_KEYS - 1 if len(self.groups) == 1 else 3 if at else 6
-            kept = dice.some(names, share - dice.randint(0, 2)) if self.is_real else names[:]
+            kept = dice.some(names, share - dice.randint(0, 2)) if is_sparse else names[:]
             kept += [written("keys")[name].get("against") for name in kept]
             for name in dict.fromkeys(names):
                 if name in kept:
                     wanted.setdefault(name, []).append(group)
-        for name, groups in list(wanted.items())[:_MAX_KEYS]:
+        for name, groups in list(wanted.items())[: _MAX_WIDE_KEYS if is_wide else _MAX_KEYS]:
             is_plain = self.is_real and dice.chance(NONSENSE + 0.07)
             entry = plain_entry(dice, dice.chance(0.6)) if is_plain else written("keys")[name]
             self.add_key(entry, groups)
@@ -96,6 +98,19 @@ class World:
                 name, at = text.split(":")
                 if int(at) < len(self.groups):
                     self._add_edges(name, group, self.groups[int(at)])
+                elif "titles" in (far := entries[int(at)]):
+                    self.add_key(as_key(written("relations")[name], far), [group])
+        self._add_flags(dice.randint(12, 20) - len(self.columns) if is_wide else 0)
+
+    def _add_flags(self, count: int) -> None:
+        """Any at all, if they have no word in common with what is here."""
+        flags = [x for x in written("keys").values() if x.get("type") == "flag"]
+        taken = english.stems([*self.said, *(link.name for link in self.links)])
+        taken = taken.union(*(english.stems_of(x.entry) for x in self.columns.values()))
+        for entry in self.dice.some(flags, max(0, min(count, 8))):
+            if taken.isdisjoint(own := english.stems_of(entry)):
+                self.add_key(entry, [self.dice.pick(self.groups[:1] + self.groups)])
+                taken |= own
 
     def _add_objects(self, group: Group) -> None:
         dice, entry = self.dice, group.entry
@@ -198,7 +213,7 @@ class World:
             self.links += [link, link.converse]
         for end, own, far in ((link, group, other), (link.converse, other, group)):
             end.targets += far.members
-            for kind in ["relation"] + ["via"] * ("via" in end.marks):
+            for kind in ["relation", "back"] + ["via"] * ("via" in end.marks):
                 own.links.setdefault(kind, []).append(end)
         share = 0.6 if group is other or self.family == "photo" else 0.9
         share = 0 if dice.chance(0.02) else share
