@@ -11,7 +11,7 @@ from glt_tf.tasks.any_scene.generator.english import Dice, Entry, listed, split,
 
 Fields = dict[str, tuple[str, ...]]
 NONSENSE = 0.15  # the share of names, values, keys and relations that are made up
-_NOT_WORDS = ("type", "spelt", "range", "unit", "values", "marks", "against", "ask")
+_NOT_WORDS = ("type", "spelt", "range", "unit", "values", "marks", "against", "ask", "cell")
 _WHEN = ("date", "time", "year")
 
 
@@ -134,6 +134,10 @@ def invent_column(dice: Dice, entry: Entry, owners: Sequence[int], style: str) -
         column.texts = {i: ("yes" if truth else "no",) for i, truth in column.truths.items()}
     elif owners:
         _fill_numbers(dice, column, owners, has_unit)
+        if "cell" in entry and style == "title" and dice.chance(0.45):
+            form = dice.pick(split(entry["cell"]))
+            for index, x in column.stored.items():
+                column.stored[index] = form.format(n=x, th=english.suffix(x), next=(x + 1) % 100)
         column.texts = {index: (str(value),) for index, value in column.stored.items()}
     return column
 

@@ -10,7 +10,7 @@ from glt_tf.tasks.any_scene.generator.english import Dice, split, written
 from glt_tf.tasks.any_scene.generator.worlds import Group, World
 from glt_tf.tasks.any_scene.roles import ACROSS, AREA, CENTRAL, DOWN, FORWARD, NEAREST, STACKED
 
-SHARES = {"records": 48, "table": 22, "database": 8, "photo": 12, "solids": 7, "shapes": 3}
+SHARES = {"records": 47, "table": 23, "database": 8, "photo": 11, "solids": 8, "shapes": 3}
 _WIDTH, _HEIGHT = 640, 480
 
 

@@ -26,7 +26,7 @@ def stored(links: list[Link]) -> tuple[tuple[str, bool], ...]:
 def _wording(dice: Dice, said: list[str], is_adjective: bool = False) -> str:
     """A synonym that ends in "-" is only an adjective."""
     if len(said) == 1:
-        return said[0]
+        return said[0].strip('"')
     if is_adjective and said[-1][-1] == "-" and dice.chance(0.8):
         return said[-1][:-1]
     return said[0] if dice.chance(0.55) else dice.pick([x for x in said if x[-1] != "-"])
@@ -53,14 +53,19 @@ def _absent(scope: Scope, options: list[str]) -> str:
 
 def _run(scope: Scope, text: str, texts: dict[int, str]) -> tuple[str, Members]:
     """Some words of a longer label, and all whose label has them."""
-    dice, words = scope.draft.dice, text.split()
+    dice, words = scope.draft.dice, _unpunctuated(text).split()
     size = dice.randint(1, len(words) - 1)
     run = words[-size:] if dice.chance(0.55) else words[:size]
     part = " ".join(run).lower()
     is_weak = len(part) < 3 or not {run[0].lower(), run[-1].lower()}.isdisjoint(listed("weak"))
     if is_weak or any(part == x.lower().replace("_", " ") for x in scope.draft.world.said):
         return text, frozenset(i for i, x in texts.items() if x == text)
-    return part, frozenset(i for i, x in texts.items() if f" {part} " in f" {x.lower()} ")
+    found = (i for i, x in texts.items() if f" {part} " in f" {_unpunctuated(x).lower()} ")
+    return part, frozenset(found)
+
+
+def _unpunctuated(text: str) -> str:
+    return re.sub(r'[,()"]', "", text)
 
 
 def generic(scope: Scope, hand: Hand, slot: Slot) -> list[Piece]:
@@ -126,7 +131,7 @@ def title(scope: Scope, hand: Hand, slot: Slot) -> list[Piece]:
         return [Piece(_absent(scope, others), role, key=key)]
     text = _wording(dice, world.said[label])
     members = frozenset(i for i, own in world.titles.items() if own == label)
-    if " " in label and "whole" not in group.facts and dice.chance(0.25):
+    if " " in label and "whole" not in group.facts and dice.chance(0.7 if "(" in label else 0.25):
         text, members = _run(scope, label, world.titles)
         if not members <= set(group.members):
             raise UnfitError
@@ -152,9 +157,10 @@ def value(scope: Scope, hand: Hand, slot: Slot) -> list[Piece]:
     label = dice.pick([x for x in column.texts.get(scope.aim, ()) if x in column.said])
     said, members = column.said[label], column.having(label)
     text = _wording(dice, said, slot.form == "adj")
+    share = 0.85 if "parts" in column.marks else 0.15 * label.istitle()
     if column.type == "side":
         text = said[0] if slot.form == "adj" else dice.pick(said[1:])
-    elif " " in label and label.istitle() and "many" not in column.marks and dice.chance(0.12):
+    elif " " in label and "many" not in column.marks and dice.chance(share):
         text, members = _run(scope, label, {i: texts[0] for i, texts in column.texts.items()})
     scope.narrow(members)
     text = inflected(text, "pl") if slot.ending else text
@@ -263,8 +269,11 @@ def top(scope: Scope, hand: Hand, slot: Slot) -> list[Piece]:
 
 
 def word(scope: Scope, hand: Hand, slot: Slot) -> list[Piece]:
-    """A silent word from the list of words.toml that its form names."""
-    return [Piece(english.filled(scope.draft.dice, f"${slot.form}").partition("/")[0])]
+    """A silent word from the list of words.toml that its form names, and not of the scene's."""
+    text = english.filled(scope.draft.dice, f"${slot.form}").partition("/")[0]
+    if not scope.draft.world.stems.isdisjoint(english.stems([text])):
+        raise UnfitError
+    return [Piece(text)]
 
 
 SLOTS: dict[str, Callable[[Scope, Hand, Slot], list[Piece]]] = {
