@@ -65,6 +65,24 @@ def test_every_role_and_reading_is_taught_in_balance(invented):
     assert 0.75 < answers["yes",] / answers["no",] < 1.33
 
 
+def test_some_scenes_have_many_keys_and_objects(invented):
+    objects = [record["objects"] for record, _ in invented if not record.get("photograph")]
+    keys = [{key for own in found for key in own["attributes"]} for found in objects]
+    assert sum(len(own) >= 12 for own in keys) > 10
+    assert max(map(len, objects)) >= 20
+
+
+def test_every_domain_names_keys_and_relations_that_exist():
+    keys, relations = english.written("keys"), english.written("relations")
+    for section in english.written("domains").values():
+        for name, groups in section.items():
+            for group in groups:
+                assert set(group.get("keys", "").split()) <= set(keys), name
+                for link in group.get("links", "").split():
+                    relation, at = link.split(":")
+                    assert relation in relations and int(at) < len(groups), name
+
+
 def _slots(wording):
     for part in (part for run in wording.runs for part in run.parts):
         if isinstance(part, wordings.Slot):

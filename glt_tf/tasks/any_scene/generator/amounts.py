@@ -1,7 +1,6 @@
 """Chooses the number, date or time that a condition compares with, and says it."""
 
 import datetime
-import re
 from typing import NamedTuple
 
 from glt_tf.tasks.any_scene.generator import english
@@ -39,9 +38,7 @@ def amount(dice: Dice, column: Column, own: float, order: Order, way: float, for
             start = near // 10 * 10
             found = Amount(start, start + 9, f"{start}s", "the", "in")
         elif column.type == "year":
-            cell = next(column.texts[i][0] for i, x in column.numbers.items() if x == near)
-            text = re.sub(r"\W", "-", cell) if way < 0.7 else str(near)  # a season, as 1990-91
-            found = Amount(near, near, text, "", "in")
+            found = Amount(near, near, str(near), "", "in")
         elif form == "nth":
             found = Amount(near, near, english.nth(dice, int(near)))
         else:

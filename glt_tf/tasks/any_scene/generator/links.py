@@ -80,6 +80,8 @@ def invent_link(dice: Dice, entry: Entry, style: str) -> Link:
             other["Of"] = ("of",)
         if "where" in marked:
             other["Where"] = ("where",)
+    if "via" in marks[0] and "has" in marks[1]:  # "Ann's team", "the team of Ann"
+        sides[0]["Owns"], sides[1]["Of"] = ("'s",), ("of",)
     ends = []
     for at, (own, other) in enumerate((sides, sides[::-1])):
         fields = {x: y for x, y in (own | {f"Back{x}": y for x, y in other.items()}).items() if y}
