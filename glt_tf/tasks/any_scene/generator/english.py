@@ -48,7 +48,8 @@ def split(text: str) -> tuple[str, ...]:
 
 def made_up(dice: Dice) -> str:
     parts = [dice.pick(listed(x)) for _ in range(dice.pick((1, 2, 2))) for x in ("onset", "vowel")]
-    return "".join(parts) + dice.pick(listed("coda"))
+    word = "".join(parts) + dice.pick(listed("coda"))
+    return made_up(dice) if word == "nan" else word  # A scene reads that as a missing value.
 
 
 def filled(dice: Dice, pattern: str) -> str:
