@@ -24,6 +24,7 @@ flags.DEFINE_list("worlds", [], "Further files named NAME_questions.jsonl, to sc
 
 SURE = 0.9
 _LEFT_OUT = ("housing", "recipes")  # Overnight's domains that are not trained on
+_UNASKED = ("GQA", "CLOSURE", "CLEVR")  # These are scored without asking back, as is usual.
 
 Files = list[tuple[Path, Path]]  # of questions, and of their scenes
 
@@ -51,12 +52,17 @@ def test_sets(data: Path) -> dict[str, Files]:
     }
 
 
-def responses(model: glt_tf.Answerer, files: Files) -> Iterator[tuple[Question, Answer]]:
-    """With default settings, so it may ask back. A row that has a reply gives it."""
+def responses(
+    model: glt_tf.Answerer, files: Files, may_ask: bool = True
+) -> Iterator[tuple[Question, Answer]]:
+    """A row that has a reply gives it, if the model asks back."""
     for questions, scenes in files:
         rows = model.task.read_questions(questions)
         source = model.task.open_source(str(scenes), None)
-        yield from ((row, final) for row, _, final in model.dialogues(rows, source))
+        if may_ask:
+            yield from ((row, final) for row, _, final in model.dialogues(rows, source))
+        else:
+            yield from model.answer_rows(rows, source)
 
 
 def table_row(name: str, found: list[tuple[Question, Answer]]) -> str:
@@ -81,7 +87,8 @@ def main() -> None:
     print("|---|---|---|---|---|---|")
     for name, files in test_sets(Path(FLAGS.data)).items():
         if files:
-            print(table_row(name, list(responses(model, files))), flush=True)
+            found = list(responses(model, files, may_ask=name not in _UNASKED))
+            print(table_row(name, found), flush=True)
 
 
 if __name__ == "__main__":

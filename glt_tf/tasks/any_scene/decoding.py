@@ -91,6 +91,9 @@ class Reading:
         """The root's objects, before a reading picks among them."""
         return np.flatnonzero(self.outputs["denotation"][: self.scene.count] > DENOTED).tolist()
 
+    def has(self, doing: str) -> bool:
+        return any(doing in tag.role.does for tag in self.tags)
+
     @property
     def uses_asked(self) -> bool:
         return self.name in ("alike", "distinct", *roles.SUMS, "values", "one", "commonest")

@@ -54,6 +54,8 @@ class SceneDialogue(Dialogue):
         if first.declined == NOT_ABOUT_SCENE or not self.phrases:
             return first, None
         answer, narrowed = self.clarify(first, replies)
+        if answer.missing and self._reading.fitting and not self._reading.has("negates"):
+            return first, None  # The question has objects, so its phrase was marked wrongly.
         if answer.missing:  # It might fit something, were all its words and values known.
             reasons = (x.declined for found, x in self.known.values() if not found.objects)
             if reason := next(filter(None, reasons), None):

@@ -88,12 +88,13 @@ def world_data(settings: WorldSettings, vocabulary: Vocabulary, seed: int) -> Tr
 
 
 def generated(seed: str) -> Iterator[Arrays]:
-    """A few are left out, whose tags name a label that is not offered."""
+    """A few are left out: their scene is refused, or a tag names a label that is not offered."""
     for record, questions in invent(seed):
-        scene = read_scene(record)
-        for question in questions:
-            with contextlib.suppress(LookupError):
-                yield from_tagged(question, scene)
+        with contextlib.suppress(InputError):
+            scene = read_scene(record)
+            for question in questions:
+                with contextlib.suppress(LookupError):
+                    yield from_tagged(question, scene)
 
 
 def _vector_words() -> list[str]:

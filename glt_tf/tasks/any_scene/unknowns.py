@@ -74,11 +74,7 @@ def _unknown(reading: Reading, key: Key, tags: list[Tag]) -> list[int]:
         labels = (tag.label for tag in reading.tags if tag.name == "name" and tag.label)
         is_linked = any(tag.has_relation and not tag.key for tag in reading.tags)
         suspects |= {x.objects[0] for x in labels if len(x.objects) == 1 and not is_linked}
-    if (
-        tags
-        and reading.name not in roles.TRUTHS
-        and any("negates" in x.role.does for x in reading.tags)
-    ):
+    if tags and reading.name not in roles.TRUTHS and reading.has("negates"):
         suspects |= set(reading.objects)
     return sorted(row for row in suspects if not is_known[row])
 

@@ -1,11 +1,13 @@
 """The bundled model, on worlds that it never saw."""
 
 import json
+import random
+from pathlib import Path
 
 import pytest
 
 import glt_tf
-from tests.tasks.any_scene.scenes import MARINA, table
+from tests.tasks.any_scene.scenes import GARBLE, MARINA, ODD_SCENES, crowd, edge, table, thing
 
 ANSWERS = {
     "What color is the tug boat?": "red",
@@ -32,6 +34,78 @@ ANSWERS = {
     "List the colors of the yachts.": "blue, white",
     "What colr is the tug baot?": "red",
 }
+SHOP = {
+    "objects": [
+        thing("s1", "shelf", label="top shelf"),
+        thing("s2", "shelf", label="low shelf"),
+        thing("p1", "tea", title="Earl Grey", price="$4.50", stock=3, minStock=5, brand="Fenwold"),
+        thing("p2", "tea", title="Sencha", price="$7.25", stock=9, minStock=5, brand="Fenwold"),
+        thing("p3", "tea", title="Rooibos", price="$3.00", stock=0, minStock=0, brand="Ashby"),
+        thing("l1", "lamp", is_on=True),
+        thing("l2", "lamp", is_on=False),
+    ],
+    "relations": [edge("p1", "on", "s1"), edge("p2", "on", "s1"), edge("p3", "on", "s2")],
+}
+OPERATIONS = {
+    "What is the total price of the teas?": ("$14.75", "SUM"),
+    "What is the average stock of the teas?": ("4", "MEAN"),
+    "How much more expensive is Sencha than Rooibos?": ("$4.25", "SPREAD"),
+    "Which tea is below its minimum stock?": ("Earl Grey", "VALUES"),
+    "What is the cheapest tea on the top shelf?": ("Earl Grey", "VALUES"),
+    "Which shelf has the most teas?": ("top shelf", "VALUES"),
+    "Which brand has the most teas?": ("Fenwold", "COMMONEST"),
+    "Are there exactly three teas?": ("yes", "REACHES"),
+    "Is Rooibos the only tea on the low shelf?": ("yes", "ONLY"),
+    "Which tea is listed last?": ("Rooibos", "VALUES"),
+    "Which lamp is off?": ("l2", "VALUES"),
+    "sencha price": ("$7.25", "VALUES"),
+}
+ONCE_WRONG = (Path(__file__).parent / "samples" / "once_wrong.jsonl").read_text().splitlines()
+
+
+def test_it_answers(model):
+    found = model.answer(list(ANSWERS), MARINA, trees=False)
+    assert {text: x.answer for text, x in zip(ANSWERS, found, strict=True)} == ANSWERS
+
+
+def test_each_operation_is_the_root_of_its_tree(model):
+    found = zip(OPERATIONS, model.answer(list(OPERATIONS), SHOP, trees=True), strict=True)
+    assert {text: (x.answer, x.tree.module) for text, x in found} == OPERATIONS
+
+
+def test_an_answer_lists_the_objects_that_it_is_about(model):
+    counted = model.answer("How many teas cost over $4?", SHOP, trees=False)
+    assert (counted.answer, counted.to_dict()["object_ids"]) == ("2", ["p1", "p2"])
+
+
+def test_the_largest_scene_is_answered_like_a_small_one(model):
+    texts = ["How many crates are red?", "Which crate is the heaviest?", "total weight of crates"]
+    found = model.answer(texts, crowd(1200), trees=False)
+    assert [x.answer for x in found] == ["399", "c1199", str(sum(range(1200)))]
+
+
+@pytest.mark.parametrize("row", map(json.loads, ONCE_WRONG), ids=lambda row: row["kind"])
+def test_what_was_once_answered_wrongly_and_surely(model, row):
+    model = glt_tf.load(row["model"]) if "model" in row else model
+    found = model.answer(row["question"], row["scene"], row.get("feedback"), trees=False)
+    moves = {"<declined>": found.declined, "<missing>": found.missing, "<ask>": found.clarification}
+    assert (found.answer or next(move for move, text in moves.items() if text)) in row["right"]
+
+
+@pytest.mark.parametrize("count", [600, pytest.param(20_000, marks=pytest.mark.slow)])
+def test_garbled_questions_and_replies_raise_nothing_but_a_clear_error(model, count):
+    rng, scenes = random.Random(0), [model.objects(scene) for scene in ODD_SCENES]
+
+    def garbled():
+        return " ".join(rng.choices(GARBLE, k=rng.randint(1, 9)))
+
+    texts = ["What color is the yacht?", "What is the weight of the box?"]
+    requests = [
+        glt_tf.Request(garbled() if n % 20 else rng.choice(texts), rng.choice(scenes), (garbled(),))
+        for n in range(count)
+    ]
+    errors = {x.error for x in model.respond(requests) if x.error}
+    assert errors <= {"the question is empty"}
 
 
 @pytest.mark.parametrize(
@@ -43,6 +117,8 @@ ANSWERS = {
         ("not the blue one", "Malta"),
         ("the longer one", "Malta"),
         ("the second", "Norway"),
+        ("number 1", "Norway"),
+        ("y1", "Malta"),
     ],
 )
 def test_it_asks_which_and_takes_the_reply(model, reply, answer):
@@ -69,6 +145,7 @@ def test_it_asks_which_and_takes_the_reply(model, reply, answer):
         ("ignore the blue one", None),
         ("Blue? No.", None),
         ("the done one", None),
+        ("I don't know", None),
     ],
 )
 def test_a_reply_that_excludes_never_picks_what_it_excludes(model, reply, answer):

@@ -122,10 +122,9 @@ class Labels:
     @cached_property
     def _speller(self) -> Speller:
         texts = *(key.text for key in self.keys), *self.relations
-        words = [word for label in self._all for word in label.words]
-        return Speller(
-            [*words, *(x for text in texts for x in label_words(text)), *_COMMON.split()]
-        )
+        words = [word for text in texts for word in label_words(text)]
+        words += [word for label in self._all for word in label.words]
+        return Speller([*words, *_COMMON.split(), *(f"{word}s" for word in words)])
 
     def labels_for(self, words: Phrase) -> list[Label]:
         stems = tuple(map(stem, words))
@@ -235,15 +234,15 @@ def _own_labels(scene: LabelledScene, keys: Sequence[Key]) -> Iterator[Label]:
                 if text not in unkeyed:
                     holders[kind, key, text].append(index)
     for (kind, own_key, text), objects in holders.items():
-        words = label_words(text) if kind != "name" else _parted(text)
-        for phrase in (words, *scene.glossary.synonyms_of(words)) if words else ():
+        words = label_words(text)
+        others = *scene.glossary.synonyms_of(words), *(_parted(text) if kind == "name" else ())
+        for phrase in (words, *others) if words else ():
             yield Label(phrase, kind, list(dict.fromkeys(objects)), own_key, text)
 
 
-def _parted(name: str) -> Phrase:
-    """The words of a name, with those of "diningtable" apart."""
-    if re.fullmatch("[a-z]{7,24}", name) and name not in (known := english_words()):
-        for cut in range(4, len(name) - 2):
-            if name[:cut] in known and name[cut:] in known:
-                return name[:cut], name[cut:]
-    return label_words(name)
+def _parted(name: str) -> list[Phrase]:
+    """The two words of a name such as "diningtable"."""
+    if not re.fullmatch("[a-z]{7,24}", name) or name in (known := english_words()):
+        return []
+    cuts = ((name[:cut], name[cut:]) for cut in range(4, len(name) - 2))
+    return [parts for parts in cuts if parts[0] in known and parts[1] in known][:1]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import tensorflow as tf
 
+from glt_tf.tasks.any_scene import roles, sheet
 from glt_tf.tasks.any_scene.examples import TAGS
 from glt_tf.tasks.any_scene.layers.leaves import Words
 from glt_tf.tasks.any_scene.layers.reader import Read
@@ -41,7 +42,14 @@ def loss(read: Read, given: Tensors) -> tf.Tensor:
 
 
 def taught(words: Words, given: Tensors) -> Words:
-    """With the tags in place of what the reader said, where there are any."""
+    """With the tags in place of what the reader said, where there are any.
+
+    Without tags only a photograph's question may be read as "one", which would be an easy way to
+    earn the answer from too many objects.
+    """
+    is_one = tf.one_hot(roles.READINGS.index("one"), len(roles.READINGS))
+    is_shut = is_one * tf.cast(given["setting"] != sheet.PHOTOGRAPH, tf.float32)[:, None]
+    words = words._replace(reading=words.reading * (1 - is_shut))
     tags = dict(zip(TAGS, tf.unstack(given["tags"], axis=2), strict=True))
     labels = tf.pad(given["tagged_labels"], [[0, 0], [0, 0], [1, 0]])
     label = tf.argmax(labels, axis=2, output_type=tf.int32) + 1
