@@ -106,7 +106,9 @@ class Reading:
         if self.name in roles.COUNTS:
             return str(int(number))
         if self.name in roles.SUMS:
-            return _amount(number, self.name, self.asked.column) if number == number else "unknown"
+            text = _amount(number, self.name, self.asked.column) if number == number else "unknown"
+            amount, _, unit = text.partition(" ")
+            return amount if unit in self.sheet.words else text  # "How many days ...?"
         if self.name in ("choice", "majority"):
             return self._option()
         values = self.asked.column.values

@@ -37,11 +37,17 @@ class SceneDialogue(Dialogue):
         super().__init__(reading.sheet.words, sorted(phrases, key=lambda x: x.end - x.start))
 
     def _is_in_doubt(self, noun: Tag) -> bool:
-        """Not if every word of its phrase fits one and the same object, or it is a stray word."""
+        """Not if it is a stray word, or is plainly one object, or has swallowed a predicate."""
         assert noun.phrase
-        if noun.name == roles.STRANGE or (self._reading.name == "decline" and not noun.label):
+        reading = self._reading
+        if noun.name == roles.STRANGE or (reading.name == "decline" and not noun.label):
             return False
-        own = [x for x in self._reading.tags if noun.phrase[0] <= x.start <= noun.phrase[1]]
+        own = [x for x in reading.tags if noun.phrase[0] <= x.start <= noun.phrase[1]]
+        if reading.name == "exists" and own[-1] is reading.tags[-1] and own[0].start < 3:
+            return False
+        is_answer = reading.uses_asked and len(reading.fitting) == 1
+        if is_answer and noun.label and reading.fitting[0] in noun.label.objects:
+            return False
         if not all(x.label and x.name in ("name", "value") for x in own):
             return True
         return len(set.intersection(*(set(x.label.objects) for x in own if x.label))) != 1

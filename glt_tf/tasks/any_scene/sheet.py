@@ -84,7 +84,7 @@ def write_sheet(
     members = np.zeros((len(labels), scene.count), np.float16)
     for row, label in zip(members, labels, strict=True):
         if label.fits is None:
-            row[label.objects] = 1
+            row[list(label.objects)] = 1
         else:
             row[:] = label.fits
     places = {key: place for place, key in enumerate(keys, 1)}

@@ -29,6 +29,10 @@ def as_typed(draft: Draft, pieces: list[Piece]) -> list[Piece]:
                 piece = Piece(text, is_option=piece.is_option)
         elif piece.role in _VERBAL and draft.is_past:
             piece = Piece(" ".join(_PAST.get(word, word) for word in text.split()), piece.role)
+        elif _is_repeated(piece, typed) and dice.chance(0.5):
+            piece = piece._replace(text="ones" if text.endswith("s") else "one")
+        elif piece.role == "participle" and text.endswith(" by") and dice.chance(0.2):
+            typed += [Piece("being")] * any(x.role == "is" for x in typed)
         elif is_short and _contracts(last, piece) and any(x.text for x in pieces[at + 1 :]):
             short = "'s" if text == "is" else "n't"
             if dice.chance(0.2) and last.text != "that":  # without its apostrophe
@@ -47,6 +51,13 @@ def as_typed(draft: Draft, pieces: list[Piece]) -> list[Piece]:
             slip = english.mistyped(dice, word) if len(word) > 3 else word
             typed[at] = typed[at]._replace(text=typed[at].text.replace(word, slip, 1))
     return typed
+
+
+def _is_repeated(piece: Piece, before: list[Piece]) -> bool:
+    """Whether it is the second noun of "the red mug ... the blue mug"."""
+    names = [x.label for x in before if x.role == "name"]
+    is_same = piece.role == "name" and names[-1:] == [piece.label] and not piece.is_option
+    return is_same and before[-1].role in ("value", "flag")
 
 
 def _contracts(last: Piece, piece: Piece) -> bool:

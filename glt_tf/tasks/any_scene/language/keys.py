@@ -19,6 +19,7 @@ from glt_tf.tasks.any_scene.scene import Column, LabelledScene
 KEY_TYPES = ("", "text", "title", "scale", "flag", "number", "loose number", "date", "time")
 _TITLE = re.compile(r"(\w+ )?(name|title|label)|summary|subject|nickname|headline|hostname")
 _NOT_A_TITLE = re.compile(r"(job|class|type|color|brand|category|file) .*")
+_SERIAL = re.compile(r"[a-z]{0,3}[0-9]{1,3}")  # an id that means nothing to a person
 _NOTHING = {"none", "no", "false", "nobody", "unassigned", "not applicable"}
 _EXACT = 2**53  # in float64
 
@@ -91,7 +92,15 @@ def scene_keys(scene: LabelledScene) -> list[Key]:
     titles = [] if scene.is_photo else _titles(scene)
     rows = scene.column(roles.ROW, np.arange(1.0, scene.count + 1))
     own = [Key.of(column, column in titles) for column in scene.columns.values()]
-    return [*_naming(scene, titles), Key(rows, "number"), *own]
+    lists = [column for column in scene.columns.values() if any(x[1:] for x in column.values)]
+    lists *= not scene.is_photo
+    return [*_naming(scene, titles), Key(rows, "number"), *own, *map(_counting, lists)]
+
+
+def _counting(column: Column) -> Key:
+    """How many values each object has, under a key that holds lists."""
+    counts = {row: [len(own)] for row, own in enumerate(column.values) if own}
+    return Key.of(Column.of(f"number of {column.name}", counts, len(column.values)))
 
 
 def _titles(scene: LabelledScene) -> list[Column]:
@@ -113,11 +122,7 @@ def _naming(scene: LabelledScene, titles: Sequence[Column]) -> list[Key]:
         title = next((column.values[row][:1] for column in titles if column.values[row]), None)
         own = (thing.id,) if thing.id and counts[name] > 1 and not scene.is_photo else name
         which.append(title or own)
-        # "Who" is a worker sooner than "w2", but "alice" sooner than a person.
-        what.append(title or (own if len(counts) == 1 or _is_proper(own[0]) else name))
+        # "Who" is a worker sooner than "w2", but "alice" or "EMP-12" sooner than a person.
+        what.append(title or (name if len(counts) > 1 and _SERIAL.fullmatch(own[0]) else own))
     named = {roles.WHICH: which, roles.WHAT: what, roles.KIND: scene.names.values}
     return [Key(Column(key, values), "text") for key, values in named.items()]
-
-
-def _is_proper(text: str) -> bool:
-    return len(text) > 2 and not any(map(str.isdigit, text))

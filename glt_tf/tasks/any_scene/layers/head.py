@@ -165,7 +165,8 @@ class Readings:
         )
         amounts *= 1e4 / (tf.reduce_max(tf.abs(amounts), 1, keepdims=True) + 1e-30)
         hard = tf.round(keyed) * amounts[:, None]
-        totals = self._by_group(tf.where(key[:, None, None] > 0, hard, sets.firm(keyed)))
+        is_weighed = (key > 0) & tf.reduce_any(amounts != 0, axis=1)
+        totals = self._by_group(tf.where(is_weighed[:, None, None], hard, sets.firm(keyed)))
         amount, number = self._amount[:, None], self._number[:, None]
         leads = sets.leading(totals, self._values > 0.5, amount)
         reaches = sets.holds(totals - number, amount)

@@ -37,7 +37,7 @@ def loss(read: Read, given: Tensors) -> tf.Tensor:
         _EXTENTS * (_choice(read.starts, tags["start"]) + _choice(read.ends, tags["end"])),
     ]
     total = tf.reduce_sum(tf.where(is_tagged, tf.add_n(by_word), 0.0), axis=1)
-    total += _choice(read.reading, given["tagged_reading"])
+    total += 2 * _choice(read.reading, given["tagged_reading"])
     return total + _choice(read.asked, given["tagged_key"])
 
 
