@@ -138,7 +138,10 @@ class Job:
         guesses = zip(rows, self.codec.guess(rows, self.trees), strict=True)
         doubted = [guess if guess.error else self.codec.doubt(row, guess) for row, guess in guesses]
         answers = self.codec.clarify(rows, self._weighed(rows, doubted), self.ask_back, self.trees)
-        return [_foreign(x) if FOREIGN in x.warnings else y for x, y in zip(doubted, answers, strict=True)]
+        return [
+            _foreign(x) if FOREIGN in x.warnings else y
+            for x, y in zip(doubted, answers, strict=True)
+        ]
 
     def _weighed(self, rows: Sequence[Row], answers: list[Answer]) -> list[Answer]:
         """Each confidence times the chance that no detection which would change it is wrong.

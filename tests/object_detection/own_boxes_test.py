@@ -80,8 +80,7 @@ def test_a_detector_learns_a_users_classes_and_any_scene_answers(command, tmp_pa
     page = tmp_path / "why.html"
     foreign = command("ask", "--json", detector=run, image=PICTURE, question=texts[0], html=page)
     assert (
-        "unlike those" in json.loads(foreign.out)["declined"]
-        and "unlike those" in page.read_text()
+        "unlike those" in json.loads(foreign.out)["declined"] and "unlike those" in page.read_text()
     )
     assert (
         "any_scene"

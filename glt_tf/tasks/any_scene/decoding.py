@@ -172,6 +172,10 @@ class Reading:
     def _obstacle(self, tag: Tag) -> str | None:
         key, does, denotes = tag.key, tag.role.does, tag.role.denotes
         is_linked = key or (tag.has_relation and ("relates" in does or denotes == roles.VIA))
+        if {"number", "tallies"} <= {*does} and not self.has("relates"):
+            return self._uncompared(tag)
+        if denotes == roles.BOUND and not key:
+            return self._uncompared(tag)
         if tag.name == "different" and self.name in ("alike", "distinct", "values"):
             return None
         if not is_linked and (
@@ -187,6 +191,13 @@ class Reading:
             if units is None or len(units) > 1:
                 return f'The scene has nothing in the unit of {key.name} for "{tag.text}".'
         return tag.bound.obstacle if tag.bound else None
+
+    def _uncompared(self, tag: Tag) -> str:
+        """Why a number was tied to no key."""
+        number = self.sheet.arrays["word_numbers"][tag.start]
+        bounds = list(self.sheet.bounds[number - 1].values()) if number else []
+        reason = bounds[0].obstacle if len(bounds) == 1 else None
+        return reason or f'The scene has nothing to compare "{tag.text}" with.'
 
     def _doubts(self) -> Iterator[str]:
         yield from (tag.bound.doubt for tag in self.tags if tag.bound and tag.bound.doubt)
@@ -216,7 +227,9 @@ class Reading:
         leaves = [" ".join(words[start:end]) for start, end in itertools.pairwise(cuts)]
         leaves += ["(one)"] * (-1 in outputs["leaves"])
         sets = outputs["denotations"][0, ..., : self.scene.count]
-        top = best_tree(leaves, outputs["splits"][0], outputs["modules"][0], sets, [*outputs["names"]])
+        top = best_tree(
+            leaves, outputs["splits"][0], outputs["modules"][0], sets, [*outputs["names"]]
+        )
         return Node(top.text, self.name.upper(), 1.0, 1.0, top.denotation, (top,))
 
 

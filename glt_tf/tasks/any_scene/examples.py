@@ -61,7 +61,9 @@ def answered(text: str, scene: LabelledScene, answer: str | None) -> Arrays | No
     items = None if answer is None else () if answer in ("nothing", "neither") else (answer,)
     right = _outcome(written, items)
     is_possible = any(right[f"right_{x}"].any() for x in ("verdict", "items", "options"))
-    return {**written.arrays, **right} if is_possible or not np.isnan(right["right_number"]) else None
+    return (
+        {**written.arrays, **right} if is_possible or not np.isnan(right["right_number"]) else None
+    )
 
 
 def _outcome(written: Sheet, answer: Sequence[str] | None) -> dict[str, np.ndarray]:

@@ -162,7 +162,7 @@ class SceneGLT(BaseModel):
             roles=tf.where(is_word[..., None], words.roles, tf.one_hot(0, len(roles.ROLES))),
             is_option=tf.where(is_word, words.is_option, 0.0),
         )
-        tokens, words = self._tokens(words, inputs["words"])
+        tokens, words = self._tokens(leaves.with_shared_objects(words), inputs["words"])
         is_leaf = tf.reduce_sum(tokens, axis=2) > (_LEAF if seed is None else _LEAF_IN_TRAINING)
         places, is_leaf = leaves.leaf_places(is_leaf, words)
         table = self.word_norm(tf.convert_to_tensor(self.embedding.embeddings))
@@ -181,7 +181,8 @@ class SceneGLT(BaseModel):
         rows = tf.where(is_leaf, rows, 0)[:, None]
         chart = self._chart(vectors, features, inputs["objects"])
         root, trace = root_and_trace(chart, rows) if with_trace else (last_root(chart, rows), None)
-        readings = Readings(root.denotations, self.head(root.vector), words, matches, inputs)
+        found = root.denotations * leaves.offered(inputs)
+        readings = Readings(found, self.head(root.vector), words, matches, inputs)
         return _Pass(readings, words, tf.where(is_leaf, places, -2), trace)
 
     @property

@@ -19,6 +19,7 @@ MAX_EDGES = 40_000
 MAX_NUMBERS = 8
 SIZE_IN_0_1 = 115  # the `object_size` by which a model of that release is known
 SETTINGS = GRAPH, PHOTOGRAPH, REPLY = range(3)
+_NOT_OFFERED = 0.5  # the weight of an object that a reply may mention, and cannot mean
 _LARGEST = 10_000  # count or place
 
 
@@ -71,7 +72,7 @@ def write_sheet(
     offered: Sequence[int] = (),
     pointers: Mapping[str, int] | None = None,
 ) -> Sheet:
-    """A reply is about the `offered` objects alone. Each of `pointers` is a word for one object."""
+    """A reply chooses among the `offered` objects. Each of `pointers` is a word for one object."""
     own, pointers = Labels.of(scene), pointers or {}
     words = tuple(word if word in pointers else own.corrected(word) for word in typed)
     labels = [Label((word,), "id", [index]) for word, index in pointers.items()]
@@ -135,7 +136,7 @@ def _weights(words: Phrase, scene: LabelledScene, offered: Sequence[int]) -> np.
     """In a photograph, a large object that the question does not name is the likelier answer."""
     weights = np.ones(scene.count, np.float32)
     if offered:
-        weights[np.setdiff1d(np.arange(scene.count), offered)] = 0
+        weights[np.setdiff1d(np.arange(scene.count), offered)] = _NOT_OFFERED
     elif scene.is_photo:
         said = set(map(stem, words))
         width, height = scene.size_of_picture or (np.inf, np.inf)

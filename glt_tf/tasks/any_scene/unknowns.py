@@ -29,8 +29,11 @@ def trials(reading: Reading) -> Iterator[Trial]:
     if reading.scene.is_photo:
         return
     used: dict[Key, list[Tag]] = {reading.asked: []} if reading.uses_asked else {}
+    definite = {x for tag in reading.tags if tag.phrase for x in range(tag.phrase[0], tag.end)}
     for tag in reading.tags:
-        for key in filter(None, (tag.key, tag.other_key, tag.label.key if tag.label else None)):
+        # "The blue thing" takes it that no other is blue.
+        label = None if tag.start in definite else tag.label
+        for key in filter(None, (tag.key, tag.other_key, label.key if label else None)):
             used.setdefault(key, []).append(tag)
     for key, tags in used.items():
         if key.name in roles.KEYS or key not in reading.sheet.keys:

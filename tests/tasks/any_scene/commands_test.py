@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+import requests
 from PIL import Image
 
 import glt_tf
@@ -57,9 +58,7 @@ def test_the_page_has_the_picture_and_keeps_labels_as_text(command, tmp_path):
 def test_predict_writes_a_line_for_every_row_and_evaluate_scores_them(command, files, tmp_path):
     result = command("predict", output=tmp_path / "out.txt", **files)
     assert (tmp_path / "out.txt").read_text() == "2\n33\nMalta\nunknown\n\n"
-    assert (
-        'has no scenes for the id "lost"' in result.err and "does not record weight" in result.err
-    )
+    assert 'has no scenes for the id "lost"' in result.err and 'about "weigh"' in result.err
     command("evaluate", report=tmp_path / "report.json", **files)
     report = json.loads((tmp_path / "report.json").read_text())
     assert report["by_type"]["count"] == {"accuracy": 1, "count": 2}
@@ -118,6 +117,10 @@ def test_a_server_gives_the_local_answers(command, export_of, files, tmp_path):
                 assert_same(client.answer(*asked), local)
         with Client(server.targets["grpc"], NAME) as client:
             assert list(map(bool, client.predict(faulty)["error"])) == [True, False]
+        by_hand = (CHECKOUT / "examples" / "any_scene_request.json").read_bytes()
+        url = f"{server.targets['rest']}/v1/models/{NAME}:predict"
+        outputs = requests.post(url, data=by_hand).json()["outputs"]
+        assert (outputs["reading"], outputs["number"]) == (["sum"], [pytest.approx(0.7)])
         flags = {"target": server.targets["rest"], "model_name": NAME, "output": tmp_path / "out"}
         without_tensorflow = (
             "import runpy, sys; sys.modules.update(tensorflow=None, scipy=None, keras=None); "

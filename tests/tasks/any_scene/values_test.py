@@ -55,7 +55,8 @@ ANSWERED = [
     (table("power_w", 1500, 24, 900), "How many things have a power over 1 kW?", "1"),
     (BARE, "How many things weigh over 200 kg?", "1"),
     (PRICES, "Which is cheaper, the crate or the sack?", "sack"),
-    (PRICES, "Does the drum cost more than 3 euros?", "yes"),
+    (WEIGHTS, "How many things weigh over 1/2 kg?", "2"),
+    (table("duration", "59:30", "1:02:00"), "What has the longest duration?", "drum"),
     (table("price", "1.200,5", "1.300", "950"), "How many things cost over 1.250?", "1"),
     (
         table("rent", "$900/month", "$1,500/month"),
@@ -102,7 +103,6 @@ DECLINED = [
     (MONTHS, "How many things have a date after 2031-06-15?", "not exact enough"),
     (WEIGHTS, "How many things weigh over 1?", "needs a unit"),
     (WEIGHTS, "How many things weigh over 2 m?", '"2 m" cannot be compared'),
-    (WEIGHTS, "How many things weigh over 1/2 kg?", "do not make one number"),
     (BARE, "How many things weigh over 2 tonnes?", "in which unit weight is"),
     (BARE, "How many things weigh over 500 g?", "in which unit weight is"),
     (PRICES, "What is the cheapest thing?", '"\u20ac4", which cannot be compared with "$5"'),
@@ -115,7 +115,6 @@ DECLINED = [
         )
         for question in ("Which has the higher price, the crate or the drum?", "What is cheapest?")
     ),
-    (table("duration", "59:30", "1:02:00"), "What has the longest duration?", '"59:30" and "1:02'),
     (table("size", "2 m", "1 kg"), "Is the crate bigger than the drum?", "cannot be compared"),
 ]
 

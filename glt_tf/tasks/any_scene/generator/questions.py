@@ -20,7 +20,7 @@ from glt_tf.tasks.any_scene.tagged import Piece, Tagged
 PER_SCENE = 24
 MAX_LEAVES, MAX_WORDS = 22, 36
 _TRIES = 6
-_ALIEN, _ASTRAY = 0.06, 0.35  # how often a question is meant to be so
+_ALIEN, _ASTRAY = 0.1, 0.35  # how often a question is meant to be so
 _DEPTHS = {"solids": (1, 2, 2, 3), "table": (1,)}
 _FLIPPED: dict[tuple[str, ...], tuple[str, ...]] = {("yes",): ("no",), ("no",): ("yes",)}
 

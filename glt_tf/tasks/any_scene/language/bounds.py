@@ -47,7 +47,11 @@ def bound(said: Said, text: str, column: Column) -> Bound:
             return _stretch(said, text, column, values)
         amount, unit, doubt = _quantity(said, text, column, values)
     except InputError as error:
-        return Bound(said.amount, said.amount, -1, str(error))
+        is_dated = column.unit in (DATE, TIME)  # The reader should still find the key.
+        fit = (
+            int(said.unit == column.unit) if is_dated else int(not (said.unit and column.unit)) - 1
+        )
+        return Bound(said.amount, said.amount, fit or -is_dated, str(error))
     if (converted := units.convert(amount, unit, column.unit)) is None:
         return Bound(amount, amount, -1, str(_incomparable(text, column, values)))
     return Bound(converted, converted + said.span - 1, int(bool(said.unit and unit)), None, doubt)

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Collection
+from fractions import Fraction
 from typing import NamedTuple
 
 from text_to_num import text2num
@@ -10,7 +11,7 @@ from text_to_num import text2num
 from glt_tf.data import dates, units
 from glt_tf.data.quantities import DATE, TIME, read_ways
 from glt_tf.data.units import Number
-from glt_tf.tasks.any_scene.language.words import CURRENCY_SIGNS, Phrase, cached_if_short
+from glt_tf.tasks.any_scene.language.words import CURRENCY_SIGNS, FRACTION, Phrase, cached_if_short
 
 PLAIN, MEASURED, DATED, ORDINAL = range(4)
 _FACTORS = {"hundred": 100, "thousand": 1000, "million": 10**6, "billion": 10**9, "bn": 10**9}
@@ -117,6 +118,8 @@ def _amount(words: Phrase, start: int) -> tuple[Number, int] | None:
         if (longer := _value(" ".join(words[start : end + 1]))) is None:
             break
         number, end = longer, end + 1
+    if re.fullmatch(FRACTION, _at(words, end)):  # "1 1/2"
+        number, end = number + Fraction(words[end]), end + 1
     is_thousands = _at(words, end) == "k" and number < 1000
     if factor := 1000 if is_thousands else _FACTORS.get(_at(words, end)):
         return number * factor, end + 1
@@ -125,6 +128,8 @@ def _amount(words: Phrase, start: int) -> tuple[Number, int] | None:
 
 @cached_if_short
 def _value(text: str) -> Number | None:
+    if re.fullmatch(FRACTION, text):
+        return Fraction(text)
     if text[-1:].isdigit():
         quantity = next(filter(None, read_ways(text)), None)
         return quantity.amount if quantity and not quantity.unit else None

@@ -20,6 +20,8 @@ _STEM = re.compile(STEM[0].replace(r"\pL", r"[^\W\d_]"))
 _NUMBER = r"(?:(?<![\w.])-)?(?:(?:[1-9]\d{0,2}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|(?<!\w)\.\d+)"
 _WITH_COMMA = r"(?<![\d,])(?:\d{1,3}(?:\.\d{3})+,\d+|\d+,\d\d?|\d{1,3}(?:\.\d{3}){2,})(?!,?\d)"
 _LETTERS = r"[^\W\d_]+\d*(?:[+#]+(?!\w)|-(?![\w-]))?"  # "A+"
+FRACTION = r"(?<![\d/])[1-9]/[1-9]\d?(?![\d/])"
+_NUMBER = f"(?:{FRACTION}|{_NUMBER})"
 _WORD = rf"{dates.WORD}|{_WITH_COMMA}|{_NUMBER}(?:st|nd|rd|th|(?<=0)s\b)?|n't\b|'[a-z]{{1,2}}\b"
 _IN_LABEL = re.compile(rf"{_WORD}|{_LETTERS}|[%#]")
 _IN_QUESTION = re.compile(rf"{_WORD}|{_LETTERS}|[%#;:,.?<>={CURRENCY_SIGNS}]")

@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 from glt_tf.layers.linear import matmul, project, softmax
-from glt_tf.tasks.any_scene import roles
+from glt_tf.tasks.any_scene import roles, sheet
 from glt_tf.tasks.any_scene.layers import sets
 from glt_tf.tasks.any_scene.layers.reader import Read
 
@@ -76,6 +76,30 @@ def numbers_of(inputs: Tensors) -> tf.Tensor:
     """Each word's number, or 1 without one. [batch, n, 1]"""
     numbers = tf.pad(inputs["numbers"][..., 1:], [[0, 0], [1, 0], [0, 0]], constant_values=1)
     return tf.cast(tf.gather(numbers, inputs["word_numbers"], batch_dims=1), tf.float32)
+
+
+def offered(inputs: Tensors) -> tf.Tensor:
+    """The objects that may be in the answer. [batch, 1, objects]"""
+    is_reply = inputs["setting"][:, None] == sheet.REPLY
+    return tf.cast(~is_reply | (inputs["objects"] >= 1), tf.float32)[:, None]
+
+
+def with_shared_objects(words: Words) -> Words:
+    """In "on or under the table", the last word follows both relations, and the others go."""
+    is_leaf = words.share(roles.SILENT, roles.JOINED) < 0.5
+    places = tf.cumsum(tf.cast(is_leaf, tf.int32), axis=1)
+    are_leaves = is_leaf & tf.linalg.matrix_transpose(is_leaf)
+    gaps = tf.where(are_leaves, tf.linalg.matrix_transpose(places) - places, 0)  # [batch, n, n]
+    following, second = (tf.cast(gaps == gap, tf.float32) for gap in (1, 2))
+    relates = tf.round(words.both("relates", "orders", is_wanted=False))
+    is_first = relates * matmul(following, tf.round(words.share("or"))) * matmul(second, relates)
+    is_first *= tf.round(1 - words.reading[:, roles.READINGS.index("choice"), None, None])
+    handed = matmul(tf.linalg.matrix_transpose(second), is_first * words.relations)
+    goes = is_first + matmul(tf.linalg.matrix_transpose(following), is_first)
+    return words._replace(
+        roles=tf.where(goes > 0, tf.one_hot(0, len(roles.ROLES)), words.roles),
+        relations=tf.maximum(words.relations, handed),
+    )
 
 
 def denotations(words: Words, inputs: Tensors) -> tf.Tensor:
@@ -154,6 +178,8 @@ def operators(words: Words, inputs: Tensors, noise: tf.Tensor | float) -> tuple[
         marks.append(tf.pad(mark, [[0, 0], [0, 0], [0, most - count]]))
         keys = tf.gather(key, places, batch_dims=1)
         own = {"ranks": tf.gather(ranks, tf.nn.relu(keys - 1), batch_dims=1)}
+        if name == "ranks":
+            own["ranks"] *= tf.cast(offered(inputs), tf.int32)
         tables[name] = own | {"orders": matmul(chosen, orders)}
         if name == "relates":
             followed = words.relations * sets.firm(share)[..., None]
