@@ -55,6 +55,8 @@ class Chooser:
             return self.open(self.model).task, self.open(self.model)
         if scene is not None:
             task = find_task(lambda task: task.recognises_scene(scene))
+            if not (task.recognises_scene(scene) or _reads(task, scene)):
+                task = find_task(lambda task: _reads(task, scene))  # as for a colour CLEVR lacks
         else:
             about = self._with_detector(about)
             task = find_task(lambda task: task.recognises_question(question, about))
@@ -79,3 +81,11 @@ class Chooser:
         """For pictures, the detector decides the task."""
         has_pictures = not about.keys().isdisjoint(("image", "images"))
         return {**about, "detector": str(self.detector)} if has_pictures else about
+
+
+def _reads(task: Task, scene: object) -> bool:
+    try:
+        task.read_scene(scene)
+    except InputError:
+        return False
+    return True

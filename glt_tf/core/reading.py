@@ -115,9 +115,9 @@ def first_lines(path: Path, count: int) -> list[str]:
         return list(itertools.islice(filter(str.strip, lines_of(text, path)), count))
 
 
-def read_whole(path: Path) -> io.BytesIO:
+def read_whole(path: Path, limit: int = MAX_WHOLE_BYTES) -> io.BytesIO:
     """The bytes of a file that is not text, which may be in a .gz or .zip."""
-    with io.BufferedReader(_Unpacked(only_file(path), MAX_WHOLE_BYTES), MEGABYTE) as data:
+    with io.BufferedReader(_Unpacked(only_file(path), limit), MEGABYTE) as data:
         return io.BytesIO(data.read())
 
 

@@ -12,6 +12,7 @@ from glt_tf.explain.svg import text
 
 _TURNS = ("Before the reply", "After the reply")
 _BAR = 10
+_MATTERS = 0.15  # of the greatest weight
 _SHOWN_IN_FULL, _FAINT = 20, 0.01  # A longer story is shown without its faint sentences.
 
 
@@ -57,41 +58,48 @@ class StoryExplanation:
         return fragment([self.card()], with_key=False)
 
     def card(self, *notes: str) -> str:
-        tables = "".join(
-            f'<table class="story"><caption>{title}</caption>{"".join(map(_row, turn))}</table>'
-            for title, turn in self._turns()
-        )
-        steps = "".join(
-            f"<tr><td>{name}</td><td>{'<br>'.join(self._numbered(x) for x in places)}</td></tr>"
-            for name, places in self._hops()
-        )
-        if steps:
-            caption = "<caption>What the response rests on</caption>"
-            tables += f'<table class="story hops">{caption}{steps}</table>'
-        return as_card(self.question, self.answer, tables, notes)
-
-    def _numbered(self, place: int) -> str:
-        return f"{place + 1}. {text(self.story[place])}"
+        tables = "".join(_table(title, turn) for title, turn in self._turns())
+        last = self.answer.attention[-1] if self.answer.attention else ()
+        lines = "".join(f"<li>{x + 1}. {text(self.story[x])}</li>" for x in _mattering(last))
+        first = f'<div class="matter"><h3>The sentences that matter</h3><ul>{lines}</ul></div>'
+        return as_card(self.question, self.answer, f"{first}<div>{tables}</div>", notes)
 
     def _hops(self) -> Iterator[tuple[str, list[int]]]:
         """Each step that drew on any sentence, with those sentences' places."""
         for number, hop in enumerate(self.answer.hops, 1):
             if hop:
-                name = "Decoder" if number == len(self.answer.hops) else f"Hop {number}"
+                name = "Last step" if number == len(self.answer.hops) else f"Step {number}"
                 yield name, [place for place, _ in hop]
 
     def _turns(self) -> Iterator[tuple[str, Sequence[SentenceWeight]]]:
         turns = self.answer.attention
-        return zip(_TURNS if len(turns) > 1 else ["Attention"], turns, strict=False)
+        return zip(
+            _TURNS if len(turns) > 1 else ["How much each sentence counted"], turns, strict=False
+        )
 
 
-def _row(sentence: SentenceWeight) -> str:
+def _mattering(turn: Sequence[SentenceWeight]) -> list[int]:
+    least = _MATTERS * max((sentence.weight for sentence in turn), default=0)
+    return [sentence.place for sentence in turn if sentence.weight > least]
+
+
+def _table(title: str, turn: Sequence[SentenceWeight]) -> str:
+    mattering = _mattering(turn)
+    rows = "".join(_row(sentence, sentence.place in mattering) for sentence in turn)
+    return (
+        f'<h3>{title}</h3><div class="rows" tabindex="0" role="group" aria-label="{title}">'
+        f'<table class="story">{rows}</table></div>'
+    )
+
+
+def _row(sentence: SentenceWeight, matters: bool) -> str:
+    ink = 1 if matters else 0.2
     words = " ".join(
-        f'<span title="{share:.0%}" style="background:rgba(255,184,0,{share:.2f})">'
+        f'<span title="{share:.0%}" style="background:rgba(255,184,0,{share * ink:.2f})">'
         f"{text(word)}</span>"
         for word, share in sentence.words
     )
     return (
-        f'<tr><td>{sentence.place + 1}</td><td><meter value="{sentence.weight:.3f}"></meter></td>'
+        f'<tr class="{"lit" if matters else ""}"><th>{sentence.place + 1}</th>'
         f"<td>{sentence.weight:.0%}</td><td>{words}</td></tr>"
     )

@@ -1,6 +1,7 @@
 """An answer's reasoning as a self-contained HTML page, or as SVG."""
 
 import dataclasses
+import functools
 import re
 from pathlib import Path
 
@@ -14,11 +15,18 @@ from glt_tf.data.objects import Objects
 from glt_tf.data.request import Story
 from glt_tf.explain import scene_view, svg
 from glt_tf.explain.attention import StoryExplanation
+from glt_tf.explain.edges import followed
 from glt_tf.explain.frame import as_card, as_page, fragment
 from glt_tf.explain.layout import TreeLayout, lay_out
-from glt_tf.explain.svg import text
+from glt_tf.explain.object_table import object_table
+from glt_tf.explain.svg import Followed, text
 
 _HEADING_HEIGHT = 64  # in the SVG
+_ZOOM = (
+    '<div class="zoom"><button type="button" value="1.6" aria-label="Zoom in">+</button>'
+    '<button type="button" value="0.625" aria-label="Zoom out">&minus;</button>'
+    '<button type="button" value="0">Show all</button></div>'
+)
 
 
 class Explanation:
@@ -76,10 +84,12 @@ class Explanation:
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {size}" width="{width:.0f}" '
             f'font-family="{svg.FONT}"><rect width="100%" height="100%" fill="#fff"/>{heading}'
-            f'<svg x="12" y="{_HEADING_HEIGHT}" width="{scene_view.WIDTH}" '
-            f'height="{scene_view.HEIGHT}">{self._scene()}</svg>'
-            f'<g transform="translate({scene_view.WIDTH + 28} {tree_top:.0f})">'
-            f"{svg.draw_tree(placed, with_objects=True)}</g></svg>\n"
+            + self._scene(
+                f'x="12" y="{_HEADING_HEIGHT}" width="{scene_view.WIDTH}" '
+                f'height="{scene_view.HEIGHT}"'
+            )
+            + f'<g transform="translate({scene_view.WIDTH + 28} {tree_top:.0f})">'
+            f"{svg.draw_tree(placed, self._followed, with_objects=True)}</g></svg>\n"
         )
 
     def save(self, path: str | Path) -> None:
@@ -92,20 +102,22 @@ class Explanation:
     def card(self, *notes: str) -> str:
         """The part of a page that is about this question."""
         placed = self._layout()
-        objects = "".join(
-            f"<li><b>{index}</b> {text(label)} <span></span></li>"
-            for index, label in enumerate(self._labels)
-        )
-        scene = (
-            f'<div class="scene"><svg viewBox="0 0 {scene_view.WIDTH} {scene_view.HEIGHT}" '
-            f'role="img" aria-label="The scene">{self._scene()}</svg><ul>{objects}</ul></div>'
-        )
-        tree = (
+        halves = (
             f'<div class="reasoning"><div class="tree"><svg viewBox="0 0 {placed.width:.0f} '
-            f'{placed.height:.0f}" style="--width:{placed.width:.0f}px">{svg.draw_tree(placed)}'
-            '</svg></div><p class="status" aria-live="polite"><q></q> <span></span></p></div>'
+            f'{placed.height:.0f}" style="--width:{placed.width:.0f}px">'
+            f"{svg.draw_tree(placed, self._followed)}</svg></div>"
+            '<p class="status"><q></q> <span></span></p></div>'
         )
-        halves = scene + tree if self.scene.size else tree
+        if self.scene.size:
+            table = object_table(self._view.facts or [{"object": x} for x in self._labels])
+            if self._view.is_table:
+                halves = table + halves
+            else:
+                drawing = self._scene('aria-hidden="true"')
+                halves = (
+                    '<div class="scene"><div class="viewport" tabindex="0" role="img" '
+                    f'aria-label="The scene">{drawing}</div>{_ZOOM}</div>{halves}{table}'
+                )
         return as_card(self.question, self._response, halves, notes)
 
     def _repr_html_(self) -> str:
@@ -119,11 +131,20 @@ class Explanation:
             question = re.sub(rf"\b{typed}\b", meant, question, flags=re.IGNORECASE)
         return lay_out(question, self.tree)
 
-    def _scene(self) -> str:
+    @functools.cached_property
+    def _view(self) -> scene_view.SceneView:
+        return scene_view.view_scene(self.scene, self.picture)
+
+    @functools.cached_property
+    def _followed(self) -> Followed:
+        return {node: followed(node, self._view) for node in self.tree.walk()}
+
+    def _scene(self, attributes: str) -> str:
         if not self.scene.size:
             return ""
-        view = scene_view.view_scene(self.scene, self.picture)
-        return svg.draw_scene(view, self._labels, self.tree.denotation)
+        size = (f"{self._view.scale * x:.0f}" for x in (scene_view.WIDTH, scene_view.HEIGHT))
+        drawing = svg.draw_scene(self._view, self._labels, self.tree, self._followed)
+        return f'<svg viewBox="0 0 {" ".join(size)}" {attributes}>{drawing}</svg>'
 
 
 def explanation_of(

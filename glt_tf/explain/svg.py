@@ -1,14 +1,17 @@
 """An explanation's two halves as SVG. They need no style sheet, so they can go into a paper."""
 
+import collections
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
+
+import numpy as np
 
 from glt_tf.core.tree import DENOTED, SPAN, WORD, Node
 from glt_tf.explain import layout, scene_view
 from glt_tf.explain.layout import Placed, TreeLayout
-from glt_tf.explain.scene_view import SceneView, rect
+from glt_tf.explain.scene_view import Edge, SceneView, rect
 
 FONT = "system-ui, 'Segoe UI', Helvetica, Arial, sans-serif"
 INK, FAINT, LIT = "#1c2230", "#6f7787", "#ffc53d"
@@ -44,6 +47,7 @@ _LABELLED_MEANINGS = {
     "MAJORITY": "gives the option that most of them have",
     "DECLINE": "gives no answer",
 }
+Followed = Mapping[Node, Sequence[Edge]]  # each phrase's edges
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
@@ -57,19 +61,33 @@ def text(value: str) -> str:
     return escape(_NOT_XML.sub("\ufffd", value))
 
 
-def draw_scene(view: SceneView, labels: Sequence[str], denotation: Sequence[float]) -> str:
-    """The scene with numbered boxes, those in `denotation` lit."""
-    parts = [view.backdrop]
-    for index, (box, label, p) in enumerate(zip(view.boxes, labels, denotation, strict=True)):
-        x, y = max(box[0], 0) + 9, max(box[1] - 8, 9)
-        glow = f'rx="4" fill="#fff" fill-opacity=".06" stroke="{LIT}" stroke-width="3"'
+def draw_scene(view: SceneView, labels: Sequence[str], tree: Node, followed: Followed) -> str:
+    """The scene with its edges and numbered boxes. Those of the tree's root are lit."""
+    edges = dict.fromkeys([*view.edges, *(edge for own in followed.values() for edge in own)])
+    always, at_first = set(view.edges), set(followed[tree])
+    parts, seen = [view.backdrop], collections.Counter[tuple[int, int]]()
+    for edge in edges:
+        shown = 'class="edge always"' if edge in always else 'class="edge"'
+        shown += "" if edge in always or edge in at_first else ' display="none"'
         parts.append(
-            f'<g class="object"><title>{index}: {text(label)}</title>'
-            + rect(box, 'rx="4" fill="#fff" fill-opacity="0" stroke="#fff" stroke-opacity=".4"')
+            f'<g {shown} data-edge="{text(json.dumps(edge))}" color="#6f7b91">'
+            f"{_arrow(view.boxes[list(edge[::2])], edge[1], seen[edge[::2]])}</g>"
+        )
+        seen[edge[::2]] += 1
+    fill = 'fill="#fff" fill-opacity="0" stroke="#fff" stroke-opacity=".4"'
+    if view.names:  # Boxes that are to scale may hold others.
+        fill = f'fill="#fff" fill-opacity="{0.4 if view.is_to_scale else 1}" stroke="#8b93a3"'
+    glow = f'rx="4" fill="#fff" fill-opacity=".06" stroke="{LIT}" stroke-width="3"'
+    for index, (box, label, p) in enumerate(zip(view.boxes, labels, tree.denotation, strict=True)):
+        x, y = max(box[0], 0) + 9, max(box[1] - 7, 9)
+        name = _caption(box[:2] + box[2:] / 2, view.names[index], 13, INK) if view.names else ""
+        parts.append(
+            f'<g class="object" data-object="{index}"><title>{index}: {text(label)}</title>'
+            + rect(box, f'rx="4" {fill}')
             + rect(box, f'class="glow" {glow} opacity="{int(p >= DENOTED)}"')
-            + f'<circle cx="{x:.1f}" cy="{y:.1f}" r="8" fill="{INK}" opacity=".8"/>'
+            + rect((x - 11, y - 7, 22, 14), f'rx="7" fill="{INK}" opacity=".8"')
             + _label(x, y, str(index), 10, "#fff")
-            + "</g>"
+            + f"{name}</g>"
         )
     if not labels:
         middle = scene_view.WIDTH / 2, scene_view.HEIGHT / 2
@@ -78,12 +96,43 @@ def draw_scene(view: SceneView, labels: Sequence[str], denotation: Sequence[floa
     return "".join(parts)
 
 
-def draw_tree(placed: TreeLayout, with_objects: bool = False) -> str:
+def _arrow(boxes: np.ndarray, name: str, turn: int) -> str:
+    """From the rim of one box to the other's. It bends around the pair's `turn` earlier ones."""
+    centres, halves = boxes[:, :2] + boxes[:, 2:] / 2, np.maximum(boxes[:, 2:] / 2, 1)
+    across = np.array([[0, 1], [-1, 0]]) @ (centres[1] - centres[0])
+    length = max(float(np.hypot(*across)), 1)
+    bend = centres.mean(axis=0) + across * (0.15 + 28 * turn / length)
+    reach = np.abs((bend - centres) / halves).max(axis=1, keepdims=True)
+    start, end = centres + (bend - centres) * np.where(reach > 1, 1 / np.maximum(reach, 1), 0)
+    heading = np.degrees(np.arctan2(*(end - bend)[::-1]))
+    return (
+        f'<path d="M{_point(start)}Q{_point(bend)} {_point(end)}" fill="none" '
+        'stroke="currentColor"/><path d="M0 0L-8 3.5V-3.5z" fill="currentColor" '
+        f'transform="translate({_point(end)}) rotate({heading:.0f})"/>'
+        f"{_caption((start + 2 * bend + end) / 4, name, 20, '#2d4579')}"
+    )
+
+
+def _point(point: np.ndarray) -> str:
+    return f"{point[0]:.1f} {point[1]:.1f}"
+
+
+def _caption(point: np.ndarray, value: str, most: int, color: str) -> str:
+    """Of at most `most` letters, and legible on any ground."""
+    short = value if len(value) <= most else f"{value[: most - 1]}\u2026"
+    return (
+        f'<text class="caption" transform="translate({_point(point)})" dy=".35em" font-size="11" '
+        f'text-anchor="middle" fill="{color}" stroke="#fff" stroke-width=".25em" '
+        f'stroke-linejoin="round" paint-order="stroke">{text(short)}</text>'
+    )
+
+
+def draw_tree(placed: TreeLayout, followed: Followed, with_objects: bool = False) -> str:
     """`with_objects` writes each phrase's objects beside it, for a page that cannot be hovered."""
     edges, nodes = [], []
     for root in placed.roots:
         for item in root.walk():
-            nodes.append(_node(item, with_objects))
+            nodes.append(_node(item, followed, with_objects))
             for child in item.children:
                 top = child.y - layout.NODE_HEIGHT / 2
                 edges.append(f"M{item.x:.1f} {item.y:.1f}H{child.x:.1f}V{top:.1f}")
@@ -103,7 +152,7 @@ def describe(node: Node) -> str:
     return f"{node.module} ({node.module_weight:.0%}) {meaning}; split {node.split_weight:.0%} sure"
 
 
-def _node(item: Placed, with_objects: bool) -> str:
+def _node(item: Placed, followed: Followed, with_objects: bool) -> str:
     node = item.node
     assert node is not None
     name, color, tint = item.text, INK, "#fff"
@@ -113,7 +162,7 @@ def _node(item: Placed, with_objects: bool) -> str:
     elif node.module != WORD:
         name, color, tint, _ = style_of(node.module)
         label = _label(item.x, item.y, f"{name} {node.module_weight:.0%}", 11.5, color)
-    objects = " ".join(map(str, node.objects)) or "none"
+    objects = node.listed_objects if len(node.objects) <= 20 else f"{len(node.objects)} in all"
     if with_objects:
         below = item.y + layout.NODE_HEIGHT / 2 + 7
         label += _label(item.x, below, node.listed_objects, 9, FAINT)
@@ -123,6 +172,7 @@ def _node(item: Placed, with_objects: bool) -> str:
         "note": describe(node),
         "words": [item.words.start, item.words.stop],
         "denotation": [round(p, 3) for p in node.denotation],
+        "edges": followed[node],
     }
     radius, stroke = (6, "#d5d9e0") if node.module == WORD else (13, color)
     return (

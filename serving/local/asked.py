@@ -10,6 +10,8 @@ import jsonschema
 
 from glt_tf.answering.dialogue import MAX_READINGS
 from glt_tf.core.errors import InputError
+from glt_tf.core.reading import parse_document
+from glt_tf.data.formats.json_text import AS_WRITTEN
 from glt_tf.data.objects import MAX_OBJECTS
 from glt_tf.data.request import as_replies
 from glt_tf.data.task import all_tasks
@@ -44,6 +46,10 @@ class Asked:
         _validate(given)
         if len(given.keys() & _ABOUT) > 1:
             raise InputError('give only one of "scene", "image" and "story"')
+        if isinstance(given.get("scene"), str):
+            given["scene"] = parse_document(given["scene"], Path("scene"), **AS_WRITTEN)
+            if not isinstance(given["scene"], dict | list):
+                raise InputError("the scene must be a JSON object or a list")
         if isinstance(given.get("story"), list):
             given["story"] = "\n".join(given["story"])
         if (image := given.get("image")) is not None:

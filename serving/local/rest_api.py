@@ -1,4 +1,4 @@
-"""The REST routes: TF Serving's, `:ask`, the playground, health and metrics."""
+"""The REST routes: TF Serving's, `:ask`, `/read`, the playground, health and metrics."""
 
 import asyncio
 import contextlib
@@ -103,11 +103,14 @@ class _Routes:
     def __init__(self, service: Service, settings: ServerSettings) -> None:
         self._service, self._settings = service, settings
         self._codec, self._large = Codec(), asyncio.Semaphore(_LARGE_AT_ONCE)
+        self._most_asked = min(settings.max_request_bytes, MAX_ASK_BYTES)
 
     async def respond(self, request: web.Request) -> web.StreamResponse:
         browsers.require_own_page(request, self._settings)
         if request.method == "OPTIONS" and "Origin" in request.headers:
             return web.Response(status=204)
+        if request.path == "/read":
+            return await self._open(request)
         if not request.path.lower().startswith("/v1/"):
             return self._page(request)
         route, service = _ROUTE.fullmatch(request.path), self._service
@@ -161,6 +164,16 @@ class _Routes:
             size += len(chunk)
         return b"".join(chunks)
 
+    async def _open(self, request: web.Request) -> web.Response:
+        if request.method != "POST":
+            raise web.HTTPMethodNotAllowed(request.method, ("POST",))
+        name, place = request.query.get("name"), request.query.get("scene", "0")
+        if not (name and re.fullmatch("[0-9]{1,9}", place)):
+            raise invalid("give the file's name, and any scene's place, as in ?name=a.json&scene=0")
+        async with contextlib.AsyncExitStack() as turn:
+            content = await self._read(request, self._most_asked, turn)
+            return web.json_response(await self._service.read(name, content, int(place)))
+
     async def _predict(
         self, request: web.Request, spec: ModelSpec, turn: contextlib.AsyncExitStack
     ) -> web.StreamResponse:
@@ -188,9 +201,7 @@ class _Routes:
     async def _ask(
         self, request: web.Request, spec: ModelSpec, turn: contextlib.AsyncExitStack
     ) -> web.Response:
-        content = await self._read(
-            request, min(self._settings.max_request_bytes, MAX_ASK_BYTES), turn
-        )
+        content = await self._read(request, self._most_asked, turn)
         if content.count(b",") + content.count(b"[") > MAX_ASK_VALUES:
             message = f"the JSON is over the limit of {MAX_ASK_VALUES:,} values"
             raise ServingError(Code.RESOURCE_EXHAUSTED, message)

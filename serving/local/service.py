@@ -16,10 +16,12 @@ from serving.local.asked import Asked
 from serving.local.asking import Asker
 from serving.local.batcher import Batcher, Job
 from serving.local.metrics import Metrics
+from serving.local.opening import open_file
 from serving.local.versions import Served, Versions
 
 METADATA_FIELD = "signature_def"
 _BUNDLED_VERSION = 1
+_READING_WORK = 1e-3  # milliseconds for each byte of a file, which may be packed
 
 
 class Service:
@@ -78,7 +80,7 @@ class Service:
             raise ServingError(Code.NOT_FOUND, f"{spec.name} has only version {_BUNDLED_VERSION}")
         with self.metrics.counting(spec.name, "ask"):
             try:
-                is_large = isinstance(body, dict) and "image" in body
+                is_large = isinstance(body, dict) and not body.keys().isdisjoint(("image", "scene"))
                 asked = await asyncio.to_thread(Asked.of, body) if is_large else Asked.of(body)
                 once, most = asked.work
                 self._batcher.require_within_limit(once, "ask a shorter question, or about less")
@@ -87,6 +89,13 @@ class Service:
                 raise invalid(str(error)) from None
             self.metrics.rows.labels(spec.name).inc()
             return answer
+
+    async def read(self, name: str, content: bytes, place: int) -> dict[str, object]:
+        opening = functools.partial(open_file, name, content, place)
+        try:
+            return await self._batcher.call(opening, 1 + _READING_WORK * len(content))
+        except InputError as error:
+            raise invalid(str(error)) from None
 
     def metadata(self, spec: ModelSpec) -> get_model_metadata_pb2.GetModelMetadataResponse:
         served = self.find(spec)

@@ -42,13 +42,12 @@ def read_document(path: Path) -> tuple[object, list[Record]]:
 
     A file with a value on each line gives the list of them.
     """
-    options: dict[str, Any] = {"parse_float": Decimal, "object_pairs_hook": _without_repeats}
     if not _has_lines(path, *_beginning(path)):
-        return reading.parse_json(path, "strict", **options), []
+        return reading.parse_json(path, "strict", **AS_WRITTEN), []
 
     def parse(line: str) -> object:
         require_decoded(line, "the text")
-        return reading.loads(line, **options)
+        return reading.loads(line, **AS_WRITTEN)
 
     lines = list(_values_by_line(path, parse))
     values = [value for _, value, problem in lines if not problem]
@@ -64,6 +63,9 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if value is not fields[key] and value != fields[key]:
             raise InputError(f'an object has the key "{key}" twice')
     return fields
+
+
+AS_WRITTEN: dict[str, Any] = {"parse_float": Decimal, "object_pairs_hook": _without_repeats}
 
 
 def _beginning(path: Path) -> tuple[str, str]:

@@ -54,7 +54,9 @@ def draw_solids(scene: Objects) -> SceneView | None:
             f'<text x="{WIDTH / 2}" y="{y}" text-anchor="middle" font-size="11" fill="#697080">'
             f"{text}</text>"
         )
-    return SceneView("".join(parts), np.hstack([centers - radii - 3, 2 * radii + 6, 2 * radii + 6]))
+    boxes = np.hstack([centers - radii - 3, 2 * radii + 6, 2 * radii + 6])
+    facts = [dict(zip(world.ATTRIBUTES, words, strict=True)) for words in described]
+    return SceneView("".join(parts), boxes, facts=facts)
 
 
 def _is_solid(words: list[str]) -> bool:

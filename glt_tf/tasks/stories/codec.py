@@ -10,7 +10,6 @@ from pathlib import Path
 from glt_tf.answering.codec import words_read
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
-from glt_tf.core.reading import open_text
 from glt_tf.data.codec import Codec, Row
 from glt_tf.data.doubts import warned
 from glt_tf.data.question import Question
@@ -19,7 +18,7 @@ from glt_tf.data.runner import Runner, Tensors, column
 from glt_tf.data.task import Task
 from glt_tf.data.tokenizer import split_question, word_set
 from glt_tf.tasks.stories.any_story.vocabulary import UNKNOWN_ANSWER
-from glt_tf.tasks.stories.text import MAX_STORY_CHARACTERS, StoryQuestion, split_story
+from glt_tf.tasks.stories.text import StoryQuestion, read_story, split_story
 
 _SENTENCE_COST = 256  # cells
 
@@ -48,11 +47,7 @@ class StoryCodec(Codec[StoryRow]):
             return Story(split_story(about))
         if not isinstance(about, os.PathLike):
             raise InputError(f"a story must be text or a Path, not {type(about).__name__}")
-        with open_text(Path(about).expanduser(), limit=MAX_STORY_CHARACTERS) as file:
-            try:
-                return Story(split_story(file.read()))
-            except InputError as error:
-                raise InputError(f"{about}: {error}") from None
+        return Story(split_story(read_story(Path(about).expanduser())))
 
     def about(self, question: Question) -> object:
         return Story(question.story) if isinstance(question, StoryQuestion) else question.scene

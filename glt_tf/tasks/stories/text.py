@@ -3,8 +3,10 @@
 import dataclasses
 import re
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
-from glt_tf.core.errors import InputError
+from glt_tf.core.errors import InputError, errors_at
+from glt_tf.core.reading import open_text
 from glt_tf.data.question import Question
 from glt_tf.data.tokenizer import ASKS, ENDINGS, FULL_STOP, UNKNOWN, Vocabulary, split_question
 
@@ -19,6 +21,19 @@ WRAPPED = r"\r?\n[ \t]*([a-z])"  # a line break within a sentence, in text that 
 UNFINISHED = r"(?m)(^.{50,}[\w,]|,|\b(?:to|the|an?|and|of|in|into|with|from|at|by))[ \t]*\r?\n"
 TITLE = r"\b(Mr|Mrs|Ms|Dr|St|Mt|Prof)"  # Its full stop ends no sentence.
 _SENTENCE = re.compile(rf"(?:{TITLE}\.|[^;?!.\n]|\.\d)+[;?!.]*")
+
+
+def read_story(path: Path) -> str:
+    """A file's text, if it holds a story. Bytes that are not UTF-8 are read as Windows-1252."""
+    with open_text(path, "surrogateescape", MAX_STORY_CHARACTERS) as file:
+        text = re.sub("[\udc80-\udcff]+", _as_windows, file.read())
+    with errors_at(path):
+        split_story(text)
+    return text
+
+
+def _as_windows(stray: re.Match[str]) -> str:
+    return stray[0].encode(errors="surrogateescape").decode("cp1252", "replace")
 
 
 def split_story(text: str) -> tuple[str, ...]:
