@@ -97,13 +97,13 @@ def draw_scene(view: SceneView, labels: Sequence[str], tree: Node, followed: Fol
 
 
 def _arrow(boxes: np.ndarray, name: str, turn: int) -> str:
-    """From the rim of one box to the other's. It bends around the pair's `turn` earlier ones."""
+    """Between two boxes' rims, or centres if they are close. It bends round `turn` others."""
     centres, halves = boxes[:, :2] + boxes[:, 2:] / 2, np.maximum(boxes[:, 2:] / 2, 1)
     across = np.array([[0, 1], [-1, 0]]) @ (centres[1] - centres[0])
     length = max(float(np.hypot(*across)), 1)
     bend = centres.mean(axis=0) + across * (0.15 + 28 * turn / length)
     reach = np.abs((bend - centres) / halves).max(axis=1, keepdims=True)
-    start, end = centres + (bend - centres) * np.where(reach > 1, 1 / np.maximum(reach, 1), 0)
+    start, end = centres + (bend - centres) / reach if reach.min() > 1.2 else centres
     heading = np.degrees(np.arctan2(*(end - bend)[::-1]))
     return (
         f'<path d="M{_point(start)}Q{_point(bend)} {_point(end)}" fill="none" '

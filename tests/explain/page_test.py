@@ -32,10 +32,15 @@ def find(browser, selector):
 
 def lit(browser):
     """The labels of the objects whose boxes are lit. The list beside them must agree."""
-    glows = [float(glow.get_attribute("opacity")) >= 0.5 for glow in find(browser, ".glow")]
-    items = find(browser, ".scene li")
-    assert glows == ["lit" in item.get_attribute("class") for item in items]
-    return {" ".join(item.text.split()[1:5]) for item in itertools.compress(items, glows)}
+    glows = find(browser, ".object")
+    boxes = {
+        box.get_attribute("data-object")
+        for box in glows
+        if float(find(box, ".glow")[0].get_attribute("opacity")) >= 0.5
+    }
+    rows = find(browser, ".objects .lit")
+    assert boxes == {row.get_attribute("data-object") for row in rows}
+    return {" ".join(row.text.split()[2:]) for row in rows}
 
 
 @pytest.mark.parametrize("scene", [PICTURE, example_scenes()[0]], ids=["picture", "scene graph"])
@@ -52,6 +57,7 @@ def test_hovering_tapping_and_focusing_light_a_nodes_objects(model, browser, tmp
     cubes = {"large blue rubber cube", "small yellow metal cube"}
     assert find(browser, ".answer strong")[0].text == "blue"
     at_first = lit(browser)
+    assert [edge.text for edge in find(browser, ".edge.front")] == ["left of"]
     point_at(node("cube"))
     assert lit(browser) == cubes != at_first
     point_at(find(browser, "h2")[0])
@@ -59,6 +65,7 @@ def test_hovering_tapping_and_focusing_light_a_nodes_objects(model, browser, tmp
     node("metal sphere").click()
     point_at(find(browser, "h2")[0])
     assert lit(browser) == {"large red metal sphere"}
+    assert not any(edge.is_displayed() for edge in find(browser, ".edge"))
     assert [word.text for word in find(browser, ".inside")] == ["metal", "sphere"]
     webdriver.ActionChains(browser).send_keys(Keys.TAB, Keys.TAB).perform()
     assert lit(browser) == {"large red metal sphere", "small purple rubber sphere"}

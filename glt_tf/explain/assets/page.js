@@ -57,7 +57,7 @@ function gltWire(card) {
   const showScene = ({ denotation, edges: followed }, isPinned) => {
     const ends = new Set(followed.flatMap(([subject, , object]) => [subject, object]));
     const objects = boxes.filter((_, index) => denotation[index] >= 0.5 || ends.has(index));
-    const front = new Set([...followed.map((edge) => edges.get(JSON.stringify(edge))), ...objects]);
+    const front = new Set([...objects, ...followed.map((edge) => edges.get(JSON.stringify(edge)))]);
     const layers = [...edges.values(), ...boxes];
     boxes.forEach((box, index) => box.querySelector(".glow").setAttribute("opacity", denotation[index]));
     for (const element of layers) element.classList.toggle("front", front.has(element));

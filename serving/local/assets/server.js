@@ -16,9 +16,8 @@ let waiting = 0;
 // Runs an action once those before it have ended, and shows what goes wrong.
 export function inTurn(busy, action) {
   waiting += 1;
-  update({ busy });
+  update({ busy, error: "" });
   last = last
-    .then(() => update({ error: "" }))
     .then(action)
     .catch((error) => update({ error: error.message }))
     .then(() => --waiting || update({ busy: "" }));

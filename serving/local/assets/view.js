@@ -45,6 +45,7 @@ export function draw(changed) {
   for (const [id, isShown] of Object.entries(shown)) byId(id).hidden = !isShown;
   byId("ask").textContent = busy || "Ask";
   byId("result").ariaBusy = Boolean(busy);
+  if (changed.has("busy") && busy) byId("said").textContent = ""; // The same answer is then announced again.
   if (changed.has("answer")) drawAnswer();
   if (changed.has("error")) drawError();
 }
