@@ -56,7 +56,8 @@ class Chooser:
         if scene is not None:
             task = find_task(lambda task: task.recognises_scene(scene))
             if not (task.recognises_scene(scene) or _reads(task, scene)):
-                task = find_task(lambda task: _reads(task, scene))  # as for a colour CLEVR lacks
+                # It may be CLEVR's but for one new colour.
+                task = find_task(lambda task: task.bundled_model and _reads(task, scene))
         else:
             about = self._with_detector(about)
             task = find_task(lambda task: task.recognises_question(question, about))

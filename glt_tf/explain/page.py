@@ -137,7 +137,11 @@ class Explanation:
 
     @functools.cached_property
     def _followed(self) -> Followed:
-        return {node: followed(node, self._view) for node in self.tree.walk()}
+        offered = self.tree.denotation if self._response.candidates else None  # by no edge
+        return {
+            node: [] if node.denotation is offered else followed(node, self._view)
+            for node in self.tree.walk()
+        }
 
     def _scene(self, attributes: str) -> str:
         if not self.scene.size:

@@ -76,7 +76,7 @@ def draw_scene(view: SceneView, labels: Sequence[str], tree: Node, followed: Fol
         seen[edge[::2]] += 1
     fill = 'fill="#fff" fill-opacity="0" stroke="#fff" stroke-opacity=".4"'
     if view.names:  # Boxes that are to scale may hold others.
-        fill = f'fill="#fff" fill-opacity="{0.4 if view.is_to_scale else 1}" stroke="#8b93a3"'
+        fill = f'fill="#fff" fill-opacity="{0.15 if view.is_to_scale else 1}" stroke="#8b93a3"'
     glow = f'rx="4" fill="#fff" fill-opacity=".06" stroke="{LIT}" stroke-width="3"'
     for index, (box, label, p) in enumerate(zip(view.boxes, labels, tree.denotation, strict=True)):
         x, y = max(box[0], 0) + 9, max(box[1] - 7, 9)

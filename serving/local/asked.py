@@ -12,7 +12,7 @@ from glt_tf.answering.dialogue import MAX_READINGS
 from glt_tf.core.errors import InputError
 from glt_tf.core.reading import parse_document
 from glt_tf.data.formats.json_text import AS_WRITTEN
-from glt_tf.data.objects import MAX_OBJECTS
+from glt_tf.data.objects import MAX_OBJECTS, MAX_SCENE_OBJECTS
 from glt_tf.data.request import as_replies
 from glt_tf.data.task import all_tasks
 from serving.json_tensors import from_base64
@@ -22,6 +22,7 @@ _OPENAPI = Path(__file__).with_name("assets") / "openapi.json"
 _ABOUT = ("scene", "image", "story")
 _DATA_URL = re.compile(r"\A\s*data:[\w/+.=;-]{0,200};base64,")
 _SOME_OBJECTS = 10  # in a picture
+_LAYOUT_WORK = 3.0  # for each object of a graph that is drawn
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,6 +74,7 @@ class Asked:
         tasks = (task.work_of_question(self.question, size, self.story) for task in all_tasks())
         own = max(own, *tasks)
         once = own + 2 * shared + size / 100 + (work.of_picture(self.image) if self.image else 0)
+        once += _LAYOUT_WORK * min(size, MAX_SCENE_OBJECTS) if self.html and self.scene else 0
         return once, once + own * (1 if self.story else min(size, MAX_READINGS))
 
 

@@ -63,7 +63,8 @@ class _Scenes(SceneFile):
         if place >= len(self):
             raise InputError(f"{self.path}: has no scene {place}, as it holds {len(self):,}")
         record = self._records[place]
-        if len(self) == 1 or (record.problem and place):  # The others can still be chosen.
+        # A fault in the first of several scenes must not keep the user from choosing another.
+        if len(self) == 1 or (record.problem and place):
             self._parse(place)
         glossary = dataclasses.asdict(self._glossary.extended(record.fields))
         scene = {**self._about, **record.fields} | {k: x for k, x in glossary.items() if x}

@@ -136,8 +136,10 @@ def test_a_file_s_scene_keeps_its_glossary_and_its_numbers(url, tmp_path):
         ("a.json", b'{"objects": [1 2]}', {}, "a.json, line 1, column 16"),
         ("a.json", b'{"objects": [{"size": 1}]}', {}, 'a.json, scene 1: object 0 has no "name"'),
         ("a.zip", b"no zip", {}, "a.zip: cannot be unpacked"),
+        ("a.csv.gz", gzip.compress(bytes(20 << 20)), {}, "a.csv.gz: unpacks to over"),
         ("a.txt", b" ", {}, "a.txt: the story is empty"),
     ],
+    ids=["unnamed", "negative", "absent", "syntax", "nameless", "zip", "packed", "empty"],
 )
 def test_a_faulty_file_is_told_why(url, name, content, query, cause):
     response = read(url, name, content, **query)
@@ -397,6 +399,7 @@ def test_a_file_of_the_wrong_kind_is_refused_at_once(page, tmp_path):
         ("report.pdf", b"%PDF-1.7", "is not a picture, a story"),
         ("text.png", b"Ann went home.", "not a PNG"),
         ("picture.txt", picture, "is not a text file"),
+        ("large.json", bytes(25 << 20), "over the limit of 24 MB"),
         ("package.json", b'{"name": "app", "version": "1.0"}', "holds no scenes"),
     ):
         (tmp_path / name).write_bytes(content)

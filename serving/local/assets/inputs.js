@@ -2,6 +2,7 @@
 import { call } from "./server.js";
 import { state, update } from "./state.js";
 
+const MAX_BYTES = 24 << 20;
 const MAX_PICTURE_BYTES = 17 << 20; // In base64, a larger one is over a question's limit.
 const MAX_DRAFTS = 10;
 
@@ -38,6 +39,7 @@ const asDataUrl = (blob) =>
   });
 
 export async function openFile(blob, place = 0) {
+  if (blob.size > MAX_BYTES) throw new Error(`${blob.name}: over the limit of 24 MB; scenes may fit as .gz or .zip`);
   const query = new URLSearchParams({ name: blob.name, scene: place });
   const body = await blob.arrayBuffer().catch(() => {
     throw new Error(`${blob.name}: is a folder, or has changed since it was opened`);

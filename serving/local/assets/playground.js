@@ -14,7 +14,13 @@ const asking = (question) => {
 };
 // A second click, while the first is under way, would reply to a question that is gone.
 const replying = (given) => state.busy || inTurn("Asking…", () => reply(given));
-const open = (file) => file && opening(() => loadModels().then(() => openFile(file)));
+const open = (file) =>
+  file &&
+  opening(async () => {
+    await loadModels();
+    await openFile(file);
+    byId("question").focus();
+  });
 
 for (const id of FIELDS) {
   const isChoice = byId(id).matches("select");
