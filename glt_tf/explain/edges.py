@@ -30,8 +30,8 @@ def followed(node: Node, view: SceneView, wanted: Set[int] = frozenset()) -> lis
         return [edge for child in node.children for edge in followed(child, view, own)]
     side = _ANCHOR[node.module]
     anchor, relating = node.children[side], node.children[1 - side]
-    ends = (own, set(anchor.objects)) if side else (set(anchor.objects), own)
-    edges = _between(*ends, relating.text, view)[:_MOST]
+    subjects, targets = (own, set(anchor.objects)) if side else (set(anchor.objects), own)
+    edges = _between(subjects, targets, relating.text, view)[:_MOST]
     reached = {end for subject, _, target in edges for end in (subject, target)}
     return [*edges, *followed(relating, view, own), *followed(anchor, view, reached)]
 

@@ -173,6 +173,7 @@ class Page:
     def resize(self, width, height):
         size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
         self.browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
+        wait_for(lambda: self.run("return [innerWidth, innerHeight]") == [width, height])
 
     def paste(self, id_, text):
         self.run("arguments[0].focus(); arguments[0].select()", self[id_])
@@ -247,7 +248,8 @@ def test_every_example_is_answered_in_view_on_a_phone(page, url):
         assert len(page.all("#suggestions button")) > 1
         page["question"].send_keys(Keys.ENTER)
         said[title] = page.said().split(":")[0]
-        assert page.shows(".answer") and said[title] in page.texts("[role=status]")[0]
+        assert page.shows(".answer"), (title, page.boxes("#asking, #result, .answer"))
+        assert said[title] in page.texts("[role=status]")[0]
         assert page.run("return document.documentElement.scrollWidth") <= 360
     expected = ["blue", "Which mug", "61000", "blue", "2", "Who do you mean", "bakery", "14"]
     assert list(said.values()) == expected and {"A table", "A note"} < said.keys()
