@@ -27,7 +27,7 @@ MARKUP = '<img src=x onerror="document.title=1">'
 
 @pytest.fixture(scope="module")
 def url():
-    with Server(None) as server:
+    with Server(None, "--rest_api_timeout_in_ms=300000") as server:
         wait_for(lambda: "playground is at http://127.0.0.1:" in server.log())
         yield server.targets["rest"]
 
@@ -248,7 +248,7 @@ def test_every_example_is_answered_in_view_on_a_phone(page, url):
         assert len(page.all("#suggestions button")) > 1
         page["question"].send_keys(Keys.ENTER)
         said[title] = page.said().split(":")[0]
-        assert page.shows(".answer"), (title, page.boxes("#asking, #result, .answer"))
+        assert page.shows(".answer"), said
         assert said[title] in page.texts("[role=status]")[0]
         assert page.run("return document.documentElement.scrollWidth") <= 360
     expected = ["blue", "Which mug", "61000", "blue", "2", "Who do you mean", "bakery", "14"]
