@@ -10,7 +10,9 @@ import jsonschema
 
 from glt_tf.answering.dialogue import MAX_READINGS
 from glt_tf.core.errors import InputError
-from glt_tf.data.objects import MAX_OBJECTS
+from glt_tf.core.reading import parse_document
+from glt_tf.data.formats.json_text import AS_WRITTEN
+from glt_tf.data.objects import MAX_OBJECTS, MAX_SCENE_OBJECTS
 from glt_tf.data.request import as_replies
 from glt_tf.data.task import all_tasks
 from serving.json_tensors import from_base64
@@ -20,6 +22,7 @@ _OPENAPI = Path(__file__).with_name("assets") / "openapi.json"
 _ABOUT = ("scene", "image", "story")
 _DATA_URL = re.compile(r"\A\s*data:[\w/+.=;-]{0,200};base64,")
 _SOME_OBJECTS = 10  # in a picture
+_LAYOUT_WORK = 3.0  # for each object of a graph that is drawn
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,6 +47,10 @@ class Asked:
         _validate(given)
         if len(given.keys() & _ABOUT) > 1:
             raise InputError('give only one of "scene", "image" and "story"')
+        if isinstance(given.get("scene"), str):
+            given["scene"] = parse_document(given["scene"], Path("scene"), **AS_WRITTEN)
+            if not isinstance(given["scene"], dict | list):
+                raise InputError("the scene must be a JSON object or a list")
         if isinstance(given.get("story"), list):
             given["story"] = "\n".join(given["story"])
         if (image := given.get("image")) is not None:
@@ -67,6 +74,7 @@ class Asked:
         tasks = (task.work_of_question(self.question, size, self.story) for task in all_tasks())
         own = max(own, *tasks)
         once = own + 2 * shared + size / 100 + (work.of_picture(self.image) if self.image else 0)
+        once += _LAYOUT_WORK * min(size, MAX_SCENE_OBJECTS) if self.html and self.scene else 0
         return once, once + own * (1 if self.story else min(size, MAX_READINGS))
 
 
