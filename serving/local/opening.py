@@ -1,6 +1,5 @@
 """`/read`: a user's file, read as the commands read it, in a form that `:ask` takes."""
 
-import dataclasses
 import io
 import json
 import os
@@ -14,7 +13,6 @@ from glt_tf.core import reading
 from glt_tf.core.errors import InputError
 from glt_tf.data.formats.format import has_known_suffix
 from glt_tf.data.formats.records import record_files
-from glt_tf.data.identity import ID_FIELDS, NAME_FIELDS
 from glt_tf.data.pictures import decode_image, picture_suffixes
 from glt_tf.data.values import as_text
 from glt_tf.explain.scene_view import as_data_url
@@ -44,7 +42,8 @@ def open_file(name: str, content: bytes, place: int) -> dict[str, object]:
             if is_story:
                 return {"about": "story", "text": read_story(path)}
             _require_small(path)
-            return _Scenes(path).opened(place)
+            scenes = SceneFile(path)
+            return {"about": "scene", "text": _as_json(scenes.alone(place)), "scenes": scenes.names}
         except InputError as error:
             raise InputError(str(error).replace(folder + os.sep, "")) from None
 
@@ -55,25 +54,6 @@ def _require_small(path: Path) -> None:
         left -= reading.read_whole(file, MAX_UNPACKED).getbuffer().nbytes
         if left < 0:
             raise InputError(f"{path}: over the limit of {MAX_UNPACKED // reading.MEGABYTE} MB")
-
-
-class _Scenes(SceneFile):
-    def opened(self, place: int) -> dict[str, object]:
-        """One scene, with all that its file says of it, and the name of every scene."""
-        if place >= len(self):
-            raise InputError(f"{self.path}: has no scene {place}, as it holds {len(self):,}")
-        record = self._records[place]
-        # A fault in the first of several scenes must not keep the user from choosing another.
-        if len(self) == 1 or (record.problem and place):
-            self._parse(place)
-        glossary = dataclasses.asdict(self._glossary.extended(record.fields))
-        scene = {**self._about, **record.fields} | {k: x for k, x in glossary.items() if x}
-        keys = (*NAME_FIELDS, *ID_FIELDS, "image_index")
-        names = [
-            str(next((x.fields[key] for key in keys if x.fields.get(key) is not None), index))[:80]
-            for index, x in enumerate(self._records)
-        ]
-        return {"about": "scene", "text": _as_json(scene), "scenes": names}
 
 
 def _as_json(value: object, depth: int = 0) -> str:

@@ -220,7 +220,8 @@ class Reading:
 
     def tree(self) -> Node:
         """Its root is the reading. Words that are no leaves go with the next one."""
-        outputs, words = self.outputs, self.sheet.words
+        shown = {x: f"{self.scene.things[i].name} #{i}" for x, i in self.sheet.pointers.items()}
+        outputs, words = self.outputs, [shown.get(word, word) for word in self.sheet.words]
         ends = {tag.start: tag.end for tag in self.tags}
         cuts = [ends.get(place, place + 1) for place in outputs["leaves"] if place >= 0]
         cuts = [0, *cuts[:-1], len(words)]

@@ -50,16 +50,12 @@ def as_detected(
     listed = about.get("classes")
     named = [*(listed if isinstance(listed, list) else ()), *(x.name for x in whole.things)]
     classes = tuple(dict.fromkeys(map(str, named)))
-    phrases = list(map(label_words, classes))
-    phrases += [other for phrase in phrases for other in whole.glossary.synonyms_of(phrase)]
-    # As kinds, they are names even in a picture that has none of them.
-    glossary = whole.glossary.extended({"kinds": {" ".join(phrase): [] for phrase in phrases}})
 
     def only(chosen: np.ndarray) -> LabelledScene:
         places = {old: new for new, old in enumerate(np.flatnonzero(chosen).tolist())}
         edges = (edge for edge in whole.relations if {edge.subject, edge.object} <= places.keys())
         relations = [Relation(places[a], name, places[b]) for a, name, b in edges]
-        rest = glossary, whole.shared, whole.size_of_picture
+        rest = whole.glossary, whole.shared, whole.size_of_picture
         scene = DetectedScene.of([whole.things[index] for index in places], relations, *rest)
         crowds = dict.fromkeys(items[index].names[0] for index in places if items[index].is_crowd)
         return scene.changed(classes=classes, crowds=tuple(crowds))

@@ -70,7 +70,7 @@ def _outcome(written: Sheet, answer: Sequence[str] | None) -> dict[str, np.ndarr
     text = ", ".join(answer or ())
     wanted = frozenset(canonical_answer(text) if text else ())
     quantity = next(filter(None, read_ways(text)), None)
-    is_number = quantity and not quantity.span and abs(quantity.amount) < 1e300
+    is_number = quantity and not quantity.span and -1e300 < quantity.amount < 1e300
     items = np.zeros(written.arrays["cells"].shape, np.int8)
     for row, key in zip(items, written.keys, strict=True):
         found = [(x, rows) for x, rows in _holders(key).items() if x <= wanted] if wanted else []

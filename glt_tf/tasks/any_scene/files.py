@@ -1,5 +1,6 @@
 """Reads files of labelled scenes, and of a glossary."""
 
+import dataclasses
 import itertools
 import os
 import re
@@ -15,7 +16,7 @@ from glt_tf.data.formats.json_text import Json as JsonFormat
 from glt_tf.data.formats.json_text import read_document
 from glt_tf.data.formats.records import read_records, record_files
 from glt_tf.data.formats.table import Table, TableFormat
-from glt_tf.data.identity import Catalog, Entry, Key
+from glt_tf.data.identity import ID_FIELDS, NAME_FIELDS, Catalog, Entry, Key
 from glt_tf.tasks.any_scene.formats import is_clevr, read_graph
 from glt_tf.tasks.any_scene.glossary import NO_GLOSSARY, PARTS, Glossary
 from glt_tf.tasks.any_scene.reading.fields import OBJECTS, Json, has_any, plain
@@ -134,6 +135,24 @@ class SceneFile:
     def objects(self, image_index: Key, image_filename: str | None = None) -> LabelledScene:
         match = self._catalog.find(image_index, image_filename)
         return self._scene(match.place).doubted(match.warnings)
+
+    @property
+    def names(self) -> list[str]:
+        """What to call each scene in a list: its picture, its id or its place."""
+        keys = (*NAME_FIELDS, *ID_FIELDS, "image_index")
+        given = ([record.fields.get(key) for key in keys] for record in self._records)
+        return [str(next((x for x in own if x is not None), n))[:80] for n, own in enumerate(given)]
+
+    def alone(self, place: int) -> Json:
+        """One scene's JSON, with all that its file says of it."""
+        if place >= len(self):
+            raise InputError(f"{self.path}: has no scene {place}, as it holds {len(self):,}")
+        record = self._records[place]
+        # A fault in the first of several scenes must not keep a user from choosing another.
+        if len(self) == 1 or (record.problem and place):
+            self._parse(place)
+        glossary = dataclasses.asdict(self._glossary.extended(record.fields))
+        return {**self._about, **record.fields} | {key: x for key, x in glossary.items() if x}
 
     def _scene(self, place: int) -> LabelledScene:
         if (scene := self._kept.get(place)) is None:

@@ -57,6 +57,7 @@ class Sheet:
     """One question's `arrays`, with what their indices stand for."""
 
     words: Phrase
+    pointers: Mapping[str, int]
     corrections: tuple[tuple[str, str], ...]
     labels: Sequence[Label]
     keys: Sequence[Key]
@@ -75,7 +76,7 @@ def write_sheet(
     """A reply chooses among the `offered` objects. Each of `pointers` is a word for one object."""
     own, pointers = Labels.of(scene), pointers or {}
     words = tuple(word if word in pointers else own.corrected(word) for word in typed)
-    labels = [Label((word,), "id", [index]) for word, index in pointers.items()]
+    labels = [Label((x,), "id", [i], None, scene.things[i].name) for x, i in pointers.items()]
     labels += own.labels_for(words)
     key_texts, keys = zip(*own.keys_for(words), strict=True)
     relations = own.relations_for(words)
@@ -122,7 +123,7 @@ def write_sheet(
         raise InputError(f"its relations have {len(arrays['edges']):,} edges, over {MAX_EDGES:,}")
     corrections = tuple(dict.fromkeys(x for x in zip(typed, words, strict=True) if x[0] != x[1]))
     names = [name for _, name in relations]
-    return Sheet(words, corrections, labels, keys, names, numbers, bounds, arrays)
+    return Sheet(words, pointers, corrections, labels, keys, names, numbers, bounds, arrays)
 
 
 def _bounds(said: Said, words: Phrase, keys: Sequence[Key]) -> dict[int, Bound]:

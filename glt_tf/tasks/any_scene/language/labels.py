@@ -88,7 +88,7 @@ class Labels:
                 if not (place and label.words[place - 1] in _DENIALS):
                     self._by_stem[own].append((label, place))
         sizes = collections.Counter((label.type, label.key) for label in self._all)
-        usual = [x for x in self._all if x.type != "id" and len(x.words) <= LABEL_WORDS]
+        usual = [x for x in self._all if x.objects and x.type != "id" and not x.words[LABEL_WORDS:]]
         usual.sort(key=lambda x: (x.type != "name", x.type == "kind", sizes[x.type, x.key]))
         self._usual = usual[:MAX_LABELS]
 
@@ -214,6 +214,8 @@ def _merged(words: Phrase, labels: Sequence[Label], kind: str) -> Label:
 
 def _own_labels(scene: LabelledScene, keys: Sequence[Key]) -> Iterator[Label]:
     holders: dict[tuple[str, Key | None, str], list[int]] = collections.defaultdict(list)
+    present = {thing.name for thing in scene.things}
+    holders |= {("name", None, name): [] for name in scene.classes if name not in present}
     for index, thing in enumerate(scene.things):
         for name in (scene.names.values[index][0], *thing.aliases):
             holders["name", None, name].append(index)

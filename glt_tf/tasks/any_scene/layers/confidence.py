@@ -10,10 +10,10 @@ from scipy import optimize, special
 
 from glt_tf.layers.linear import project
 from glt_tf.tasks.any_scene import roles, sheet
-from glt_tf.tasks.any_scene.migration import Borrower
 from glt_tf.tasks.any_scene.layers.head import Outcome
 from glt_tf.tasks.any_scene.layers.leaves import Words
 from glt_tf.tasks.any_scene.layers.reader import Read
+from glt_tf.tasks.any_scene.migration import Borrower
 
 SIGNS = 22 + len(roles.READINGS)
 _STIFFNESS = 2.0  # of each weight, so that a few questions do not move it far

@@ -10,10 +10,10 @@ import tensorflow as tf
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.layers.linear import matmul, project, softmax
 from glt_tf.tasks.any_scene import roles, sheet
-from glt_tf.tasks.any_scene.migration import Borrower
 from glt_tf.tasks.any_scene.language.keys import KEY_TYPES
 from glt_tf.tasks.any_scene.language.labels import LABEL_TYPES
 from glt_tf.tasks.any_scene.layers.likeness import PAIR_FEATURES, Lexicon, hash_words
+from glt_tf.tasks.any_scene.migration import Borrower
 
 Tensors = Mapping[str, tf.Tensor]
 
