@@ -127,6 +127,8 @@ class SceneDialogue(Dialogue):
 
     def hear(self, first: Answer, reply: str, offered: Sequence[int]) -> tuple[Answer, list[int]]:
         """An option as it was offered, an id and a box's number need no model."""
+        if not any(map(str.isalnum, reply)):
+            return first, []
         words, things = question_words(reply), self._scene.things
         options = self.describe(sorted(offered))
         named = [
@@ -139,4 +141,5 @@ class SceneDialogue(Dialogue):
         corrections = tuple(dict.fromkeys(first.corrections + heard.corrections))
         is_clear = found.outputs["doubts"].max() < _HEARD and found.name in ("values", "one")
         is_clear &= not (heard.unknown_words or any(found.obstacles()))
-        return dataclasses.replace(first, corrections=corrections), found.fitting * bool(is_clear)
+        meant = found.fitting if is_clear else []
+        return dataclasses.replace(first, corrections=corrections), meant

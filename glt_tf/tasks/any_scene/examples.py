@@ -2,8 +2,8 @@
 
 import dataclasses
 import functools
-import re
-from collections.abc import Sequence
+import itertools
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -98,61 +98,39 @@ def _holders(key: Key) -> dict[frozenset[str], list[int]]:
 
 def from_tagged(question: Tagged, scene: LabelledScene) -> Arrays:
     """Raises `LookupError` for a tag that names something which the sheet does not offer."""
-    pieces = [(piece, split_words(piece.text)) for piece in question.pieces]
-    typed = tuple(word for _, words in pieces for word in words)
-    written = write_sheet(typed, scene, question.offered)
+    split = [split_words(piece.text) for piece in question.pieces]
+    written = write_sheet(sum(split, ()), scene, question.offered)
+    starts = np.cumsum([0, *map(len, split)])
     keys = {key.name.lower(): place for place, key in enumerate(written.keys, 1)}
-    starts = np.cumsum([0, *(len(words) for _, words in pieces)])
-    tags = {name: np.zeros(len(typed), np.int8) for name in TAGS}
-    labels = np.zeros((len(typed), len(written.labels)), np.int8)
-    relations = np.zeros((len(typed), len(written.relations), 2), np.int8)
-    options = np.zeros(len(typed), np.int8)
-    for (piece, words), start in zip(pieces, starts, strict=False):
-        if not words:
+    count = len(written.words)
+    tags = {name: np.zeros(count, np.int8) for name in TAGS}
+    labels = np.zeros((count, len(written.labels)), np.int8)
+    relations = np.zeros((count, len(written.relations), 2), np.int8)
+    options = np.zeros(count, np.int8)
+    for piece, (start, end) in zip(question.pieces, itertools.pairwise(starts), strict=True):
+        if start == end:
             continue
-        role, is_strange = roles.ROLES[piece.role], piece.role == roles.STRANGE
-        rest = roles.SILENT if piece.role == roles.SILENT else roles.JOINED
-        tags["role"][start : start + len(words)] = _ROLES[rest]
-        tags["role"][start] = _ROLES[piece.role]
-        if role.denotes in (roles.LABEL, roles.VIA):
+        tags["role"][start:end] = _ROLES[piece.role if piece.role == roles.SILENT else roles.JOINED]
+        for name, tag in _tags(piece, keys).items():
+            tags[name][start] = tag
+        denotes = roles.ROLES[piece.role].denotes
+        if denotes in (roles.LABEL, roles.VIA):
             labels[start] = _fitting(piece, written)
             tags["no_label"][start] = not labels[start].any()
-        if role.denotes == roles.BOUND and not written.arrays["word_numbers"][start]:
+        if denotes == roles.BOUND and not written.arrays["word_numbers"][start]:
             raise LookupError(f'"{piece.text}" is no number')
-        if role.denotes not in (roles.LABEL, roles.VIA) or is_strange:
-            if piece.key:
-                tags["key"][start] = 1 + keys[piece.key.lower()]
-            elif is_strange or "orders" in role.does or piece.role == "commonest":
-                tags["key"][start] = 1
-        if piece.other_key:
-            tags["other_key"][start] = 1 + keys[piece.other_key.lower()]
-        tags["relates"][start] = is_strange or "relates" in role.does or role.denotes == roles.VIA
         for name, is_backwards in piece.relations:
             if name in written.relations:
                 relations[start, written.relations.index(name), int(is_backwards)] = 1
-        tags["order"][start] = np.dot(piece.order, (4, 2, 1))
-        tags["is_option"][start] = piece.is_option
         options[start] = piece.is_option and (piece.text,) == question.answer
     for first, noun, last in question.definite:
         tags["start"][starts[noun]], tags["end"][starts[noun]] = starts[first] + 1, starts[last + 1]
 
-    reading, asked = question.reading, keys[question.asked.lower()] if question.asked else 0
-    if reading == "commonest" and not asked:
-        reading = "majority"
-    answer = None if reading == "decline" else question.answer
-    if question.asked in roles.KEYS and reading in roles.LABELS and answer:
-        values = written.keys[asked - 1].column.values
-        answer = (
-            tuple(x for item in answer for x in values[int(item)])
-            if _are_indices(answer)
-            else answer
-        )
-    right = _outcome(written, answer[:1] if reading == "one" and answer else answer)
-    for other in answer[1:] if reading == "one" and answer else ():
-        right["right_items"] |= _outcome(written, (other,))["right_items"]
+    asked = keys[question.asked.lower()] if question.asked else 0
+    reading = "majority" if question.reading == "commonest" and not asked else question.reading
     return {
         **written.arrays,
-        **right,
+        **_tagged_outcome(question, written, written.keys[asked - 1]),
         "right_options": options,
         "tags": np.stack(list(tags.values()), axis=1),
         "tagged_labels": labels,
@@ -162,19 +140,41 @@ def from_tagged(question: Tagged, scene: LabelledScene) -> Arrays:
     }
 
 
-def _are_indices(answer: Sequence[str]) -> bool:
-    return all(re.fullmatch("[0-9]+", item) for item in answer)
+def _tags(piece: Piece, keys: Mapping[str, int]) -> dict[str, int]:
+    """Of its first word. A link that its role does not use is not taught."""
+    role, is_strange = roles.ROLES[piece.role], piece.role == roles.STRANGE
+    key = int(is_strange or "orders" in role.does or piece.role == "commonest")  # 1 is no key.
+    if piece.key and role.denotes not in (roles.LABEL, roles.VIA):
+        key = 1 + keys[piece.key.lower()]
+    greater, equal, less = piece.order
+    return {
+        "role": _ROLES[piece.role],
+        "key": key,
+        "other_key": 1 + keys[piece.other_key.lower()] if piece.other_key else 0,
+        "relates": is_strange or "relates" in role.does or role.denotes == roles.VIA,
+        "order": 4 * greater + 2 * equal + less,
+        "is_option": piece.is_option,
+    }
+
+
+def _tagged_outcome(question: Tagged, written: Sheet, asked: Key) -> dict[str, np.ndarray]:
+    if question.reading == "decline":
+        return _outcome(written, None)
+    answer = question.answer
+    if question.asked in roles.KEYS and question.reading in roles.LABELS:
+        values = asked.column.values
+        answer = tuple(values[int(x)][0] if x.isdecimal() else x for x in answer)
+    if question.reading != "one" or not answer:
+        return _outcome(written, answer)
+    each = [_outcome(written, (item,)) for item in answer]
+    return each[0] | {"right_items": np.max([x["right_items"] for x in each], axis=0)}
 
 
 def _fitting(piece: Piece, written: Sheet) -> list[bool]:
-    """The labels that have just its objects, and of those any that share a word with it."""
-    objects, said = (
-        sorted(piece.objects),
-        set(map(stem, label_words(f"{piece.label} {piece.text}"))),
-    )
-    is_same = [list(label.objects) == objects for label in written.labels]
-    is_spelt = [not said.isdisjoint(label.stems) for label in written.labels]
-    both = [one and other for one, other in zip(is_same, is_spelt, strict=True)]
-    if objects and not any(both):
+    """The labels that have just its objects, and share a word with it."""
+    objects = sorted(piece.objects)
+    said = set(map(stem, label_words(f"{piece.label} {piece.text}")))
+    fits = [list(x.objects) == objects and not said.isdisjoint(x.stems) for x in written.labels]
+    if objects and not any(fits):
         raise LookupError(f'no label fits "{piece.text}"')
-    return both
+    return fits

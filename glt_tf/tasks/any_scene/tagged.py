@@ -39,7 +39,8 @@ class Tagged(NamedTuple):
     Attributes:
         pieces: Its words.
         reading: One of `roles.READINGS`.
-        answer: Its items as the scene spells them, "yes" or "no", or a plain number.
+        answer: Its items as the scene spells them, "yes" or "no", or a plain number. Under a
+            key that every scene has, such as `roles.WHICH`, they are the objects' indices.
         asked: The key whose values are given, counted or added up.
         definite: For each phrase that should fit one object: its first piece after any article,
             its noun, and its last piece.

@@ -32,7 +32,7 @@ def as_typed(draft: Draft, pieces: list[Piece]) -> list[Piece]:
         elif _is_repeated(piece, typed) and dice.chance(0.5):
             piece = piece._replace(text="ones" if text.endswith("s") else "one")
         elif piece.role == "participle" and text.endswith(" by") and dice.chance(0.2):
-            typed += [Piece("being")] * any(x.role == "is" for x in typed)
+            typed += [Piece("being")] if any(x.role == "is" for x in typed) else []
         elif is_short and _contracts(last, piece) and any(x.text for x in pieces[at + 1 :]):
             short = "'s" if text == "is" else "n't"
             if dice.chance(0.2) and last.text != "that":  # without its apostrophe

@@ -47,14 +47,17 @@ def bound(said: Said, text: str, column: Column) -> Bound:
             return _stretch(said, text, column, values)
         amount, unit, doubt = _quantity(said, text, column, values)
     except InputError as error:
-        is_dated = column.unit in (DATE, TIME)  # The reader should still find the key.
-        fit = (
-            int(said.unit == column.unit) if is_dated else int(not (said.unit and column.unit)) - 1
-        )
-        return Bound(said.amount, said.amount, fit or -is_dated, str(error))
+        return Bound(said.amount, said.amount, _likeness(said, column), str(error))
     if (converted := units.convert(amount, unit, column.unit)) is None:
         return Bound(amount, amount, -1, str(_incomparable(text, column, values)))
     return Bound(converted, converted + said.span - 1, int(bool(said.unit and unit)), None, doubt)
+
+
+def _likeness(said: Said, column: Column) -> int:
+    """The `fit` of a number that has an obstacle, by which the reader can still find its key."""
+    if column.unit in (DATE, TIME):
+        return 1 if said.unit == column.unit else -1
+    return -1 if said.unit and column.unit else 0
 
 
 def _quantity(

@@ -92,8 +92,7 @@ def scene_keys(scene: LabelledScene) -> list[Key]:
     titles = [] if scene.is_photo else _titles(scene)
     rows = scene.column(roles.ROW, np.arange(1.0, scene.count + 1))
     own = [Key.of(column, column in titles) for column in scene.columns.values()]
-    lists = [column for column in scene.columns.values() if any(x[1:] for x in column.values)]
-    lists *= not scene.is_photo
+    lists = [x.column for x in own if not scene.is_photo and any(y[1:] for y in x.column.values)]
     return [*_naming(scene, titles), Key(rows, "number"), *own, *map(_counting, lists)]
 
 

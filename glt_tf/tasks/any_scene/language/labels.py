@@ -242,7 +242,7 @@ def _own_labels(scene: LabelledScene, keys: Sequence[Key]) -> Iterator[Label]:
             yield Label(phrase, kind, list(dict.fromkeys(objects)), own_key, text)
 
 
-def _parted(name: str) -> list[Phrase]:
+def _parted(name: str) -> Sequence[Phrase]:
     """The two words of a name such as "diningtable"."""
     if not re.fullmatch("[a-z]{7,24}", name) or name in (known := english_words()):
         return []

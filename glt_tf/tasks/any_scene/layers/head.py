@@ -141,9 +141,11 @@ class Readings:
         return tf.reduce_sum(shares * truths, 1) / (tf.reduce_sum(shares, 1) + 1e-9)
 
     def _count(self) -> dict[str, tf.Tensor]:
-        """Each is [batch, 1], or [batch, keys]."""
+        """Under each key. [batch, keys]"""
         size, left, right = tf.split(self._sizes, 3, axis=1)
-        return dict(zip(COUNTS, (size, self._distinct, tf.abs(left - right)), strict=True))
+        counts = size, self._distinct, tf.abs(left - right)
+        shape = tf.shape(self._distinct)
+        return {name: tf.broadcast_to(x, shape) for name, x in zip(COUNTS, counts, strict=True)}
 
     def _sum(self) -> dict[str, tf.Tensor]:
         """Under each key, in float64. NaN where no object of the root has a number."""
@@ -238,9 +240,6 @@ class Readings:
         key = tf.argmax(self._words.asked * (0.1 + self._is_recorded), 1, output_type=tf.int32)
 
         def asked(by_key: tf.Tensor) -> tf.Tensor:
-            by_key += tf.zeros_like(self._distinct, by_key.dtype)[
-                (..., *[None] * (by_key.shape.rank - 2))
-            ]
             return tf.gather(by_key, key, batch_dims=1)
 
         number = tf.fill(tf.shape(key), tf.constant(float("nan"), tf.float64))
