@@ -179,7 +179,9 @@ def register_keras_objects() -> None:
     for architecture in ARCHITECTURES.values():
         pkgutil.resolve_name(architecture.model)
     for registry in (module_registry, composition_registry, grounding_registry, head_registry):
-        registry.values()
+        for part in registry.values():
+            if hasattr(part, "model"):
+                pkgutil.resolve_name(part.model)
 
 
 def bundled_models() -> list[str]:

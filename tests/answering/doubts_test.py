@@ -70,7 +70,7 @@ def test_a_run_stores_the_ranges_of_its_own_scenes(tmp_path):
         ["How many things?"] * 2, example_scenes()[::-1]
     )
     assert not seen.warnings
-    assert "at most 3" in new.warnings[0] and "blue rubber cube has an attribute" in new.warnings[1]
+    assert "at most 3" in new.declined and "blue rubber cube has an attribute" in new.warnings[0]
 
 
 def test_arithmetic_knows_its_range():

@@ -2,16 +2,16 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.core.iterables import cut
 from glt_tf.data.codec import Codec, Row
-from glt_tf.data.doubts import warned
 from glt_tf.data.objects import NOTHING, Objects
 from glt_tf.data.request import Request
 from glt_tf.data.runner import DEFAULT_SIGNATURE, TRACE_SIGNATURE, Runner, Tensors
+from glt_tf.data.task import Task
 from glt_tf.tasks.any_scene import unknowns
 from glt_tf.tasks.any_scene.decoding import Reading
 from glt_tf.tasks.any_scene.dialogue import SceneDialogue
@@ -41,14 +41,14 @@ class SheetCodec(Codec[SheetRow]):
 
     takes_pictures = True
 
-    def __init__(self, runner: Runner, read_scene: Callable[[object], Objects]) -> None:
+    def __init__(self, runner: Runner, task: Task) -> None:
         super().__init__(runner)
-        self._read_scene = read_scene
+        self._task = task
 
     def read(self, about: object) -> LabelledScene:
         if isinstance(about, Objects | None):
             return as_labelled(NOTHING if about is None else about)
-        return as_labelled(self._read_scene(about))
+        return as_labelled(self._task.read_scene(about))
 
     def check_question(self, text: str) -> None:
         question_words(text)
@@ -86,20 +86,20 @@ class SheetCodec(Codec[SheetRow]):
             for index, row in enumerate(rows)
             for trial in ([] if answers[index].declined else unknowns.trials(row.found[0]))
         )
+        reasons: dict[int, str] = {}
         for part in cut(trials, _HELD):
             others = [rows[index].asking(trial.sheet) for index, trial in part]
             found = self.in_batches(self._run, others, False)
             for (index, trial), other in zip(part, found, strict=True):
-                if not answers[index].declined and unknowns.changes(rows[index].found[0], other):
-                    declined = {"declined": trial.reason, "object_ids": ()}
-                    answers[index] = dataclasses.replace(answers[index], **declined)  # type: ignore[arg-type]
-        for index, answer in enumerate(answers):
-            if answer.answer == "unknown" and (reason := unknowns.blank(rows[index].found[0])):
-                answers[index] = dataclasses.replace(answer, declined=reason)
+                if unknowns.changes(rows[index].found[0], other):
+                    reasons.setdefault(index, trial.reason)
+        for index, row in enumerate(rows):
+            if reason := reasons.get(index) or unknowns.blank(row.found[0]):
+                answers[index] = dataclasses.replace(answers[index], declined=reason, object_ids=())
         return answers
 
     def doubt(self, row: SheetRow, guess: Answer) -> Answer:
-        return warned(guess, row.scene.warnings_on(row.request.question))
+        return self._task.doubt(guess, row.request.question, row.scene, self.runner.scope)
 
     def clarify(
         self,

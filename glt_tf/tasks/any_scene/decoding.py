@@ -51,7 +51,7 @@ class Reading:
 
     def __init__(self, sheet: Sheet, scene: LabelledScene, outputs: Mapping[str, np.ndarray]):
         self.sheet, self.scene, self.outputs = sheet, scene, outputs
-        self.name = str(outputs["reading"])
+        self.name, self.declines = str(outputs["reading"]), bool(outputs["declines"])
         self.asked = sheet.keys[int(outputs["key"])]
         self.objects: list[int] = np.flatnonzero(outputs["chosen"][: scene.count]).tolist()
 
@@ -113,7 +113,7 @@ class Reading:
             return self._option()
         values = self.asked.column.values
         items = {item for index in self.objects for item in values[index]}
-        if self.name == "decline" or (self.objects and not items):
+        if self.objects and not items:
             return "unknown"
         if self.name == "one" and items:
             return values[self.objects[0]][-1]
@@ -152,7 +152,7 @@ class Reading:
     def obstacles(self) -> Iterator[str]:
         """Why the scene cannot answer. The model finds that it cannot, and the tags say why."""
         strange = [x.text for x in self.tags if x.name == roles.STRANGE]
-        if self.name == "decline" or (strange and not self.scene.is_photo):
+        if self.declines or (strange and not self.scene.is_photo):
             is_named = any(x.label or x.key for x in self.tags)
             said = _says_nothing(strange[0]) if strange else self._unclear()
             yield said if is_named else NOT_ABOUT_SCENE
@@ -231,7 +231,8 @@ class Reading:
         top = best_tree(
             leaves, outputs["splits"][0], outputs["modules"][0], sets, [*outputs["names"]]
         )
-        return Node(top.text, self.name.upper(), 1.0, 1.0, top.denotation, (top,))
+        module = "DECLINE" if self.declines else self.name.upper()
+        return Node(top.text, module, 1.0, 1.0, top.denotation, (top,))
 
 
 def _called(key: Key) -> str:

@@ -40,7 +40,7 @@ class SceneDialogue(Dialogue):
         """Not if it is a stray word, or is plainly one object, or has swallowed a predicate."""
         assert noun.phrase
         reading = self._reading
-        if noun.name == roles.STRANGE or (reading.name == "decline" and not noun.label):
+        if noun.name == roles.STRANGE or (reading.declines and not noun.label):
             return False
         own = [x for x in reading.tags if noun.phrase[0] <= x.start <= noun.phrase[1]]
         if reading.name == "exists" and own[-1] is reading.tags[-1] and own[0].start < 3:

@@ -132,15 +132,21 @@ class SceneGLT(BaseModel):
         run = self._run(words, given, dropout.at(9).seed if training else None)
         chance = (run.readings.chance(right) + _FLOOR) / (1 + 2 * _FLOOR)
         if not training:  # The greater logit then tells whether its own answer is right.
-            chance = (chance + tf.cast(agree(run.readings.best()[1], right), tf.float32)) / 2
+            outputs, found = run.readings.best()
+            is_right = tf.where(outputs["declines"], right.verdict[:, 2] > 0, agree(found, right))
+            chance = (chance + tf.cast(is_right, tf.float32)) / 2
         return tf.math.log(tf.stack([chance, 1 - chance], axis=1))
 
     def calibrate(self, held_out: Examples) -> None:
         def judge(*inputs: tf.Tensor) -> tuple[tf.Tensor, ...]:
             given = dict(zip(examples.FIELDS, inputs, strict=True))
             read = self.reader(given)
-            _, found, signs = self._best(self._run(Words.of(read), given), read, given)
-            return signs, agree(found, _right(given)), found.verdict[:, 2] == 0
+            outputs, found, signs = self._best(self._run(Words.of(read), given), read, given)
+            return (
+                signs,
+                agree(found, _right(given)),
+                (found.verdict[:, 2] == 0) & ~outputs["declines"],
+            )
 
         traced = tf.function(judge, self.input_specs(), autograph=False)
         order = np.argsort(held_out.lengths)

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
 from glt_tf.data.detections import Detections
 from glt_tf.data.detector import open_detector
+from glt_tf.data.doubts import warned
 from glt_tf.data.runner import Runner, Tensors
 from glt_tf.data.scope import Scope
 from glt_tf.data.task import About, Description, Task, Work
@@ -119,7 +121,11 @@ class AnyScene(Task):
         return is_labelled(record)
 
     def codec(self, runner: Runner) -> SheetCodec:
-        return SheetCodec(runner, self.read_scene)
+        return SheetCodec(runner, self)
+
+    def doubt(self, answer: Answer, text: str, about: Any, scope: Scope) -> Answer:
+        """The model declines by itself; see `decoding`."""
+        return warned(answer, about.warnings_on(text))
 
     def check_objects(self, scope: Scope, size: int, origin: object) -> None:
         """Objects are read by their labels, so any size will do."""

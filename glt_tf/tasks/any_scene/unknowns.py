@@ -146,5 +146,7 @@ def _described(reading: Reading, key: Key, rows: list[int]) -> str:
 
 def blank(reading: Reading) -> str | None:
     """Why the key that is asked for gives nothing, if the objects have it and it is not known."""
+    if reading.text != "unknown" or reading.declines:
+        return None
     rows = [row for row in reading.objects if row in reading.asked.column.missing]
     return _because(_described(reading, reading.asked, rows)) if rows else None

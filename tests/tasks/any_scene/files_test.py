@@ -143,7 +143,7 @@ def test_any_json_is_a_scene_or_a_clear_error(field, value, in_object):
     own = {"id": "a", "name": "cup"} | ({field: value} if in_object else {})
     with contextlib.suppress(InputError):
         scene = read_scene({"objects": [own]} | ({} if in_object else {field: value}))
-        assert all(len(column.ranks([])) == scene.count for column in scene.columns.values())
+        assert all(len(column.values) == scene.count for column in scene.columns.values())
         assert all(map(scene.label, range(scene.count)))
 
 

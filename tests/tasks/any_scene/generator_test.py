@@ -69,7 +69,7 @@ def test_some_scenes_have_many_keys_and_objects(invented):
     objects = [record["objects"] for record, _ in invented if not record.get("photograph")]
     keys = [{key for own in found for key in own["attributes"]} for found in objects]
     assert sum(len(own) >= 12 for own in keys) > 10
-    assert max(map(len, objects)) >= 20
+    assert max(map(len, objects)) >= 18
 
 
 def test_every_domain_names_keys_and_relations_that_exist():

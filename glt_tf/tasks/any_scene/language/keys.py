@@ -119,6 +119,8 @@ def _naming(scene: LabelledScene, titles: Sequence[Column]) -> list[Key]:
     which, what = [], []
     for row, (thing, name) in enumerate(zip(scene.things, scene.names.values, strict=True)):
         title = next((column.values[row][:1] for column in titles if column.values[row]), None)
+        if title and counts[name] == 1 and title[0].rstrip("0123456789_- ").lower() == name[0]:
+            title = None  # "Apple_2"
         own = (thing.id,) if thing.id and counts[name] > 1 and not scene.is_photo else name
         which.append(title or own)
         # "Who" is a worker sooner than "w2", but "alice" or "EMP-12" sooner than a person.

@@ -226,12 +226,14 @@ class Readings:
         return tf.clip_by_value(total, 0.0, 1.0)
 
     def best(self) -> tuple[dict[str, tf.Tensor], Outcome]:
-        """The likeliest answer: as the model's outputs, and as an outcome."""
-        shares, cells = self._words.reading, self._inputs["cells"]
-        truths, others = tf.split(shares, [len(TRUTHS), -1], axis=1)
+        """The likeliest answer, even if it `declines`: as the model's outputs and as an outcome."""
+        cells = self._inputs["cells"]
+        truths, others, decline = tf.split(self._words.reading, [len(TRUTHS), -1, 1], axis=1)
         is_best = truths == tf.reduce_max(truths, 1, keepdims=True)
         truths = tf.where(is_best, tf.reduce_sum(truths, 1, keepdims=True), 0.0)
-        reading = tf.argmax(tf.concat([truths, others], 1), axis=1, output_type=tf.int32)
+        shares = tf.concat([truths, others], axis=1)
+        reading = tf.argmax(shares, axis=1, output_type=tf.int32)
+        declines = decline[:, 0] > tf.reduce_max(shares, axis=1)
 
         def is_any(*names: str) -> tf.Tensor:
             return tf.reduce_any(reading[:, None] == list(map(READINGS.index, names)), axis=1)
@@ -260,7 +262,7 @@ class Readings:
         is_empty = is_any(*roles.LABELS) & ~tf.reduce_any(given, axis=1) & (option < 0)
         lacks_key = is_empty & is_any("values", "one") & (self._exist[:, 0] > 0.5)
         is_truth, is_yes = is_any(*TRUTHS), self.yes > 0.5
-        verdicts = [is_truth & is_yes, is_truth & ~is_yes, is_any("decline") | lacks_key]
+        verdicts = [is_truth & is_yes, is_truth & ~is_yes, lacks_key]
         outcome = Outcome(
             tf.cast(tf.stack([*verdicts, is_empty & ~lacks_key], axis=1), tf.float32),
             number,
@@ -268,7 +270,7 @@ class Readings:
             tf.one_hot(option, tf.shape(options)[1]),
         )
         outputs = {"reading": reading, "truth": is_yes, "number": number, "key": key}
-        return outputs | {"chosen": objects, "option": option}, outcome
+        return outputs | {"chosen": objects, "option": option, "declines": declines}, outcome
 
     def _same_values(self, given: tf.Tensor) -> tf.Tensor:
         """From cells [batch, objects] to an outcome's `items`."""
