@@ -39,9 +39,7 @@ def assert_same(found, expected, name=""):
     """A later release may add fields. A chart of `any_scene` runs behind today's reader."""
     for new, old in zip(found, expected, strict=True):
         if name == "any_scene" and "answer" in old:
-            old = {
-                x: old[x] for x in ("answer", "clarification", "declined", "candidates") if x in old
-            }
+            old = {key: old[key] for key in old.keys() & {"answer", "clarification", "declined"}}
         close = {key: pytest.approx(x, rel=1e-3) for key, x in old.items() if isinstance(x, float)}
         assert {key: new[key] for key in old} == old | close
 

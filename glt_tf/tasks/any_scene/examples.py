@@ -27,6 +27,7 @@ FIELDS = sheet.INPUTS | {
     "right_number": Field("float64"),
     "right_items": Field("float32", ("keys", "objects")),
     "right_options": Field("float32", ("words",)),
+    "blur": Field("float32"),  # Above 0, training also tries readings that seem unlikely.
     # Zeros, unless the question was generated:
     "tags": Field("int32", ("words", len(TAGS))),
     "tagged_labels": Field("float32", ("words", "labels")),

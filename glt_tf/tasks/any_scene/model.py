@@ -128,7 +128,7 @@ class SceneGLT(BaseModel):
         words = Words.of(read)
         if training:
             self.add_loss(tf.reduce_mean(teaching.loss(read, given)))
-            words = teaching.taught(words, given)
+            words = teaching.taught(Words.of(teaching.blurred(read, given)), given)
         run = self._run(words, given, dropout.at(9).seed if training else None)
         chance = (run.readings.chance(right) + _FLOOR) / (1 + 2 * _FLOOR)
         if not training:  # The greater logit then tells whether its own answer is right.
@@ -142,11 +142,8 @@ class SceneGLT(BaseModel):
             given = dict(zip(examples.FIELDS, inputs, strict=True))
             read = self.reader(given)
             outputs, found, signs = self._best(self._run(Words.of(read), given), read, given)
-            return (
-                signs,
-                agree(found, _right(given)),
-                (found.verdict[:, 2] == 0) & ~outputs["declines"],
-            )
+            is_answer = (found.verdict[:, 2] == 0) & ~outputs["declines"]
+            return signs, agree(found, _right(given)), is_answer
 
         traced = tf.function(judge, self.input_specs(), autograph=False)
         order = np.argsort(held_out.lengths)

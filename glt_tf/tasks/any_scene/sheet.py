@@ -1,6 +1,7 @@
 """A question and its scene as the model's inputs. docs/reference/signatures.md describes each."""
 
 import dataclasses
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -84,11 +85,11 @@ def write_sheet(
     bounds = [_bounds(said, words, keys) for said in numbers]
 
     members = np.zeros((len(labels), scene.count), np.float16)
-    for row, label in zip(members, labels, strict=True):
-        if label.fits is None:
-            row[list(label.objects)] = 1
-        else:
-            row[:] = label.fits
+    rows = np.repeat(np.arange(len(labels)), [len(label.objects) for label in labels])
+    members[rows, list(itertools.chain.from_iterable(label.objects for label in labels))] = 1
+    for row, label in enumerate(labels):
+        if label.fits is not None:
+            members[row] = label.fits
     places = {key: place for place, key in enumerate(keys, 1)}
     word_numbers = np.zeros(len(words), np.int32)
     scaled = np.zeros((len(numbers), len(keys), 3))

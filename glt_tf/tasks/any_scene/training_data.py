@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import tqdm
 
 from glt_tf.core.errors import InputError
@@ -33,6 +34,7 @@ _WRITTEN_SHARE = 0.06
 _MOST_WORDS, _MOST_OBJECTS = 32, 32  # Longer and larger ones would slow every batch that has one.
 _MOST_READ = 20_000  # of one file in --data_dir
 _FULL_WEIGHT = 8_000  # A larger file counts for no more, so that it does not drown the others.
+_USERS_BLUR = 1.5  # as a user's word may mean what the reader would never guess
 _HELD_OUT = 0.1  # of a file's scenes
 
 
@@ -141,7 +143,7 @@ def _scenes_beside(questions: Path) -> files.SceneFile:
 def _pool(path: Path, scenes: files.SceneFile, is_users: bool = False) -> Pool:
     by_scene: dict[object, list[Arrays]] = collections.defaultdict(list)
     skipped, is_photographs = Skipped(), False
-    rows = list(read_questions(path))
+    rows, blur = list(read_questions(path)), np.array(_USERS_BLUR if is_users else 0)
     if len(rows) > _MOST_READ and not is_users:
         rows = random.Random(0).sample(rows, _MOST_READ)
     rows.sort(key=lambda question: str(question.image_index))
@@ -156,7 +158,7 @@ def _pool(path: Path, scenes: files.SceneFile, is_users: bool = False) -> Pool:
                 key = (
                     question.image_filename if question.image_index == "" else question.image_index
                 )
-                by_scene[key].append(_example(question, scene))
+                by_scene[key].append({**_example(question, scene), "blur": blur})
         except InputError as error:
             skipped.add(question, error)
     if not any(by_scene.values()):

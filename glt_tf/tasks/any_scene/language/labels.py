@@ -73,6 +73,10 @@ class Labels:
             rows = np.arange(1, scene.count)
             self.relations |= {roles.NEXT: np.stack([rows, rows - 1], axis=1)} | places.relations()
 
+        self._relation_texts = {
+            name: name if name in roles.RELATIONS else " ".join(label_words(name)) or "?"
+            for name in self.relations
+        }
         self.table = functools.lru_cache(1)(self._table)
         self.edges = functools.lru_cache(1)(self._edges)
         self._places = [
@@ -87,6 +91,10 @@ class Labels:
             for place, own in enumerate(label.stems):
                 if not (place and label.words[place - 1] in _DENIALS):
                     self._by_stem[own].append((label, place))
+        has_initials = any(
+            len(x.text) > 2 and x.text.isupper() for x in self._all if x.type != "id"
+        )
+        self._has_phrases = has_initials or bool(scene.glossary.kinds or scene.glossary.keys)
         sizes = collections.Counter((label.type, label.key) for label in self._all)
         usual = [x for x in self._all if x.objects and x.type != "id" and not x.words[LABEL_WORDS:]]
         usual.sort(key=lambda x: (x.type != "name", x.type == "kind", sizes[x.type, x.key]))
@@ -165,7 +173,7 @@ class Labels:
                     yield size * size / len(own[0].words), own[0]
             if not holders and size <= LABEL_WORDS and self._glossary.knows(stems[start:end]):
                 yield size, Label(run, "name", ())
-            if not holders and size >= LABEL_WORDS:
+            if not holders and size >= (LABEL_WORDS if self._has_phrases else 2):
                 return
 
     def keys_for(self, words: Phrase) -> list[tuple[str, Key]]:
@@ -175,15 +183,12 @@ class Labels:
 
     def relations_for(self, words: Phrase) -> list[tuple[str, str]]:
         """Likewise, each one's text and name."""
-        texts = {
-            name: name if name in roles.RELATIONS else " ".join(label_words(name)) or "?"
-            for name in self.relations
-        }
-        texts = {name: self._as_said(text, words) for name, text in texts.items()}
+        texts = {name: self._as_said(text, words) for name, text in self._relation_texts.items()}
         return [(texts[name], name) for name in _nearest(texts, words, MAX_RELATIONS)]
 
     def _as_said(self, text: str, words: Phrase) -> str:
-        for other in self._glossary.synonyms_of(tuple(text.split())):
+        has_synonyms = self._glossary.synonyms
+        for other in self._glossary.synonyms_of(tuple(text.split())) if has_synonyms else ():
             if set(map(stem, other)) <= set(map(stem, words)):
                 return " ".join(other)
         return text

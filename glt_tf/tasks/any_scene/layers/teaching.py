@@ -41,6 +41,11 @@ def loss(read: Read, given: Tensors) -> tf.Tensor:
     return total + _choice(read.asked, given["tagged_key"])
 
 
+def blurred(read: Read, given: Tensors) -> Read:
+    """Its logits, at a temperature of 1 + `blur`."""
+    return Read(*(x / tf.reshape(1 + given["blur"], [-1, *[1] * (x.shape.rank - 1)]) for x in read))
+
+
 def taught(words: Words, given: Tensors) -> Words:
     """With the tags in place of what the reader said, where there are any.
 
