@@ -80,7 +80,7 @@ class Reading:
                 sheet.keys[key - 1] if has_key else None,
                 sheet.keys[other - 1] if other and role.denotes == roles.PAIR else None,
                 sheet.bounds[number - 1].get(key - 1) if number else None,
-                bool(relates),
+                bool(relates) and ("relates" in role.does or role.denotes == roles.VIA),
                 (first, last) if is_definite and first <= start <= last else None,
             )
             tags.append(tag)
@@ -171,14 +171,13 @@ class Reading:
 
     def _obstacle(self, tag: Tag) -> str | None:
         key, does, denotes = tag.key, tag.role.does, tag.role.denotes
-        is_linked = key or (tag.has_relation and ("relates" in does or denotes == roles.VIA))
         if {"number", "tallies"} <= {*does} and not self.has("relates"):
             return self._uncompared(tag)
         if denotes == roles.BOUND and not key:
             return self._uncompared(tag)
         if tag.name == "different" and self.name in ("alike", "distinct", "values"):
             return None
-        if not is_linked and (
+        if not (key or tag.has_relation) and (
             denotes in (*roles.KEYED, roles.VIA) or {"relates", "ranks"} & {*does}
         ):
             return None if self.scene.is_photo else _says_nothing(tag.text)

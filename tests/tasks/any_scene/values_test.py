@@ -28,6 +28,10 @@ MEETINGS = {
         thing("b", "meeting", date="2031-01-01", time="15:00"),
     ]
 }
+OFFICE = {
+    "objects": [thing("p", "printer"), thing("l", "laptop", weight="1.4 kg"), thing("d", "desk")],
+    "relations": [["l", "on", "d"]],
+}
 KETTLE, TRAY = "the weight of the kettle", "the color of the tray"
 
 ANSWERED = [
@@ -42,6 +46,7 @@ ANSWERED = [
     (DOTTED, "How many things have a date before June 15, 2031?", "2"),
     (DOTTED, "How many things have a date on or before 15 June 2031?", "3"),
     (DOTTED, "How many things have a date from 2031-01-28 to 2031-06-15?", "2"),
+    (table("date", "2031-03-31", "2031-04-01"), "How many things have a date in March?", "1"),
     (MIXED, "How many things have a date after 2031-06-15?", "0"),
     (MIXED, "How many things have a date after 2031-06-15 13:00?", "1"),
     (table("time", "9:30", "2:15 pm", "11:00"), "How many things have a time before 2 p.m.?", "2"),
@@ -94,7 +99,8 @@ DECLINED = [
         (table("weight", x, 0.4, 0.7), "Is the crate heavier than the drum?", "weight of the crate")
         for x in (float("nan"), "n/a", "", "-", "tbd", ...)
     ),
-    (table("weight", None, None), "Is the drum heavier than 3?", "weight of the drum"),
+    (table("weight", None, None), "Is the drum heavier than 3?", "not record weight"),
+    (OFFICE, "Is the printer heavier than the laptop?", "weight of the printer"),
     (table("weight", 1, None, names=("box", "box")), "How many boxes weigh over 3?", "object 1"),
     (EITHER_WAY, LATEST, '"03/04/2031" has its day or its month first'),
     (MIXED, "How many things have a date after 03/04/2031?", "its day or its month first"),

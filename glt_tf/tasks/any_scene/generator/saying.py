@@ -126,7 +126,7 @@ def _with_ending(scope: Scope, text: str, ending: str) -> str:
     if ending in ("s", "v") and scope.draft.is_past:
         ending = "ed"
     ending = "pl" if ending == "flips" else ending
-    return text if ending in ("", "v", "flip") else inflected(text, ending)
+    return text if ending in ("", "v", "flip", "or") else inflected(text, ending)
 
 
 def _field(scope: Scope, slot: Slot, hand: Hand) -> list[Piece]:
@@ -147,6 +147,9 @@ def _field(scope: Scope, slot: Slot, hand: Hand) -> list[Piece]:
     is_back, name = name.startswith("Back"), name.removeprefix("Back")
     own = hand.link.converse if is_back else hand.link
     links = [own] if own.name == ALIEN else scope.draft.world.fitting[word]
+    if slot.ending == "or":
+        second = _second_word(scope, word, name)
+        text, links = f"{text} or {second}", [*links, *scope.draft.world.fitting[second]]
     hand.followed = [link.converse for link in links] if is_back else links
     links = [link.converse for link in links] if slot.ending.startswith("flip") else links
     is_verbal = text.split()[0].endswith(("ing", "ed")) or text.endswith("n by")
@@ -155,6 +158,17 @@ def _field(scope: Scope, slot: Slot, hand: Hand) -> list[Piece]:
     piece = Piece(text, role, relations=stored(links), is_option=slot.tag.is_option)
     hand.tally = piece if role == "without" else hand.tally
     return pieces_of(before + mark + text, piece)
+
+
+def _second_word(scope: Scope, first: str, field: str) -> str:
+    """One for another of the target's relations, as "under" in "on or under"."""
+    world = scope.draft.world
+    links = world.group_of[scope.target].links["relation"]
+    if "^" in first or first not in world.fitting:
+        raise UnfitError
+    others = [link for link in links if link not in world.fitting[first]]
+    words = [word for link in others for word in link.fields.get(field, ()) if "^" not in word]
+    return scope.draft.dice.pick(words)
 
 
 def _other(scope: Scope, slot: Slot, hand: Hand) -> list[Piece]:

@@ -61,7 +61,8 @@ class Key:
     def scaled(self, number: Number) -> float:
         """Numbers that float64 would confuse are replaced by their places among the values."""
         if self.column.unit in (DATE, TIME):
-            return float(number / dates.DAY)
+            # In whole milliseconds, or a day's last moment would round up to the next day.
+            return float(number // 1000 * 1000 / dates.DAY)
         if order := self.too_large:
             return (bisect.bisect_left(order, number) + bisect.bisect_right(order, number)) / 2
         return float(min(max(number, -1e300), 1e300))
