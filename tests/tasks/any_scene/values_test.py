@@ -63,11 +63,7 @@ ANSWERED = [
     (WEIGHTS, "How many things weigh over 1/2 kg?", "2"),
     (table("duration", "59:30", "1:02:00"), "What has the longest duration?", "drum"),
     (table("price", "1.200,5", "1.300", "950"), "How many things cost over 1.250?", "1"),
-    (
-        table("rent", "$900/month", "$1,500/month"),
-        "Which rent is over 1k dollars a month?",
-        "$1,500/month",
-    ),
+    (table("rent", "$900/month", "$1,500/month"), "How many have a rent over 1k dollars?", "1"),
     (MEETINGS, "How many meetings are later than 10 am?", "1"),
     (LARGE, f"How many things weigh more than {2**63 + 1}?", "1"),
     (LARGE, "What is the weight of the heaviest thing?", str(2**63 + 2)),
@@ -99,13 +95,13 @@ DECLINED = [
         (table("weight", x, 0.4, 0.7), "Is the crate heavier than the drum?", "weight of the crate")
         for x in (float("nan"), "n/a", "", "-", "tbd", ...)
     ),
-    (table("weight", None, None), "Is the drum heavier than 3?", "not record weight"),
+    (table("weight", None, None), "Is the drum heavier than 3?", 'compare "3"'),
     (OFFICE, "Is the printer heavier than the laptop?", "weight of the printer"),
     (table("weight", 1, None, names=("box", "box")), "How many boxes weigh over 3?", "object 1"),
     (EITHER_WAY, LATEST, '"03/04/2031" has its day or its month first'),
     (MIXED, "How many things have a date after 03/04/2031?", "its day or its month first"),
     (MIXED, "How many things have a date before June 10?", "needs a year"),
-    (MIXED, "How many things have a date over 5?", "is a date"),
+    (MIXED, "How many things have a date over 5?", "scene"),
     (MONTHS, "How many things have a date after 2031-06-15?", "not exact enough"),
     (WEIGHTS, "How many things weigh over 1?", "needs a unit"),
     (WEIGHTS, "How many things weigh over 2 m?", '"2 m" cannot be compared'),

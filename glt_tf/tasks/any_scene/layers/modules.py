@@ -99,7 +99,7 @@ class Rank(DenotationModule):
 
     def applies(self, left_operator: tf.Tensor, right_operator: tf.Tensor) -> tf.Tensor:
         marks = tf.maximum(left_operator, right_operator)[..., leaves.RANKING]
-        return tf.reduce_max(marks, axis=-1, keepdims=True)
+        return sets.firm(tf.reduce_max(marks, axis=-1, keepdims=True))
 
     def call(
         self,

@@ -6,10 +6,12 @@ import tensorflow as tf
 
 from glt_tf.tasks.any_scene import roles, sheet
 from glt_tf.tasks.any_scene.examples import TAGS
+from glt_tf.tasks.any_scene.language.labels import LABEL_TYPES
 from glt_tf.tasks.any_scene.layers.leaves import Words
 from glt_tf.tasks.any_scene.layers.reader import Read
 
 Tensors = Mapping[str, tf.Tensor]
+_NAMING = [LABEL_TYPES.index("name"), LABEL_TYPES.index("kind")]
 _EXTENTS = 0.3  # the weight of what only asking back needs
 
 
@@ -38,7 +40,24 @@ def loss(read: Read, given: Tensors) -> tf.Tensor:
     ]
     total = tf.reduce_sum(tf.where(is_tagged, tf.add_n(by_word), 0.0), axis=1)
     total += 2 * _choice(read.reading, given["tagged_reading"])
-    return total + _choice(read.asked, given["tagged_key"])
+    return total + _choice(read.asked, given["tagged_key"]) + _spelt_names(read, given)
+
+
+def _spelt_names(read: Read, given: Tensors) -> tf.Tensor:
+    """Without tags, a word that spells a name in a photograph's graph is taught as that name.
+
+    Such graphs leave so much out that answers alone would teach it to pass over nouns.
+    """
+    is_name = tf.reduce_any(given["label_types"][..., None] == _NAMING, axis=2)
+    is_name &= tf.reduce_any(given["members"] > 0, axis=2)
+    spells = (given["words"][:, :, None] == given["labels"][:, None]) & is_name[:, None]
+    among = tf.reduce_logsumexp(tf.where(spells, read.labels[..., 1:], -1e4), axis=2)
+    role = tf.nn.log_softmax(read.roles)[..., list(roles.ROLES).index("name")]
+    errors = tf.where(
+        tf.reduce_any(spells, 2), tf.reduce_logsumexp(read.labels, 2) - among - role, 0.0
+    )
+    is_taught = (given["tagged_reading"] == 0) & (given["setting"] == sheet.PHOTOGRAPH)
+    return tf.where(is_taught, tf.reduce_sum(errors, axis=1), 0.0)
 
 
 def blurred(read: Read, given: Tensors) -> Read:
