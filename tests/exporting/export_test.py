@@ -68,7 +68,7 @@ def test_the_export_computes_what_the_kernel_does(tmp_path, config, jit_compile)
     lengths = [rng.integers(1, 12, rng.integers(1, 4)) for _ in range(300)] + [[longest], [1]]
     texts = ["; ".join(" ".join(rng.choice(words, n)) for n in each) for each in lengths]
     scenes = [Objects(*np.hsplit(rng.normal(0, 0.4, (n % 11, 7)), [5])) for n in range(len(texts))]
-    expected = glt_tf.load(tmp_path).answer(texts, scenes, trees=False)
+    expected = list(glt_tf.load(tmp_path).respond(map(glt_tf.Request, texts, scenes)))
     version = writer.export(tmp_path, tmp_path / "export", ExportSettings(jit_compile, prune=0))
     outputs = Servable(version).run("serving_default", example_inputs(texts, scenes))
     np.testing.assert_allclose(outputs["confidence"], [a.confidence for a in expected], atol=1e-4)

@@ -16,6 +16,7 @@ from glt_tf.tasks.any_scene import unknowns
 from glt_tf.tasks.any_scene.decoding import Reading
 from glt_tf.tasks.any_scene.dialogue import SceneDialogue
 from glt_tf.tasks.any_scene.formats import as_labelled
+from glt_tf.tasks.any_scene.language.labels import Labels
 from glt_tf.tasks.any_scene.language.words import question_words
 from glt_tf.tasks.any_scene.scene import LabelledScene
 from glt_tf.tasks.any_scene.sheet import INPUTS, Sheet, stack, write_sheet
@@ -55,7 +56,8 @@ class SheetCodec(Codec[SheetRow]):
 
     def prepare(self, request: Request) -> SheetRow:
         scene = self.read(request.about)
-        return SheetRow(request, scene, write_sheet(question_words(request.question), scene))
+        words = Labels.of(scene).shortened(question_words(request.question))
+        return SheetRow(request, scene, write_sheet(words, scene))
 
     def size(self, row: SheetRow, trees: bool) -> tuple[int, ...]:
         """A row's tables of labels and keys are as large as some spans."""

@@ -127,6 +127,21 @@ class Labels:
             return word
         return self._speller.correct(word) or word
 
+    def shortened(self, words: Phrase) -> Phrase:
+        """With a name in capitals for the words that it stands for: WBC for "white blood cells"."""
+        for name in self._initials:
+            for start in range(len(words) - len(name) + 1):
+                run = words[start : start + len(name)]
+                is_plain = all(len(word) > 2 and word not in _COMMON.split() for word in run)
+                if is_plain and "".join(word[0] for word in run) == name:
+                    return self.shortened((*words[:start], name, *words[start + len(name) :]))
+        return words
+
+    @cached_property
+    def _initials(self) -> list[str]:
+        names = (x.text for x in self._all if x.type == "name" and x.text.isupper())
+        return [name.lower() for name in names if 2 < len(name) < 6][:MAX_LABELS]
+
     @cached_property
     def _speller(self) -> Speller:
         texts = *(key.text for key in self.keys), *self.relations
