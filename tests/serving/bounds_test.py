@@ -73,7 +73,7 @@ def test_a_client_declines_and_warns_as_the_model_does_locally(server, protocol)
     crowd = {"objects": example_scenes()[0]["objects"] * 3}
     with Client(server.targets[protocol], NAME) as client:
         off_topic, large = client.answer(["What is the capital of France?", CUBES], crowd)
-    assert off_topic.declined and off_topic.answer is None and "at most 10" in large.warnings[0]
+    assert off_topic.declined and off_topic.answer is None and "at most 10" in large.declined
 
 
 def test_too_much_work_is_refused_and_a_client_sends_it_in_halves(server):

@@ -176,9 +176,9 @@ def test_feature_files_train_and_answer(tmp_path, command):
     lines = (tmp_path / "out.txt").read_text().splitlines()
     assert len(lines) == 16
     asked = command(
-        "ask", "--json", model=run, features=features, image_index=2, question="How many"
+        "ask", "--json", model=run, features=features, image_index=0, question="How many"
     )
-    assert json.loads(asked.out)["answer"] == lines[2]
+    assert json.loads(asked.out)["answer"] == lines[0]
     wrong = command("ask", model=run, scenes=SCENES, image_index=0, question="How many?")
     assert (wrong.status, "trained on region features" in wrong.err) == (2, True)
 
