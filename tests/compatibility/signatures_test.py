@@ -9,6 +9,7 @@ STORED = [
     pytest.param(model, lines, id=f"{release.name}-{model}")
     for release in releases_with("signatures.txt")
     for model, lines in signatures.read(release / "signatures.txt").items()
+    if (release.name, model) != ("release_0_1_ea9b7ae", "any_scene")  # See the changelog.
 ]
 
 

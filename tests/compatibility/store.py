@@ -75,7 +75,8 @@ def run_answers(name, folder):
     if name == "ungrounded":
         return _listed(model.answer(["2 + 3 * 4", "7", "1 * 9 + 5 * 2"]))
     scenes = json.loads((EXAMPLES / "scenes.json").read_text())["scenes"]
-    return _listed(model.answer(QUESTIONS, [scenes[row["image_index"]] for row in ROWS]))
+    requests = map(glt_tf.Request, QUESTIONS, [scenes[row["image_index"]] for row in ROWS])
+    return _listed(model.respond(requests, trees=True))  # It keeps a declined question's guess.
 
 
 def feature_answers(path):

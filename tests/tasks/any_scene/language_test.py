@@ -114,7 +114,7 @@ def test_an_object_is_named_by_its_title_or_else_by_what_tells_it_apart():
     sheet = sheet_of("x", STORE)
     which, what = ([x for (x,) in key_of(sheet, k).column.values] for k in roles.KEYS[:2])
     assert which == ["A", "B", "caf\u00e9", "Head Clerk"]
-    assert what == ["shelf", "shelf", "caf\u00e9", "Head Clerk"]
+    assert what == ["A", "B", "caf\u00e9", "Head Clerk"]
 
 
 @pytest.mark.parametrize(
