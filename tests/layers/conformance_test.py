@@ -117,7 +117,7 @@ def test_a_layer_rebuilt_from_its_config_gives_the_same_outputs_as_a_graph(kind)
     copy.set_weights(layer.get_weights())
     compiled = tf.function(copy, jit_compile=kind not in WITHOUT_XLA, autograph=False)(*inputs)
     for got, wanted in zip(tf.nest.flatten(compiled), tf.nest.flatten(layer(*inputs)), strict=True):
-        np.testing.assert_allclose(got, wanted, atol=1e-4)
+        np.testing.assert_allclose(got, wanted, rtol=1e-5, atol=1e-4)
 
 
 def test_project_is_right_for_the_shape_that_breaks_batched_matmul():

@@ -85,7 +85,7 @@ def test_the_largest_scene_is_answered_like_a_small_one(model):
     assert [x.answer for x in found] == ["399", "c1199", str(sum(range(1200)))]
 
 
-@pytest.mark.parametrize("row", map(json.loads, ONCE_WRONG), ids=lambda row: row["kind"])
+@pytest.mark.parametrize("row", list(map(json.loads, ONCE_WRONG)), ids=lambda row: row["kind"])
 def test_what_was_once_answered_wrongly_and_surely(model, row):
     model = glt_tf.load(row["model"]) if "model" in row else model
     found = model.answer(row["question"], row["scene"], row.get("feedback"), trees=False)
