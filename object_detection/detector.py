@@ -125,14 +125,19 @@ class Detector:
         found["boxes"] = tf.tile(corner, [2]) + boxes * tf.tile(far - corner, [2])
         found["scores"] = tf.ensure_shape(found["scores"], [None])
         classes = found.pop("classes", tf.zeros_like(found["scores"], tf.int32))
-        chroma = tf.reduce_max(image, axis=2) - tf.reduce_min(image, axis=2)
-        colored = tf.math.count_nonzero(chroma > _GREY, dtype=tf.int32)
         about = {
             "names": tf.gather(list(self.classes) or [""], classes),
             "size": size,
             "about": tf.constant(json.dumps({"classes": self.classes, "glossary": self.glossary})),
             "min_score": tf.constant(self.min_score),
             "is_foreign": found.pop("strangeness", tf.zeros([])) > 1,
-            "is_grey": colored <= tf.size(chroma) // 10_000,
+            "is_grey": is_grey(image),
         }
         return dict.fromkeys(_KINDS, boxes[:, :0]) | found | about
+
+
+def is_grey(image: "tf.Tensor") -> "tf.Tensor":
+    import tensorflow as tf
+
+    chroma = tf.reduce_max(image, axis=2) - tf.reduce_min(image, axis=2)
+    return tf.math.count_nonzero(chroma > _GREY, dtype=tf.int32) <= tf.size(chroma) // 10_000

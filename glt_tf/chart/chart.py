@@ -71,6 +71,37 @@ class Chart:
     plan: Plan | None = None
     boundaries: tf.Tensor | None = None
 
+    @classmethod
+    def over_leaves(
+        cls,
+        parts: Parts,
+        vectors: tf.Tensor,
+        is_leaf: tf.Tensor,
+        features: dict,
+        weights: tf.Tensor,
+    ) -> tuple["Chart", tf.Tensor]:
+        """A chart and its tokens, for leaves that a reader has made.
+
+        Args:
+            parts: The layers.
+            vectors: Each leaf's. [batch, leaves, H]
+            is_leaf: False for padding. [batch, leaves]
+            features: What the parts may name of the leaves and the scene.
+            weights: Above 0 for each object. [batch, objects]
+        """
+        objects, offered = weights[..., None], {"features": features, "present": weights > 0}
+        seeing = [part for part in (parts.grounding, *parts.modules) if part]
+        arguments = {
+            part.name: {"objects": objects, **offered}
+            | {"prepared": part.per_scene(objects, **named_by(part.per_scene, offered))}
+            for part in seeing
+        }
+        folded = {part.name: part.folded_weights() for part in (parts.composition, *seeing)}
+        table = tf.pad(tf.reshape(vectors, [-1, vectors.shape[2]]), [[1, 0], [0, 0]])
+        rows = tf.reshape(tf.range(tf.size(is_leaf)) + 1, tf.shape(is_leaf))
+        tokens = tf.ensure_shape(tf.where(is_leaf, rows, 0), [None, None])[:, None]
+        return cls(parts, table, Scene(weights > 0, arguments), {}, folded), tokens
+
     def cast(self, dtype: str) -> "Chart":
         """With the floats that its parts get in `dtype`."""
         words, scene, folded = each(

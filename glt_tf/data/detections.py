@@ -8,6 +8,9 @@ from typing import Any
 import numpy as np
 
 BOX_SIZE = 6  # left, top, right, bottom, width and height, as fractions of CLEVR's frame
+# A photograph's box has OWL-ViT's vector and SigLIP's, OWL-ViT's bias, its colours and its corners.
+TEXT_SIZES, COLOR_SIZE = (512, 768), 29
+PHOTO_BOXES, PHOTO_SIZE = 48, sum(TEXT_SIZES) + 1 + COLOR_SIZE + 4
 FOREIGN = "The picture is unlike those that the detector was trained on."
 _DOUBTFUL = (0.15, 0.9)  # the scores between which a detection might be otherwise
 _MOST_DOUBTS = 24

@@ -1,10 +1,13 @@
 """All that glt_tf knows of a detector."""
 
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
+import numpy as np
+
+from glt_tf.core.errors import InputError
 from glt_tf.data.detections import Detections
 from glt_tf.data.objects import REGION_FEATURES
 
@@ -16,8 +19,20 @@ if TYPE_CHECKING:
 # Models were trained on the first one's region features, so it never changes. For any other kind of
 # objects its name stands for the second, which is better at finding and naming them.
 BUNDLED_DETECTORS = BUNDLED_DETECTOR, SOLIDS_DETECTOR = "detector", "solids"
+PHOTO_DETECTOR = "photos"  # It is downloaded, and its model has the same name.
+OWL_FOLDER = "owlvit-base-patch32"  # in a folder that holds its weights
 GLOSSARY_FILE = "glossary.json"  # in the folder of a detector with classes
-_IMPLEMENTATION = "object_detection.detector:Detector"  # by name, as that package imports this one
+# By name, as that package imports this one:
+_TRAINED = "object_detection.detector:Detector"
+_FOR_PHOTOS = "object_detection.photos.detector:PhotoDetector"
+
+
+class NoWeightsError(InputError):
+    """The detector for photographs cannot be had. The message says how to fetch it."""
+
+
+class downloads:
+    are_allowed = True  # A server turns this off.
 
 
 class Detector(Protocol):
@@ -49,4 +64,22 @@ def open_detector(
         str(name_or_dir) == BUNDLED_DETECTOR and not Path(name_or_dir, "detector.json").exists()
     )
     name = SOLIDS_DETECTOR if is_bundled and kind != REGION_FEATURES else name_or_dir
-    return pkgutil.resolve_name(_IMPLEMENTATION)(name)
+    return pkgutil.resolve_name(_TRAINED)(name)
+
+
+def is_for_photos(name_or_dir: str | Path) -> bool:
+    folder = Path(name_or_dir).expanduser()
+    is_named = str(name_or_dir) == PHOTO_DETECTOR and not (folder / "detector.json").exists()
+    return is_named or (folder / OWL_FOLDER).is_dir()
+
+
+def open_photo_detector(
+    name_or_dir: str | Path, names: Callable[[], tuple[Sequence[str], np.ndarray]]
+) -> Any:
+    """A `Detector` that looks for these `names`, and has `text_towers` to give any text a vector."""
+    folder = Path(name_or_dir).expanduser()
+    if not (is_for_photos(name_or_dir) or str(name_or_dir) == BUNDLED_DETECTOR):
+        raise InputError(f"{folder}: has no {OWL_FOLDER}, which a model for photographs needs")
+    return pkgutil.resolve_name(_FOR_PHOTOS)(
+        folder if (folder / OWL_FOLDER).is_dir() else None, names
+    )

@@ -15,6 +15,7 @@ SCENE_GRAPH = "scene_graph"
 REGION_FEATURES = "region_features"
 SCENE_GRAPH_SIZE = 17  # numbers for each of CLEVR's objects
 LABELLED = "labelled_scene"
+PHOTOGRAPH = "photograph"  # boxes with vectors that any word can be held against
 NO_OBJECTS = "none"
 STORY = "story"  # A story's sentences stand where a scene's objects would.
 _COLOR = re.compile(

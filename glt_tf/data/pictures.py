@@ -64,6 +64,12 @@ def read_picture(picture: Picture) -> np.ndarray:
     return read_image(Path(picture).expanduser())
 
 
+def within_longest_side(pixels: np.ndarray) -> np.ndarray:
+    """Shrunk by a whole factor, as in an export, so that later steps need little memory."""
+    factor = (max(pixels.shape[:2]) - 1) // LONGEST_SIDE + 1
+    return np.asarray(Image.fromarray(pixels).reduce(factor)) if factor > 1 else pixels
+
+
 def read_image(path: Path) -> np.ndarray:
     """The picture upright, as RGB. Of several frames, the first. uint8 [height, width, 3]"""
     require_file(path)

@@ -252,6 +252,7 @@ TASKS: Registry[type[Task]] = Registry(
     {
         "clevr": "glt_tf.tasks.clevr.task:Clevr",
         "any_scene": "glt_tf.tasks.any_scene.task:AnyScene",
+        "photos": "glt_tf.tasks.photos.task:Photos",
         "arithmetic": "glt_tf.tasks.arithmetic.task:Arithmetic",
         "stories": "glt_tf.tasks.stories.task:Stories",
         "any_story": "glt_tf.tasks.stories.any_story.task:AnyStory",

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
+from typing import Any
 
 from glt_tf.data.batch import Examples
 from glt_tf.data.scope import Ranges
@@ -29,6 +30,8 @@ class TrainingData:
         by_length: Whether a batch holds examples of about one length.
         ranges: Those of its scenes.
         vector_words: The words that get --word_vectors, if not those of `vocabulary`.
+        prepare: Gives the model that is to be trained what it holds of the data.
+        learners: Those of its variables that the data teaches. The others stay as they are.
     """
 
     vocabulary: Vocabulary
@@ -44,3 +47,5 @@ class TrainingData:
     by_length: bool = False
     ranges: Ranges = Ranges()
     vector_words: Callable[[], list[str]] | None = None
+    prepare: Callable[[Any], None] = lambda model: None
+    learners: Callable[[Any], list] = lambda model: model.trainable_variables

@@ -28,6 +28,7 @@ grounding_registry = Registry[Any](
     {
         "glt": "glt_tf.layers.grounding:Grounding",
         "labels": "glt_tf.tasks.any_scene.layers.grounding:LabelGrounding",
+        "boxes": "glt_tf.tasks.photos.layers.modules:BoxLeaves",
     },
 )
 head_registry = Registry[Any](

@@ -115,6 +115,7 @@ class Trainer:
                 "restore the plugin, or choose another folder"
             )
         self._restore(state)
+        self._data.prepare(self._model)
         self._take_average()
         self._restarts = Restarts(settings, self._spec.build, state)
         self._saved_step = progress.step
@@ -196,7 +197,7 @@ class Trainer:
             progress.position, progress.curriculum.max_words, self._team.shards(settings.batch_size)
         )
         if step == phase.steps.start and not phase.adapts:
-            self._optimizer.train_only(self._model.trainable_variables)
+            self._optimizer.train_only(self._data.learners(self._model))
         seed = settings.seed * 1_000_000_007 + step
         regularizers = phase.regularizers(step)._replace(modifiers=self._modifiers)
         if phase.settles and hasattr(self._model, "split_prior"):

@@ -30,7 +30,9 @@ def build_model(config: Config, data: TrainingData) -> keras.Model:
         model = glt_tf.build_model(glt_tf.GLTConfig(position_size=2), data)
         model.compile("adamw", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
     """
-    return saved.ModelSpec.of(config, data).build()
+    model = saved.ModelSpec.of(config, data).build()
+    data.prepare(model)
+    return model
 
 
 def training_set(

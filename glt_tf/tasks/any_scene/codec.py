@@ -8,6 +8,7 @@ from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.core.iterables import cut
 from glt_tf.data.codec import Codec, Row
+from glt_tf.data.fields import stack
 from glt_tf.data.objects import NOTHING, Objects
 from glt_tf.data.request import Request
 from glt_tf.data.runner import DEFAULT_SIGNATURE, TRACE_SIGNATURE, Runner, Tensors
@@ -19,7 +20,7 @@ from glt_tf.tasks.any_scene.formats import as_labelled
 from glt_tf.tasks.any_scene.language.labels import Labels
 from glt_tf.tasks.any_scene.language.words import question_words
 from glt_tf.tasks.any_scene.scene import LabelledScene
-from glt_tf.tasks.any_scene.sheet import INPUTS, Sheet, stack, write_sheet
+from glt_tf.tasks.any_scene.sheet import INPUTS, Sheet, write_sheet
 
 _TREE_COST = 8  # times the cells of an answer alone
 _HELD = 256  # further sheets, at once

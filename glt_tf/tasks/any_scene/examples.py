@@ -1,22 +1,19 @@
 """A question as a training example: its sheet, its answer, and any tags on its words."""
 
-import dataclasses
 import functools
 import itertools
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from glt_tf.data.batch import Examples
+from glt_tf.data.fields import Arrays, Field, FieldExamples
 from glt_tf.data.quantities import read_ways
 from glt_tf.data.question import canonical_answer
 from glt_tf.tasks.any_scene import roles, sheet
 from glt_tf.tasks.any_scene.language.keys import Key
 from glt_tf.tasks.any_scene.language.words import label_words, question_words, split_words, stem
 from glt_tf.tasks.any_scene.scene import LabelledScene
-from glt_tf.tasks.any_scene.sheet import Arrays, Field, Sheet, write_sheet
+from glt_tf.tasks.any_scene.sheet import Sheet, write_sheet
 from glt_tf.tasks.any_scene.tagged import Piece, Tagged
 
 # Each word's. A role, a key and a place count from 1, and an order is three bits.
@@ -38,22 +35,8 @@ FIELDS = sheet.INPUTS | {
 _ROLES = {name: index for index, name in enumerate(roles.ROLES, 1)}
 
 
-@dataclasses.dataclass(frozen=True)
-class SheetExamples(Examples):
-    """`scenes` holds each example's arrays, and `tokens` its length."""
-
-    @classmethod
-    def of(cls, rows: Sequence[Arrays]) -> "SheetExamples":
-        lengths = np.array([len(row["words"]) for row in rows])
-        stack: Any = functools.partial(sheet.stack, fields=FIELDS)
-        return cls(lengths, np.fromiter(rows, object), np.zeros(len(rows), np.int32), stack)
-
-    @cached_property
-    def lengths(self) -> np.ndarray:
-        return self.tokens
-
-    def batch(self, rows: np.ndarray | slice) -> tuple[Any, np.ndarray]:
-        return tuple(sheet.stack(self.scenes[rows].tolist(), FIELDS).values()), self.answers[rows]
+def as_examples(rows: Sequence[Arrays]) -> FieldExamples:
+    return FieldExamples.of(rows, FIELDS, "words")
 
 
 def answered(text: str, scene: LabelledScene, answer: str | None) -> Arrays | None:

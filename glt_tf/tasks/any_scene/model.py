@@ -9,11 +9,12 @@ import numpy as np
 import tensorflow as tf
 
 from glt_tf.chart import noise
-from glt_tf.chart.chart import Chart, Parts, Scene
+from glt_tf.chart.chart import Chart, Parts
 from glt_tf.chart.loop import last_root, root_and_trace
 from glt_tf.data.batch import Examples
+from glt_tf.data.fields import specs
 from glt_tf.layers import composition_registry, grounding_registry, head_registry, module_registry
-from glt_tf.layers.base import Part, named_by
+from glt_tf.layers.base import Part
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.layers.linear import project
 from glt_tf.layers.module_mixture import ModuleMixture
@@ -180,9 +181,9 @@ class SceneGLT(BaseModel):
             tf.where(places[..., None] < 0, own, tf.gather(x, tf.nn.relu(places), batch_dims=1))
             for x, own in zip((vectors, matches, operators), implied, strict=True)
         )
-        rows = tf.reshape(tf.range(tf.size(places)) + 1, tf.shape(places))
-        rows = tf.where(is_leaf, rows, 0)[:, None]
-        chart = self._chart(vectors, features, inputs["objects"])
+        added = [getattr(self, f"added_{name}") for name in self.config.added_modules]
+        parts = Parts(self.composition, self.grounding, self.mixture, (None, *added))
+        chart, rows = Chart.over_leaves(parts, vectors, is_leaf, features, inputs["objects"])
         root, trace = root_and_trace(chart, rows) if with_trace else (last_root(chart, rows), None)
         found = root.denotations * leaves.offered(inputs)
         readings = Readings(found, self.head(root.vector), words, matches, inputs)
@@ -212,27 +213,6 @@ class SceneGLT(BaseModel):
         reading /= tf.reduce_sum(reading, axis=1, keepdims=True)
         return tokens * (1 - has_own) + own, words._replace(reading=reading)
 
-    def _chart(self, vectors: tf.Tensor, features: dict, weights: tf.Tensor) -> Chart:
-        added = [getattr(self, f"added_{name}") for name in self.config.added_modules]
-        objects, offered = weights[..., None], {"features": features, "present": weights > 0}
-        arguments = {
-            part.name: {"objects": objects, **offered}
-            | {"prepared": part.per_scene(objects, **named_by(part.per_scene, offered))}
-            for part in (self.grounding, *added)
-        }
-        folded = {x.name: x.folded_weights() for x in (self.composition, self.grounding, *added)}
-        table = tf.pad(tf.reshape(vectors, [-1, self.config.hidden_size]), [[1, 0], [0, 0]])
-        parts = Parts(self.composition, self.grounding, self.mixture, (None, *added))
-        return Chart(parts, table, Scene(weights > 0, arguments), {}, folded)
-
 
 def _right(given: Tensors) -> Outcome:
     return Outcome(*(given[f"right_{name}"] for name in Outcome._fields))
-
-
-def specs(fields: Mapping[str, Any]) -> dict[str, tf.TensorSpec]:
-    """From `sheet.Field`s."""
-    return {
-        name: tf.TensorSpec([None, *(x if isinstance(x, int) else None for x in axes)], kind, name)
-        for name, (kind, axes) in fields.items()
-    }

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from glt_tf.answering.local import LocalRunner, traced_after
+from glt_tf.data.fields import specs
 from glt_tf.data.runner import DEFAULT_SIGNATURE, TRACE_SIGNATURE, Tensors, column
 from glt_tf.tasks.any_scene.roles import READINGS
 from glt_tf.tasks.any_scene.sheet import INPUTS
@@ -33,7 +34,5 @@ class SheetRunner(LocalRunner):
     @cached_property
     def _functions(self) -> list[Callable[..., Any]]:
         """Without the trace, and with it."""
-        from glt_tf.tasks.any_scene.model import specs
-
         answers = (functools.partial(self.model.answer, with_trace=x) for x in (False, True))
         return [traced_after(4, answer, [specs(INPUTS)]) for answer in answers]

@@ -3,6 +3,7 @@
 import tensorflow as tf
 
 from glt_tf.data.codec import MAX_CELLS
+from glt_tf.data.fields import specs
 from glt_tf.data.objects import MAX_SCENE_OBJECTS
 from glt_tf.exporting import pieces
 from glt_tf.exporting.served import Served
@@ -10,7 +11,7 @@ from glt_tf.exporting.text import first_error
 from glt_tf.tasks.any_scene import roles, sheet
 from glt_tf.tasks.any_scene.language import keys, labels
 from glt_tf.tasks.any_scene.language.words import MAX_CHARACTERS, MAX_WORDS
-from glt_tf.tasks.any_scene.model import SceneGLT, specs
+from glt_tf.tasks.any_scene.model import SceneGLT
 
 Tensors = dict[str, tf.Tensor]
 _LIMITS = {

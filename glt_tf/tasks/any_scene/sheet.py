@@ -3,12 +3,12 @@
 import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from glt_tf.core.errors import InputError
-from glt_tf.data.runner import Tensors, column
+from glt_tf.data.fields import Arrays, Field
+from glt_tf.data.runner import column
 from glt_tf.tasks.any_scene.language.bounds import Bound, bound
 from glt_tf.tasks.any_scene.language.keys import KEY_TYPES, Key
 from glt_tf.tasks.any_scene.language.labels import LABEL_TYPES, LABEL_WORDS, Label, Labels
@@ -22,13 +22,6 @@ SIZE_IN_0_1 = 115  # the `object_size` by which a model of that release is known
 SETTINGS = GRAPH, PHOTOGRAPH, REPLY = range(3)
 _NOT_OFFERED = 0.5  # the weight of an object that a reply may mention, and cannot mean
 _LARGEST = 10_000  # count or place
-
-
-class Field(NamedTuple):
-    """An input's type, and its axes after the batch's. A named axis is padded with 0 or ""."""
-
-    dtype: str
-    axes: tuple[str | int, ...] = ()
 
 
 INPUTS = {
@@ -50,7 +43,6 @@ INPUTS = {
     "numbers": Field("int32", ("numbers", 2)),
     "bounds": Field("float64", ("numbers", "keys", 3)),
 }
-Arrays = Mapping[str, np.ndarray]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -147,23 +139,3 @@ def _weights(words: Phrase, scene: LabelledScene, offered: Sequence[int]) -> np.
             is_said = said.issuperset(map(stem, label_words(thing.name)))
             weights[index] = np.exp(2 * min(1, max(0, share)) ** 0.5 - 2 * is_said)
     return weights
-
-
-def stack(rows: Sequence[Arrays], fields: Mapping[str, Field]) -> Tensors:
-    """Pads each named axis to its longest, and to at least 1."""
-    sizes: dict[str | int, int] = {}
-    for name, field in fields.items():
-        for at, axis in enumerate(field.axes):
-            if axis not in sizes:
-                longest = max((row[name].shape[at] for row in rows if name in row), default=1)
-                sizes[axis] = axis if isinstance(axis, int) else max(longest, 1)
-    tensors = {}
-    for name, (dtype, axes) in fields.items():
-        shape = len(rows), *(sizes[axis] for axis in axes)
-        padded = np.full(shape, "", object) if dtype == "string" else np.zeros(shape, dtype)
-        for index, row in enumerate(rows):
-            if (own := row.get(name)) is not None:
-                place: Any = index, *map(slice, own.shape)
-                padded[place] = own
-        tensors[name] = padded
-    return tensors

@@ -14,6 +14,7 @@ from glt_tf.data import objects
 from glt_tf.data.detections import Detections
 from glt_tf.data.detector import open_detector
 from glt_tf.data.doubts import warned
+from glt_tf.data.fields import stack
 from glt_tf.data.runner import Runner, Tensors
 from glt_tf.data.scope import Scope
 from glt_tf.data.task import About, Description, Task, Work
@@ -27,7 +28,7 @@ from glt_tf.tasks.any_scene.language.words import MAX_WORDS, question_words
 from glt_tf.tasks.any_scene.reading.layouts import is_scene
 from glt_tf.tasks.any_scene.scene import LabelledScene, Relation, Thing
 from glt_tf.tasks.any_scene.settings import WorldSettings
-from glt_tf.tasks.any_scene.sheet import INPUTS, SIZE_IN_0_1, stack, write_sheet
+from glt_tf.tasks.any_scene.sheet import INPUTS, SIZE_IN_0_1, write_sheet
 
 if TYPE_CHECKING:
     import keras

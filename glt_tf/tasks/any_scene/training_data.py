@@ -15,18 +15,18 @@ import tqdm
 
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
+from glt_tf.data.fields import Arrays, FieldExamples
 from glt_tf.data.question import ANSWER, DECLINE, Question, Skipped
 from glt_tf.data.question_reader import read_questions
 from glt_tf.data.spelling import english_words
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
 from glt_tf.tasks.any_scene import files, roles
-from glt_tf.tasks.any_scene.examples import SheetExamples, answered, from_tagged
+from glt_tf.tasks.any_scene.examples import answered, as_examples, from_tagged
 from glt_tf.tasks.any_scene.formats import read_scene
 from glt_tf.tasks.any_scene.generator.questions import invent
 from glt_tf.tasks.any_scene.scene import LabelledScene
 from glt_tf.tasks.any_scene.settings import WorldSettings
-from glt_tf.tasks.any_scene.sheet import Arrays
 
 BLOCK_SIZE = 16_384
 WRITTEN = Path(__file__).parent / "written"
@@ -60,14 +60,14 @@ def world_data(settings: WorldSettings, vocabulary: Vocabulary, seed: int) -> Tr
         own = [_pool(Path(settings.questions).expanduser(), scenes, is_users=True)]
         groups.append((own, settings.own_share))
 
-    def make_block(block: int) -> SheetExamples:
+    def make_block(block: int) -> FieldExamples:
         rng, rows = random.Random(f"{seed} {block}"), []
         for pools, share in groups:
             weights = [min(len(pool.kept), _FULL_WEIGHT) for pool in pools]
             chosen = rng.choices(pools, weights, k=int(share * BLOCK_SIZE)) if pools else []
             rows += [rng.choice(pool.kept) for pool in chosen]
         count = max(BLOCK_SIZE - len(rows), BLOCK_SIZE // 10)
-        return SheetExamples.of([*rows, *itertools.islice(generated(f"{seed} {block}"), count)])
+        return as_examples([*rows, *itertools.islice(generated(f"{seed} {block}"), count)])
 
     pools = [pool for own_pools, _ in groups for pool in own_pools]
     size = settings.validation_size
@@ -80,10 +80,10 @@ def world_data(settings: WorldSettings, vocabulary: Vocabulary, seed: int) -> Tr
         1,
         make_block,
         passes=1,
-        validation=SheetExamples.of(validation),
+        validation=as_examples(validation),
         longest=_MOST_WORDS,
         fingerprint=f"{[len(pool.kept) for pool in pools]} {digest.hexdigest()[:16]}",
-        calibration=SheetExamples.of(held_out),
+        calibration=as_examples(held_out),
         by_length=True,
         vector_words=_vector_words,
     )

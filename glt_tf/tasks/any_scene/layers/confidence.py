@@ -6,9 +6,9 @@ from typing import Any
 import keras
 import numpy as np
 import tensorflow as tf
-from scipy import optimize, special
 
 from glt_tf.layers.linear import project
+from glt_tf.layers.logistic import fitted
 from glt_tf.tasks.any_scene import roles, sheet
 from glt_tf.tasks.any_scene.layers.head import Outcome
 from glt_tf.tasks.any_scene.layers.leaves import Words
@@ -16,7 +16,6 @@ from glt_tf.tasks.any_scene.layers.reader import Read
 from glt_tf.tasks.any_scene.migration import Borrower
 
 SIGNS = 22 + len(roles.READINGS)
-_STIFFNESS = 2.0  # of each weight, so that a few questions do not move it far
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
@@ -33,15 +32,7 @@ class Confidence(Borrower):
         return tf.sigmoid(project(signs, self.kernel))
 
     def fit(self, signs: np.ndarray, is_right: np.ndarray) -> None:
-        start, signs = self.kernel.numpy().astype(float), signs.astype(float)
-
-        def loss(kernel: np.ndarray) -> tuple[float, np.ndarray]:
-            logits, moved = signs @ kernel, kernel - start
-            value = (np.logaddexp(0, logits) - is_right * logits).sum()
-            slope = signs.T @ (special.expit(logits) - is_right)
-            return value + _STIFFNESS / 2 * moved @ moved, slope + _STIFFNESS * moved
-
-        self.kernel.assign(optimize.minimize(loss, start, jac=True, method="L-BFGS-B").x)
+        self.kernel.assign(fitted(self.kernel.numpy(), signs, is_right))
 
 
 def word_doubts(words: Words, is_word: tf.Tensor) -> tf.Tensor:

@@ -1,0 +1,1 @@
+"""Questions about photographs, whose words are grounded in a detector's boxes."""

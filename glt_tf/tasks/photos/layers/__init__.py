@@ -1,0 +1,1 @@
+"""The layers of the model for photographs."""

@@ -1,0 +1,1 @@
+"""The open-vocabulary detector: OWL-ViT finds boxes, and SigLIP says more about each."""
