@@ -36,7 +36,7 @@ class UnfinishedError(ServingError):
 class Client(Answerer):
     """An `Answerer` whose model is on TF Serving or `glt serve`. It may be shared between threads.
 
-    Its answers have no trees or attention. A failed request raises `ServingError`, and for a list
+    Only answers about photographs have trees. A failed request raises `ServingError`, and for a list
     of questions `UnfinishedError`.
 
     Args:

@@ -17,7 +17,7 @@ from glt_tf.commands.plugins import define_plugins_flag
 from glt_tf.core import runtime
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import user_path
-from glt_tf.data.detector import open_detector
+from glt_tf.data.detector import downloads, is_for_photos, open_detector
 from serving.local.settings import Batching, ServerSettings, Ssl, read_models
 
 FLAGS = flags.FlagValues()
@@ -45,7 +45,9 @@ def main() -> None:
         _check_base(base)
     if FLAGS["detector"].present and (base or listed):
         raise InputError("--detector is for the bundled models; give an export's to glt_tf.export")
-    open_detector(FLAGS.detector)
+    if not is_for_photos(FLAGS.detector):
+        open_detector(FLAGS.detector)
+    downloads.are_allowed = False  # No caller may set off a download.
     values = {field.name: FLAGS[field.name].value for field in _FIELDS}
     if FLAGS.batching_parameters_file:
         values["batching"] = Batching.read(Path(FLAGS.batching_parameters_file).expanduser())

@@ -1,10 +1,11 @@
 """Answers questions with a model. `glt_tf.load` returns one, and `serving.Client` is one."""
 
 import dataclasses
+import functools
 import itertools
 import os
 import pkgutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from functools import cached_property
 from pathlib import Path
@@ -21,9 +22,9 @@ from glt_tf.core.errors import InputError
 from glt_tf.core.iterables import cut
 from glt_tf.data import objects
 from glt_tf.data.codec import Codec
-from glt_tf.data.detections import Detections
-from glt_tf.data.detector import BUNDLED_DETECTOR, Detector, open_detector
-from glt_tf.data.objects import Objects
+from glt_tf.data.detections import FOREIGN, Detections
+from glt_tf.data.detector import BUNDLED_DETECTOR, PHOTO_DETECTOR, Detector, NoWeightsError
+from glt_tf.data.objects import Objects, Photograph
 from glt_tf.data.picture_folder import ImageSource
 from glt_tf.data.question import Question
 from glt_tf.data.request import InSource, Request, Story
@@ -39,7 +40,9 @@ from glt_tf.models.config import check_backend
 if TYPE_CHECKING:
     import keras
 
-    from glt_tf.data.pictures import Picture
+    from glt_tf.data.pictures import Known, Picture
+
+_REMEMBERED = 8  # pictures, so that further questions about one cost no detection
 
 
 class Answerer:
@@ -58,6 +61,7 @@ class Answerer:
 
     _window = 1024  # See `Job`.
     _pool: Executor | None = None
+    photos: "Callable[[], Answerer] | None" = None  # takes the pictures that are foreign to it
 
     def __init__(
         self,
@@ -66,8 +70,9 @@ class Answerer:
         detector: str | Path = BUNDLED_DETECTOR,
     ) -> None:
         check_backend(backend)
-        self.runner = _open(model, backend) if isinstance(model, str | os.PathLike) else model
-        self._detector_name = detector
+        is_named = isinstance(model, str | os.PathLike)
+        self.runner: Runner = _open(model, backend, detector) if is_named else model  # type: ignore[arg-type, assignment]
+        self._detect = functools.lru_cache(_REMEMBERED)(self._objects_in)
 
     @property
     def scope(self) -> Scope:
@@ -97,13 +102,9 @@ class Answerer:
         """The model's configuration and vocabulary."""
         return self._local.spec
 
-    @cached_property
+    @property
     def detector(self) -> Detector:
-        kind = self.scope.object_kind
-        detector = open_detector(self._detector_name, kind)
-        if kind != objects.LABELLED:
-            self.task.check_objects(self.scope, detector.size(kind), detector.folder)
-        return detector
+        return self._local.detector
 
     @overload
     def answer(  # type: ignore[overload-overlap]  # A str is an iterable of str too.
@@ -216,10 +217,15 @@ class Answerer:
         if isinstance(scene, InSource):
             scene = scene.source.objects(scene.image_index, scene.image_filename)
         elif self._is_picture(scene):
-            seen = self._see(scene)
-            kind = objects.LABELLED if seen.has_classes else objects.SCENE_GRAPH
-            scene = TASKS[task_of_kind(kind)]().read_detections(seen)
-        return self.codec.read(scene)
+            from glt_tf.data.pictures import Known
+
+            try:
+                scene = self._detect(Known.of(scene))
+            except NoWeightsError as error:
+                scene = dataclasses.replace(objects.NOTHING, declined=str(error))
+        if isinstance(scene, Objects) and scene.declined:
+            return scene
+        return self._codec_for(scene).read(scene)
 
     def respond(
         self, requests: Iterable[Request], *, trees: bool = False, ask_back: bool | None = None
@@ -299,7 +305,7 @@ class Answerer:
 
     def _job(self, trees: bool, ask_back: bool | None) -> Job:
         trees = trees and self.has_trees
-        return Job(self.codec, self.objects, trees, ask_back, self._window, self._pool)
+        return Job(self._codec_for, self.objects, trees, ask_back, self._window, self._pool)
 
     def _is_picture(self, scene: object) -> TypeGuard["Picture"]:
         is_image = hasattr(type(scene), "getexif")  # Pillow's, which need not be imported
@@ -309,9 +315,28 @@ class Answerer:
     def _require_detector(self) -> None:
         _ = self.detector
 
-    def _see(self, picture: "Picture") -> Detections:
+    def _codec_for(self, about: object) -> Codec:
+        return self.photos().codec if self.photos and isinstance(about, Photograph) else self.codec
+
+    def _objects_in(self, known: "Known") -> Objects:
+        seen = self._see(known.picture)
+        if seen.is_foreign and self.photos:
+            return self.photos()._detect(known)
+        if seen.is_foreign:
+            hint = (
+                "" if seen.has_classes else f' For photographs, use the model "{PHOTO_DETECTOR}".'
+            )
+            return dataclasses.replace(objects.NOTHING, declined=FOREIGN + hint)
+        kind = objects.LABELLED if seen.has_classes else self._seen_kind
+        return TASKS[task_of_kind(kind)]().read_detections(seen)
+
+    @property
+    def _seen_kind(self) -> str:
         kind = self.scope.object_kind
-        return self.detector.see(picture, objects.SCENE_GRAPH if kind == objects.LABELLED else kind)
+        return objects.SCENE_GRAPH if kind == objects.LABELLED else kind
+
+    def _see(self, picture: "Picture") -> Detections:
+        return self.detector.see(picture, self._seen_kind)
 
     @property
     def _local(self) -> LocalRunner:
@@ -320,11 +345,11 @@ class Answerer:
         return self.runner
 
 
-def _open(name: str | Path, backend: str) -> Runner:
+def _open(name: str | Path, backend: str, detector: str | Path) -> Runner:
     path = saved.find_model(name)
     spec = saved.ModelSpec.read(path)
     kind = pkgutil.resolve_name(spec.task.runner) if spec.task.runner else LocalRunner
-    return kind(spec, path, backend)
+    return kind(spec, path, backend, detector)
 
 
 def _with_place(row: Question, answer: Answer) -> Answer:

@@ -9,8 +9,8 @@ from glt_tf.answering.loading import open_model
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.core.iterables import peek
-from glt_tf.data.detector import BUNDLED_DETECTOR
-from glt_tf.data.objects import Objects
+from glt_tf.data.detector import BUNDLED_DETECTOR, PHOTO_DETECTOR
+from glt_tf.data.objects import Objects, Photograph
 from glt_tf.data.question import Question
 from glt_tf.data.request import Story
 from glt_tf.data.task import About, Task, find_task
@@ -35,7 +35,10 @@ class Chooser:
 
     def open(self, name: str) -> Answerer:
         if name not in self.opened:
-            self.opened.setdefault(name, open_model(name, self.backend, self.detector))
+            answerer = open_model(name, self.backend, self.detector)
+            if not self.model and name != PHOTO_DETECTOR and self.detector == BUNDLED_DETECTOR:
+                answerer.photos = lambda: self.open(PHOTO_DETECTOR)
+            self.opened.setdefault(name, answerer)
         return self.opened[name]
 
     def for_file(
@@ -76,6 +79,8 @@ class Chooser:
             return self.open(self.model)
         if isinstance(about, Story):
             return self.open(task.model_for_question([*about, question]))
+        if isinstance(about, Photograph) or about.declined:
+            return self.open(PHOTO_DETECTOR)
         return self.open(task.choose_model(question, guess))
 
     def _with_detector(self, about: About) -> About:

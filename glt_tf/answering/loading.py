@@ -1,13 +1,16 @@
 """Opens a bundled model, a run folder or a .keras file."""
 
+import functools
 import os
 import pkgutil
 from pathlib import Path
 
 from glt_tf.answering.answerer import Answerer
 from glt_tf.core.errors import InputError
-from glt_tf.data.detector import BUNDLED_DETECTOR
+from glt_tf.data.detector import BUNDLED_DETECTOR, PHOTO_DETECTOR, is_for_photos
 from glt_tf.models.saved import ModelSpec, find_model
+
+_FOR_PICTURES = ("any_scene", "clevr", "clevr_humans")  # The detector for photographs has its own.
 
 
 def open_model(
@@ -19,5 +22,12 @@ def open_model(
             f"a model is named by text or a path, not by a {type(name).__name__}; write a Keras "
             'model to a file first, with model.save("NAME.keras")'
         )
+    if is_for_photos(detector) and name in _FOR_PICTURES:
+        name = PHOTO_DETECTOR
     named = ModelSpec.read(find_model(name)).task.answerer
-    return (pkgutil.resolve_name(named) if named else Answerer)(name, backend, detector)
+    answerer: Answerer = (pkgutil.resolve_name(named) if named else Answerer)(
+        name, backend, detector
+    )
+    if name == "any_scene" and detector == BUNDLED_DETECTOR:
+        answerer.photos = functools.cache(lambda: open_model(PHOTO_DETECTOR))
+    return answerer

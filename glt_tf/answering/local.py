@@ -10,6 +10,8 @@ import numpy as np
 
 from glt_tf.core import runtime
 from glt_tf.data.batch import Batch
+from glt_tf.data.detector import Detector, open_detector
+from glt_tf.data.objects import LABELLED
 from glt_tf.data.runner import DEFAULT_SIGNATURE, PROBE_SIGNATURE, TRACE_SIGNATURE, Tensors, column
 from glt_tf.models import saved
 
@@ -30,11 +32,15 @@ class LocalRunner:
         spec: The model's description.
         path: Its run folder or .keras file.
         backend: What answers when no trees are wanted.
+        detector: What finds the objects in pictures.
     """
 
     batch_size = 512
 
-    def __init__(self, spec: saved.ModelSpec, path: Path, backend: str) -> None:
+    def __init__(
+        self, spec: saved.ModelSpec, path: Path, backend: str, detector: str | Path
+    ) -> None:
+        self.detector_name = detector
         self.spec, self.path, self._backend_name = spec, path, backend
         self.scope, self.vocabulary = spec.scope, spec.vocabulary
 
@@ -49,6 +55,14 @@ class LocalRunner:
     @cached_property
     def model(self) -> "keras.Model":
         return saved.load_model(self.spec, self.path)
+
+    @cached_property
+    def detector(self) -> Detector:
+        kind = self.scope.object_kind
+        detector = open_detector(self.detector_name, kind)
+        if kind != LABELLED:
+            self.spec.check_objects(detector.size(kind), detector.folder)
+        return detector
 
     @cached_property
     def backend(self) -> "Backend":

@@ -12,8 +12,8 @@ from typing import ParamSpec, TypeVar
 from glt_tf.core import interruption
 from glt_tf.core.answer import Answer
 from glt_tf.core.errors import FailedError, InputError
+from glt_tf.core.tree import Node
 from glt_tf.data.codec import MAX_CELLS, Codec, Row
-from glt_tf.data.detections import FOREIGN
 from glt_tf.data.objects import Objects
 from glt_tf.data.request import InSource, Request, Story, as_replies
 
@@ -31,7 +31,7 @@ class Job:
     """One stream of requests. What a row raises is that row's outcome, and costs no other.
 
     Attributes:
-        codec: The task's, with its runner.
+        codec_for: From a scene or a story to the codec, and so the model, that takes it.
         read: From what a request is about to the scene or story.
         trees: Whether answers come with their reasoning.
         ask_back: See `Codec.clarify`.
@@ -41,7 +41,7 @@ class Job:
         failure: What stopped the work through no row's fault. Nothing is tried after it.
     """
 
-    codec: Codec
+    codec_for: Callable[[object], Codec]
     read: Callable[[object], Objects | Story]
     trees: bool
     ask_back: bool | None
@@ -76,21 +76,22 @@ class Job:
                 self.failure = self.failure or error
             return error
 
-    def _windows(self, requests: Iterable[Request]) -> Iterator[list[Row | Exception]]:
-        rows: list[Row | Exception] = []
+    def _windows(self, requests: Iterable[Request]) -> Iterator[list[Row | Outcome]]:
+        rows: list[Row | Outcome] = []
         scenes: dict[Hashable, tuple[object, Objects | Story]] = {}
         cells = 0
         for request in requests:
             row = self._attempt(self._prepare, request, scenes)
             rows.append(row)
-            cells += math.prod(self.codec.size(row, self.trees)) if isinstance(row, Row) else 0
+            if isinstance(row, Row):
+                cells += math.prod(self.codec_for(row.request.about).size(row, self.trees))
             if len(rows) == self.window or cells > _WINDOW_CELLS:
                 yield rows
                 rows, scenes, cells = [], {}, 0
         if rows:
             yield rows
 
-    def _prepare(self, request: Request, scenes: dict) -> Row:
+    def _prepare(self, request: Request, scenes: dict) -> Row | Answer:
         """`scenes` holds what has been read, so that a picture is detected once."""
         if not isinstance(request, Request):
             raise InputError(f"a request must be a glt_tf.Request, not {type(request).__name__}")
@@ -102,14 +103,22 @@ class Job:
         key = about if isinstance(about, str | os.PathLike | InSource) else id(about)
         if key not in scenes or self.is_stream:
             scenes[key] = about, self.read(about)  # Holding `about` keeps its id from reuse.
-        return self.codec.prepare(Request(request.question, scenes[key][1], replies))
+        about = scenes[key][1]
+        if isinstance(about, Objects) and about.declined:
+            tree = Node(request.question, "DECLINE", 1.0, 1.0, (0.0,) * about.count)
+            return Answer(declined=about.declined, tree=tree if self.trees else None)
+        return self.codec_for(about).prepare(Request(request.question, about, replies))
 
-    def _start(self, window: list[Row | Exception]) -> Iterator[Outcome]:
+    def _start(self, window: list[Row | Outcome]) -> Iterator[Outcome]:
         """With a pool, the window's batches begin at once. The result waits for them."""
         rows = [row for row in window if isinstance(row, Row)]
-        if rows:
-            self.codec.runner.start()
-        batches = list(self.codec.batches(rows, self.trees))
+        batches: list[list[int]] = []
+        codecs = [self.codec_for(row.request.about) for row in rows]
+        for codec in dict.fromkeys(codecs):
+            codec.runner.start()
+            own = [index for index, other in enumerate(codecs) if other is codec]
+            grouped = codec.batches([rows[index] for index in own], self.trees)
+            batches += [[own[index] for index in batch] for batch in grouped]
         parts = [[rows[index] for index in batch] for batch in batches]
         is_shared = self.pool and len(window) > 1
         results = (self.pool.map if self.pool and is_shared else map)(self._isolating, parts)
@@ -135,39 +144,30 @@ class Job:
 
     def _answer(self, rows: Sequence[Row]) -> list[Answer]:
         interruption.check()
-        guesses = zip(rows, self.codec.guess(rows, self.trees), strict=True)
-        doubted = [guess if guess.error else self.codec.doubt(row, guess) for row, guess in guesses]
-        answers = self.codec.clarify(rows, self._weighed(rows, doubted), self.ask_back, self.trees)
-        return [
-            _foreign(x) if FOREIGN in x.warnings else y
-            for x, y in zip(doubted, answers, strict=True)
-        ]
+        codec = self.codec_for(rows[0].request.about)
+        guesses = zip(rows, codec.guess(rows, self.trees), strict=True)
+        doubted = [guess if guess.error else codec.doubt(row, guess) for row, guess in guesses]
+        return codec.clarify(rows, self._weighed(codec, rows, doubted), self.ask_back, self.trees)
 
-    def _weighed(self, rows: Sequence[Row], answers: list[Answer]) -> list[Answer]:
+    def _weighed(self, codec: Codec, rows: Sequence[Row], answers: list[Answer]) -> list[Answer]:
         """Each confidence times the chance that no detection which would change it is wrong.
 
         It finds those by asking again about each of a scene's `rivals`.
         """
         rivals = [
-            (index, chance, self.codec.prepare(Request(row.request.question, scene)))
+            (index, chance, codec.prepare(Request(row.request.question, scene)))
             for index, row in enumerate(rows)
             if isinstance(row.request.about, Objects) and answers[index].confidence
             for chance, scene in row.request.about.rivals
         ]
-        trees = self.trees and self.codec.traces_rivals
-        guess = functools.partial(self.codec.guess, trees=trees)
-        others = self.codec.in_batches(guess, [row for *_, row in rivals], trees)
+        trees = self.trees and codec.traces_rivals
+        guess = functools.partial(codec.guess, trees=trees)
+        others = codec.in_batches(guess, [row for *_, row in rivals], trees)
         for (index, chance, _), other in zip(rivals, others, strict=True):
             if other.answer != answers[index].answer:
                 lower = (answers[index].confidence or 0) * (1 - chance)
                 answers[index] = dataclasses.replace(answers[index], confidence=lower)
         return answers
-
-
-def _foreign(guess: Answer) -> Answer:
-    """Whatever a detector found in a picture of another kind, no answer may rest on it."""
-    warnings = tuple(warning for warning in guess.warnings if warning != FOREIGN)
-    return dataclasses.replace(guess, declined=FOREIGN, warnings=warnings, object_ids=())
 
 
 def as_answer(outcome: Outcome) -> Answer:

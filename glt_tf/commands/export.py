@@ -8,7 +8,7 @@ from absl import flags
 from glt_tf.commands.fields import define_fields, from_flags
 from glt_tf.commands.options import require
 from glt_tf.commands.plugins import define_plugins_flag
-from glt_tf.data.detector import open_detector
+from glt_tf.data.detector import PHOTO_DETECTOR, is_for_photos, open_detector
 from glt_tf.exporting.settings import ExportSettings
 
 FLAGS = flags.FlagValues()
@@ -22,8 +22,12 @@ def main() -> None:
     from glt_tf.exporting.writer import export
 
     require(FLAGS, "export_dir")
-    has_classes = FLAGS.detector and open_detector(FLAGS.detector).classes
-    model = "any_scene" if has_classes and not FLAGS["model"].present else FLAGS.model
+    model = FLAGS.model
+    if FLAGS.detector and not FLAGS["model"].present:
+        if is_for_photos(FLAGS.detector):
+            model = PHOTO_DETECTOR
+        elif open_detector(FLAGS.detector).classes:
+            model = "any_scene"
     print(export(model, FLAGS.export_dir, from_flags(FLAGS, ExportSettings)))
     if FLAGS.jit_compile:
         print(

@@ -16,6 +16,7 @@ COMMANDS = {
     "export": ("glt_tf.export", "Write a SavedModel."),
     "serve": ("serving.server", "Serve exported models, or a playground."),
     "client": ("serving.client", "Ask a served model."),
+    "detector fetch": ("object_detection.fetch", "Download the detector for photographs."),
     "detector render": ("object_detection.render", "Render pictures of scenes."),
     "detector train": ("object_detection.train", "Train a detector."),
     "detector evaluate": ("object_detection.evaluate", "Score a detector."),

@@ -44,7 +44,10 @@ def define_source_flags(values: flags.FlagValues) -> None:
 
 def define_detector_flag(values: flags.FlagValues) -> None:
     flags.DEFINE_string(
-        "detector", BUNDLED_DETECTOR, "A detector's folder. By default the bundled one.", values
+        "detector",
+        BUNDLED_DETECTOR,
+        "A detector's folder, or photos. By default the one that suits.",
+        values,
     )
 
 

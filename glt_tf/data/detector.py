@@ -60,6 +60,10 @@ def open_detector(
     name_or_dir: str | Path = BUNDLED_DETECTOR, kind: str = REGION_FEATURES
 ) -> Detector:
     """For a model that takes this `kind` of objects."""
+    if is_for_photos(name_or_dir):
+        raise InputError(
+            f"{name_or_dir}: this detector is for the model photos, and those tuned from it"
+        )
     is_bundled = (
         str(name_or_dir) == BUNDLED_DETECTOR and not Path(name_or_dir, "detector.json").exists()
     )

@@ -38,6 +38,7 @@ class Objects:
         warnings: Reasons to doubt any answer about them, such as a guess in finding the scene.
         rivals: For each doubtful detection, the chance that it is wrong, and the scene if so.
         is_grey: Whether they were found in a picture that has no colour.
+        declined: Why no answer may rest on them.
     """
 
     limit: ClassVar[int] = MAX_OBJECTS
@@ -51,6 +52,7 @@ class Objects:
         default=(), kw_only=True, repr=False
     )
     is_grey: bool = dataclasses.field(default=False, kw_only=True)
+    declined: str = dataclasses.field(default="", kw_only=True)
 
     def __post_init__(self) -> None:
         for name in ("features", "boxes"):
@@ -96,6 +98,11 @@ class Objects:
 
     def label(self, index: int) -> str:
         return self.labels[index] if self.labels else f"object {index}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Photograph(Objects):
+    """The boxes of any picture. The first is the whole of it, and each label is a best guess."""
 
 
 NOTHING = Objects(np.zeros((0, 0)), np.zeros((0, 0)))  # what a question without a scene is about

@@ -9,8 +9,9 @@ from glt_tf.core.errors import InputError
 from glt_tf.core.files import note_inputs
 from glt_tf.core.reading import files_under, lines_of, open_text
 from glt_tf.data.identity import Catalog, Entry, Key, number_in, stem_of
-from glt_tf.data.objects import Objects
+from glt_tf.data.objects import Objects, Photograph
 
+_HELD = 4000  # pictures. The objects of so many photographs take 1 GB.
 _log = logging.getLogger("glt_tf.detection")
 
 
@@ -78,12 +79,19 @@ class ImageSource:
 
     def then(self, change: Callable[[Objects], Objects]) -> "ImageSource":
         """A source of what `change` makes of these scenes."""
-        return ImageSource(self.path, lambda file: change(self._detect(file)), self.kind, self.size)
+
+        def changed(file: Path) -> Objects:
+            found = self._detect(file)
+            return found if found.declined or isinstance(found, Photograph) else change(found)
+
+        return ImageSource(self.path, changed, self.kind, self.size)
 
     def objects(self, image_index: Key, image_filename: str | None = None) -> Objects:
         match = self.folder.catalog.find(image_index, image_filename)
         file = self.folder.files[match.place]
         if file not in self._found:
+            if len(self._found) == _HELD:
+                del self._found[next(iter(self._found))]
             try:
                 self._found[file] = detected = self._detect(file)
                 warn_if_empty(file, detected)
@@ -96,5 +104,5 @@ class ImageSource:
 
 
 def warn_if_empty(file: Path, found: Objects) -> None:
-    if not found.count:
+    if not (found.count or found.declined):
         _log.warning("%s: no objects were found in the picture", file)

@@ -1,6 +1,8 @@
 """Reads a picture, from a file or from memory."""
 
 import contextlib
+import dataclasses
+import hashlib
 import io
 import os
 import warnings
@@ -26,6 +28,23 @@ _REFUSED_FORMATS = {
 }
 
 Picture = str | os.PathLike | Image.Image | np.ndarray
+
+
+@dataclasses.dataclass(frozen=True)
+class Known:
+    """A picture that equals any other with the same content."""
+
+    digest: bytes
+    picture: Picture = dataclasses.field(compare=False)
+
+    @classmethod
+    def of(cls, picture: Picture) -> "Known":
+        if isinstance(picture, str | os.PathLike):
+            require_file(path := Path(picture).expanduser())
+            with path.open("rb") as file:
+                return cls(hashlib.file_digest(file, "sha256").digest(), picture)
+        pixels = np.ascontiguousarray(read_picture(picture))
+        return cls(hashlib.sha256(pixels.data).digest() + b"%d" % len(pixels), pixels)
 
 
 def picture_formats() -> list[str]:

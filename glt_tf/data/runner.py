@@ -12,7 +12,7 @@ Tensors = dict[str, np.ndarray]  # by the names in docs/reference/signatures.md
 
 DEFAULT_SIGNATURE, PROBE_SIGNATURE, EXPLAIN_SIGNATURE = "serving_default", "probe", "explain"
 ABOUT_SIGNATURE, SEE_SIGNATURE, DETECT_SIGNATURE = "about", "see", "detect"
-TRACE_SIGNATURE = "trace"  # The answer with its reasoning. Only a model in this process has it.
+TRACE_SIGNATURE = "trace"  # The answer with its reasoning. Few exports have it.
 
 
 class Runner(Protocol):

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
+from glt_tf.data.detections import FOREIGN
 from glt_tf.data.detector import Detector
-from glt_tf.data.objects import LABELLED, REGION_FEATURES, SCENE_GRAPH
+from glt_tf.data.objects import LABELLED, PHOTOGRAPH, SCENE_GRAPH
 from glt_tf.data.pictures import FLOOR, LONGEST_SIDE, MAX_PIXELS
 from glt_tf.exporting.signatures import Outputs
 
@@ -28,7 +29,7 @@ class ServedDetector(tf.Module):
     def __init__(self, detector: Detector, kind: str, answer: Callable[..., Outputs]) -> None:
         super().__init__()
         self._find, self._answer, self._slots = detector.outputs, answer, detector.max_objects
-        self._kind = REGION_FEATURES if kind == REGION_FEATURES else SCENE_GRAPH
+        self._kind = SCENE_GRAPH if kind == LABELLED else kind
         self._size = 0 if detector.classes else detector.size(self._kind)
         question, images = (
             tf.TensorSpec([None], tf.string, n) for n in ("question", "image_bytes")
@@ -40,10 +41,11 @@ class ServedDetector(tf.Module):
 
     def _from_image(self, question: tf.Tensor, image_bytes: tf.Tensor) -> Outputs:
         found = self.detect(image_bytes)
-        outputs = self._answer(question, found.pop("objects"), found["num_objects"])
-        readable = found["error"] == ""
-        blanked = {name: tf.where(readable, x, tf.zeros_like(x)) for name, x in outputs.items()}
-        return found | blanked | {"error": tf.where(readable, outputs["error"], found["error"])}
+        counts = [] if self._kind == PHOTOGRAPH else [found["num_objects"]]
+        outputs = self._answer(question, found.pop("objects"), *counts)
+        error = tf.where((found["error"] == "") & found["is_foreign"], FOREIGN, found["error"])
+        blanked = {name: tf.where(error == "", x, tf.zeros_like(x)) for name, x in outputs.items()}
+        return found | blanked | {"error": tf.where(error == "", outputs["error"], error)}
 
     def _detect(self, image_bytes: tf.Tensor) -> Outputs:
         """The candidates that count as objects."""

@@ -15,8 +15,14 @@ import numpy as np
 from glt_tf.core.errors import InputError
 from glt_tf.core.files import PARTIAL_PREFIX, naming_a_full_disk
 from glt_tf.data import runner
-from glt_tf.data.detector import BUNDLED_DETECTOR, GLOSSARY_FILE, Detector, open_detector
-from glt_tf.data.objects import LABELLED
+from glt_tf.data.detector import (
+    BUNDLED_DETECTOR,
+    GLOSSARY_FILE,
+    Detector,
+    open_detector,
+    open_photo_detector,
+)
+from glt_tf.data.objects import LABELLED, PHOTOGRAPH
 from glt_tf.data.probes import MAX_FOCUS
 from glt_tf.exporting.settings import ExportSettings
 from glt_tf.exporting.versions import DETECTOR_FOLDER, MODEL_FOLDER, WARMUP_FILE, list_versions
@@ -32,6 +38,7 @@ _SIGNATURES = {
     "answer": runner.DEFAULT_SIGNATURE,
     "explain": runner.EXPLAIN_SIGNATURE,
     "probe": runner.PROBE_SIGNATURE,
+    "trace": runner.TRACE_SIGNATURE,
     "see": runner.SEE_SIGNATURE,
     "detect": runner.DETECT_SIGNATURE,
     "from_image": "from_image",
@@ -68,8 +75,9 @@ def export(
         raise InputError(f"{base}: is a file, not a folder")
     if (base / _GRAPH_FILE).exists():
         raise InputError(f"{base}: is a version itself; name the folder that holds the versions")
-    detector = _choose_detector(spec, settings)
-    prepared = _prepare(spec, saved.load_model(spec, path), detector, settings)
+    detector = _choose_detector(spec, lambda: loaded, settings)
+    loaded = saved.load_model(spec, path)
+    prepared = _prepare(spec, loaded, detector, settings)
     base.mkdir(parents=True, exist_ok=True)
     # Exports to one folder take turns, so whatever is half written was left by a killed one.
     with filelock.FileLock(base / ".lock"):
@@ -86,13 +94,13 @@ def export_keras_model(
     holds_files = folder.is_file() or any(folder.glob("*"))
     if holds_files and not (folder / _GRAPH_FILE).is_file():
         raise InputError(f"{folder}: holds something else; choose another folder")
-    prepared = _prepare(spec, model, _choose_detector(spec, settings), settings)
+    prepared = _prepare(spec, model, _choose_detector(spec, lambda: model, settings), settings)
     folder.parent.mkdir(parents=True, exist_ok=True)
     return _write(prepared, folder)
 
 
 def _prepare(
-    spec: saved.ModelSpec, model: "keras.Model", detector: Detector | None, settings: ExportSettings
+    spec: saved.ModelSpec, model: "keras.Model", detector: Any, settings: ExportSettings
 ) -> _Export:
     from glt_tf.exporting.pictures import ServedDetector
     from glt_tf.exporting.signatures import ServedGLT, is_standard
@@ -105,7 +113,12 @@ def _prepare(
     if module is None:
         size = settings.explain_words, settings.explain_objects
         module = ServedGLT(model, spec.vocabulary, settings.jit_compile, size, settings.prune)
-    module.pictures = detector and ServedDetector(detector, spec.object_kind, module.answer)
+    if spec.object_kind == PHOTOGRAPH:  # Its towers are variables of the export.
+        module.describe = detector.text_towers.describe
+        towers = [detector.text_towers, *([detector.image_towers] if settings.from_image else [])]
+        module.towers = [variable for own in towers for variable in own.variables]
+    has_pictures = detector and settings.from_image
+    module.pictures = has_pictures and ServedDetector(detector, spec.object_kind, module.answer)
     module.about = _describing(spec)
     signatures = {
         signature: getattr(holder, name)
@@ -114,7 +127,8 @@ def _prepare(
         if hasattr(holder, name)
     }
     signatures[runner.ABOUT_SIGNATURE] = module.about
-    return _Export(spec, model, module, signatures, detector if settings.detector else None)
+    is_own = settings.detector and spec.object_kind != PHOTOGRAPH
+    return _Export(spec, model, module, signatures, detector if is_own else None)
 
 
 def _describing(spec: saved.ModelSpec) -> Callable[..., Any]:
@@ -128,7 +142,11 @@ def _describing(spec: saved.ModelSpec) -> Callable[..., Any]:
     )
 
 
-def _choose_detector(spec: saved.ModelSpec, settings: ExportSettings) -> Detector | None:
+def _choose_detector(
+    spec: saved.ModelSpec, model: Callable[[], "keras.Model"], settings: ExportSettings
+) -> Any:
+    if spec.object_kind == PHOTOGRAPH:
+        return open_photo_detector(settings.detector or BUNDLED_DETECTOR, lambda: model().names())
     if not (settings.from_image and (spec.object_size or settings.detector)):
         return None
     detector = open_detector(settings.detector or BUNDLED_DETECTOR, spec.object_kind)

@@ -12,6 +12,7 @@ from glt_tf.data import objects
 from glt_tf.data.detector import BUNDLED_DETECTOR
 from glt_tf.data.pictures import decode_image
 from glt_tf.data.request import Story
+from glt_tf.data.runner import TRACE_SIGNATURE
 from glt_tf.explain.page import card_of
 from glt_tf.exporting.versions import DETECTOR_FOLDER, MODEL_FOLDER
 from serving.errors import Code, ServingError
@@ -24,6 +25,7 @@ _TAKES = {
     objects.LABELLED: ["labelled", "clevr", "image"],
     objects.SCENE_GRAPH: ["clevr", "image"],
     objects.REGION_FEATURES: ["image"],
+    objects.PHOTOGRAPH: ["image"],
     objects.STORY: ["story"],
 }
 _ANYTHING = ["labelled", "clevr", "image", "story", "nothing"]
@@ -43,12 +45,14 @@ class Asker:
     def of_export(cls, servable: Servable) -> "Asker":
         """With the export's copy of its model, which has trees, or else through its signatures.
 
-        The copy cannot be used if it needs plugins that are not imported.
+        The copy cannot be used if it needs plugins that are not imported, and is not needed if the
+        export has trees itself.
         """
         own, name = servable.folder / DETECTOR_FOLDER, str(servable.folder / MODEL_FOLDER)
         chooser = Chooser(name, detector=own if own.is_dir() else BUNDLED_DETECTOR)
-        with contextlib.suppress(InputError):
-            chooser.open(name)
+        if TRACE_SIGNATURE not in servable.signatures:
+            with contextlib.suppress(InputError):
+                chooser.open(name)
         if name not in chooser.opened:
             transport = InProcess(servable)
             chooser.opened[name] = Client("the model", "", retries=0, transport=transport)
@@ -78,7 +82,10 @@ class Asker:
             return answer.to_dict()
         page: dict[str, object] = {"html": card_of(asked.question, answer, about, picture)}
         if not isinstance(about, Story):
-            page["detected"] = None if picture is None else task.write_scene(about)
+            is_editable = (
+                picture is not None and about.size and not isinstance(about, objects.Photograph)
+            )
+            page["detected"] = task.write_scene(about) if is_editable else None
         return answer.to_dict() | page
 
     def _load(self, model: Answerer) -> None:

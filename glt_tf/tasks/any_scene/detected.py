@@ -61,8 +61,6 @@ def as_detected(
         return scene.changed(classes=classes, crowds=tuple(crowds))
 
     warnings = list(map(str, members(about.get("warnings"))))
-    if about.get("is_foreign"):
-        warnings.append(FOREIGN)
     if any(item.is_unnamed for item in items):
         warnings.append(_UNNAMED)
     return dataclasses.replace(
@@ -70,4 +68,5 @@ def as_detected(
         rivals=tuple((chance, only(other)) for chance, other in other_readings(scores, kept)),
         is_grey=bool(about.get("is_grey")),
         warnings=tuple(warnings),
+        declined=FOREIGN if about.get("is_foreign") else "",
     )

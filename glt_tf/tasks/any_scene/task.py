@@ -12,7 +12,7 @@ from glt_tf.core.answer import Answer
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
 from glt_tf.data.detections import Detections
-from glt_tf.data.detector import open_detector
+from glt_tf.data.detector import is_for_photos, open_detector
 from glt_tf.data.doubts import warned
 from glt_tf.data.fields import stack
 from glt_tf.data.runner import Runner, Tensors
@@ -115,7 +115,8 @@ class AnyScene(Task):
 
     def recognises_question(self, text: str, about: About) -> bool:
         if "detector" in about:
-            return bool(open_detector(about["detector"]).classes)
+            name = about["detector"]
+            return not is_for_photos(name) and bool(open_detector(name).classes)
         return "scenes" in about and files.is_labelled(Path(about["scenes"]).expanduser())
 
     def recognises_scene(self, record: object) -> bool:

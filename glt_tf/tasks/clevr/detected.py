@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from glt_tf.data.detections import BOX_SIZE, FOREIGN, Detections, other_readings
+from glt_tf.data.detections import BOX_SIZE, Detections, other_readings
 from glt_tf.data.objects import SCENE_GRAPH_SIZE, Objects
 from glt_tf.tasks.clevr.scenes import describe
 
@@ -21,7 +21,4 @@ def read_detections(seen: Detections) -> Objects:
         return Objects(features, ground, describe(features), regions)
 
     rivals = tuple((chance, only(kept)) for chance, kept in other_readings(seen.scores, seen.kept))
-    warnings = (FOREIGN,) if seen.is_foreign else ()
-    return dataclasses.replace(
-        only(seen.kept), rivals=rivals, is_grey=seen.is_grey, warnings=warnings
-    )
+    return dataclasses.replace(only(seen.kept), rivals=rivals, is_grey=seen.is_grey)

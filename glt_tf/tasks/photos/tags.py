@@ -23,3 +23,4 @@ MAX_WORDS = 48
 MOST_COUNTED = 20
 MAX_BYTES, MAX_LEAVES = 1000, 12
 MAX_NEW_WORDS = 8  # in a question. Each takes the text towers a tenth of a second.
+NOT_FOUND = "The model found no "

@@ -113,5 +113,5 @@ def _related(sets: tf.Tensor, operator: tf.Tensor, edges: tf.Tensor) -> tf.Tenso
     reached += negates[..., None] * (1 - 2 * reached)
     own = tf.reshape(sets, tf.shape(reached))
     results = reached, own, any_of(own)[..., None]
-    mixed = tf.add_n([way[..., None] * x for way, x in zip(ways, results, strict=True)])
+    mixed = sum(way[..., None] * x for way, x in zip(ways, results, strict=True))
     return tf.reshape(mixed, tf.shape(sets))
