@@ -81,6 +81,9 @@ class Lexicon:
         kinds = _pairs(own["kinds"], own["scenes"], glossary.get("kinds", {}))
         keys = _pairs(own["places"], own["conditions"], glossary.get("keys", {}), own["keys"])
         entries: dict[str, Entry] = collections.defaultdict(Entry)
+        verbs = sorted(
+            {*verbs, *(x.split()[0] for x in own["verbs"] if x.split()[0].endswith("ing"))}
+        )
         common = [name for name, count in counts.items() if count >= _LEAST_NAMES]
         for name in (*common, *(text for pair in kinds for text in pair)):
             entries[name].count = counts[name] + 2

@@ -51,7 +51,10 @@ def frame_words() -> set[str]:
     frames = [x for own in _frames()["rules"].values() for x in own]
     frames += [x for family in _frames()["families"] for x in family["frames"]]
     tables = (written()[name] for name in ("relations", "converses", "asking"))
-    said = [*written()["ancestry"], *(x for table in tables for own in table.values() for x in own)]
+    said = [
+        *(x for name in ("ancestry", "postures", "verbs") for x in written()[name]),
+        *(x for table in tables for own in table.values() for x in own),
+    ]
     text = re.sub(r"<[^>]*>|/\w+", " ", " ".join([*frames, *said, SLOT_WORDS]))
     return set(re.findall(r"[a-z0-9']+|,", text))
 
@@ -101,7 +104,7 @@ def _question(family: dict, frame: str, graph: Graph, stock: Stock, rng: random.
 
 def _drawn(about: str, slots: Slots, graph: Graph, stock: Stock, rng: random.Random) -> Bound:
     """The variables of a family. See questions.toml."""
-    s, o, t = (rng.randrange(len(graph.names)) for _ in range(3))
+    s, o, t = rng.choices(range(len(graph.names)), slots.rarities, k=3)
     bound: Bound = {"s": s, "o": o, "t": t}
     if about in ("edge", "place"):
         edges = [x for x in graph.edges if about == "edge" or x.name.split()[-1] in PREPOSITIONS]
@@ -113,9 +116,12 @@ def _drawn(about: str, slots: Slots, graph: Graph, stock: Stock, rng: random.Ran
     elif about == "value":
         keyed = [(i, x) for i, own in enumerate(graph.values) for x in own if stock.entries[x].key]
         slots.pick(keyed)
-        weights = [0.15 if stock.entries[x].key == "color" else 1 for _, x in keyed]
+        weights = [0.25 if stock.entries[x].key == "color" else 1 for _, x in keyed]
         bound["s"], bound["value"] = rng.choices(keyed, weights)[0]
         bound["key"] = stock.entries[bound["value"]].key
+    elif about == "person":
+        kinds = enumerate(stock.entries[name].kinds for name in graph.names)
+        bound["s"] = slots.pick([index for index, own in kinds if "person" in own])
     elif about == "side":
         bound["value"] = "left" if graph.boxes[s, 1::2].mean() < 0.5 else "right"
     elif about == "pair":

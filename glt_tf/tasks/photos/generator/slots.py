@@ -47,6 +47,7 @@ class Slots:
 
     def __init__(self, stock: Stock, graph: Graph, rng: random.Random) -> None:
         self.sentence, self._stock, self._graph, self._rng = Sentence(), stock, graph, rng
+        self.rarities = [stock.entries[name].count ** -0.3 for name in graph.names]
 
     def fill(self, name: str, argument: str, bound: Bound) -> None:
         method = getattr(self, f"{name}_" if name in ("if", "in", "as", "with") else name)
@@ -60,7 +61,11 @@ class Slots:
     def edge(self, edges: Sequence[Edge]) -> Edge:
         """Left and right are most of the edges, so common relations count for less."""
         self.pick(edges)
-        return self._rng.choices(edges, [self._stock.relations[x.name] ** -0.55 for x in edges])[0]
+        rarity = self.rarities
+        weights = [
+            self._stock.relations[name] ** -0.5 * rarity[a] * rarity[b] for a, name, b in edges
+        ]
+        return self._rng.choices(edges, weights)[0]
 
     def _leaf(self, text: str, role: int) -> None:
         others = self._stock.synonyms[text]
@@ -104,7 +109,7 @@ class Slots:
 
     def compound(self, index: int, bound: Bound) -> None:
         first = self.pick([x for x in self._rng.sample(self._stock.names, 3) if " " not in x])
-        if self._stock.entries[first].sort:
+        if self._stock.entries[first].key:
             raise Unfit
         self._noun(f"{first} {self._graph.names[index]}", self._is_plural(index))
 
@@ -139,6 +144,12 @@ class Slots:
 
     def material(self, _: int, bound: Bound) -> None:
         self._leaf(self.pick(self._stock.by_key["material"]), tags.VALUE)
+
+    def color(self, _: str, bound: Bound) -> None:
+        self._leaf(self.pick(self._stock.by_key["color"]), tags.VALUE)
+
+    def action(self, _: str, bound: Bound) -> None:
+        self._leaf(self.pick(self._stock.by_key[self.pick(["pose", "activity"])]), tags.VALUE)
 
     def place(self, _: int, bound: Bound) -> None:
         usual = "left left left right right right top bottom middle center foreground background"
@@ -193,7 +204,11 @@ class Slots:
         others = written()["relations"]
         if verb.endswith("ing") and rest in others:
             return f"{verb} {self.pick(others[rest]).replace('*', '')}"
-        return self.pick(others.get(name, [name]))
+        said, chance = self.pick(others.get(name, [name])), self._rng.random()
+        if chance < 0.12 and name not in ("of", "with", "'s") and not verb.endswith(("ing", "ed")):
+            return f"{self.pick(written()['postures'])} {said.replace('*', '')}"
+        is_free = chance > 0.9 and name not in ("of", "'s") and not name.startswith("to the")
+        return self.pick(written()["verbs"]) if is_free else said
 
     def _verb(self, tag: str, bound: Bound) -> None:
         self.pick([x for x in bound["r"].split()[:1] if x.endswith("ing")])
@@ -208,6 +223,9 @@ class Slots:
     def fronted(self, _: str, bound: Bound) -> None:
         """In "on what is the cat sitting", the preposition is silent and the verb `stranded`."""
         self.sentence.say(self.pick(bound["r"].split()[1:] if "ing " in bound["r"] else []))
+
+    def belonging(self, _: str, bound: Bound) -> None:
+        self._relate(self.pick(["of", "of", "on"]), "'s", is_converse=True)
 
     def stranded(self, _: str, bound: Bound) -> None:
         self._relate(bound["r"].split()[0], bound["r"])

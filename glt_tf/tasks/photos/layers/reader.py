@@ -50,7 +50,7 @@ class Dense(Layer):
         return project(x, self.kernel, self.bias)
 
 
-class _Block(Layer):
+class Block(Layer):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.attend, self.gather = Dense(HIDDEN, 3 * HIDDEN), Dense(HIDDEN, HIDDEN)
@@ -93,7 +93,7 @@ class PhotoReader(Layer):
         self.endings = self.add_weight((_ENDINGS, _OWN_SIZE), small, name="endings")
         self.first = Dense(2 * _OWN_SIZE + EMBEDDING_SIZE + 9, HIDDEN)
         self.neighbours = Dense(2 * HIDDEN, HIDDEN)
-        self.blocks = [_Block(name=f"block_{n}") for n in range(_BLOCKS)]
+        self.blocks = [Block() for _ in range(_BLOCKS)]
         self.by_word = Dense(HIDDEN, sum(_BY_WORD.values()))
         self.extent = Dense(HIDDEN, 4 * _OWN_SIZE)
         self.extent_bias = self.add_weight((2 * _REACH + 1, 2), "zeros", name="extent_bias")
