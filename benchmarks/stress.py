@@ -31,6 +31,7 @@ from benchmarks import workload
 from benchmarks.server_process import Server
 from glt_tf.commands import running
 from glt_tf.commands.options import require
+from glt_tf.data.fields import stack
 from glt_tf.data.objects import Objects
 from glt_tf.exporting.writer import export
 from glt_tf.tasks.any_scene import sheet
@@ -75,7 +76,7 @@ def about_sheets(words: int, height: int, rows: int) -> dict[str, Any]:
     crates = [{"name": "crate", "attributes": {"weight": n}} for n in range(height)]
     question = ("crate", "heavier", "than", "the") * words
     written = sheet.write_sheet(question[:words], read_scene({"objects": crates}))
-    tensors = sheet.stack([written.arrays] * rows, sheet.INPUTS)
+    tensors = stack([written.arrays] * rows, sheet.INPUTS)
     return {
         x: np.vectorize(str.encode, "O")(y) if y.dtype == object else y for x, y in tensors.items()
     }

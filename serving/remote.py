@@ -36,8 +36,8 @@ class UnfinishedError(ServingError):
 class Client(Answerer):
     """An `Answerer` whose model is on TF Serving or `glt serve`. It may be shared between threads.
 
-    Only answers about photographs have trees. A failed request raises `ServingError`, and for a list
-    of questions `UnfinishedError`.
+    Only answers about photographs have trees. A failed request raises `ServingError`, and for a
+    list of questions `UnfinishedError`.
 
     Args:
         target: HOST:PORT for gRPC, or a URL such as http://HOST:PORT for REST.

@@ -15,8 +15,10 @@ from selenium import webdriver
 
 import glt_tf
 from glt_tf.core import runtime
+from glt_tf.data.detector import NoWeightsError
 from glt_tf.exporting.settings import ExportSettings
 from glt_tf.exporting.writer import export
+from object_detection.photos import weights
 
 runtime.start_tensorflow()
 
@@ -44,6 +46,15 @@ def real_data():
     if not (folder / "clevr").is_dir():
         pytest.skip("no real CLEVR data; set GLT_TEST_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def photo_weights():
+    """The folders of OWL-ViT and SigLIP, which are downloaded once."""
+    try:
+        return weights.find(None)
+    except NoWeightsError:
+        pytest.skip("Hugging Face cannot be reached")
 
 
 @pytest.fixture(scope="session")

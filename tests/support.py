@@ -8,7 +8,7 @@ import h5py
 import keras
 import numpy as np
 import tensorflow as tf
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageOps
 
 from glt_tf.data.batch import Batch
 from glt_tf.data.objects import stack
@@ -58,6 +58,14 @@ def random_batch(lengths, counts, seed=0):
     objects = rng.normal(0, 0.4, (len(counts), max(1, *counts), OBJECT_SIZE)).astype(np.float32)
     answers = rng.integers(ANSWERS, size=len(counts), dtype=np.int32)
     return Batch(tokens, objects, np.array(counts, np.int32)), answers
+
+
+def house():
+    """A picture that is not CLEVR's."""
+    image = Image.new("RGB", (480, 320), "skyblue")
+    ImageDraw.Draw(image).rectangle((140, 140, 340, 320), "firebrick")
+    ImageDraw.Draw(image).polygon([(120, 140), (240, 40), (360, 140)], "sienna")
+    return image
 
 
 def example_scenes():

@@ -13,7 +13,7 @@ from glt_tf.commands.inputs import given_inputs, read_subject
 from glt_tf.core.answer import Answer, headline
 from glt_tf.core.errors import InputError
 from glt_tf.core.progress import warn_of
-from glt_tf.data.objects import Objects
+from glt_tf.data.objects import Objects, Photograph
 from glt_tf.data.request import Story
 from glt_tf.explain.page import explanation_of, text_of
 
@@ -87,7 +87,7 @@ def converse(values: flags.FlagValues, chooser: Chooser, html: str | None = None
 def _introduction(about: Objects | Story) -> str:
     if isinstance(about, Story):
         return f"The story has {len(about)} sentences."
-    if not about.size:
+    if not about.size or isinstance(about, Photograph):
         return "Type a question."
     return f"Objects: {', '.join(map(about.label, range(about.count))) or 'none'}."
 

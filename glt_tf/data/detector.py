@@ -80,7 +80,7 @@ def is_for_photos(name_or_dir: str | Path) -> bool:
 def open_photo_detector(
     name_or_dir: str | Path, names: Callable[[], tuple[Sequence[str], np.ndarray]]
 ) -> Any:
-    """A `Detector` that looks for these `names`, and has `text_towers` to give any text a vector."""
+    """A `Detector` that looks for these `names`, whose `text_towers` give any text a vector."""
     folder = Path(name_or_dir).expanduser()
     if not (is_for_photos(name_or_dir) or str(name_or_dir) == BUNDLED_DETECTOR):
         raise InputError(f"{folder}: has no {OWL_FOLDER}, which a model for photographs needs")

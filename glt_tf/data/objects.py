@@ -8,6 +8,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from glt_tf.core.errors import InputError
+from glt_tf.core.tree import Node
 
 MAX_OBJECTS = 64
 MAX_SCENE_OBJECTS = 1200  # in a scene with labels
@@ -96,6 +97,10 @@ class Objects:
         """The picture that the scene names, if any, and the scene with its `regions` in it."""
         return None, self
 
+    def shown(self, tree: Node) -> Sequence[int]:
+        """The objects that an explanation lists and outlines."""
+        return range(self.count)
+
     def label(self, index: int) -> str:
         return self.labels[index] if self.labels else f"object {index}"
 
@@ -103,6 +108,11 @@ class Objects:
 @dataclasses.dataclass(frozen=True)
 class Photograph(Objects):
     """The boxes of any picture. The first is the whole of it, and each label is a best guess."""
+
+    def shown(self, tree: Node) -> Sequence[int]:
+        """Most of its boxes are of no interest to any one question."""
+        lit = (node.objects for node in tree.walk() if len(node.objects) < self.count)
+        return sorted({index for objects in lit for index in objects})
 
 
 NOTHING = Objects(np.zeros((0, 0)), np.zeros((0, 0)))  # what a question without a scene is about

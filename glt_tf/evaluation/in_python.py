@@ -13,6 +13,7 @@ from glt_tf.answering.loading import open_model
 from glt_tf.core.errors import InputError
 from glt_tf.data.identity import UNNAMED
 from glt_tf.data.question import Question
+from glt_tf.data.sources import ObjectSource
 from glt_tf.data.task import Task
 from glt_tf.evaluation.report import evaluate
 
@@ -33,8 +34,8 @@ def evaluate_model(
         questions: A file or a folder, or rows: a list of dicts or a DataFrame. A row has the fields
             of a file's, such as "question" and "answer". Its "scene" is the scene itself, in any
             form that `answer` takes, or the id of one in `scenes`.
-        scenes: A scene file, or one scene for all the rows that hold none. A row about a story
-            always holds it.
+        scenes: A scene file, a folder of photographs, or one scene for all the rows that hold
+            none. A row about a story always holds it.
         ask_back: Whether the model may ask back. By default a model for stories may, and one for
             scenes may on rows that have an `expected` move.
         interpretability: Whether to score the trees and denotations too.
@@ -52,8 +53,15 @@ def evaluate_model(
         answerer = open_model(answerer)
     if scenes is not None and answerer.task.reads_stories:
         raise InputError('the model reads stories and takes no scenes; give each row its "story"')
-    task, source, origin = answerer.task, None, "the questions"
-    if isinstance(scenes, str | os.PathLike):
+    task, origin = answerer.task, "the questions"
+    source: ObjectSource | None = None
+    if (
+        isinstance(scenes, str | os.PathLike)
+        and "scenes" not in task.inputs
+        and "images" in task.inputs
+    ):
+        source = answerer.open_images(Path(scenes).expanduser())
+    elif isinstance(scenes, str | os.PathLike):
         source = task.open_source(os.fspath(scenes), None)
     if isinstance(questions, str | os.PathLike):
         origin = os.fspath(questions)

@@ -57,7 +57,7 @@ class Explanation:
         self.question, self.tree, self._response = question, tree, response
         self.answer, self.confidence = headline(response), response.confidence
         self.picture, self.scene = scene.with_picture() if picture is None else (picture, scene)
-        self._labels = [scene.label(index) for index in range(scene.count)]
+        self._labels = {index: scene.label(index) for index in scene.shown(tree)}
 
     def html(self) -> str:
         """A whole page. Hovering, tapping or focusing a node lights its objects."""
@@ -109,7 +109,10 @@ class Explanation:
             '<p class="status"><q></q> <span></span></p></div>'
         )
         if self.scene.size:
-            table = object_table(self._view.facts or [{"object": x} for x in self._labels])
+            table = object_table(
+                dict(enumerate(self._view.facts))
+                or {i: {"object": x} for i, x in self._labels.items()}
+            )
             if self._view.is_table:
                 halves = table + halves
             else:
@@ -174,7 +177,11 @@ def text_of(question: str, answer: Answer, about: Objects | Story) -> str:
         return StoryExplanation(question, about, answer).text()
     if not answer.tree:
         return ""
+    if about.declined:
+        return ""
     if not about.size:
         return answer.tree.draw(with_objects=False)
-    key = "".join(f"\n  {index}: {about.label(index)}" for index in range(about.count))
-    return f"{answer.tree.draw()}\n\n" + (f"Objects{key}" if key else "The scene has no objects.")
+    key = "".join(f"\n  {index}: {about.label(index)}" for index in about.shown(answer.tree))
+    if not about.count:
+        return f"{answer.tree.draw()}\n\nThe scene has no objects."
+    return answer.tree.draw() + (key and f"\n\nObjects{key}")

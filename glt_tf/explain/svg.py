@@ -45,6 +45,12 @@ _LABELLED_MEANINGS = {
     "COMMONEST": "groups them by value, and gives the groups that are asked for",
     "CHOICE": "gives the option that fits",
     "MAJORITY": "gives the option that most of them have",
+    "ANY": "says whether there are any objects",
+    "NONE": "says whether there are none",
+    "UNLIKE": "says whether the objects have different values",
+    "NAME": "names the likeliest object",
+    "VALUE": "gives the likeliest object's value",
+    "COMMON": "says in what the objects are most alike",
     "DECLINE": "gives no answer",
 }
 Followed = Mapping[Node, Sequence[Edge]]  # each phrase's edges
@@ -61,7 +67,7 @@ def text(value: str) -> str:
     return escape(_NOT_XML.sub("\ufffd", value))
 
 
-def draw_scene(view: SceneView, labels: Sequence[str], tree: Node, followed: Followed) -> str:
+def draw_scene(view: SceneView, labels: Mapping[int, str], tree: Node, followed: Followed) -> str:
     """The scene with its edges and numbered boxes. Those of the tree's root are lit."""
     edges = dict.fromkeys([*view.edges, *(edge for own in followed.values() for edge in own)])
     always, at_first = set(view.edges), set(followed[tree])
@@ -78,7 +84,8 @@ def draw_scene(view: SceneView, labels: Sequence[str], tree: Node, followed: Fol
     if view.names:  # Boxes that are to scale may hold others.
         fill = f'fill="#fff" fill-opacity="{0.15 if view.is_to_scale else 1}" stroke="#8b93a3"'
     glow = f'rx="4" fill="#fff" fill-opacity=".06" stroke="{LIT}" stroke-width="3"'
-    for index, (box, label, p) in enumerate(zip(view.boxes, labels, tree.denotation, strict=True)):
+    for index, label in labels.items():
+        box, p = view.boxes[index], tree.denotation[index]
         x, y = max(box[0], 0) + 9, max(box[1] - 7, 9)
         name = _caption(box[:2] + box[2:] / 2, view.names[index], 13, INK) if view.names else ""
         parts.append(
@@ -89,7 +96,7 @@ def draw_scene(view: SceneView, labels: Sequence[str], tree: Node, followed: Fol
             + _label(x, y, str(index), 10, "#fff")
             + f"{name}</g>"
         )
-    if not labels:
+    if not len(view.boxes):
         middle = scene_view.WIDTH / 2, scene_view.HEIGHT / 2
         parts.append(f'<rect y="{middle[1] - 20}" width="100%" height="40" fill="{INK}"/>')
         parts.append(_label(*middle, "No objects were found", 16, "#fff"))

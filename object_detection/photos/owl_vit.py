@@ -56,7 +56,7 @@ class OwlImage(Frozen):
         side = self.patches.side
         y, x = np.divmod(np.arange(side**2), side)
         shares = np.stack([x + 1, y + 1, np.ones_like(x), np.ones_like(x)], axis=1) / side
-        return np.float32(np.log(shares + 1e-4) - np.log1p(1e-4 - shares))
+        return np.asarray(np.log(shares + 1e-4) - np.log1p(1e-4 - shares), np.float32)
 
 
 class OwlText(Frozen):

@@ -33,7 +33,8 @@ class SiglipImage(Frozen):
         self.norm = Norm(tower / "post_layernorm", _STYLE)
         self.probe = self.hold(head.read("probe")[0])
         joined = (np.split(head.read(f"attention.in_proj_{x}"), 3) for x in ("weight", "bias"))
-        self.attention = Attention(*map(Linear, *joined), Linear.of(head / "attention.out_proj"))
+        query, key, value = map(Linear, *joined)
+        self.attention = Attention(query, key, value, Linear.of(head / "attention.out_proj"))
         self.head_norm = Norm(head / "layernorm", _STYLE)
         self.feed_forward = FeedForward(head / "mlp", _STYLE)
 

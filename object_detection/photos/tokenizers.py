@@ -75,7 +75,7 @@ class Unigram:
         model = json.loads((folder / "tokenizer.json").read_text("utf-8"))["model"]
         pieces, scores = zip(*model["vocab"], strict=True)
         self._pieces = _Index(_hashed(tf.constant(pieces)).numpy())
-        self._scores, self._unknown = np.float32(scores), int(model["unk_id"])
+        self._scores, self._unknown = np.array(scores, np.float32), int(model["unk_id"])
         self._longest = max(map(len, pieces))
 
     def __call__(self, text: tf.Tensor) -> tf.Tensor:

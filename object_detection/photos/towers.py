@@ -19,7 +19,6 @@ from object_detection.photos.transformer import Stored
 _MOST_OVERLAP = 0.7  # of two boxes that are kept, as IoU
 _PROMPT = "a photo of a "
 _COLOR_GRID, _HUES, _GREYS = 96, 12, 5
-_CORE = 0.7  # of a box's height and width, in which its colours are counted
 assert 2 * _HUES + _GREYS == COLOR_SIZE
 
 
@@ -48,8 +47,9 @@ class ImageTowers:
             tf.pad(tf.gather(x, kept), [[1, 0], [0, 0]]) for x in (vectors, biases, logits)
         )
         boxes = tf.concat([[[0.0, 0, 1, 1]], tf.gather(boxes, kept)], axis=0)
-        parts = [vectors, self.siglip(image, boxes), biases, _colors(image, boxes), boxes]
-        return boxes, tf.concat(parts, 1), tf.argmax(logits, 1), tf.reduce_max(logits, 1)
+        best = tf.reduce_max(logits, axis=1)
+        parts = [vectors, self.siglip(image, boxes), biases, _colors(image, boxes, best), boxes]
+        return boxes, tf.concat(parts, axis=1), tf.argmax(logits, axis=1), best
 
 
 class TextTowers:
@@ -89,16 +89,31 @@ def _opened(folder: Path) -> Iterator[Stored]:
         raise InputError(f"{folder}: damaged, or another model's: {error}") from None
 
 
-def _colors(image: tf.Tensor, boxes: tf.Tensor) -> tf.Tensor:
-    """The share of each box's core that has each hue, dark and light, and each shade of grey."""
-    pixels = tf.image.resize(image, [_COLOR_GRID] * 2, "area") / 255
-    pixels = tf.reshape(pixels, [-1, 3])
+def _colors(image: tf.Tensor, boxes: tf.Tensor, logits: tf.Tensor) -> tf.Tensor:
+    """The share of each box's own pixels that has each hue, dark and light, and each grey.
+
+    A pixel counts for less if its colour is common around the box, or a smaller box has it.
+    """
+    pixels = tf.reshape(tf.image.resize(image, [_COLOR_GRID] * 2, "area") / 255, [-1, 3])
     hue, saturation, light = tf.split(tf.image.rgb_to_hsv(pixels), 3, axis=1)
     is_colored = tf.clip_by_value(4 * saturation * tf.sqrt(light) - 0.3, 0.0, 1.0)
     turns = (hue * _HUES - np.arange(_HUES) + _HUES / 2) % _HUES - _HUES / 2
     hues = is_colored * tf.nn.relu(1 - tf.abs(turns))
     greys = (1 - is_colored) * tf.nn.relu(1 - tf.abs(light * (_GREYS - 1) - np.arange(_GREYS)))
-    bins = tf.concat([hues * (1 - light), hues * light, greys], axis=1)
-    centres = tf.tile((boxes[:, :2] + boxes[:, 2:]) / 2, [1, 2])
-    weights = coverage(centres + _CORE * (boxes - centres), _COLOR_GRID)
-    return weights @ bins / (tf.reduce_sum(weights, axis=1, keepdims=True) + 1e-9)
+    bins = tf.concat([hues * (1 - light), hues * light, greys], axis=1)  # [pixels, COLOR_SIZE]
+
+    def covered(scale: float) -> tf.Tensor:
+        centres = tf.tile((boxes[:, :2] + boxes[:, 2:]) / 2, [1, 2])
+        return coverage(centres + scale * (boxes - centres), _COLOR_GRID)
+
+    def shares(weights: tf.Tensor) -> tf.Tensor:
+        return weights @ bins / (tf.reduce_sum(weights, axis=1, keepdims=True) + 1e-9)
+
+    core, whole = covered(0.8), covered(1.0)
+    inside, around = shares(core) + 0.002, shares(covered(1.6) - whole) + 0.002
+    is_own = tf.matmul(inside / (inside + around), bins, transpose_b=True)
+    areas = tf.reduce_prod(boxes[:, 2:] - boxes[:, :2], axis=1)
+    is_smaller = tf.cast(areas < 0.6 * areas[:, None], tf.float32)
+    hides = 0.999 * tf.sigmoid(1.5 * (logits[:, None] + 2.5)) * whole
+    shows = tf.exp(is_smaller @ tf.math.log1p(-hides))
+    return shares(core * is_own**2 * (shows + 0.05))

@@ -126,7 +126,7 @@ class Encoder(Frozen):
 
     def __init__(self, stored: Stored, style: Style) -> None:
         super().__init__()
-        self.blocks = []
+        self.blocks: list[Block] = []
         while (own := stored / "encoder.layers" / len(self.blocks)).has("mlp.fc1.bias"):
             self.blocks.append(Block(own, style))
 
@@ -150,7 +150,7 @@ class Patches(Frozen):
         self.positions = self.hold(stored.read("position_embedding.weight"))
         self.side = int(self.positions.shape[0] ** 0.5)  # in patches
         self._patch = round((self.embedding.kernel.shape[1] / 3) ** 0.5)
-        self._mean, self._deviation = np.float32(mean), np.float32(deviation)
+        self._mean, self._deviation = mean, deviation
 
     def call(self, image: tf.Tensor) -> tf.Tensor:
         side, patch = self.side, self._patch

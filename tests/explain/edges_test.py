@@ -49,5 +49,5 @@ def test_a_side_is_worked_out_from_boxes():
 
 
 def test_a_rare_key_is_listed_with_its_value():
-    table = object_table([{"name": "mug", "lid": "tin"}, *[{"name": "cup"}] * 20])
+    table = object_table(dict(enumerate([{"name": "mug", "lid": "tin"}, *[{"name": "cup"}] * 20])))
     assert "<th>name</th><th>other</th>" in table and "<td>mug</td><td>lid: tin</td>" in table

@@ -7,10 +7,11 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
 
+from glt_tf import Request
 from glt_tf.data.pictures import read_image
 from object_detection.clevr.borders import find_picture
 from object_detection.detector import Detector
-from tests.support import PICTURE, write_json
+from tests.support import PICTURE, house, write_json
 
 
 def on(background, corner):
@@ -42,10 +43,8 @@ def test_a_picture_is_found_within_any_border(model):
 
 
 def test_a_foreign_picture_is_declined_and_a_grey_one_gets_a_warning(model):
-    house = Image.new("RGB", (480, 320), "skyblue")
-    ImageDraw.Draw(house).rectangle((140, 140, 340, 320), "firebrick")
-    ImageDraw.Draw(house).polygon([(120, 140), (240, 40), (360, 140)], "sienna")
-    assert "unlike those" in model.answer("Is there a cube?", house).declined
+    (foreign,) = model.respond([Request("Is there a cube?", house())])
+    assert "unlike those" in foreign.declined and foreign.answer is None
     grey = Image.open(PICTURE).convert("L")
     assert "no colour" in model.answer("Is there a red cube?", grey).warnings[-1]
     assert not model.answer("Is there a cube?", grey).warnings

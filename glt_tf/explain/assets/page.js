@@ -56,10 +56,10 @@ function gltWire(card) {
 
   const showScene = ({ denotation, edges: followed }, isPinned) => {
     const ends = new Set(followed.flatMap(([subject, , object]) => [subject, object]));
-    const objects = boxes.filter((_, index) => denotation[index] >= 0.5 || ends.has(index));
+    const objects = boxes.filter((box) => denotation[box.dataset.object] >= 0.5 || ends.has(+box.dataset.object));
     const front = new Set([...objects, ...followed.map((edge) => edges.get(JSON.stringify(edge)))]);
     const layers = [...edges.values(), ...boxes];
-    boxes.forEach((box, index) => box.querySelector(".glow").setAttribute("opacity", denotation[index]));
+    for (const box of boxes) box.querySelector(".glow").setAttribute("opacity", denotation[box.dataset.object]);
     for (const element of layers) element.classList.toggle("front", front.has(element));
     scene.querySelector("svg").append(...layers.filter((x) => !front.has(x)), ...front);
     scene.classList.toggle("narrowed", front.size > 0);
@@ -67,10 +67,10 @@ function gltWire(card) {
     if (isPinned) frame(objects);
   };
   const showRows = ({ denotation }) => {
-    rows.forEach((row, index) => {
-      row.classList.toggle("lit", denotation[index] >= 0.5);
-      row.cells[1].textContent = `${Math.round(100 * denotation[index])}%`;
-    });
+    for (const row of rows) {
+      row.classList.toggle("lit", denotation[row.dataset.object] >= 0.5);
+      row.cells[1].textContent = `${Math.round(100 * denotation[row.dataset.object])}%`;
+    }
     const lit = all(".objects .lit");
     list.querySelector("label span").textContent = `${lit.length} of ${rows.length}`;
     if (lit.length) list.querySelector(".rows").scrollTop = lit[0].offsetTop - 2 * lit[0].offsetHeight;

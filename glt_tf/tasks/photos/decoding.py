@@ -52,6 +52,8 @@ class Reading:
         leaves = [" ".join(self.words[start:end]) for start, end in itertools.pairwise(cuts)]
         sets = self.outputs["denotations"]
         sets = sets / np.maximum(sets.max(axis=2, keepdims=True), _FAINT)
+        for place, leaf in enumerate(self.leaves):
+            sets[0, place] = 1 if leaf.role == tags.ANY else sets[0, place]
         top = best_tree(leaves, self.outputs["splits"], self.outputs["modules"], sets, _MODULES)
         module = "DECLINE" if self.name in tags.REASONS else self.name.upper()
         is_counted = self.name in ("count", "reaches")

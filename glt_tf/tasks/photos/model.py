@@ -21,7 +21,7 @@ from glt_tf.layers.logistic import fitted
 from glt_tf.layers.module_mixture import ModuleMixture
 from glt_tf.models.base import BaseModel
 from glt_tf.models.config import GLTConfig
-from glt_tf.tasks.photos import examples, tags
+from glt_tf.tasks.photos import examples, tags, vocabulary
 from glt_tf.tasks.photos.layers import modules, teaching, verdicts, words
 from glt_tf.tasks.photos.layers.grounding import BoxGrounding
 from glt_tf.tasks.photos.layers.head import Answers, PhotoHead, Question
@@ -111,7 +111,7 @@ class PhotoGLT(BaseModel):
     def names(self) -> tuple[list[str], np.ndarray]:
         """What the detector looks for, with the vectors."""
         texts, known = self.table.texts(), self.known["answers"]
-        rows = np.flatnonzero(texts.counts.numpy())
+        rows = np.flatnonzero(texts.counts.numpy() >= vocabulary.LOOKED_FOR)
         return [known[row] for row in rows], texts.vectors.numpy()[rows]
 
     def run(
@@ -161,9 +161,12 @@ class PhotoGLT(BaseModel):
         root, trace = self._compose(leaves, states, chances, edges)
 
         expected = tf.stop_gradient(self.priors.answers(read.summary, texts))
-        question = Question(
-            read, leaves, rows, expected, list(map(known["answers"].index, tags.COMPARED))
+        meanings = texts.padded(
+            tf.gather(self.table.meanings, dictionary(tf.constant(known["answers"])))
         )
+        meanings = tf.where(meanings > 0, meanings, tf.range(texts.size))
+        compared = list(map(known["answers"].index, tags.COMPARED))
+        question = Question(read, leaves, rows, expected, meanings, compared)
         answers = self.head.answers(root, question, looks, texts)
         verdict = verdicts.best(answers, question, known["answers"])
         is_needed = (leaves.roles == tags.NAME) & (leaves.definiteness >= tags.DEFINITE)

@@ -1,4 +1,4 @@
-"""The two kinds of training data for photographs. Each runs the frozen towers once, and keeps that."""
+"""The two kinds of training data for photographs. The frozen towers run once for each."""
 
 import collections
 import dataclasses
@@ -30,7 +30,14 @@ from glt_tf.tasks.photos.generator.lexicon import Entry, written
 from glt_tf.tasks.photos.generator.questions import frame_words, generate
 from glt_tf.tasks.photos.generator.slots import Stock
 from glt_tf.tasks.photos.settings import PhotoSettings
-from glt_tf.tasks.photos.vocabulary import NO_TEXT, QUALITY, Facts, checked_words, split_words
+from glt_tf.tasks.photos.vocabulary import (
+    LOOKED_FOR,
+    NO_TEXT,
+    QUALITY,
+    Facts,
+    checked_words,
+    split_words,
+)
 
 if TYPE_CHECKING:
     from glt_tf.tasks.photos.model import PhotoGLT
@@ -75,7 +82,7 @@ def pictured_data(settings: PhotoSettings, vocabulary: Vocabulary, seed: int) ->
         vocabulary.words
     )
     answers = {answer for _, answer in pairs if not answer.isdecimal()} - {"yes", "no"}
-    entries = dict.fromkeys(answers.difference(vocabulary.answers), Entry(2, QUALITY))
+    entries = dict.fromkeys(answers.difference(vocabulary.answers), Entry(LOOKED_FOR, QUALITY))
     vocabulary = vocabulary.extended([*words, *entries], sorted({*words, *entries}))
 
     seen = {file: np.zeros((PHOTO_BOXES, PHOTO_SIZE), np.float32) for file in asked}

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 NO_TEXT = "<none>"  # the first of the `answers`
 MOST_KINDS = 6
+LOOKED_FOR = 5  # the count from which a name helps to choose the boxes
 # A PLACE is told from a box alone, and a CONDITION, such as the weather, from the look alone.
 SORTS = NO_VALUE, QUALITY, PLACE, CONDITION = range(4)
 # These part a question's words. They are written so that TensorFlow can apply them too.

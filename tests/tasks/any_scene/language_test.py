@@ -13,11 +13,12 @@ from hypothesis import strategies as st
 
 from glt_tf import InputError
 from glt_tf.data.dates import Moment
+from glt_tf.data.fields import stack
 from glt_tf.tasks.any_scene import roles
 from glt_tf.tasks.any_scene.formats import read_scene
 from glt_tf.tasks.any_scene.language.labels import MAX_KEYS, MAX_LABELS
 from glt_tf.tasks.any_scene.language.words import question_words
-from glt_tf.tasks.any_scene.sheet import INPUTS, stack, write_sheet
+from glt_tf.tasks.any_scene.sheet import INPUTS, write_sheet
 from tests.tasks.any_scene.scenes import GARBLE, MARINA, ODD_SCENES, crowd, table, thing
 
 SCENE = read_scene(MARINA)

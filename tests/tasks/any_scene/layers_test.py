@@ -6,12 +6,13 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from glt_tf.data.fields import stack
 from glt_tf.tasks.any_scene import roles
 from glt_tf.tasks.any_scene.formats import read_scene
 from glt_tf.tasks.any_scene.layers import leaves
 from glt_tf.tasks.any_scene.layers.head import Readings
 from glt_tf.tasks.any_scene.layers.modules import Rank, Relate, RelateBack
-from glt_tf.tasks.any_scene.sheet import INPUTS, stack, write_sheet
+from glt_tf.tasks.any_scene.sheet import INPUTS, write_sheet
 
 SIZE = 6
 OBJECT = st.integers(0, SIZE - 1)

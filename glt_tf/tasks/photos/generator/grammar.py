@@ -9,6 +9,7 @@ word/role   A leaf with this role. An underscore is a space. Any other word is s
 
 import dataclasses
 import functools
+import itertools
 import random
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -106,9 +107,8 @@ def expand(
             elif item in ("[", "]"):
                 sentence.open() if item == "[" else sentence.close()
             elif item[0] == "/":
-                is_relation = item == "/relation"
-                more = {"relation": (bound["r"], False)} if is_relation else {}
-                sentence.mark(said, tags.ROLES.index(item[1:]), **more)
+                relation = (bound["r"], False) if item == "/relation" else None
+                sentence.mark(said, tags.ROLES.index(item[1:]), relation=relation)
             else:
                 sentence.say(item.replace("_", " "))
             said = len(sentence.words) - before
@@ -137,12 +137,12 @@ def _parsed(frame: str) -> list:
 
 
 def spans(tree: Tree, places: Mapping[int, int]) -> Iterator[tuple[int, int, int]]:
-    """Each phrase's first leaf, the first of its right child, and its end, by the leaves' places."""
+    """Each phrase's first leaf, the first of its right child, and its end, among the leaves."""
     if isinstance(tree, int):
         return
     firsts = [places[min(_leaves(child))] for child in tree]
     end = places[max(_leaves(tree))] + 1
-    yield from ((start, cut, end) for start, cut in zip(firsts, firsts[1:], strict=False))
+    yield from ((start, cut, end) for start, cut in itertools.pairwise(firsts))
     for child in tree:
         yield from spans(child, places)
 

@@ -157,13 +157,9 @@ def _pairs(graph: Graph, name: str, is_converse: bool) -> list[tuple[int, int]]:
     if name in COMPARISONS:
         measures = _measures(graph.boxes.T)[name]
         return [(a, b) for a, b in np.argwhere(measures[:, None] > measures).tolist()]
-    alike = [name, *(x for own in written()["alike"].values() if name in own[:5] for x in own)]
-    if name in ("with", "'s"):
-        alike = written()["alike"]["with"]
-    elif name in written()["alike"]["with"]:
-        alike = written()["alike"].get(name, [name])
-    endings = tuple(f"ing {x}" for x in (PREPOSITIONS if name == "at" else alike))
-    alike = PREPOSITIONS if name == "at" else alike
+    groups = written()["alike"]
+    alike = groups.get("with" if name == "'s" else name, [name])
+    endings = tuple(f"ing {other}" for other in alike)
     pairs = [(a, b) for a, own, b in graph.edges if own in alike or own.endswith(endings)]
     if name in ("with", "'s"):
         pairs += [(b, a) for a, own, b in graph.edges if own == "of"]

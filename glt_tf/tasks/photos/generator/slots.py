@@ -1,4 +1,4 @@
-"""The words that a frame takes from its scene graph. A slot that cannot be filled raises `Unfit`."""
+"""The words that a frame takes from its scene graph. A slot that has none raises `Unfit`."""
 
 import collections
 import random
@@ -15,8 +15,8 @@ Item = TypeVar("Item")
 COMPARISONS = {"bigger": "bigger, larger", "smaller": "smaller, shorter", "taller": "taller"}
 COMPARISONS |= {"top": "higher", "bottom": "lower", "closer": "closer"}
 PREPOSITIONS = ("on", "in", "at", "inside")
-SLOT_WORDS = """these those one two three four five six 1 2 3 4 5 6 least most several multiple colors
-    materials shapes"""
+_NUMBERS = ("one", "two", "three", "four", "five", "six")
+SLOT_WORDS = " ".join(_NUMBERS) + " 1 2 3 4 5 6 these those least several multiple materials shapes"
 
 
 class Unfit(Exception):
@@ -267,7 +267,7 @@ class Slots:
 
     def amount(self, _: str, bound: Bound) -> None:
         number, every = self._rng.randint(1, 6), range(tags.MOST_COUNTED + 1)
-        said = self.pick([str(number), "one two three four five six".split()[number - 1]])
+        said = self.pick([str(number), _NUMBERS[number - 1]])
         exact = [(f"{x} {said}", [number]) for x in ("", "", "", "exactly", "only", "just")]
         text, self.sentence.counts = self.pick(
             [

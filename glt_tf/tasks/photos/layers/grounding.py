@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import keras
-import numpy as np
 import tensorflow as tf
 
 from glt_tf.data.detections import COLOR_SIZE, TEXT_SIZES
@@ -22,6 +21,8 @@ from glt_tf.tasks.photos.layers.table import EMBEDDING_SIZE, Texts
 
 _SIGLIP_SCALE = 50.0
 _USUAL_LOGIT = -4.0  # of OWL-ViT's, for a box's best name
+# The first weights of the features that name a box, and the whole picture, and that give a value.
+_NAMING, _VALUING = [[1, 0.4, 0.1, 0.3], [0, 1, 0.3, 0.3]], [0.4, 0.6, 0, 1, 0.7]
 
 
 class Scorer(Layer):
@@ -44,7 +45,9 @@ class Scorer(Layer):
         x = tf.stack([tf.broadcast_to(tf.cast(x, tf.float32), shape) for x in features], axis=-1)
         x = tf.ensure_shape(x, [*features[0].shape, len(features)])
         learned = self.direct(x) + self.last(tf.tanh(self.hidden(x / 2)))
-        return learned[..., 0] + project(x, np.float32(self.start[:-1])) + self.start[-1]
+        return (
+            learned[..., 0] + project(x, tf.constant(self.start[:-1], tf.float32)) + self.start[-1]
+        )
 
 
 class Looks(NamedTuple):
@@ -136,10 +139,8 @@ class BoxGrounding(Layer):
         owl += _column(project(*towers[0])) + bias[..., 0] - _USUAL_LOGIT
         owl = tf.where(is_whole, 0.0, owl)
 
-        weights = tf.gather(
-            self.naming + [[1, 0.4, 0.1, 0.3], [0, 1, 0.3, 0.3]], tf.cast(is_whole, tf.int32)
-        )
-        features = owl, siglip, siglip[..., :1], _column(tf.math.log(texts.counts + 2) - 3)
+        weights = tf.gather(self.naming + _NAMING, tf.cast(is_whole, tf.int32))
+        features = [owl, siglip, siglip[..., :1], _column(tf.math.log(texts.counts + 2) - 3)]
         logits = sum(weights[:, n] * x for n, x in enumerate(features))
         is_name = _column(texts.counts > 0)
         naming = logits - tf.reduce_logsumexp(tf.where(is_name, logits, -1e4), axis=0)
@@ -155,8 +156,8 @@ class BoxGrounding(Layer):
             _column(has_prior), tf.maximum(shaped(tf.stop_gradient(expected)), -9), -5
         )
         colored = against(project(texts.embeddings, self.colors), tf.sqrt(colors) - 0.15)
-        features = plain_owl, siglip, siglip[..., :1], colored, expected + 4
-        weights = self.valuing + [0.4, 0.6, 0, 1, 0.7] + tf.gather(self.by_key, texts.keys)[:, :5]
+        features = [plain_owl, siglip, siglip[..., :1], colored, expected + 4]
+        weights = self.valuing + _VALUING + tf.gather(self.by_key, texts.keys)[:, :5]
         weights = tf.where(texts.sorts[:, None] == vocabulary.PLACE, [0.0, 0, 0, 0, 1], weights)
         value = sum(_column(weights[:, n]) * x for n, x in enumerate(features))
         value = tf.clip_by_value(value + _column(texts.padded(self.by_text)[:, 1]), -30, 30)

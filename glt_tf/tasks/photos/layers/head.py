@@ -26,6 +26,7 @@ class Question(NamedTuple):
     leaves: Leaves
     rows: tf.Tensor  # the leaves'
     expected: tf.Tensor  # the prior's logits for the answer. [batch, texts]
+    meanings: tf.Tensor  # the row that each text is read as, such as its singular. [texts]
     compared: list[int]  # the rows of `tags.COMPARED`
 
 
@@ -100,13 +101,16 @@ class PhotoHead(Layer):
         counted = self._counted(
             tf.concat([together, (found / given[..., None])[:, :2]], 1), looks, facts
         )
-        count = _count(counted[:, 0])
+        count = count_of(counted[:, 0])
         first, second = tf.unstack(tf.reduce_sum(counted[:, 1:], axis=2), 2, axis=1)
 
         weights = softmax(self.salience.score(_log(found[:, :2]), *facts))  # [batch, 2, boxes]
-        own, kind, strength = tf.unstack(self.naming + [0.7, 0.3, 0.3])
+        own, kind, strength = tf.unstack(self.naming + tf.constant([0.7, 0.3, 0.3]))
         naming = own * looks.naming + kind * looks.kind + strength * looks.strength
         names = _spread(weights[:, :1], tf.exp(tf.minimum(naming, 20.0)), looks)[:, 0]
+        alike = tf.math.unsorted_segment_sum(tf.transpose(names), question.meanings, texts.size)
+        alike = tf.transpose(tf.gather(alike, question.meanings))
+        names += tf.sigmoid(self.mixing[2, 3]) * (alike - names)
         values = _spread(weights, tf.exp(looks.value_in_key), looks)
         is_key = tf.cast(texts.keys[:, None] == question.compared, tf.float32)
         agreement = _log((values[:, 0] * values[:, 1]) @ is_key)
@@ -115,6 +119,7 @@ class PhotoHead(Layer):
         common = softmax(agreement + self.mixing[2, :3] + [1.0, 0, -1])
 
         is_said = tf.reduce_max(tf.one_hot(question.rows, texts.size), axis=1)
+        is_said = tf.gather(is_said, question.meanings, axis=1)
 
         def among(mask: tf.Tensor, evidence: tf.Tensor, index: int) -> tf.Tensor:
             mix = tf.unstack(self.mixing[index] + [1, 0.7, -3, 0])
@@ -164,7 +169,7 @@ def _spread(weights: tf.Tensor, table: tf.Tensor, looks: Looks) -> tf.Tensor:
     )
 
 
-def _count(chances: tf.Tensor) -> tf.Tensor:
+def count_of(chances: tf.Tensor) -> tf.Tensor:
     """The chance that just so many of these independent events happen. [batch, 1 + MOST_COUNTED]"""
     size = 64  # More than there are boxes. It is read off the sum's Fourier transform.
     turns = np.exp(-2j * np.pi * np.arange(size) / size).astype(np.complex64)

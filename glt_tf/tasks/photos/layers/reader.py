@@ -125,7 +125,7 @@ class PhotoReader(Layer):
         summary = _normal(tf.nn.gelu(self.pool(tf.concat([mean, greatest], axis=1))))
         by_word = tf.split(self.by_word(x), list(_BY_WORD.values()), axis=2)
         of_whole = tf.split(self.of_whole(summary), list(_OF_WHOLE.values()), axis=1)
-        return Read(*by_word, *extents, *of_whole, x, summary)
+        return Read._make([*by_word, *extents, *of_whole, x, summary])
 
     def _embed(self, words: Words, texts: Texts, dropout: Dropout) -> tf.Tensor:
         rows, is_known = words.rows, words.ids > 0

@@ -1,4 +1,4 @@
-"""The texts that the model knows: each one's vector from the text towers, and its place among them."""
+"""The texts that the model knows: each one's vector from the text towers, and its kinds."""
 
 from typing import Any, NamedTuple
 

@@ -1,4 +1,4 @@
-"""From the chances of each reading's answers to the chance of a given answer, and to the best one."""
+"""From each reading's chances to the chance of a given answer, and to the best answer."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
