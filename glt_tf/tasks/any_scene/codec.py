@@ -20,7 +20,7 @@ from glt_tf.tasks.any_scene.formats import as_labelled
 from glt_tf.tasks.any_scene.language.labels import Labels
 from glt_tf.tasks.any_scene.language.words import question_words
 from glt_tf.tasks.any_scene.scene import LabelledScene
-from glt_tf.tasks.any_scene.sheet import INPUTS, Sheet, write_sheet
+from glt_tf.tasks.any_scene.sheet import INPUTS, Sheet, cost, write_sheet
 
 _TREE_COST = 8  # times the cells of an answer alone
 _HELD = 256  # further sheets, at once
@@ -61,9 +61,7 @@ class SheetCodec(Codec[SheetRow]):
         return SheetRow(request, scene, write_sheet(words, scene))
 
     def size(self, row: SheetRow, trees: bool) -> tuple[int, ...]:
-        """A row's tables of labels and keys are as large as some spans."""
-        spans = len(row.sheet.words) ** 2 // 2 + 64
-        width = row.scene.count + len(row.sheet.arrays["edges"]) // 4 + 16
+        width, spans = cost(len(row.sheet.words), row.scene.count, len(row.sheet.arrays["edges"]))
         return width, spans * (_TREE_COST if trees else 1)
 
     def order(self, row: SheetRow, trees: bool) -> tuple[int, ...]:

@@ -44,8 +44,8 @@ class ServedSheets(Served):
             checks.append(tf.debugging.Assert(is_fitting, [f"{name} has the wrong shape"]))
         with tf.control_dependencies(checks):
             tensors = [tf.identity(inputs[name]) for name in sheet.INPUTS]
-        width = sizes["objects"] + sizes["edges"] // 4 + 16
-        rows = pieces.fitting(MAX_CELLS, sizes["words"] ** 2 // 2 + 64, width)
+        cells = sheet.cost(sizes["words"], sizes["objects"], sizes["edges"])
+        rows = pieces.fitting(MAX_CELLS, *cells)
         outputs: Tensors = pieces.in_pieces(self._piece, tensors, rows)
         return outputs
 

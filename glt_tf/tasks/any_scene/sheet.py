@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -58,6 +59,11 @@ class Sheet:
     numbers: Sequence[Said]
     bounds: Sequence[Mapping[int, Bound]]  # each number's, by the key's place
     arrays: Arrays
+
+
+def cost(words: Any, objects: Any, edges: Any) -> tuple[Any, Any]:
+    """The width and height of a row's cells. Its tables of labels and keys count as some spans."""
+    return objects + edges // 4 + 16, words**2 // 2 + 64
 
 
 def write_sheet(
