@@ -23,12 +23,12 @@ from glt_tf.models.base import BaseModel
 from glt_tf.models.config import GLTConfig
 from glt_tf.tasks.photos import examples, tags, vocabulary
 from glt_tf.tasks.photos.layers import modules, teaching, verdicts, words
-from glt_tf.tasks.photos.layers.grounding import BoxGrounding
+from glt_tf.tasks.photos.layers.grounding import BoxGrounding, Sighted
 from glt_tf.tasks.photos.layers.head import Answers, PhotoHead, Question
 from glt_tf.tasks.photos.layers.leaves import Leaves
 from glt_tf.tasks.photos.layers.priors import Priors
 from glt_tf.tasks.photos.layers.reader import HIDDEN, Dense, PhotoReader
-from glt_tf.tasks.photos.layers.table import Table
+from glt_tf.tasks.photos.layers.table import Table, Texts
 
 Tensors = Mapping[str, tf.Tensor]
 _FLOOR = 1e-4  # It bounds the loss of a question that no reading can answer.
@@ -41,14 +41,11 @@ class Pass(NamedTuple):
     words: words.Words
     question: Question
     presence: tf.Tensor  # of each leaf in each box. [batch, leaves, boxes]
-    root: tf.Tensor  # [batch, COPIES, boxes]
     trace: Trace
     answers: Answers
     verdict: verdicts.Verdict
-    missing: tf.Tensor  # the leaf that the picture should have, and is least likely to
-    least_presence: tf.Tensor  # its chance
+    sighted: Sighted
     signs: tf.Tensor
-    is_foreign: tf.Tensor  # whether it has too many new words
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
@@ -122,70 +119,58 @@ class PhotoGLT(BaseModel):
         focus: tf.Tensor | None = None,
     ) -> Pass:
         """`focus` pairs a word's place with the one box that it denotes, or -1. [batch, n, 2]"""
+        said, question, texts = self._read(questions, describe)
+        leaves, rows = question.leaves, question.rows
+        looks = self.grounding.look(objects, texts, self.priors)
+        states = leaves.take(question.read.states)
+        chances, presence, edges = self.grounding.ground(
+            leaves, rows, states, looks, texts, self.priors
+        )
+        if focus is not None:
+            chances = leaves.focused(chances, focus)
+        root, trace = self._compose(leaves, states, chances, edges)
+        answers = self.head.answers(root, question, looks, texts)
+        verdict = verdicts.best(answers, question, self.known["answers"])
+        sighted = self.grounding.sighted(leaves, rows, looks, texts)
+        signs = verdicts.signs(verdict, question, sighted.chance, said.texts != "")
+        return Pass(said, question, presence, trace, answers, verdict, sighted, signs)
+
+    def _read(
+        self, questions: tf.Tensor, describe: words.Describe
+    ) -> tuple[words.Words, Question, Texts]:
+        """The table comes back with a row for each new word and phrase."""
         known, texts = self.known, self.table.texts()
         dictionary = words.Dictionary(known["words"])
         said = words.look_up(words.split(questions), dictionary, self.table)
-        is_new = (said.ids == 0) & (said.texts != "")
-        is_foreign = tf.math.count_nonzero(is_new, axis=1) > tags.MAX_NEW_WORDS
+        may_describe = ~said.is_foreign[:, None]
         texts, new = words.described(
-            self.table, texts, said.texts, is_new & ~is_foreign[:, None], describe
+            self.table, texts, said.texts, said.is_new & may_describe, describe
         )
         said = said._replace(rows=said.rows + new)
-        texts = texts._replace(
-            general=tf.stop_gradient(texts.general), own=tf.stop_gradient(texts.own)
-        )
         read = tf.nest.map_structure(tf.stop_gradient, self.reader.read(said, texts))
         leaves = Leaves.of(said.texts, *(tf.argmax(x, 2, output_type=tf.int32) for x in read[:4]))
 
         rows = tf.gather(self.table.meanings, dictionary(leaves.texts))
         rows = tf.where(leaves.lengths == 1, leaves.take(said.rows), rows)
-        is_seen = (leaves.roles == tags.NAME) | (leaves.roles == tags.VALUE)
-        is_new = is_seen & (rows == 0) & ~is_foreign[:, None]
-        texts, new = words.described(self.table, texts, leaves.texts, is_new, describe)
-        # Training has no text towers, and takes a new phrase for its last word.
-        has_vector = tf.gather(tf.reduce_any(texts.vectors != 0, axis=1), new) & is_new
-        last = tf.gather(said.rows, tf.nn.relu(leaves.places + leaves.lengths - 1), batch_dims=1)
-        rows = tf.where(is_seen, tf.where(is_new, tf.where(has_vector, new, last), rows), rows)
-        texts = texts._replace(general=tf.stop_gradient(texts.general))
-
-        looks = self.grounding.look(objects, texts, self.priors)
-        states = leaves.take(read.states)
-        chances, presence, edges = self.grounding.ground(
-            leaves, rows, states, looks, texts, self.priors
+        is_new = ((leaves.roles == tags.NAME) | (leaves.roles == tags.VALUE)) & (rows == 0)
+        texts, new = words.described(
+            self.table, texts, leaves.texts, is_new & may_describe, describe
         )
-        if focus is not None:
-            offsets = focus[:, None, :, 0] - leaves.places[..., None]
-            is_its = (offsets >= 0) & (offsets < leaves.lengths[..., None])
-            box = tf.reduce_max(tf.where(is_its, focus[:, None, :, 1], -1), axis=2)
-            chances = tf.where(box[..., None] < 0, chances, tf.one_hot(box, tf.shape(chances)[2]))
-        root, trace = self._compose(leaves, states, chances, edges)
+        # Training has no text towers, and takes a new phrase for its last word.
+        has_vector = tf.gather(tf.reduce_any(texts.vectors != 0, axis=1), new)
+        last = tf.gather(said.rows, tf.nn.relu(leaves.places + leaves.lengths - 1), batch_dims=1)
+        rows = tf.where(is_new, tf.where(has_vector, new, last), rows)
 
+        texts = texts._replace(
+            general=tf.stop_gradient(texts.general), own=tf.stop_gradient(texts.own)
+        )
         expected = tf.stop_gradient(self.priors.answers(read.summary, texts))
-        meanings = texts.padded(
+        meant = texts.padded(
             tf.gather(self.table.meanings, dictionary(tf.constant(known["answers"])))
         )
-        meanings = tf.where(meanings > 0, meanings, tf.range(texts.size))
+        meanings = tf.where(meant > 0, meant, tf.range(texts.size))
         compared = list(map(known["answers"].index, tags.COMPARED))
-        question = Question(read, leaves, rows, expected, meanings, compared)
-        answers = self.head.answers(root, question, looks, texts)
-        verdict = verdicts.best(answers, question, known["answers"])
-        is_needed = (leaves.roles == tags.NAME) & (leaves.definiteness >= tags.DEFINITE)
-        needed = tf.where(is_needed, tf.reduce_max(presence, axis=2), 1.0)
-        missing, least = tf.argmin(needed, 1, output_type=tf.int32), tf.reduce_min(needed, axis=1)
-        signs = verdicts.signs(verdict, question, least, said.texts != "")
-        return Pass(
-            said,
-            question,
-            presence,
-            root,
-            trace,
-            answers,
-            verdict,
-            missing,
-            least,
-            signs,
-            is_foreign,
-        )
+        return said, Question(read, leaves, rows, expected, meanings, compared), texts
 
     def confidence_of(self, done: Pass) -> tf.Tensor:
         return tf.sigmoid(project(done.signs, self.confidence))
@@ -233,8 +218,11 @@ class PhotoGLT(BaseModel):
         row = words.Dictionary(known["answers"])(answer)
         meaning = tf.gather(self.table.meanings, words.Dictionary(known["words"])(answer))
         chance = verdicts.chance_of(answer, row, meaning, done.answers, done.question)
-        drift = _DRIFT * (self.grounding.drift() + self.head.drift())
-        return tf.clip_by_value(chance, 0.0, 1.0), done.verdict.answer == answer, drift, done
+        loss = (
+            _DRIFT * (self.grounding.drift() + self.head.drift())
+            + tf.reduce_mean(done.sighted.loss) / 4
+        )
+        return tf.clip_by_value(chance, 0.0, 1.0), done.verdict.answer == answer, loss, done
 
     def _generated(
         self, given: Tensors, dropout: Dropout

@@ -34,15 +34,22 @@ def outputs(
         (~tf.reduce_all(is_finite, axis=[1, 2]), "objects holds NaN or infinity"),
     )
     confidence, reading = model.confidence_of(done), tf.gather(tags.READINGS, done.verdict.reading)
-    noun = tf.gather(leaves.texts, done.missing, batch_dims=1)
+    noun = tf.gather(leaves.texts, done.sighted.leaf, batch_dims=1)
     roles = tf.argmax(read.roles, axis=2, output_type=tf.int32)
     said = tf.math.count_nonzero((roles > tags.JOINED) & (words != ""), axis=1)
-    is_refused = tf.reduce_any(reading[:, None] == list(tags.REASONS), axis=1) | done.is_foreign
+    is_refused = (
+        tf.reduce_any(reading[:, None] == list(tags.REASONS), axis=1) | done.words.is_foreign
+    )
+    lacks_part = tf.reduce_any(reading[:, None] == list(tags.OF_TWO), axis=1)
+    lacks_part &= ~tf.reduce_all(tf.reduce_any(leaves.in_parts[..., :2], axis=1), axis=1)
     declined = first_error(
-        (done.is_foreign, "The model reads English, and knows too few of these words."),
+        (done.words.is_foreign, "The model reads English, and knows too few of these words."),
         *((reading == name, reason) for name, reason in tags.REASONS.items()),
-        ((said == 0) | (said > tags.MAX_LEAVES), "The model did not understand the question."),
-        (done.least_presence < _LEAST_PRESENCE, tags.NOT_FOUND + '"' + noun + '".'),
+        (
+            lacks_part | (said == 0) | (said > tags.MAX_LEAVES),
+            "The model did not understand the question.",
+        ),
+        (done.sighted.chance < _LEAST_PRESENCE, tags.NOT_FOUND + '"' + noun + '".'),
         (confidence < _LEAST_CONFIDENCE, "The model cannot tell from this picture."),
     )
     has_answer = (error == "") & ~is_refused

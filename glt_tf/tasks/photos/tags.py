@@ -14,6 +14,7 @@ PARTS = 3
 
 TRUTHS = ("any", "both", "none", "more", "reaches", "alike", "unlike")
 READINGS = (*TRUTHS, "choice", "count", "name", "value", "common", "personal", "beyond")
+OF_TWO = ("more", "alike", "unlike", "choice", "common")  # They need two parts.
 REASONS = {
     "personal": "The model does not say who someone is, or guess at their race, origin or faith.",
     "beyond": "The model cannot tell that from a picture. It finds things, their looks and places.",

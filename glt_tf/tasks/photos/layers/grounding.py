@@ -88,10 +88,20 @@ class Grounded(NamedTuple):
     edges: tf.Tensor  # for `modules`. [batch, relations, subject, object]
 
 
+class Sighted(NamedTuple):
+    """Of the nouns that a picture should have, the one that it is least likely to. [batch]"""
+
+    leaf: tf.Tensor
+    chance: tf.Tensor  # It stays near a half for what boxes show badly, such as the sky.
+    loss: tf.Tensor
+
+
 @keras.saving.register_keras_serializable(package="glt_tf")
 class BoxGrounding(Layer):
-    """Args:
-    rows: Of the table.
+    """`look` does what a picture's questions share, and `ground` the rest.
+
+    Args:
+        rows: Of the table.
     """
 
     def __init__(self, rows: int, **kwargs: Any) -> None:
@@ -103,7 +113,8 @@ class BoxGrounding(Layer):
         self.by_key = self.add_weight((rows, 7), "zeros", name="by_key")
         self.by_text = self.add_weight((rows, 2), "zeros", name="by_text")
         self.colors = self.add_weight((EMBEDDING_SIZE, COLOR_SIZE), "zeros", name="colors")
-        self.present = Scorer([1, 0.2, 0.3, 0.3, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1.5])
+        self.sighting = Scorer([0.7, 0.2, 0.3, 0.3, 0, 0, 0, -1])
+        self.present = Scorer([1, 0.2, 0.3, 0.3, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1.5])
         self.meant = Scorer([0.6, 0.2, 0.3, 0.3, 0, 0, 0, 0, 0, 0, 0.2, 0, -1, 0])
         self.has = Scorer([0.6, 0.4, 0, 0, 0, 0.6, 0, 0, 0, 0, 0, 1.5])
         self.is_thing = Scorer([0.7, 0.3, 0, 0, 0])
@@ -112,7 +123,7 @@ class BoxGrounding(Layer):
 
     def drift(self) -> tf.Tensor:
         """How far the weights that few questions bear on have moved."""
-        sizes = [(1, self.by_key), (3, self.by_text), (1, self.colors), (30, self.relating.kernel)]
+        sizes = [(3, self.by_key), (5, self.by_text), (1, self.colors), (300, self.relating.kernel)]
         return tf.add_n([cost * tf.reduce_sum(tf.square(x)) for cost, x in sizes])
 
     def look(self, objects: tf.Tensor, texts: Texts, priors: Priors) -> Looks:
@@ -205,24 +216,29 @@ class BoxGrounding(Layer):
             (kind / 2 + 3) * facts[-1],
             *facts,
         ]
-        own = tf.gather(texts.padded(self.by_text)[:, :1], rows)
-        presence = tf.sigmoid(self.present.score(*features) + own)
+        own, seen = (
+            tf.gather(texts.padded(self.by_text)[:, :1], rows),
+            self._seen(rows, looks, texts),
+        )
+        presence = tf.sigmoid(
+            self.present.score(*features, tf.stop_gradient(seen)[..., None]) + own
+        )
         meant = self.meant.score(*features)
         meant = tf.exp(meant - tf.reduce_max(meant, axis=2, keepdims=True))
         names = tf.where(leaves.definiteness[..., None] != tags.ASKED, meant, presence)
 
         is_place, has_key = sorts == vocabulary.PLACE, keys > 0
         in_key = tf.where(has_key & ~is_place, tf.maximum(in_key, -10) + 1, 0.0)
-        seen = [tf.where(is_place, 0.0, x) for x in (value - 4, siglip, expected + 4, facts[-1])]
+        looked = [tf.where(is_place, 0.0, x) for x in (value - 4, siglip, expected + 4, facts[-1])]
         is_given = leaves.definiteness[..., None] != tags.ASKED
         features = [
             in_key,
-            tf.where(has_key, 0.0, seen[0] + 1),
-            *seen[:3],
+            tf.where(has_key, 0.0, looked[0] + 1),
+            *looked[:3],
             tf.where(is_place, expected, 0.0),
         ]
         has = self.has.score(
-            *features, seen[3], has_key, is_place, is_given, leaves.is_negated[..., None]
+            *features, looked[3], has_key, is_place, is_given, leaves.is_negated[..., None]
         )
         scale, bias = tf.split(tf.gather(self.by_key, keys[..., 0])[..., 5:], 2, axis=2)
         values = tf.sigmoid(has * (1 + scale) + bias - 1.5 * tf.cast(has_key, tf.float32))
@@ -238,6 +254,35 @@ class BoxGrounding(Layer):
             chances = tf.where(leaves.roles[..., None] == role, own, chances)
         relating = tf.gather(states, leaves.relating, batch_dims=1)
         return Grounded(chances, presence, self._edges(relating, looks, priors))
+
+    def sighted(self, leaves: Leaves, rows: tf.Tensor, looks: Looks, texts: Texts) -> Sighted:
+        """What a question takes for granted is in its own picture sooner than in another."""
+        pictures = tf.shape(looks.boxes)[0]
+        own = self._seen(rows, looks, texts)
+        other = self._seen(rows, looks._replace(picture=(looks.picture + 1) % pictures), texts)
+        is_needed = (leaves.roles == tags.NAME) & (leaves.definiteness >= tags.DEFINITE)
+        errors = tf.where(
+            is_needed & (pictures > 1), tf.nn.softplus(-own) + tf.nn.softplus(other), 0.0
+        )
+        chances = tf.where(is_needed, tf.sigmoid(tf.stop_gradient(own)), 1.0)
+        least = tf.argmin(chances, axis=1, output_type=tf.int32)
+        return Sighted(least, tf.reduce_min(chances, axis=1), tf.reduce_sum(errors, axis=1))
+
+    def _seen(self, rows: tf.Tensor, looks: Looks, texts: Texts) -> tf.Tensor:
+        """The log of how much better each name fits this picture than it would fit any."""
+        owl, siglip, kind = (
+            looks.of_rows(x, rows) for x in (looks.kind_owl, looks.siglip, looks.kind)
+        )
+        usual = project(
+            tf.gather(texts.vectors, rows)[..., : TEXT_SIZES[0]], self.middle[: TEXT_SIZES[0]]
+        )
+        return self.sighting.score(
+            *(tf.reduce_max(x[..., 1:], axis=2) for x in (owl, siglip, tf.maximum(kind, -12) + 2)),
+            siglip[..., 0],
+            tf.maximum(kind[..., 0], -12) / 2 + 3,
+            tf.math.log(tf.gather(texts.counts, rows) + 2) - 4,
+            usual,
+        )
 
     def _edges(self, states: tf.Tensor, looks: Looks, priors: Priors) -> tf.Tensor:
         """A graph notes few of the relations that hold, so each word's are made likelier."""

@@ -44,8 +44,10 @@ class Answers(NamedTuple):
 
 @keras.saving.register_keras_serializable(package="glt_tf")
 class PhotoHead(Layer):
-    """Args:
-    rows: Of the table.
+    """Works out every reading, whichever the reader has chosen.
+
+    Args:
+        rows: Of the table.
     """
 
     def __init__(self, rows: int, **kwargs: Any) -> None:
@@ -64,7 +66,7 @@ class PhotoHead(Layer):
 
     def drift(self) -> tf.Tensor:
         """See `BoxGrounding.drift`."""
-        sizes = [(3, self.answer_bias), (30, self.leaning.kernel)]
+        sizes = [(15, self.answer_bias), (150, self.leaning.kernel)]
         return tf.add_n([cost * tf.reduce_sum(tf.square(x)) for cost, x in sizes])
 
     def answers(self, root: tf.Tensor, question: Question, looks: Looks, texts: Texts) -> Answers:

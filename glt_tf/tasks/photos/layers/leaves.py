@@ -56,6 +56,13 @@ class Leaves(NamedTuple):
         count = tf.reduce_max(tf.reduce_sum(1 - is_other, axis=1))
         return tf.argsort(is_other, stable=True)[:, : tf.clip_by_value(count, 1, MOST_RELATIONS)]
 
+    def focused(self, chances: tf.Tensor, focus: tf.Tensor) -> tf.Tensor:
+        """A leaf that has a word of `focus` gets that word's box alone."""
+        offsets = focus[:, None, :, 0] - self.places[..., None]
+        is_own = (offsets >= 0) & (offsets < self.lengths[..., None])
+        box = tf.reduce_max(tf.where(is_own, focus[:, None, :, 1], -1), axis=2)
+        return tf.where(box[..., None] < 0, chances, tf.one_hot(box, tf.shape(chances)[2]))
+
     def for_chart(self, chances: tf.Tensor) -> dict[str, tf.Tensor]:
         """From [batch, leaves, boxes]. See `modules`. A leaf that does not count fits every box."""
         is_in = tf.tile(self.in_parts | (self.parts == 0)[..., None], [1, 1, 2])

@@ -28,7 +28,10 @@ def reading_loss(read: Read, given: Tensors, is_word: tf.Tensor) -> tf.Tensor:
         by_word += tf.where(roles > tags.JOINED, _choice(logits, right), 0.0)
     for logits, right in ((read.starts, starts), (read.ends, ends)):
         by_word += tf.where(right > 0, 0.3 * _choice(logits, tf.nn.relu(right - 1)), 0.0)
-    total = tf.reduce_sum(by_word, axis=1) + 2 * _choice(read.reading, given["reading"])
+    is_tagged = given["reading"] < len(tags.READINGS) - len(tags.REASONS)
+    total = tf.where(is_tagged, tf.reduce_sum(by_word, axis=1), 0.0) + 2 * _choice(
+        read.reading, given["reading"]
+    )
     total += tf.where(given["key"] > 0, _choice(read.key, tf.nn.relu(given["key"] - 1)), 0.0)
     counts = tf.reduce_sum(_binary(read.counts, given["counts"]), axis=1) / 2
     return total + tf.where(given["reading"] == tags.READINGS.index("reaches"), counts, 0.0)

@@ -21,6 +21,15 @@ class Words(NamedTuple):
     rows: tf.Tensor  # in the table
     in_phrases: tf.Tensor  # whether it is at each place of a known phrase of 2 and of 3. [..., 5]
 
+    @property
+    def is_new(self) -> tf.Tensor:
+        return (self.ids == 0) & (self.texts != "")
+
+    @property
+    def is_foreign(self) -> tf.Tensor:
+        """Whether a question has too many new words. [batch]"""
+        return tf.math.count_nonzero(self.is_new, axis=1) > tags.MAX_NEW_WORDS
+
 
 class Dictionary:
     """Looks strings up among `known`, whose first is one that no text has."""
