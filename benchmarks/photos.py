@@ -10,7 +10,7 @@ import logging
 import resource
 import statistics
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 from absl import flags
@@ -34,14 +34,10 @@ def with_wrong_pictures(rows: list[Question]) -> list[Question]:
     return [dataclasses.replace(row, image_filename=name, image_index=name) for row, name in moved]
 
 
-def cpu_seconds(calls: Iterable[Callable[[], object]]) -> float:
-    """The median."""
-    times = []
-    for call in calls:
-        start = time.process_time()
-        call()
-        times.append(time.process_time() - start)
-    return statistics.median(times)
+def cpu_seconds(call: Callable[..., object], *arguments: object) -> float:
+    start = time.process_time()
+    call(*arguments)
+    return time.process_time() - start
 
 
 def main() -> None:
@@ -64,10 +60,12 @@ def main() -> None:
         )
 
     files = [data / "images" / name for name in sorted({str(x.image_filename) for x in gqa})[:10]]
-    print(f"A new picture: {cpu_seconds(lambda x=x: model.objects(x) for x in files):.2f} CPU s")
-    texts = [row.text for row in gqa if row.image_filename == files[-1].name]
-    further = cpu_seconds(lambda x=x: model.answer(x, files[-1]) for x in 3 * texts)
-    print(f"A further question: {1000 * further:.0f} CPU ms")
+    times = [cpu_seconds(model.objects, file) for file in files]
+    print(f"A new picture: {statistics.median(times):.2f} CPU s")
+    asked = [(x.text, file) for file in files[2:] for x in gqa if x.image_filename == file.name]
+    times = [1000 * cpu_seconds(model.answer, *pair) for pair in asked]
+    middle, mean = statistics.median(times), statistics.mean(times)
+    print(f"{len(asked)} further questions: median {middle:.0f} CPU ms, mean {mean:.0f}")
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.1f} GB")
 
 

@@ -28,7 +28,7 @@ class PhotoDetector:
 
     Attributes:
         folder: Holds the weights. Without one they come from Hugging Face.
-        names: What to look for, as texts and their vectors.
+        names: What to look for, as texts and their vectors from OWL-ViT.
     """
 
     max_objects: ClassVar[int] = PHOTO_BOXES

@@ -39,7 +39,7 @@ class ImageTowers:
         """
         boxes, vectors, biases = self.owl(image)
         boxes = tf.clip_by_value(boxes, 0.0, 1.0)
-        logits = tf.matmul(vectors, names[:, : TEXT_SIZES[0]], transpose_b=True) + biases
+        logits = tf.matmul(vectors, names, transpose_b=True) + biases
         best = tf.reduce_max(logits, axis=1)
         kept = tf.image.non_max_suppression(boxes, best, PHOTO_BOXES - 1, _MOST_OVERLAP)
         kept = tf.tile(kept, [PHOTO_BOXES])[: PHOTO_BOXES - 1]  # in case nearly all overlap

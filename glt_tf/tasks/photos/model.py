@@ -109,17 +109,18 @@ class PhotoGLT(BaseModel):
         """What the detector looks for, with the vectors."""
         texts, known = self.table.texts(), self.known["answers"]
         rows = np.flatnonzero(texts.counts.numpy() >= vocabulary.LOOKED_FOR)
-        return [known[row] for row in rows], texts.vectors.numpy()[rows]
+        return [known[row] for row in rows], texts.owl.numpy()[rows]
 
     def run(
         self,
         questions: tf.Tensor,
         objects: tf.Tensor,
+        texts: Texts,
         describe: words.Describe,
         focus: tf.Tensor | None = None,
     ) -> Pass:
         """`focus` pairs a word's place with the one box that it denotes, or -1. [batch, n, 2]"""
-        said, question, texts = self._read(questions, describe)
+        said, question, texts = self._read(questions, texts, describe)
         leaves, rows = question.leaves, question.rows
         looks = self.grounding.look(objects, texts, self.priors)
         states = leaves.take(question.read.states)
@@ -136,10 +137,10 @@ class PhotoGLT(BaseModel):
         return Pass(said, question, presence, trace, answers, verdict, sighted, signs)
 
     def _read(
-        self, questions: tf.Tensor, describe: words.Describe
+        self, questions: tf.Tensor, texts: Texts, describe: words.Describe
     ) -> tuple[words.Words, Question, Texts]:
         """The table comes back with a row for each new word and phrase."""
-        known, texts = self.known, self.table.texts()
+        known = self.known
         dictionary = words.Dictionary(known["words"])
         said = words.look_up(words.split(questions), dictionary, self.table)
         may_describe = ~said.is_foreign[:, None]
@@ -157,7 +158,7 @@ class PhotoGLT(BaseModel):
             self.table, texts, leaves.texts, is_new & may_describe, describe
         )
         # Training has no text towers, and takes a new phrase for its last word.
-        has_vector = tf.gather(tf.reduce_any(texts.vectors != 0, axis=1), new)
+        has_vector = tf.reduce_any(texts.added != 0)
         last = tf.gather(said.rows, tf.nn.relu(leaves.places + leaves.lengths - 1), batch_dims=1)
         rows = tf.where(is_new, tf.where(has_vector, new, last), rows)
 
@@ -213,7 +214,7 @@ class PhotoGLT(BaseModel):
         return 128 if batch[1].shape[1] > 1 else len(batch[0])
 
     def _about_pictures(self, given: Tensors) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor, Pass]:
-        done = self.run(given["question"], given["objects"], _no_vectors)
+        done = self.run(given["question"], given["objects"], self.table.texts(), _no_vectors)
         answer, known = given["answer"], self.known
         row = words.Dictionary(known["answers"])(answer)
         meaning = tf.gather(self.table.meanings, words.Dictionary(known["words"])(answer))

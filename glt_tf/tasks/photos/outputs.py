@@ -24,7 +24,9 @@ def outputs(
     model: PhotoGLT, describe: Describe, question: tf.Tensor, objects: tf.Tensor, focus: tf.Tensor
 ) -> Tensors:
     is_finite = tf.math.is_finite(objects)
-    done = model.run(question, tf.where(is_finite, objects, 0.0), describe, focus)
+    with tf.init_scope():  # The table is unpacked once, and not for each call.
+        texts = model.table.texts()
+    done = model.run(question, tf.where(is_finite, objects, 0.0), texts, describe, focus)
     words, leaves, read = done.words.texts, done.question.leaves, done.question.read
     count = tf.math.count_nonzero(words != "", axis=1, dtype=tf.int32)
     error = first_error(

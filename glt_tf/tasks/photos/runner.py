@@ -1,5 +1,6 @@
 """Runs a model for photographs in this process. The text towers load only for a new word."""
 
+import collections
 import functools
 from collections.abc import Callable
 from functools import cached_property
@@ -31,7 +32,8 @@ class PhotoRunner(LocalRunner):
             tf.constant(inputs["question"], tf.string),
             *map(tf.constant, (inputs["objects"], inputs["focus"])),
         ]
-        texts = [b""]
+        said = "\n".join(inputs["question"]).encode()
+        texts = [b"", *{text for text in list(self._recent) if text in said}]
         while True:
             vectors = np.array(
                 [np.zeros(sum(TEXT_SIZES)), *map(self._vector, texts[1:])], np.float32
@@ -40,11 +42,16 @@ class PhotoRunner(LocalRunner):
             if not (new := [x for x in dict.fromkeys(wanted.numpy().tolist()) if x not in texts]):
                 break
             texts += new
+            self._recent.extend(new)
         arrays = {name: x.numpy() for name, x in found.items()}
         return {
             name: column(map(bytes.decode, x)) if x.dtype == object else x
             for name, x in arrays.items()
         }
+
+    @cached_property
+    def _recent(self) -> collections.deque[bytes]:
+        return collections.deque(maxlen=_REMEMBERED)
 
     @cached_property
     def _vector(self) -> Callable[[bytes], np.ndarray]:

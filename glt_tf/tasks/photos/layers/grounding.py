@@ -62,6 +62,7 @@ class Looks(NamedTuple):
     value_in_key: tf.Tensor  # the log of its chance among its key's
     expected: tf.Tensor  # the prior's logit for this value
     strength: tf.Tensor  # the best `owl` of any name. [pictures, boxes]
+    usual: tf.Tensor  # what an average box adds to `owl`. [texts]
     things: tf.Tensor  # for `Priors`
     boxes: tf.Tensor
     picture: tf.Tensor  # each question's. [batch]
@@ -127,27 +128,25 @@ class BoxGrounding(Layer):
         return tf.add_n([cost * tf.reduce_sum(tf.square(x)) for cost, x in sizes])
 
     def look(self, objects: tf.Tensor, texts: Texts, priors: Priors) -> Looks:
-        """`objects` is [batch, boxes, size], with empty boxes as padding."""
+        """`objects` is [batch, boxes, size]."""
         prints = tf.bitcast(tf.fingerprint(objects[:, :, TEXT_SIZES[0] :: 16]), tf.int64)
         distinct, picture = tf.unique(prints)
         firsts = tf.math.unsorted_segment_min(tf.range(tf.size(prints)), picture, tf.size(distinct))
         sizes = [*TEXT_SIZES, 1, COLOR_SIZE, 4]
         *vectors, bias, colors, boxes = tf.split(tf.gather(objects, firsts), sizes, axis=2)
 
-        def against(by_text: tf.Tensor, by_box: tf.Tensor) -> tf.Tensor:
-            flat = tf.reshape(by_box, [-1, by_box.shape[-1]])
-            return shaped(tf.matmul(by_text, flat, transpose_b=True))
-
         def shaped(flat: tf.Tensor) -> tf.Tensor:
             return tf.reshape(flat, [texts.size, tf.size(distinct), tf.shape(objects)[1]])
 
-        towers = list(zip(*(tf.split(x, TEXT_SIZES, -1) for x in (texts.vectors, self.middle))))  # noqa: B905
-        owl, siglip = (
-            against(own, x - mean) for (own, mean), x in zip(towers, vectors, strict=True)
-        )
+        def flat(by_box: tf.Tensor) -> tf.Tensor:
+            return tf.reshape(by_box, [-1, by_box.shape[-1]])
+
+        means = tf.split(self.middle, TEXT_SIZES)
+        owl, siglip = (shaped(texts.against(n, flat(vectors[n] - means[n]))) for n in (0, 1))
+        usual = texts.against(0, means[0][None])[:, 0]
         is_whole = tf.range(tf.shape(objects)[1]) == 0
         plain_owl, siglip = tf.where(is_whole, 0.0, owl), siglip * _SIGLIP_SCALE
-        owl += _column(project(*towers[0])) + bias[..., 0] - _USUAL_LOGIT
+        owl += _column(usual) + bias[..., 0] - _USUAL_LOGIT
         owl = tf.where(is_whole, 0.0, owl)
 
         weights = tf.gather(self.naming + _NAMING, tf.cast(is_whole, tf.int32))
@@ -161,12 +160,13 @@ class BoxGrounding(Layer):
         things = priors.things(tf.reshape(names, [tf.size(distinct), -1, EMBEDDING_SIZE]), boxes)
         things = tf.stop_gradient(things)
 
-        expected = priors.values(tf.reshape(things, [-1, things.shape[-1]]), texts)
+        expected = priors.values(flat(things), texts)
         has_prior = (texts.sorts == vocabulary.QUALITY) | (texts.sorts == vocabulary.PLACE)
         expected = tf.where(
             _column(has_prior), tf.maximum(shaped(tf.stop_gradient(expected)), -9), -5
         )
-        colored = against(project(texts.embeddings, self.colors), tf.sqrt(colors) - 0.15)
+        colored = texts.embeddings @ self.colors
+        colored = shaped(tf.matmul(colored, flat(tf.sqrt(colors) - 0.15), transpose_b=True))
         features = [plain_owl, siglip, siglip[..., :1], colored, expected + 4]
         weights = self.valuing + _VALUING + tf.gather(self.by_key, texts.keys)[:, :5]
         weights = tf.where(texts.sorts[:, None] == vocabulary.PLACE, [0.0, 0, 0, 0, 1], weights)
@@ -183,6 +183,7 @@ class BoxGrounding(Layer):
             value - tf.math.log(tf.gather(in_key, texts.keys)),
             expected,
             tf.reduce_max(tf.where(is_name, owl, -1e4), axis=0),
+            usual,
             things,
             boxes,
             picture,
@@ -273,15 +274,12 @@ class BoxGrounding(Layer):
         owl, siglip, kind = (
             looks.of_rows(x, rows) for x in (looks.kind_owl, looks.siglip, looks.kind)
         )
-        usual = project(
-            tf.gather(texts.vectors, rows)[..., : TEXT_SIZES[0]], self.middle[: TEXT_SIZES[0]]
-        )
         return self.sighting.score(
             *(tf.reduce_max(x[..., 1:], axis=2) for x in (owl, siglip, tf.maximum(kind, -12) + 2)),
             siglip[..., 0],
             tf.maximum(kind[..., 0], -12) / 2 + 3,
             tf.math.log(tf.gather(texts.counts, rows) + 2) - 4,
-            usual,
+            tf.gather(looks.usual, rows),
         )
 
     def _edges(self, states: tf.Tensor, looks: Looks, priors: Priors) -> tf.Tensor:

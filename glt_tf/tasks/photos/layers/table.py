@@ -17,7 +17,9 @@ EMBEDDING_SIZE = 64
 class Texts(NamedTuple):
     """A row for each text. Row 0 is for none. `vocabulary.Facts` describes the last four."""
 
-    vectors: tf.Tensor  # OWL-ViT's and SigLIP's, each of length 1. [rows, size]
+    owl: tf.Tensor  # the stored rows' vectors, of length 1. [rows, size]
+    siglip: tf.Tensor
+    added: tf.Tensor  # both vectors of the rows after those
     general: tf.Tensor  # what any text's embedding takes from its vector. [rows, EMBEDDING_SIZE]
     own: tf.Tensor  # and what is learned for it alone
     counts: tf.Tensor
@@ -31,7 +33,12 @@ class Texts(NamedTuple):
 
     @property
     def size(self) -> tf.Tensor:
-        return tf.shape(self.vectors)[0]
+        return tf.shape(self.general)[0]
+
+    def against(self, tower: int, vectors: tf.Tensor) -> tf.Tensor:
+        """Each row's vector from the first or the second tower, times [n, size]. [rows, n]"""
+        own = self[tower], tf.split(self.added, TEXT_SIZES, axis=1)[tower]
+        return tf.concat([tf.matmul(x, vectors, transpose_b=True) for x in own], axis=0)
 
     def padded(self, by_row: Any) -> tf.Tensor:
         """With zeros for the rows that have been added."""
@@ -82,22 +89,21 @@ class Table(Layer):
         self.filled.assign([self.words, self.rows])
 
     def texts(self) -> Texts:
-        vectors = _unit(tf.cast(self.vectors, tf.float32))
+        vectors = tf.cast(self.vectors, tf.float32)
+        owl, siglip = (tf.math.l2_normalize(x, 1) for x in tf.split(vectors, TEXT_SIZES, 1))
         facts = self.own, self.counts, self.sorts, self.keys, self.kinds
-        return Texts(vectors, self._general(vectors), *map(tf.convert_to_tensor, facts))
+        return Texts(
+            owl, siglip, vectors[:0], self._general(siglip), *map(tf.convert_to_tensor, facts)
+        )
 
     def extended(self, texts: Texts, vectors: tf.Tensor) -> Texts:
         """With a row for each of these."""
         longer = texts._replace(
-            vectors=tf.concat([texts.vectors, vectors], axis=0),
-            general=tf.concat([texts.general, self._general(vectors)], axis=0),
+            added=tf.concat([texts.added, vectors], axis=0),
+            general=tf.concat([texts.general, self._general(vectors[:, TEXT_SIZES[0] :])], axis=0),
         )
-        return Texts(*longer[:2], *map(longer.padded, texts[2:]))
+        return Texts._make([*longer[:4], *map(longer.padded, texts[4:])])
 
-    def _general(self, vectors: tf.Tensor) -> tf.Tensor:
-        centred = tf.math.l2_normalize(vectors[:, TEXT_SIZES[0] :] - self.middle, axis=1)
+    def _general(self, siglip: tf.Tensor) -> tf.Tensor:
+        centred = tf.math.l2_normalize(siglip - self.middle, axis=1)
         return 8 * project(centred, self.kernel)
-
-
-def _unit(vectors: tf.Tensor) -> tf.Tensor:
-    return tf.concat([tf.math.l2_normalize(x, 1) for x in tf.split(vectors, TEXT_SIZES, 1)], 1)

@@ -76,7 +76,7 @@ def described(
     """The table with a row for each string that `is_new`, and those rows, or 0 for the others."""
     distinct, places = tf.unique(tf.concat([[""], tf.where(is_new, strings, "")[is_new]], 0))
     rows = tf.scatter_nd(tf.where(is_new), texts.size - 1 + places[1:], tf.shape(is_new, tf.int64))
-    vectors = tf.ensure_shape(describe(distinct[1:]), [None, texts.vectors.shape[1]])
+    vectors = tf.ensure_shape(describe(distinct[1:]), [None, texts.added.shape[1]])
     return table.extended(texts, vectors), tf.ensure_shape(rows, strings.shape)
 
 
