@@ -42,6 +42,10 @@ if TYPE_CHECKING:
 
     from glt_tf.data.pictures import Known, Picture
 
+_HINTS = {
+    objects.SCENE_GRAPH: f' For photographs, use the model "{PHOTO_DETECTOR}".',
+    objects.PHOTOGRAPH: " It is blank, or too small.",
+}
 _REMEMBERED = 8  # pictures, so that further questions about one cost no detection
 
 
@@ -322,12 +326,9 @@ class Answerer:
         seen = self._see(known.picture)
         if seen.is_foreign and self.photos:
             return self.photos()._detect(known)
-        if seen.is_foreign:
-            hint = (
-                "" if seen.has_classes else f' For photographs, use the model "{PHOTO_DETECTOR}".'
-            )
-            return dataclasses.replace(objects.NOTHING, declined=FOREIGN + hint)
         kind = objects.LABELLED if seen.has_classes else self._seen_kind
+        if seen.is_foreign:
+            return dataclasses.replace(objects.NOTHING, declined=FOREIGN + _HINTS.get(kind, ""))
         return TASKS[task_of_kind(kind)]().read_detections(seen)
 
     @property

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
     from object_detection.photos.towers import ImageTowers, TextTowers
 
+_LEAST_SIDE, _LEAST_SPREAD = 16, 8  # pixels, and levels of a colour. With less it shows nothing.
+
 
 @dataclasses.dataclass(eq=False)
 class PhotoDetector:
@@ -76,6 +78,8 @@ class PhotoDetector:
 
         def outputs(image: tf.Tensor) -> dict[str, tf.Tensor]:
             boxes, found, best, logits = towers(image, vectors)
+            spread = tf.reduce_max(image, axis=[0, 1]) - tf.reduce_min(image, axis=[0, 1])
+            is_blank = tf.reduce_max(spread) < _LEAST_SPREAD
             return {
                 "boxes": boxes,
                 "scores": tf.maximum(tf.sigmoid(logits), 1e-9),
@@ -84,7 +88,7 @@ class PhotoDetector:
                 "size": tf.shape(image)[:2],
                 "about": tf.constant("{}"),
                 "min_score": tf.constant(0.0),
-                "is_foreign": tf.constant(False),
+                "is_foreign": (tf.reduce_min(tf.shape(image)[:2]) < _LEAST_SIDE) | is_blank,
                 "is_grey": is_grey(image),
             }
 

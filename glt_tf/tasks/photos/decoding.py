@@ -56,6 +56,9 @@ class Reading:
             sets[0, place] = 1 if leaf.role == tags.ANY else sets[0, place]
         top = best_tree(leaves, self.outputs["splits"], self.outputs["modules"], sets, _MODULES)
         module = "DECLINE" if self.name in tags.REASONS else self.name.upper()
-        is_counted = self.name in ("count", "reaches")
-        lit = tuple(self.outputs["counted"].tolist()) if is_counted else top.denotation
+        lit = top.denotation
+        if self.name in ("count", "reaches"):
+            lit = tuple(self.outputs["counted"].tolist())
+        elif self.name in ("name", "value"):
+            lit = tuple((self.outputs["pointed"] / self.outputs["pointed"].max()).tolist())
         return Node(top.text, module, 1.0, 1.0, lit, (top,))

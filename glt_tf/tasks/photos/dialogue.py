@@ -16,7 +16,7 @@ from glt_tf.tasks.photos.vocabulary import checked_words
 
 _LIKELY = 0.25  # the presence from which a box may be what a noun means
 _SMALLEST = 0.2  # Of the largest box's area. Nobody means a figure in the distance.
-_CLEAR = 0.6  # A reply means the boxes that fit it at least this well, beside the best.
+_CLEAR = 0.8  # A reply means the boxes that fit it at least this well, beside the best.
 _BOX_NUMBER = re.compile(r"(?:(?:number|box|object|no) )?([0-9]{1,2})")
 _ACROSS = {2: ("left", "right"), 3: ("left", "middle", "right")}
 _DOWN = {2: ("upper", "lower"), 3: ("upper", "middle", "lower")}
@@ -92,16 +92,17 @@ class PhotoDialogue(Dialogue):
         names, axis = (_DOWN, 0) if down > 2 * across else (_ACROSS, 1)
         ordered = [objects[at] for at in np.argsort(centres[:, axis], kind="stable")]
         if len(ordered) not in names:
-            return {index: f"number {index}" for index in ordered}
+            side = "top" if axis == 0 else "left"
+            return {x: f"the {_ordinal(n)} from the {side}" for n, x in enumerate(ordered, 1)}
         return {x: f"the {side} one" for x, side in zip(ordered, names[len(ordered)], strict=True)}
 
     def hear(self, first: Answer, reply: str, offered: Sequence[int]) -> tuple[Answer, list[int]]:
         """An option as it was offered and a box's number need no model."""
         words, options = checked_words(reply), self.describe(sorted(offered))
         number = _BOX_NUMBER.fullmatch(" ".join(words))
-        named = [
-            x for x in offered if words == options[x].split() or (number and x == int(number[1]))
-        ]
+        said = {x: options[x].split() for x in offered}
+        named = [x for x in offered if words in (said[x], said[x][:2], [*said[x][:2], "one"])]
+        named = named or [x for x in offered if number and x == int(number[1])]
         if named:
             return first, named
         (heard,) = self._read([tuple(map(Word, words))])
@@ -111,3 +112,8 @@ class PhotoDialogue(Dialogue):
         return first, [
             x for x, fit in zip(offered, fits, strict=True) if fit >= _CLEAR * fits.max()
         ]
+
+
+def _ordinal(number: int) -> str:
+    words = "first", "second", "third", "fourth", "fifth", "sixth"
+    return words[number - 1] if number <= len(words) else f"{number}th"

@@ -17,7 +17,7 @@ INPUTS = [
     tf.TensorSpec([None, MAX_FOCUS, 2], tf.int32, "focus"),
 ]
 RESPONSE = ("answer", "confidence", "declined", "error")  # The rest is the trace.
-_LEAST_PRESENCE, _LEAST_CONFIDENCE = 0.1, 0.15  # below which it declines
+_LEAST_PRESENCE, _LEAST_CONFIDENCE = 0.06, 0.15  # below which it declines
 
 
 def outputs(
@@ -74,6 +74,7 @@ def outputs(
         "leaves": by_leaf(tf.stack(fields, axis=2)),
         "presence": _sized(by_leaf(done.presence), PHOTO_BOXES),
         "counted": _sized(done.answers.counted, PHOTO_BOXES),
+        "pointed": _sized(tf.where(reading[:, None] == "name", *done.answers.pointed), PHOTO_BOXES),
         "splits": splits,
         "modules": _sized(by_span(done.trace.modules[:, 0]), len(model.mixture.names)),
         "denotations": _sized(by_span(_shown(done)), PHOTO_BOXES),

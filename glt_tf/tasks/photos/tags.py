@@ -17,7 +17,7 @@ READINGS = (*TRUTHS, "choice", "count", "name", "value", "common", "personal", "
 OF_TWO = ("more", "alike", "unlike", "choice", "common")  # They need two parts.
 REASONS = {
     "personal": "The model does not say who someone is, or guess at their race, origin or faith.",
-    "beyond": "The model cannot tell that from a picture. It finds things, their looks and places.",
+    "beyond": "The model cannot tell that. Ask in English about things, their looks and places.",
 }
 COMPARED = ("color", "material", "shape")  # the keys in which two things can be alike
 MAX_WORDS = 48

@@ -43,7 +43,8 @@ if TYPE_CHECKING:
     from glt_tf.tasks.photos.model import PhotoGLT
 
 _GENERATED = 8192  # in a block
-_PICTURES, _ASKED = 8, 128  # in a block. A batch costs little more than its pictures do.
+_ASKED, _EACH = 128, 15  # in a block, and of one picture. A batch costs about what its pictures do.
+_NO = np.array("no", object)
 _HELD_OUT = 0.15  # of the pictures
 
 
@@ -97,12 +98,16 @@ def pictured_data(settings: PhotoSettings, vocabulary: Vocabulary, seed: int) ->
     cut = max(1, round(_HELD_OUT * len(groups)))
     held_out, kept = [row for own in groups[:cut] for row in own], groups[cut:]
 
+    absent: list[np.ndarray] = []  # Questions about rare things. People ask too few of those.
+
     def make_block(block: int) -> FieldExamples:
         rng = random.Random(f"{seed} {block}")
         rows: list[Arrays] = []
         while len(rows) < _ASKED:
             (own,) = rng.choices(kept, list(map(len, kept)))
-            rows += rng.sample(own, min(len(own), _ASKED // _PICTURES))
+            rows += (chosen := rng.sample(own, min(len(own), _EACH)))
+            if absent and rng.random() < len(chosen) / _EACH:
+                rows.append({**own[0], "question": rng.choice(absent), "answer": _NO})
         return as_examples(rows[:_ASKED])
 
     def prepare(model: "PhotoGLT") -> None:
@@ -110,6 +115,9 @@ def pictured_data(settings: PhotoSettings, vocabulary: Vocabulary, seed: int) ->
         detector = open_photo_detector(settings.detector, model.names)
         for file, vectors in tqdm.tqdm(seen.items(), "Encoding", unit=" pictures", leave=False):
             vectors[:] = detector.see(file).vectors
+        counts = zip(vocabulary.answers, model.table.counts.numpy(), strict=True)
+        rare = (text for text, count in counts if 0 < count < LOOKED_FOR and text not in answers)
+        absent[:] = [np.array(f"is there a {text}", object) for text in rare]
         if not np.any(model.grounding.middle):
             means = [x[1:, : sum(TEXT_SIZES)].mean(axis=0) for x in seen.values()]
             model.grounding.middle.assign(np.mean(means, axis=0))

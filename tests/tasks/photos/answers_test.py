@@ -73,7 +73,7 @@ def test_each_phrase_lights_its_boxes(model, balls):
         ("What ethnicity is the lady in the hat?", "race"),
         ("Is the man Asian?", "race"),
         ("Who is this woman?", "who someone is"),
-        ("What does the sign say?", "cannot tell"),
+        ("What does the sign say?", "cannot tell that"),
         ("Welche Farbe hat der große Kreis dort drüben auf diesem schönen Bild?", "English"),
     ],
 )

@@ -66,6 +66,11 @@ def test_what_is_no_picture_and_a_detector_that_does_not_suit_are_refused(model,
         glt_tf.load(detector=tmp_path / "towers").objects(PICTURE)
 
 
+def test_a_blank_or_tiny_picture_is_declined(model):
+    for picture in (np.full((90, 90, 3), 200, np.uint8), house().resize((8, 8))):
+        assert "blank, or too small" in model.answer("What room is this?", picture).declined
+
+
 def without_weights(tmp_path):
     return {"HF_HUB_CACHE": str(tmp_path / "empty"), "HF_HUB_OFFLINE": "1"}
 

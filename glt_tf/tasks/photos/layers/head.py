@@ -40,6 +40,7 @@ class Answers(NamedTuple):
     value: tf.Tensor
     common: tf.Tensor
     counted: tf.Tensor  # that each box is one of those counted. [batch, boxes]
+    pointed: tuple[tf.Tensor, tf.Tensor]  # each box's share in the likeliest name, and in a value
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
@@ -129,6 +130,8 @@ class PhotoHead(Layer):
             logits += mix[3] * tf.math.log(texts.counts + 2) + texts.padded(self.answer_bias)
             return softmax(tf.where(mask, logits, _SHUT))
 
+        name = among(texts.counts > 0, names, 0)
+        named = looks.of_rows(naming, tf.argmax(name, axis=1, output_type=tf.int32)[:, None])
         truths = {
             "any": some,
             "both": tf.reduce_prod(tf.where(is_used, true, 1.0), axis=1),
@@ -142,10 +145,11 @@ class PhotoHead(Layer):
             tf.stack([truths[name] for name in tags.TRUTHS], axis=1),
             softmax(tf.where(is_used, options, _SHUT)),
             count,
-            among(texts.counts > 0, names, 0),
+            name,
             among(texts.sorts > 0, values[:, 0], 1),
             common @ tf.one_hot(question.compared, texts.size),
             counted[:, 0],
+            (softmax(named + _log(weights[:, :1], 1e-12))[:, 0], weights[:, 0]),
         )
 
     def _counted(self, sets: tf.Tensor, looks: Looks, facts: list[tf.Tensor]) -> tf.Tensor:
