@@ -111,8 +111,8 @@ class Photograph(Objects):
 
     def shown(self, tree: Node) -> Sequence[int]:
         """Most of its boxes are of no interest to any one question."""
-        lit = (node.objects for node in tree.walk() if len(node.objects) < self.count)
-        return sorted({index for objects in lit for index in objects})
+        lit = (node.objects for node in tree.walk() if len(node.objects) <= 8)
+        return sorted({index for objects in (tree.objects, *lit) for index in objects})
 
 
 NOTHING = Objects(np.zeros((0, 0)), np.zeros((0, 0)))  # what a question without a scene is about

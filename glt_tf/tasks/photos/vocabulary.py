@@ -20,19 +20,19 @@ MOST_KINDS = 6
 LOOKED_FOR = 5  # the count from which a name helps to choose the boxes
 # A PLACE is told from a box alone, and a CONDITION, such as the weather, from the look alone.
 SORTS = NO_VALUE, QUALITY, PLACE, CONDITION = range(4)
-# These part a question's words. They are written so that TensorFlow can apply them too.
+# These part a question's words, here and in TensorFlow. \x01 stands for an apostrophe that stays.
 SPACINGS = (
     ("\u2019", "'"),
-    (r"n't\b", " n't"),
-    (r"\b'([a-z][a-z]?)\b", r" '\1"),
-    (r"n 't\b", "n't"),
-    (r"(^| )'([a-z]{3})", r" \2"),
-    (r"'( |$)", " "),
-    (r"\b(what|who|where|there|that|he|she|how)s\b", r"\1 's"),
-    (r"\b(is|are|does|do)nt\b", r"\1 n't"),
-    (r"\b(colo)u(r)", r"\1\2"),
-    ("[\\x00-&(-+\\--/:-@\\[-`{-\\x7f\u00a0\u2000-\u206f]", " "),
+    ("[\\x00-&(-+\\--/:-@\\[-`{-\\x7f\u00a0\u2000-\u206f]", "  "),
     (",", " , "),
+    ("^(.*)$", r" \1 "),
+    ("n't ", " n\x01t "),
+    ("'([a-z][a-z]?) ", " \x01\\1 "),
+    ("'", "  "),
+    (" (what|who|where|there|that|he|she|how)s ", r" \1 's "),
+    (" (is|are|does|do)nt ", r" \1 n't "),
+    ("\x01", "'"),
+    ("colour", "color"),
     ("^[ ,]+|[ ,]+$", ""),
 )
 

@@ -19,7 +19,7 @@ from glt_tf.tasks.photos.layers.priors import PAIR_FEATURES, Priors, overlaps, p
 from glt_tf.tasks.photos.layers.reader import HIDDEN, Dense
 from glt_tf.tasks.photos.layers.table import EMBEDDING_SIZE, Texts
 
-_GRANTED = 0.15  # the weight of the loss on not finding what a question takes for granted
+_GRANTED = 0.35  # the weight of the loss on not finding what a question takes for granted
 _SIGLIP_SCALE = 50.0
 _USUAL_LOGIT = -4.0  # of OWL-ViT's, for a box's best name
 # The first weights of the features that name a box, and the whole picture, and that give a value.
@@ -118,7 +118,7 @@ class BoxGrounding(Layer):
         self.sighting = Scorer([0.7, 0.2, 0.3, 0.3, 0, 0, 0, -1])
         self.present = Scorer([1, 0.2, 0.3, 0.3, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -1.5])
         self.meant = Scorer([0.6, 0.2, 0.3, 0.3, 0, 0, 0, 0, 0, 0, 0.2, 0, -1, 0])
-        self.has = Scorer([0.6, 0.4, 0, 0, 0, 0.6, 0, 0, 0, 0, 0, 1.5])
+        self.has = Scorer([0.6, 0.4, 0, 0, 0, 0.6, 1.5, 0, 0, 0, 0, 0, 1.5])
         self.is_thing = Scorer([0.7, 0.3, 0, 0, 0])
         self.relating = Dense(HIDDEN, 2 + PAIR_FEATURES, "zeros")
         self.built = True
@@ -167,7 +167,9 @@ class BoxGrounding(Layer):
             _column(has_prior), tf.maximum(shaped(tf.stop_gradient(expected)), -9), -5
         )
         colored = texts.embeddings @ self.colors
-        colored = shaped(tf.matmul(colored, flat(tf.sqrt(colors) - 0.15), transpose_b=True))
+        colored = shaped(
+            tf.matmul(colored, flat(tf.sqrt(tf.nn.relu(colors)) - 0.15), transpose_b=True)
+        )
         features = [plain_owl, siglip, siglip[..., :1], colored, expected + 4]
         weights = self.valuing + _VALUING + tf.gather(self.by_key, texts.keys)[:, :5]
         weights = tf.where(texts.sorts[:, None] == vocabulary.PLACE, [0.0, 0, 0, 0, 1], weights)
@@ -238,6 +240,7 @@ class BoxGrounding(Layer):
             tf.where(has_key, 0.0, looked[0] + 1),
             *looked[:3],
             tf.where(is_place, expected, 0.0),
+            tf.where(is_place & is_given, tf.minimum(expected, 0), 0.0),
         ]
         has = self.has.score(
             *features, looked[3], has_key, is_place, is_given, leaves.is_negated[..., None]
