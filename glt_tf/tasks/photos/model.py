@@ -132,7 +132,7 @@ class PhotoGLT(BaseModel):
         root, trace = self._compose(leaves, states, chances, edges)
         answers = self.head.answers(root, question, looks, texts)
         verdict = verdicts.best(answers, question, self.known["answers"])
-        sighted = self.grounding.sighted(leaves, rows, presence, looks, texts)
+        sighted = self.grounding.sighted(leaves, rows, looks, texts)
         signs = verdicts.signs(verdict, question, sighted.chance, said.texts != "")
         return Pass(said, question, presence, trace, answers, verdict, sighted, signs)
 

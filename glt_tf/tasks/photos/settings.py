@@ -13,7 +13,7 @@ class PhotoSettings(DataSettings):
 
     Attributes:
         images: The folder of the photographs that --questions are about.
-        more_questions: Further files of questions about them.
+        more_questions: Further files of questions about them, to which no confidence is fitted.
         detector: A folder with the detector's weights, in place of Hugging Face.
     """
 

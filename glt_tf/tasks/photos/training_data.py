@@ -70,11 +70,15 @@ def generated_data(settings: PhotoSettings, vocabulary: Vocabulary, seed: int) -
 
 
 def pictured_data(settings: PhotoSettings, vocabulary: Vocabulary, seed: int) -> TrainingData:
-    """Whole pictures are held out, and the confidence is fitted on those."""
+    """Whole pictures are held out. The confidence is fitted on what `questions` asks of them."""
     if NO_TEXT not in vocabulary.answers:
         raise InputError("questions about photographs need --init_from, as in configs/photos.flags")
     asked = collections.defaultdict(list)
-    for file, question, answer in _read(settings):
+    folder = ImageFolder(Path(str(settings.images)).expanduser())
+    first, *more = (
+        list(_read(x, folder)) for x in (str(settings.questions), *settings.more_questions)
+    )
+    for file, question, answer in itertools.chain(first, *more):
         asked[file].append((question, answer))
     if len(asked) < 2:
         raise InputError(f"{settings.questions}: needs questions about two pictures or more")
@@ -124,6 +128,9 @@ def pictured_data(settings: PhotoSettings, vocabulary: Vocabulary, seed: int) ->
 
     data = _data(vocabulary, make_block, as_examples(held_out[: settings.validation_size]))
     digest = hashlib.sha256(repr(pairs).encode()).hexdigest()[:16]
+    main = {(id(seen[file]), question) for file, question, _ in first}
+    fitted = [row for row in held_out if (id(row["objects"]), row["question"].item()) in main]
+    data = dataclasses.replace(data, calibration=as_examples(fitted or held_out))
     return dataclasses.replace(data, fingerprint=digest, prepare=prepare, learners=_joining)
 
 
@@ -158,28 +165,24 @@ def _fill_table(
     model.table.fill(Facts.of(vocabulary, entries, meanings), vectors)
 
 
-def _read(settings: PhotoSettings) -> Iterator[tuple[Path, str, str]]:
+def _read(name: str, folder: ImageFolder) -> Iterator[tuple[Path, str, str]]:
     """Each usable row's picture, words and answer. No question about ancestry is trained on."""
-    folder, skipped = ImageFolder(Path(str(settings.images)).expanduser()), Skipped()
-    barred, readable = set(written()["ancestry"]), set()
-    for name in (str(settings.questions), *settings.more_questions):
-        for row in read_questions(Path(name).expanduser()):
-            try:
-                answer = _answer_of(row)
-                file, words = (
-                    folder.find(row.image_index, row.image_filename),
-                    checked_words(row.text),
-                )
-                if file not in readable:
-                    with open_image(file, file) as image:
-                        image.load()
-                    readable.add(file)
-                if barred.isdisjoint([*words, answer]):
-                    yield file, " ".join(words), answer
-            except InputError as error:
-                skipped.add(row, error)
+    barred, readable, skipped = set(written()["ancestry"]), set(), Skipped()
+    for row in read_questions(Path(name).expanduser()):
+        try:
+            answer, words = _answer_of(row), checked_words(row.text)
+            file = folder.find(row.image_index, row.image_filename)
+            if file not in readable:
+                with open_image(file, file) as image:
+                    image.load()
+                readable.add(file)
+        except InputError as error:
+            skipped.add(row, error)
+            continue
+        if barred.isdisjoint([*words, answer]):
+            yield file, " ".join(words), answer
     if not readable:
-        raise InputError(f"{skipped.first or settings.questions}; no question can be trained on")
+        raise InputError(f"{skipped.first or name}; no question can be trained on")
     skipped.warn()
 
 

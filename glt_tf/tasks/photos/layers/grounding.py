@@ -19,7 +19,6 @@ from glt_tf.tasks.photos.layers.priors import PAIR_FEATURES, Priors, overlaps, p
 from glt_tf.tasks.photos.layers.reader import HIDDEN, Dense
 from glt_tf.tasks.photos.layers.table import EMBEDDING_SIZE, Texts
 
-_GRANTED = 0.35  # the weight of the loss on not finding what a question takes for granted
 _SIGLIP_SCALE = 50.0
 _USUAL_LOGIT = -4.0  # of OWL-ViT's, for a box's best name
 # The first weights of the features that name a box, and the whole picture, and that give a value.
@@ -260,9 +259,7 @@ class BoxGrounding(Layer):
         relating = tf.gather(states, leaves.relating, batch_dims=1)
         return Grounded(chances, presence, self._edges(relating, looks, priors))
 
-    def sighted(
-        self, leaves: Leaves, rows: tf.Tensor, presence: tf.Tensor, looks: Looks, texts: Texts
-    ) -> Sighted:
+    def sighted(self, leaves: Leaves, rows: tf.Tensor, looks: Looks, texts: Texts) -> Sighted:
         """What a question takes for granted is in its own picture sooner than in another."""
         pictures = tf.shape(looks.boxes)[0]
         own = self._seen(rows, looks, texts)
@@ -271,8 +268,6 @@ class BoxGrounding(Layer):
         errors = tf.where(
             is_needed & (pictures > 1), tf.nn.softplus(-own) + tf.nn.softplus(other), 0.0
         )
-        found = tf.reduce_max(presence, axis=2)
-        errors -= tf.where(is_needed, _GRANTED * tf.math.log(found + 0.01), 0.0)
         chances = tf.where(is_needed, tf.sigmoid(tf.stop_gradient(own)), 1.0)
         least = tf.argmin(chances, axis=1, output_type=tf.int32)
         return Sighted(least, tf.reduce_min(chances, axis=1), tf.reduce_sum(errors, axis=1))
