@@ -8,7 +8,7 @@ there is nothing to ask.
 import abc
 import dataclasses
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from glt_tf.core.answer import Answer
 from glt_tf.data.probes import MAX_FOCUS, Probe, Word
@@ -16,6 +16,13 @@ from glt_tf.data.probes import MAX_FOCUS, Probe, Word
 _POINTING = re.compile(r"\s*object #([0-9]{1,9})\s*", re.IGNORECASE)
 MAX_READINGS = 128  # that are answered before the model asks
 MAX_OPTIONS = 4
+ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+# On a reply's words, each with a space after it
+REPLY_OPENING = re.compile(r"^((oh|well|sorry|please|i|mean|meant|it|that|is|the|this|a) )*")
+_DENIAL = re.compile(r"(not|(isn|wasn) t|(don|didn) t mean|do not mean|anyone but) ")
+_UNSURE = re.compile(
+    r"\b((t|not) (know|sure|remember|say|tell|care)|no (idea|clue)|dunno|idk|unsure) "
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -152,8 +159,43 @@ class Dialogue(abc.ABC):
 
 
 def which(noun: str, options: Collection[str]) -> str:
-    *first, last = options if len(options) <= MAX_OPTIONS else [*list(options)[:3], "another"]
-    return f"Which {noun}: {', '.join(first)} or {last}?"
+    shown = options if len(options) <= MAX_OPTIONS else [*list(options)[:3], "another"]
+    return f"Which {noun}: {listed(shown)}?"
+
+
+def listed(options: Collection[str]) -> str:
+    *first, last = options
+    return f"{', '.join(first)} or {last}"
+
+
+def meant_by(
+    reply: Sequence[str],
+    offered: Sequence[int],
+    fitting: Callable[[Sequence[str], Sequence[int]], list[int]],
+) -> list[int]:
+    """The candidates that a reply's words mean, in a scene or a story.
+
+    `fitting` finds those that a description fits. "I mean", "not" and "I don't know" are read here.
+    """
+    if is_unsure(reply):
+        return []
+    text = REPLY_OPENING.sub("", " ".join(reply) + " ")
+    if denial := _DENIAL.match(text):
+        excluded = meant_by(text[denial.end() :].split(), offered, fitting)
+        return [index for index in offered if index not in excluded]
+    return fitting(text.split(), offered)
+
+
+def is_unsure(reply: Sequence[str]) -> bool:
+    return bool(_UNSURE.search(" ".join(reply) + " "))
+
+
+def place_named(words: Sequence[str]) -> int | None:
+    """The index that "the second one" or "the last" means."""
+    if {"last", "latter"} & set(words):
+        return -1
+    places = (ORDINALS.index(word) for word in words if word in ORDINALS)
+    return 0 if "former" in words else next(places, None)
 
 
 def _unanswered(first: Answer, **response: object) -> Answer:

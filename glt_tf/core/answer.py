@@ -17,6 +17,16 @@ class SentenceWeight(NamedTuple):
     words: tuple[tuple[str, float], ...]
 
 
+class Span(NamedTuple):
+    """Where an answer stands in its story, in characters: `story[start:end]` is its text."""
+
+    start: int
+    end: int
+    place: int  # of its sentence, from 0
+    start_in_sentence: int
+    end_in_sentence: int
+
+
 @dataclasses.dataclass(frozen=True)
 class Answer:
     """A model's response to one question.
@@ -35,10 +45,11 @@ class Answer:
         attention: CAN's, before any reply and after it.
         declined: Why there is no answer. A file's rows keep their best guess beside it.
         warnings: Reasons to doubt the answer.
-        hops: For the open CAN's hops and then its decoder, the sentences that the last response
+        hops: For `any_story`'s hops and then its decoder, the sentences that the last response
             rests on there: each one's place in the story, and its share of the whole.
         object_ids: The objects of a labelled scene that the answer is about: those that were named,
             counted or added up. One without an id is given by its place in the scene, from 0.
+        span: Where `any_story` found the answer. None for a list, and for a word such as "yes".
     """
 
     answer: str | None = None
@@ -56,6 +67,7 @@ class Answer:
     warnings: tuple[str, ...] = ()
     hops: tuple[tuple[tuple[int, float], ...], ...] = ()
     object_ids: tuple[str, ...] = ()
+    span: Span | None = None
 
     @property
     def left_out(self) -> tuple[str, ...]:
@@ -76,6 +88,7 @@ class Answer:
             "unknown_words": list(self.unknown_words),
             "warnings": list(self.warnings),
             "object_ids": list(self.object_ids),
+            "span": self.span and self.span._asdict(),
             "corrections": dict(self.corrections),
             "candidates": list(self.candidates),
             "exchanges": list(map(list, self.exchanges)),

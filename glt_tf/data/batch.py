@@ -39,6 +39,8 @@ class Examples:
     answers: np.ndarray  # [examples] or [examples, words], indices into the vocabulary's answers
     read_scenes: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # objects and their counts
     story_sizes: np.ndarray | None = None  # [examples], in sentences
+    # [examples]. Those with one number are about one story, and are cheaper in one batch.
+    groups: np.ndarray | None = None
 
     def __len__(self) -> int:
         return len(self.answers)
@@ -53,8 +55,9 @@ class Examples:
     def subset(self, rows: np.ndarray) -> "Examples":
         sizes = None if self.story_sizes is None else self.story_sizes[rows]
         tokens, scenes, answers = self.tokens[rows], self.scenes[rows], self.answers[rows]
+        groups = None if self.groups is None else self.groups[rows]
         return dataclasses.replace(
-            self, tokens=tokens, scenes=scenes, answers=answers, story_sizes=sizes
+            self, tokens=tokens, scenes=scenes, answers=answers, story_sizes=sizes, groups=groups
         )
 
     def batch(self, rows: np.ndarray | slice) -> tuple[Batch, np.ndarray]:

@@ -79,7 +79,7 @@ class Stream:
             rng = np.random.default_rng([self._seed, *key])
             order = rng.permutation(allowed)
             if examples.story_sizes is not None or self._by_length:
-                order = _bucketed(rng, order, examples.lengths, self._batch_size)
+                order = _bucketed(rng, order, examples, self._batch_size)
             self._order = key, order
         end = position.offset + self._batch_size
         rows = self._order[1].take(np.arange(position.offset, end), mode="wrap")
@@ -92,9 +92,13 @@ class Stream:
 
 
 def _bucketed(
-    rng: np.random.Generator, order: np.ndarray, sizes: np.ndarray, batch_size: int
+    rng: np.random.Generator, order: np.ndarray, examples: Examples, batch_size: int
 ) -> np.ndarray:
     """Shuffled batches of about one length. The jitter keeps tasks mixed."""
     order = np.resize(order, -(-len(order) // batch_size) * batch_size)
-    by_size = order[np.argsort((sizes[order] + 2) * rng.uniform(1, 1.3, len(order)))]
+    if examples.groups is None:
+        jitter = rng.uniform(1, 1.3, len(order))
+    else:
+        jitter = rng.uniform(1, 1.3, examples.groups.max() + 1)[examples.groups[order]]
+    by_size = order[np.argsort((examples.lengths[order] + 2) * jitter)]
     return rng.permutation(by_size.reshape(-1, batch_size)).ravel()

@@ -60,9 +60,18 @@ class StoryExplanation:
     def card(self, *notes: str) -> str:
         tables = "".join(_table(title, turn) for title, turn in self._turns())
         last = self.answer.attention[-1] if self.answer.attention else ()
-        lines = "".join(f"<li>{x + 1}. {text(self.story[x])}</li>" for x in _mattering(last))
+        places = {*_mattering(last), *([self.answer.span.place] if self.answer.span else [])}
+        lines = "".join(f"<li>{x + 1}. {self._marked(x)}</li>" for x in sorted(places))
         first = f'<div class="matter"><h3>The sentences that matter</h3><ul>{lines}</ul></div>'
         return as_card(self.question, self.answer, f"{first}<div>{tables}</div>", notes)
+
+    def _marked(self, place: int) -> str:
+        """A sentence as HTML, with the answer marked if it stands there."""
+        sentence, span = self.story[place], self.answer.span
+        if span is None or span.place != place:
+            return text(sentence)
+        start, end = span.start_in_sentence, span.end_in_sentence
+        return f"{text(sentence[:start])}<mark>{text(sentence[start:end])}</mark>{text(sentence[end:])}"
 
     def _hops(self) -> Iterator[tuple[str, list[int]]]:
         """Each step that drew on any sentence, with those sentences' places."""

@@ -188,6 +188,7 @@ ARCHITECTURES: Registry[type[Config]] = Registry(
         "transformer": "glt_tf.models.config:TransformerConfig",
         "can": "glt_tf.tasks.stories.config:CANConfig",
         "encdec": "glt_tf.tasks.stories.config:EncDecConfig",
+        "span_can": "glt_tf.tasks.stories.config:SpanCANConfig",
         "open_can": "glt_tf.tasks.stories.config:OpenCANConfig",
     },
 )

@@ -136,7 +136,7 @@ class TrainSettings:
         milestones: STEP:ACCURACY pairs. A run that misses one on validation starts anew.
         max_restarts: After this many restarts, a run that misses one goes on from its best start.
         adapt_steps: Lets init_from take other objects, whose embedding learns alone this long.
-        word_vectors: Vectors for open_can or for new words: a GloVe file, hf:OWNER/MODEL@REVISION
+        word_vectors: Vectors for any_story or new words: a GloVe file, hf:OWNER/MODEL@REVISION
             or onnx:OWNER/MODEL@REVISION. Without a revision, Hugging Face gives its latest.
         calibrate: Scale the kept weights' confidence to fit the validation questions.
         muon: Update weight matrices by Muon, in place of AdamW.

@@ -35,14 +35,14 @@ from glt_tf.tasks.any_scene.layers.reader import Reader
 from glt_tf.tasks.any_scene.migration import Borrower
 from glt_tf.tasks.any_scene.task import AnyScene
 from glt_tf.tasks.stories.layers.context_encoder import ContextEncoder
-from glt_tf.tasks.stories.layers.copy_decoder import CopyDecoder
 from glt_tf.tasks.stories.layers.decoder import Decoder
 from glt_tf.tasks.stories.layers.hop import Hop
-from glt_tf.tasks.stories.layers.mention_hop import MentionHop, Routes
 from glt_tf.tasks.stories.layers.query_encoder import QueryEncoder
-from glt_tf.tasks.stories.layers.resolver import Resolver
-from glt_tf.tasks.stories.layers.word_encoder import WordEncoder
 from glt_tf.tasks.stories.layers.word_roles import WordRoles
+from glt_tf.tasks.stories.open_can.copy_decoder import CopyDecoder
+from glt_tf.tasks.stories.open_can.mention_hop import MentionHop, Routes
+from glt_tf.tasks.stories.open_can.resolver import Resolver
+from glt_tf.tasks.stories.open_can.word_encoder import WordEncoder
 
 
 def sample(*shape):

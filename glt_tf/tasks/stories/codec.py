@@ -16,16 +16,19 @@ from glt_tf.data.question import Question
 from glt_tf.data.request import Request, Story
 from glt_tf.data.runner import Runner, Tensors, column
 from glt_tf.data.task import Task
-from glt_tf.data.tokenizer import split_question, word_set
+from glt_tf.data.tokenizer import split_question
 from glt_tf.tasks.stories.any_story.vocabulary import UNKNOWN_ANSWER
-from glt_tf.tasks.stories.text import StoryQuestion, read_story, split_story
+from glt_tf.tasks.stories.replies import Heard, hear
+from glt_tf.tasks.stories.text import StoryQuestion, ToldStory, read_story
 
+_STRAY = "The reply names none of the candidates."
+_UNSETTLED = "The reply does not say which is meant."
 _SENTENCE_COST = 256  # cells
 
 
 @dataclasses.dataclass(frozen=True)
 class StoryRow(Row):
-    story: Story
+    story: ToldStory
     reply: str = ""  # The model hears it only once it has asked.
 
 
@@ -36,18 +39,18 @@ class StoryCodec(Codec[StoryRow]):
         super().__init__(runner)
         self._task = task
 
-    def read(self, about: object) -> Story:
+    def read(self, about: object) -> ToldStory:
         if isinstance(about, Story):
-            return about
+            return about if isinstance(about, ToldStory) else ToldStory(about)
         if isinstance(about, list | tuple) and all(isinstance(line, str) for line in about):
             about = "\n".join(about)
         if isinstance(about, str) and re.fullmatch(r"\S+\.(txt|md)", about):
             raise InputError(f"{about[-200:]}: is a file's name; give the story's text, or a Path")
         if isinstance(about, str):
-            return Story(split_story(about))
+            return ToldStory.of(about)
         if not isinstance(about, os.PathLike):
             raise InputError(f"a story must be text or a Path, not {type(about).__name__}")
-        return Story(split_story(read_story(Path(about).expanduser())))
+        return ToldStory.of(read_story(Path(about).expanduser()))
 
     def about(self, question: Question) -> object:
         return Story(question.story) if isinstance(question, StoryQuestion) else question.scene
@@ -83,17 +86,24 @@ class StoryCodec(Codec[StoryRow]):
         ask_back: bool | None,
         trees: bool,
     ) -> list[Answer]:
-        """It asks unless told not to. The last reply is used wherever it would have asked."""
+        """It asks unless told not to, and again until a reply settles what is meant."""
         answers = [
             _asking(guess) if _would_ask(guess) and ask_back is not False else _answering(guess)
             for guess in guesses
         ]
-        asked = [i for i, row in enumerate(rows) if row.request.replies and _would_ask(guesses[i])]
-        replied = [dataclasses.replace(rows[i], reply=rows[i].request.replies[-1]) for i in asked]
+        settled: dict[int, Heard] = {}
+        for index, (row, guess) in enumerate(zip(rows, guesses, strict=True)):
+            if row.request.replies and _would_ask(guess):
+                heard = hear(str(guess.clarification), row.request.replies)
+                if heard.asking:
+                    answers[index] = _unsettled(guess, heard, may_ask=ask_back is not False)
+                else:
+                    settled[index] = heard
+        replied = [dataclasses.replace(rows[i], reply=heard.told) for i, heard in settled.items()]
         finals = self.in_batches(functools.partial(self.guess, trees=trees), replied, trees)
-        for index, row, final in zip(asked, replied, finals, strict=True):
+        for (index, heard), row, final in zip(settled.items(), replied, finals, strict=True):
             final = final if final.error else self.doubt(row, final)
-            answers[index] = _after_reply(guesses[index], row.reply, final)
+            answers[index] = _after_reply(guesses[index], heard, final)
         return answers
 
 
@@ -122,17 +132,21 @@ def _would_ask(guess: Answer) -> bool:
 
 
 def _asking(guess: Answer) -> Answer:
-    return dataclasses.replace(guess, answer=None, confidence=None, declined=None)
+    return dataclasses.replace(guess, answer=None, confidence=None, declined=None, span=None)
 
 
 def _answering(guess: Answer) -> Answer:
     return dataclasses.replace(guess, clarification=None) if guess.clarification else guess
 
 
-def _after_reply(first: Answer, reply: str, final: Answer) -> Answer:
-    asked, attention = str(first.clarification), first.attention + final.attention
-    final = dataclasses.replace(_answering(final), attention=attention, exchanges=((asked, reply),))
-    offered = word_set(asked.partition(": ")[2]) - {"or"}
-    if offered and offered.isdisjoint(word_set(reply)):
-        return warned(final, ["The reply names none of the candidates."])
-    return final
+def _unsettled(guess: Answer, heard: Heard, may_ask: bool) -> Answer:
+    response = {"clarification": heard.asking, "declined": None}
+    if not may_ask:
+        response = {"clarification": None, "declined": _UNSETTLED}
+    return dataclasses.replace(_asking(guess), exchanges=heard.exchanges, **response)  # type: ignore[arg-type]
+
+
+def _after_reply(first: Answer, heard: Heard, final: Answer) -> Answer:
+    attention = first.attention + final.attention
+    final = dataclasses.replace(_answering(final), attention=attention, exchanges=heard.exchanges)
+    return warned(final, [_STRAY]) if heard.is_stray else final

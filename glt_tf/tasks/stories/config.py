@@ -31,12 +31,28 @@ class CANConfig(Config):
 class OpenCANConfig(Config):
     """CAN for an open vocabulary, with the fields of `CANConfig`."""
 
-    model = "glt_tf.tasks.stories.models.open_can:OpenCAN"
+    model = "glt_tf.tasks.stories.open_can.model:OpenCAN"
     begins_with_word_vectors = True
 
     hidden_size: int = 64
     hops: int = 4
     max_sentences: int = 130
+
+    def __post_init__(self) -> None:
+        if min(dataclasses.astuple(self)) < 1:
+            raise InputError("hidden_size, hops and max_sentences must be positive")
+
+
+@dataclasses.dataclass(frozen=True)
+class SpanCANConfig(Config):
+    """CAN that answers with any span of a story, with the fields of `CANConfig`."""
+
+    model = "glt_tf.tasks.stories.models.span_can:SpanCAN"
+    begins_with_word_vectors = True
+
+    hidden_size: int = 64
+    hops: int = 4
+    max_sentences: int = 1000
 
     def __post_init__(self) -> None:
         if min(dataclasses.astuple(self)) < 1:
@@ -64,4 +80,4 @@ class EncDecConfig(Config):
             raise InputError("hidden_size and max_sentences must be positive")
 
 
-StoryConfig = CANConfig | EncDecConfig | OpenCANConfig
+StoryConfig = CANConfig | EncDecConfig

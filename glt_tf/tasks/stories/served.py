@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from glt_tf.data.tokenizer import ASKS, ENDINGS, Vocabulary
+from glt_tf.data.tokenizer import ASKS, ENDINGS, MAX_TEXT_BYTES, Vocabulary
 from glt_tf.exporting import pieces
 from glt_tf.exporting.served import Served
 from glt_tf.exporting.signatures import Outputs
@@ -14,6 +14,7 @@ from glt_tf.tasks.stories.layers.decoder import before_end
 from glt_tf.tasks.stories.models.story_model import StoryModel, pad_words
 
 _WORDS_PER_PIECE = 1 << 15
+_SPOKEN = r"(?s).*[\pL\pN].*"
 INPUTS = [tf.TensorSpec([None], tf.string, name) for name in ("story", "question", "feedback")]
 
 
@@ -80,6 +81,34 @@ def as_text(said: Outputs, text_of: Callable[[tf.Tensor], tf.Tensor]) -> Outputs
 def asks(written: tf.Tensor) -> tf.Tensor:
     """Whether what a decoder wrote [batch, steps] ends as a question."""
     return tf.reduce_any((written == ENDINGS.index(ASKS)) & before_end(written, True), axis=1)
+
+
+def checked_texts(
+    story: tf.Tensor, question: tf.Tensor, feedback: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The three [batch, 3], blank in a row that cannot be read, and each row's error."""
+    texts = tf.stack([story, question, feedback], axis=1)
+    is_long = tf.reduce_any(tf.strings.length(texts) > MAX_TEXT_BYTES, axis=1)
+    texts = tf.where(is_long[:, None], "", texts)
+    is_valid = tf.reduce_all(tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8") == texts, 1)
+    texts = tf.where(is_valid[:, None], texts, "")
+    counts = sentences_in(texts[:, 0]).row_lengths()
+    most = story_text.MAX_STORY_SENTENCES
+    return texts, first_error(
+        (is_long, f"the text is over the limit of {MAX_TEXT_BYTES:,} bytes"),
+        (~is_valid, "the text is not valid UTF-8"),
+        (counts == 0, "story: it is empty"),
+        (counts > most, f"story: over the limit of {most} sentences"),
+        (~tf.strings.regex_full_match(texts[:, 1], _SPOKEN), EMPTY),
+    )
+
+
+def sentences_in(story: tf.Tensor) -> tf.RaggedTensor:
+    """As `text.split_story`. [batch, sentences]"""
+    title = rf"{story_text.TITLE}\."
+    story = tf.strings.regex_replace(joined_lines(story), title, rf"\1{story_text.TITLE_STOP}")
+    parts = tf.strings.split(tf.strings.regex_replace(story, r"[?!]|\.(\D|$)", r";\1"), ";")
+    return tf.ragged.boolean_mask(parts, tf.strings.regex_full_match(parts, _SPOKEN))
 
 
 def with_error(outputs: Outputs, error: tf.Tensor) -> Outputs:

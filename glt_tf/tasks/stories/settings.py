@@ -13,6 +13,8 @@ class StorySettings(DataSettings):
 
     Attributes:
         story_tasks: The bAbI or ibAbI tasks to train on together, as in 1,4. By default all.
+        reading: For any_story, files of people's questions about prose, a few of which go into
+            each batch beside questions that are made from their texts.
         generated_stories: How many generated questions bAbI's task 3 gets beside its own.
         ibabi_problems: How many training problems each ibAbI task has.
         ratio: The share of them that is ambiguous.
@@ -20,6 +22,7 @@ class StorySettings(DataSettings):
 
     task: str = "ibabi"
     story_tasks: tuple[str, ...] = ()
+    reading: tuple[str, ...] = ()
     generated_stories: int = 0
     ibabi_problems: int = 10_000
     ratio: float = 0.5
@@ -34,6 +37,7 @@ class StorySettings(DataSettings):
 
     def without_effect(self, config: Config) -> dict[str, str]:
         owners = {"generated_stories": "babi", "ibabi_problems": "ibabi", "ratio": "ibabi"}
+        owners["reading"] = "any_story"
         return super().without_effect(config) | {
             name: f"it is for --task={task}" for name, task in owners.items() if task != self.task
         }

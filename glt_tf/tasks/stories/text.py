@@ -1,13 +1,20 @@
 """A story's sentences and words, and the words that a decoder writes."""
 
+import bisect
 import dataclasses
+import functools
+import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+
+from glt_tf.core.answer import Span
 from glt_tf.core.errors import InputError, errors_at
 from glt_tf.core.reading import open_text
 from glt_tf.data.question import Question
+from glt_tf.data.request import Story
 from glt_tf.data.tokenizer import ASKS, ENDINGS, FULL_STOP, UNKNOWN, Vocabulary, split_question
 
 MAX_STORY_SENTENCES = 1000
@@ -20,6 +27,7 @@ WRAPPED = r"\r?\n[ \t]*([a-z])"  # a line break within a sentence, in text that 
 # Likewise, a long line or one that plainly goes on, whatever follows it.
 UNFINISHED = r"(?m)(^.{50,}[\w,]|,|\b(?:to|the|an?|and|of|in|into|with|from|at|by))[ \t]*\r?\n"
 TITLE = r"\b(Mr|Mrs|Ms|Dr|St|Mt|Prof)"  # Its full stop ends no sentence.
+TITLE_STOP = "\x01"  # stands for that full stop
 _SENTENCE = re.compile(rf"(?:{TITLE}\.|[^;?!.\n]|\.\d)+[;?!.]*")
 
 
@@ -58,6 +66,67 @@ def check_story(sentences: Sequence[str]) -> tuple[str, ...]:
             f"the story has {len(sentences):,} sentences, over the limit of {MAX_STORY_SENTENCES:,}"
         )
     return tuple(sentences)
+
+
+def as_one_text(sentences: Sequence[str]) -> str:
+    return "".join(_with_links(sentences))
+
+
+def sentence_starts(sentences: Sequence[str]) -> list[int]:
+    """Where each begins in `as_one_text`."""
+    return [0, *itertools.accumulate(map(len, _with_links(sentences)))][:-1]
+
+
+def _with_links(sentences: Sequence[str]) -> Iterator[str]:
+    """Each with a closing mark and then a space, though none stands between "a." and "m."."""
+    for sentence, following in zip(sentences, [*sentences[1:], ""], strict=True):
+        is_closed = sentence.rstrip("\"'\u201d)").endswith((".", ";", "?", "!"))
+        yield sentence + "." * (not is_closed) + " " * (following not in ("", "m."))
+
+
+class ToldStory(Story):
+    """A story's sentences, with the `text` that they were cut from, if that is known."""
+
+    text = ""
+
+    @classmethod
+    def of(cls, text: str) -> "ToldStory":
+        story = cls(split_story(text))
+        story.text = text
+        return story
+
+    def span(self, start: int, end: int) -> Span:
+        """From characters of `as_one_text` to those of `text`, which may wrap and number lines."""
+        firsts = sentence_starts(self)
+        place = bisect.bisect_right(firsts, start) - 1
+        sentence, within = self[place], (start - firsts[place], end - firsts[place])
+        if self.text:
+            before = len(_squeezed(sentence[: within[0]])) + self._squeezed_starts[place]
+            size = len(_squeezed(as_one_text(self[place : place + 2])[slice(*within)]))
+            start, last = self._solid.take([before, before + size - 1], mode="clip").tolist()
+            end = last + 1
+        return Span(start, end, place, within[0], min(within[1], len(sentence)))
+
+    @functools.cached_property
+    def _solid(self) -> np.ndarray:
+        """The places of the characters that are neither spaces nor part of a line left out."""
+        text = self.text
+        for pattern in (LINE_NUMBER, QUESTION_LINE):
+            text = re.sub(pattern, lambda found: " " * len(found[0]), text)
+        return np.flatnonzero([not character.isspace() for character in text])
+
+    @functools.cached_property
+    def _squeezed_starts(self) -> list[int]:
+        """Where each sentence begins among those."""
+        text, starts, end = "".join(self.text[x] for x in self._solid.tolist()), [], 0
+        for sentence in map(_squeezed, self):
+            starts.append(max(text.find(sentence, end), end))
+            end = starts[-1] + len(sentence)
+        return starts
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
 
 
 def words_of(text: str) -> list[str]:

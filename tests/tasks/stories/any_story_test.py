@@ -17,12 +17,12 @@ from benchmarks.any_story import _NEW_ANIMALS, _NEW_NOUNS, errors, renamed
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.data.question import DECLINE
 from glt_tf.models.plain_backend import PlainBackend
-from glt_tf.tasks.stories.any_story.examples import ExampleMaker
 from glt_tf.tasks.stories.any_story.generator import retelling
 from glt_tf.tasks.stories.any_story.generator.questions import prose_questions
 from glt_tf.tasks.stories.any_story.generator.wording import ANY
-from glt_tf.tasks.stories.any_story.tagger import NAMED, Tagger
 from glt_tf.tasks.stories.files import read_stories
+from glt_tf.tasks.stories.open_can.examples import ExampleMaker
+from glt_tf.tasks.stories.open_can.tagger import NAMED, Tagger
 from serving import Client
 from tests.serving.servers import NAME, Server
 from tests.support import CHECKOUT, eagerly, write_lines

@@ -3,10 +3,10 @@
 import itertools
 from collections.abc import Collection, Sequence
 
+from glt_tf.answering.dialogue import ORDINALS
 from glt_tf.tasks.clevr import world
 from glt_tf.tasks.clevr.dialogue.probes import ProbedScene
 
-ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 # The words that show a user to be asking for an attribute, and so not to know it.
 _ASKS_FOR = {
     "color": {"color"},

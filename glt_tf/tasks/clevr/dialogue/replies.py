@@ -1,14 +1,13 @@
 """Grounds a user's reply: which of the candidates it means."""
 
-import re
+import functools
 from collections.abc import Sequence
 
+from glt_tf.answering.dialogue import ORDINALS, REPLY_OPENING, meant_by, place_named
 from glt_tf.data.probes import plain
-from glt_tf.tasks.clevr.dialogue.options import ORDINALS
 from glt_tf.tasks.clevr.dialogue.probes import ProbedScene
 from glt_tf.tasks.clevr.phrases import ADJECTIVES, NOUNS
 
-_OPENING = re.compile(r"^((oh|well|sorry|please|i|mean|meant|it|that|is|the|this|a) )*")
 _SIDE_WORDS = {
     "left": "left|leftmost",
     "right": "right|rightmost",
@@ -22,11 +21,11 @@ _SIZES |= {"bigger": "large", "biggest": "large"}
 
 def fitting(view: ProbedScene, reply: Sequence[str], candidates: Sequence[int]) -> list[int]:
     """The candidates that the reply's words fit. They come in the order that they were offered."""
-    text = _OPENING.sub("", " ".join(_SIZES.get(word, word) for word in reply) + " ")
-    words = ["thing" if word == "one" else word for word in text.split()]
-    if words[:1] == ["not"]:
-        excluded = fitting(view, words[1:], candidates)
-        return [index for index in candidates if index not in excluded]
+    return meant_by(reply, candidates, functools.partial(_described, view))
+
+
+def _described(view: ProbedScene, reply: Sequence[str], candidates: Sequence[int]) -> list[int]:
+    words = ["thing" if word == "one" else _SIZES.get(word, word) for word in reply]
     lead = next((i for i, word in enumerate(words) if word not in ADJECTIVES), len(words))
     if "the" in words and set(words[words.index("the") :]) & {*NOUNS}:  # "behind the sphere"
         noun = [] if words[lead] in NOUNS else ["thing"]
@@ -38,8 +37,7 @@ def fitting(view: ProbedScene, reply: Sequence[str], candidates: Sequence[int]) 
     if adjectives or noun:
         fits = _denoted(view, [*adjectives, *(noun or ["thing"])], candidates)
     side = next((s for s, cues in _SIDE_WORDS.items() if set(cues.split("|")) & set(words)), None)
-    place = next((ORDINALS.index(word) for word in words if word in ORDINALS), None)
-    place = -1 if {"last", "latter"} & set(words) else 0 if "former" in words else place
+    place = place_named(words)
     if side == "middle" and fits:
         return [view.ranked(fits, "left")[len(fits) // 2]]
     if side and fits:
@@ -56,4 +54,4 @@ def is_cue(word: str) -> bool:
     """Whether a word has its meaning here, so that the model need not know it."""
     listed = {*ORDINALS, *_SIZES, "one", "not", "last", "latter", "former", "from"}
     sides = "|".join(_SIDE_WORDS.values()).split("|")
-    return word in listed or word in sides or bool(_OPENING.fullmatch(word + " "))
+    return word in listed or word in sides or bool(REPLY_OPENING.fullmatch(word + " "))

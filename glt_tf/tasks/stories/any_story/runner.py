@@ -1,25 +1,31 @@
-"""Runs the open CAN in this process, and finds what each answer rests on."""
+"""Runs the span CAN in this process, and finds what each answer rests on."""
 
-from collections.abc import Callable
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+import functools
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from glt_tf.answering.local import LocalRunner, traced_after
 from glt_tf.core.answer import SentenceWeight
 from glt_tf.data.runner import DEFAULT_SIGNATURE, TRACE_SIGNATURE, Tensors, column
-from glt_tf.tasks.stories.any_story import mentions as columns
-from glt_tf.tasks.stories.any_story.mentions import QUERY_MENTIONS, QUERY_SENTENCES
-
-if TYPE_CHECKING:
-    from glt_tf.tasks.stories.any_story.reader import Read
+from glt_tf.models.saved import ModelSpec
+from glt_tf.tasks.stories.config import OpenCANConfig
+from glt_tf.tasks.stories.open_can.runner import OpenStoryRunner
+from glt_tf.tasks.stories.text import as_one_text, sentence_starts
 
 _EAGER_CALLS = 12
 _FAINT = 0.02  # A sentence with less of a hop's weight is not listed for it.
 
 
-class OpenStoryRunner(LocalRunner):
+def runner_for(spec: ModelSpec, path: Path, backend: str) -> LocalRunner:
+    kind = OpenStoryRunner if isinstance(spec.config, OpenCANConfig) else SpanRunner
+    return kind(spec, path, backend)
+
+
+class SpanRunner(LocalRunner):
     """Each `story` is a tuple of sentences. A trace adds each row's `attention` and `hops`."""
 
     batch_size = 256
@@ -28,59 +34,76 @@ class OpenStoryRunner(LocalRunner):
     def run(self, signature: str, inputs: Tensors) -> Tensors:
         import tensorflow as tf
 
-        rows = zip(inputs["question"], inputs["feedback"], inputs["story"], strict=True)
-        texts = [(question, reply, *story) for question, reply, story in rows]
-        sentences = column(text.encode(errors="replace") for row in texts for text in row)
-        read, said = self._respond(tf.constant(sentences), tf.constant(list(map(len, texts))))
-        written = said.pop("written")
+        numbers = {story: number for number, story in enumerate(dict.fromkeys(inputs["story"]))}
+        which = tf.constant([numbers[story] for story in inputs["story"]])
+        stories, *asked = (
+            tf.constant([text.encode(errors="replace") for text in texts])
+            for texts in (map(as_one_text, numbers), inputs["question"], inputs["feedback"])
+        )
+        said = self._say[signature](stories, which, *asked)
         outputs = {name: value.numpy() for name, value in said.items()}
         for name in ("text", "answer", "unknown_words", "error"):
             outputs[name] = column(map(bytes.decode, outputs[name]))
         if signature == TRACE_SIGNATURE:
-            support = self._support(list(read[:3]), written).numpy()
-            read = tf.nest.map_structure(lambda x: x.numpy(), read)
-            found = [_weights(read, row, support[:, row]) for row in range(len(texts))]
+            words = {story: _Words(story) for story in numbers}
+            rows = zip(
+                inputs["story"],
+                outputs.pop("starts"),
+                outputs.pop("support").swapaxes(0, 1),
+                strict=True,
+            )
+            found = [words[story].weights(starts, support) for story, starts, support in rows]
             outputs["attention"], outputs["hops"] = map(column, zip(*found, strict=True))
         return outputs
 
-    @cached_property
-    def _respond(self) -> Callable[..., Any]:
+    @functools.cached_property
+    def _say(self) -> dict[str, Callable[..., Any]]:
         import tensorflow as tf
 
-        from glt_tf.tasks.stories.any_story.served import ServedOpenStories
+        from glt_tf.tasks.stories.any_story.served import ServedSpans
 
-        served = ServedOpenStories(self.model, self.vocabulary, self.scope.max_sentences)  # type: ignore[arg-type]
-
-        def respond(sentences: tf.Tensor, sizes: tf.Tensor) -> tuple["Read", dict[str, tf.Tensor]]:
-            read = served.reader(sentences, sizes)
-            return read, served.say(read)
-
-        specs = [tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.int32)]
-        return traced_after(_EAGER_CALLS, respond, specs)
-
-    @cached_property
-    def _support(self) -> Callable[..., Any]:
-        specs = [self.model.input_specs(), self.model.answer_spec()]
-        return traced_after(_EAGER_CALLS, self.model.support, specs)
+        served = ServedSpans(self.model, self.vocabulary, self.scope.max_sentences)  # type: ignore[arg-type]
+        specs = [tf.TensorSpec([None], x) for x in (tf.string, tf.int32, tf.string, tf.string)]
+        return {
+            name: traced_after(
+                _EAGER_CALLS, functools.partial(served.say, trace=name == TRACE_SIGNATURE), specs
+            )
+            for name in self.signatures
+        }
 
 
-def _weights(read: "Read", row: int, support: np.ndarray) -> tuple[tuple, tuple]:
-    """An answer's `attention` and `hops`, from its `support` [hops + 1, mentions]."""
-    count, skipped = read.num_mentions[row], int(read.skipped[row])
-    mentions, support = read.mentions[row, QUERY_MENTIONS:][:count], support[:, :count]
-    lines, words = mentions[:, columns.SENTENCE], mentions[:, columns.WORD]
-    table = np.zeros((len(support), *read.tokens.shape[1:]))  # [hops + 1, sentences, words]
-    table[:, lines, words] = support / max(support.sum(), 1e-9)
-    by_hop, by_word = table.sum(axis=2), table.sum(axis=0)
-    shown: dict[int, list[tuple[str, float]]] = {}
-    own = read.words[0][:, 0] == row
-    for (_, line, word), text in zip(read.words[0][own].tolist(), read.words[1][own], strict=True):
-        if line >= QUERY_SENTENCES:
-            share = by_word[line, word] / max(by_word[line].sum(), 1e-9)
-            shown.setdefault(line, []).append((text.decode(), float(share)))
-    first = skipped - QUERY_SENTENCES  # the place in the story of line 0
-    turn = tuple(SentenceWeight(first + x, float(by_word[x].sum()), tuple(shown[x])) for x in shown)
-    hops = tuple(
-        tuple((first + x, float(hop[x])) for x in shown if hop[x] >= _FAINT) for hop in by_hop
-    )
-    return (turn,), hops
+class _Words:
+    """A story's words, as they stand between spaces."""
+
+    def __init__(self, story: Sequence[str]) -> None:
+        found = [list(re.finditer(r"\S+", sentence)) for sentence in story]
+        self._texts = [[word[0] for word in own] for own in found]
+        pairs = zip(sentence_starts(story), found, strict=True)
+        self._starts = np.array([first + word.start() for first, own in pairs for word in own])
+        self._sizes = np.array(list(map(len, found)))
+        self._firsts = np.cumsum(self._sizes) - self._sizes
+
+    def weights(self, starts: np.ndarray, support: np.ndarray) -> tuple[tuple, tuple]:
+        """An answer's `attention` and `hops`, from its `support` [hops + 1, nodes and padding]."""
+        count = np.count_nonzero(starts[1:]) + 1
+        words = np.searchsorted(self._starts, starts[:count], "right") - 1
+        shares = support[:, :count] / max(support[:, :count].sum(), 1e-9)
+        table = np.array([np.bincount(words, own, len(self._starts)) for own in shares])
+        by_hop = np.add.reduceat(table, self._firsts, axis=1)
+        by_sentence = by_hop.sum(axis=0)
+        within = (
+            table.sum(axis=0) / np.repeat(np.maximum(by_sentence, 1e-9), self._sizes)
+        ).tolist()
+        first_read = np.searchsorted(self._firsts, words[0], "right") - 1
+        sentences = zip(by_sentence.tolist(), self._texts, self._firsts.tolist(), strict=True)
+        turn = tuple(
+            SentenceWeight(
+                place, weight, tuple(zip(texts, within[at : at + len(texts)], strict=True))
+            )
+            for place, (weight, texts, at) in enumerate(sentences)
+            if place >= first_read
+        )
+        hops = tuple(
+            tuple((int(x), float(hop[x])) for x in np.flatnonzero(hop >= _FAINT)) for hop in by_hop
+        )
+        return (turn,), hops

@@ -1,15 +1,17 @@
-"""The open CAN from text to text. An export serves it, and the local runner calls it too."""
+"""The span CAN from text to text. An export serves it, and the local runner calls it too."""
+
+from collections.abc import Callable
 
 import tensorflow as tf
 
-from glt_tf.data.tokenizer import ASKS, MAX_TEXT_BYTES, MAX_WORDS
+from glt_tf.data.tokenizer import ASKS
 from glt_tf.exporting import pieces
 from glt_tf.exporting.served import Served
 from glt_tf.exporting.signatures import Outputs
-from glt_tf.exporting.text import EMPTY, first_error
-from glt_tf.tasks.stories.any_story.mentions import MAX_MENTIONS
-from glt_tf.tasks.stories.any_story.phrases import TITLE_STOP
-from glt_tf.tasks.stories.any_story.reader import Read, Reader
+from glt_tf.exporting.text import first_error
+from glt_tf.tasks.stories.any_story import tokens as columns
+from glt_tf.tasks.stories.any_story.tokenizer import StoryTokenizer, Tokens, in_rows, sum_before
+from glt_tf.tasks.stories.any_story.tokens import MAX_QUERY_TOKENS, MAX_SPAN, MAX_TOKENS
 from glt_tf.tasks.stories.any_story.vocabulary import (
     NOT_TOLD,
     SINGULAR,
@@ -17,81 +19,151 @@ from glt_tf.tasks.stories.any_story.vocabulary import (
     OpenVocabulary,
 )
 from glt_tf.tasks.stories.layers.decoder import before_end
-from glt_tf.tasks.stories.models.open_can import OpenCAN
-from glt_tf.tasks.stories.served import INPUTS, as_text, asks, joined_lines, with_error
-from glt_tf.tasks.stories.text import MAX_STORY_SENTENCES, TITLE
+from glt_tf.tasks.stories.models.span_can import SpanCAN
+from glt_tf.tasks.stories.served import (
+    INPUTS,
+    as_text,
+    asks,
+    checked_texts,
+    joined_lines,
+    with_error,
+)
 
-PAIRS_PER_PIECE = 1 << 20  # rows times mentions squared
-_SPOKEN = r"(?s).*[\pL\pN].*"
+_BYTES_PER_PIECE = 1 << 17  # rows times the bytes of the longest story
 
 
-class ServedOpenStories(Served):
-    def __init__(self, model: OpenCAN, vocabulary: OpenVocabulary, max_sentences: int) -> None:
+class ServedSpans(Served):
+    """It reads the last `max_sentences` of a story, or fewer if they have over `MAX_TOKENS`."""
+
+    def __init__(self, model: SpanCAN, vocabulary: OpenVocabulary, max_sentences: int) -> None:
         super().__init__(model)
         self._outputs = lambda: vocabulary.answers
-        self.reader = Reader(vocabulary, max_sentences)
+        self._max_sentences, self._tokenizer = max_sentences, StoryTokenizer(vocabulary)
         self.answer = tf.function(self._in_pieces, INPUTS, autograph=False)
 
     def _in_pieces(self, story: tf.Tensor, question: tf.Tensor, feedback: tf.Tensor) -> Outputs:
-        mentions = tf.minimum(tf.reduce_max(tf.strings.length(story)) // 6, MAX_MENTIONS)
-        rows = pieces.fitting(PAIRS_PER_PIECE, mentions + 16, mentions + 16)
+        rows = pieces.fitting(_BYTES_PER_PIECE, tf.reduce_max(tf.strings.length(story)))
         rows = tf.minimum(rows, pieces.rows_of_text(story, question, feedback))
         return pieces.in_pieces(self._answer, [story, question, feedback], rows)
 
     def _answer(self, story: tf.Tensor, question: tf.Tensor, feedback: tf.Tensor) -> Outputs:
-        texts = tf.stack([story, question, feedback], axis=1)
-        is_long = tf.reduce_any(tf.strings.length(texts) > MAX_TEXT_BYTES, axis=1)
-        texts = tf.where(is_long[:, None], "", texts)
-        is_valid = tf.reduce_all(tf.strings.unicode_transcode(texts, "UTF-8", "UTF-8") == texts, 1)
-        texts = tf.where(is_valid[:, None], texts, "")
-        sentences = _sentences(texts[:, 0])
-        counts = tf.cast(sentences.row_lengths(), tf.int32)
-        rows = tf.concat([texts[:, 1:], sentences[:, :MAX_STORY_SENTENCES]], axis=1)
-        sizes = tf.cast(rows.row_lengths(), tf.int32)
+        texts, error = checked_texts(story, question, feedback)
         # A spare row, as an empty batch is an error to some ops.
-        read = self.reader(tf.concat([rows.values, ["a", "", "a"]], 0), tf.concat([sizes, [3]], 0))
-        outputs = {name: x[:-1] for name, x in self.say(read).items() if name != "written"}
-        has_too_many = counts > MAX_STORY_SENTENCES
+        story, question, feedback = tf.unstack(tf.concat([texts, [["x", "x", ""]]], 0), 3, axis=1)
+        stories, which = tf.unique(story)
+        said = self.say(joined_lines(stories), which, question, feedback)
+        outputs = {name: x[:-1] for name, x in said.items()}
+        return with_error(outputs, tf.where(error == "", outputs["error"], error))
+
+    def say(
+        self,
+        stories: tf.Tensor,
+        which: tf.Tensor,
+        question: tf.Tensor,
+        reply: tf.Tensor,
+        trace: bool = False,
+    ) -> Outputs:
+        """The signature's outputs, where `which` is each row's index into the distinct `stories`.
+
+        With `trace` it adds the model's "support", and each node's first character as "starts".
+        """
+        count, batch = tf.size(stories), tf.size(which)
+        asked = tf.reshape(tf.stack([question, reply], axis=1), [-1])
+        found = self._tokenizer(tf.concat([stories, asked], axis=0))
+        told, unread = self._last_sentences(_chosen(found, found.text < count), count)
+        query, is_long = _query(_chosen(found, found.text >= count), count, batch)
+        inputs = query, in_rows(told.columns, told.text, count), which
+        said = self._model().respond(inputs, self._outputs(), trace)
+
+        nodes = _chosen(told, told.columns[:, columns.IS_NODE] > 0)
+        bounds = tf.gather(in_rows(nodes.bounds, nodes.text, count), which)  # [batch, nodes, 2]
+
+        def bounds_of(spans: tf.Tensor) -> list[tf.Tensor]:
+            first = spans // MAX_SPAN
+            ends = (
+                tf.minimum(x, tf.shape(bounds)[1] - 1) for x in (first, first + spans % MAX_SPAN)
+            )
+            return [tf.gather(bounds[..., side], x, batch_dims=1) for side, x in enumerate(ends)]
+
+        def quoted(spans: tf.Tensor) -> tf.Tensor:
+            start, end = bounds_of(tf.maximum(spans, 0))
+            rows = tf.where(spans >= 0)
+            parts = (tf.gather_nd(x, rows) for x in (start, end - start))
+            texts = tf.strings.substr(
+                tf.gather(stories, tf.gather(which, rows[:, 0])), *parts, "UTF8_CHAR"
+            )
+            return tf.scatter_nd(rows, texts, tf.shape(spans, tf.int64))
+
+        is_copy = (said["answer"] >= len(self._outputs())) & before_end(said["answer"])
+        has_span = tf.math.count_nonzero(is_copy, axis=1) == 1
+        start, end = (tf.where(has_span, x, 0) for x in bounds_of(said["span"]))
+        # A lone copy is quoted from where the model found it.
+        first = tf.reduce_max(tf.where(is_copy, said["answer"], -1), axis=1, keepdims=True)
+        found_at = tf.where(has_span, said["span"] + len(self._outputs()), first[:, 0])[:, None]
+        for name in ("text", "answer"):
+            said[name] = tf.where(said[name] == first, found_at, said[name])
         error = first_error(
-            (is_long, f"the text is over the limit of {MAX_TEXT_BYTES:,} bytes"),
-            (~is_valid, "the text is not valid UTF-8"),
-            (counts == 0, "story: it is empty"),
-            (has_too_many, f"story: over the limit of {MAX_STORY_SENTENCES} sentences"),
-            (~tf.strings.regex_full_match(texts[:, 1], _SPOKEN), EMPTY),
-            (outputs["error"] != "", outputs["error"]),
+            (is_long, f"the question or the reply has over {MAX_QUERY_TOKENS} words")
         )
-        return with_error(outputs, error)
-
-    def say(self, read: Read) -> Outputs:
-        """The signature's outputs, and what the decoder has `written` for "text"."""
-        said = self._model().respond(read[:3], self._outputs())
-        error = tf.where(read.is_long, f"a sentence is over the limit of {MAX_WORDS} words", "")
-        return as_text(said, lambda written: self._text(written, read)) | {
+        outputs = as_text(said, lambda written: self._text(written, quoted)) | {
+            "span_start": start,
+            "span_end": end,
             "unknown_words": tf.zeros_like(error),
-            "unread_sentences": read.skipped,
+            "unread_sentences": tf.gather(unread, which),
             "error": error,
-            "written": said["text"],
         }
+        return (
+            outputs | {"support": said["support"], "starts": bounds[..., 0]} if trace else outputs
+        )
 
-    def _text(self, written: tf.Tensor, read: Read) -> tf.Tensor:
+    def _last_sentences(self, told: Tokens, count: tf.Tensor) -> tuple[Tokens, tf.Tensor]:
+        """The tokens that are read, and how many sentences of each story are not."""
+        story, is_node = told.text, told.columns[:, columns.IS_NODE] > 0
+        keys = tf.cast(story, tf.int64) * 2**32 + tf.cast(told.columns[:, columns.PART], tf.int64)
+        sentence = tf.unique(keys).idx
+        is_spoken = tf.gather(tf.math.segment_max(tf.cast(is_node, tf.int32), sentence), sentence)
+        is_last = tf.cast(sentence != tf.concat([sentence[1:], [-1]], axis=0), tf.int32) * is_spoken
+
+        def to_end(values: tf.Tensor) -> tf.Tensor:
+            totals = tf.math.unsorted_segment_sum(values, story, count)
+            return tf.gather(totals, story) - sum_before(values, story)
+
+        is_read = (to_end(tf.ones_like(story)) <= MAX_TOKENS) & (
+            to_end(is_last) <= self._max_sentences
+        )
+        is_cut = tf.gather(tf.math.segment_max(tf.cast(~is_read, tf.int32), sentence), sentence)
+        return _chosen(told, is_read), tf.math.unsorted_segment_sum(is_last * is_cut, story, count)
+
+    def _text(self, written: tf.Tensor, quoted: Callable[[tf.Tensor], tf.Tensor]) -> tf.Tensor:
         """Lists are written as in bAbI, and a question back ends with its candidates."""
-        outputs = self._outputs()
-        is_mark = written == outputs.index(SINGULAR)
-        names = tf.where(tf.reduce_any(is_mark, 1, keepdims=True), read.singulars, read.texts)
-        copies = tf.gather(names, tf.maximum(written - len(outputs), 0), batch_dims=1)
+        outputs, is_live = self._outputs(), before_end(written)
+        is_mark = (written == outputs.index(SINGULAR)) & is_live
+        copies = quoted(tf.where(is_live, written - len(outputs), -1))
+        copies = tf.where(tf.reduce_any(is_mark, 1, True), self._tokenizer.singular(copies), copies)
         own = [UNKNOWN_ANSWER if word == NOT_TOLD else word.removeprefix(ASKS) for word in outputs]
-        words = tf.gather(own, tf.minimum(written, len(own) - 1))
-        items = tf.where(written < len(own), words, copies)
-        items = tf.ragged.boolean_mask(items, before_end(written) & ~is_mark)
-        text = tf.strings.reduce_join(items, axis=1, separator=",")
-        asking = tf.strings.regex_replace(text, ",([^,]*),([^,]*)$", r",\1 or \2")
-        asking = tf.strings.regex_replace(asking, ",", ", ")
-        asking = tf.strings.regex_replace(asking, ",", ":", replace_global=False)
-        return tf.where(asks(written), asking + ASKS, tf.where(text == "", UNKNOWN_ANSWER, text))
+        items = tf.where(
+            written < len(own), tf.gather(own, tf.minimum(written, len(own) - 1)), copies
+        )
+        is_item, is_question = is_live & ~is_mark, asks(written)
+        place = tf.cumsum(tf.cast(is_item, tf.int32), axis=1)
+        links = tf.where(place == 2, ": ", tf.where(place == place[:, -1:], " or ", ", "))
+        links = tf.where(place == 1, "", tf.where(is_question[:, None], links, ","))
+        text = tf.strings.reduce_join(tf.where(is_item, links + items, ""), axis=1)
+        return tf.where(is_question, text + ASKS, tf.where(text == "", UNKNOWN_ANSWER, text))
 
 
-def _sentences(story: tf.Tensor) -> tf.RaggedTensor:
-    """As `text.split_story`. [batch, sentences]"""
-    story = tf.strings.regex_replace(joined_lines(story), rf"{TITLE}\.", rf"\1{TITLE_STOP}")
-    parts = tf.strings.split(tf.strings.regex_replace(story, r"[?!]|\.(\D|$)", r";\1"), ";")
-    return tf.ragged.boolean_mask(parts, tf.strings.regex_full_match(parts, _SPOKEN))
+def _chosen(tokens: Tokens, is_chosen: tf.Tensor) -> Tokens:
+    kept = tf.where(is_chosen)[:, 0]
+    return Tokens(*(tf.gather(x, kept) for x in tokens))
+
+
+def _query(asked: Tokens, first: tf.Tensor, batch: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """From texts that are by turns a question and its reply. Also gives the rows that were cut."""
+    text = asked.text - first
+    is_over = sum_before(tf.ones_like(text), text) >= MAX_QUERY_TOKENS
+    is_part = tf.range(columns.COLUMNS) == columns.PART
+    kept = _chosen(
+        Tokens(text, tf.where(is_part, text[:, None] % 2, asked.columns), text), ~is_over
+    )
+    is_long = tf.math.unsorted_segment_sum(tf.cast(is_over, tf.int32), text // 2, batch) > 0
+    return in_rows(kept.columns, kept.text // 2, batch), is_long

@@ -13,9 +13,10 @@ from glt_tf.data.scope import Scope
 from glt_tf.data.task import Description
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
-from glt_tf.tasks.stories.any_story.codec import OpenStoryCodec
-from glt_tf.tasks.stories.any_story.mentions import MAX_MENTIONS
+from glt_tf.tasks.stories.any_story.codec import AnyStoryCodec
+from glt_tf.tasks.stories.any_story.tokens import MAX_TOKENS
 from glt_tf.tasks.stories.any_story.vocabulary import UNKNOWN_ANSWER, OpenVocabulary
+from glt_tf.tasks.stories.config import OpenCANConfig
 from glt_tf.tasks.stories.settings import StorySettings
 from glt_tf.tasks.stories.task import Stories
 
@@ -23,16 +24,16 @@ if TYPE_CHECKING:
     import keras
     import tensorflow as tf
 
-_PAIR_WORK = 8e-4
+_TOKEN_WORK, _TOKEN_BYTES = 2e-2, 5
 
 
 class AnyStory(Stories):
     training_sets: ClassVar = {"any_story": ("data_dir", "questions")}
-    architectures = ("open_can",)
+    architectures = ("span_can", "open_can")
     vocabulary = OpenVocabulary
     writers: ClassVar = {}
     counts_unread = True
-    runner = "glt_tf.tasks.stories.any_story.runner:OpenStoryRunner"
+    runner = "glt_tf.tasks.stories.any_story.runner:runner_for"
 
     @staticmethod
     def doubt(answer: Answer, text: str, about: Sequence[str], scope: Scope) -> Answer:
@@ -47,28 +48,27 @@ class AnyStory(Stories):
         from glt_tf.tasks.stories.any_story.training_data import any_story_data
 
         paths = list(filter(None, map(user_path, (settings.data_dir, settings.questions))))
-        tasks, sizes = (
-            list(map(int, settings.story_tasks)),
-            (settings.validation_size, config.max_sentences),
-        )
-        return any_story_data(paths, tasks, vocabulary, *sizes, seed)
+        reading = list(filter(None, map(user_path, settings.reading)))
+        tasks, size = list(map(int, settings.story_tasks)), settings.validation_size
+        return any_story_data(paths, reading, tasks, vocabulary, size, config, seed)
 
-    def codec(self, runner: Runner) -> OpenStoryCodec:
-        return OpenStoryCodec(runner, self)
+    def codec(self, runner: Runner) -> AnyStoryCodec:
+        return AnyStoryCodec(runner, self)
 
     def can_answer(self, stored: str, scope: Scope) -> bool:
         return True  # Its answers come from the story.
 
     def served(self, model: "keras.Model", spec: Description) -> "tf.Module":
-        from glt_tf.tasks.stories.any_story.served import ServedOpenStories
+        from glt_tf.tasks.stories.any_story.served import ServedSpans
+        from glt_tf.tasks.stories.open_can.served import ServedOpenStories
 
         assert isinstance(spec.vocabulary, OpenVocabulary)
-        return ServedOpenStories(model, spec.vocabulary, spec.scope.max_sentences)
+        kind = ServedOpenStories if isinstance(model.config, OpenCANConfig) else ServedSpans
+        return kind(model, spec.vocabulary, spec.scope.max_sentences)
 
     def sample_request(self, spec: Description) -> Mapping[str, ArrayLike]:
         story = "Tom went to the barn. Peter took the key."
         return {"story": [story] * 2, "question": ["Where is he?"] * 2, "feedback": ["", "Tom"]}
 
     def work_of_story(self, size: int) -> float:
-        """It compares all pairs of mentions, of which a story has one in some 12 bytes."""
-        return super().work_of_story(size) + _PAIR_WORK * min(size / 12, MAX_MENTIONS) ** 2
+        return super().work_of_story(size) + _TOKEN_WORK * min(size / _TOKEN_BYTES, MAX_TOKENS)

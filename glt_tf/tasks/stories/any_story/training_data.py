@@ -1,11 +1,14 @@
-"""What the open CAN trains on: generated and written prose, ibAbI, and the user's files."""
+"""What `any_story` trains on: generated and written prose, ibAbI, and the user's files."""
 
 import collections
+import dataclasses
+import functools
 import hashlib
 import itertools
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from glt_tf.core.errors import InputError
 from glt_tf.data import objects
@@ -14,65 +17,101 @@ from glt_tf.data.question import DECLINE, Skipped
 from glt_tf.data.tokenizer import ASKS, Vocabulary
 from glt_tf.data.training_data import TrainingData
 from glt_tf.tasks.stories import ibabi
-from glt_tf.tasks.stories.any_story import examples
+from glt_tf.tasks.stories.any_story import answers
+from glt_tf.tasks.stories.any_story.examples import SpanExampleMaker
+from glt_tf.tasks.stories.any_story.generator.cloze import cloze_questions
+from glt_tf.tasks.stories.any_story.generator.lists import first_names, word_lists
+from glt_tf.tasks.stories.any_story.generator.notes import written_notes
 from glt_tf.tasks.stories.any_story.generator.questions import WORD_ANSWERS, prose_questions
-from glt_tf.tasks.stories.any_story.generator.retelling import written_nouns, written_questions
-from glt_tf.tasks.stories.any_story.generator.wording import ANY, taught_words
+from glt_tf.tasks.stories.any_story.generator.renaming import Renamer
+from glt_tf.tasks.stories.any_story.generator.retelling import written_questions
+from glt_tf.tasks.stories.any_story.generator.wording import taught_words
 from glt_tf.tasks.stories.any_story.vocabulary import OpenVocabulary, english, entries
+from glt_tf.tasks.stories.config import OpenCANConfig
+from glt_tf.tasks.stories.open_can.examples import ExampleMaker
 from glt_tf.tasks.stories.story_data import babi_split
 from glt_tf.tasks.stories.text import StoryQuestion
 from glt_tf.tasks.stories.three_facts import three_fact_questions
 
-_FILE_SHARE, _IBABI_SHARE = 0.44, 0.06
-_WRITTEN_SHARE = 0.45  # of the rest
+# Of the examples. Those of a source that a run lacks go to the others.
+_SHARES = {"files": 0.3, "ibabi": 0.035, "prose": 0.33, "retold": 0.13, "notes": 0.1}
+_SHARES |= {"reading": 0.035, "cloze": 0.07}
 _HARDER = dict.fromkeys(("qa2", "qa14", "qa16", "qa18", "qa19"), 2.0)
 _HARDER |= {"qa3": 3, "qa7": 1.5, "qa8": 1.5, "qa17": 4}
-# The cost of a story grows with its square, so one with more sentences is drawn less often.
-_LONG = 24
+_LONG = 24  # A story with more sentences costs more, and is drawn less often.
 _BLOCK = 32768
-_COMMON = 12000  # of the words, for the generator to draw on
+_RENAMED = 0.5  # the share of bAbI's stories that get other names
+_LEAST_USES = (
+    3  # of an answer in --reading that its story lacks, to become one of the model's words
+)
+
+Group = list[StoryQuestion]  # about one story
 
 
 def any_story_data(
     paths: Sequence[Path],
+    reading: Sequence[Path],
     tasks: Sequence[int],
     vocabulary: Vocabulary,
     validation_size: int,
-    max_sentences: int,
+    config: Any,
     seed: int,
 ) -> TrainingData:
     """`vocabulary` is that of the model to start from, if there is one."""
     if not isinstance(vocabulary, OpenVocabulary):
         raise InputError("the task any_story can start only from a model such as any_story")
-    training, validation = map(_usable, babi_split(paths, tasks, 0, seed))
-    if paths and not training:
-        raise InputError(f"{paths[0]}: has no question with an answer")
-    spoken = sorted({item for q in training for item in _spoken_items(q)})
-    openings = [ASKS + opening for opening in examples.OPENINGS.values()]
+    files, held_out_files = map(_usable, babi_split(paths, tasks, 0, seed))
+    texts, held_out_texts = map(_usable, babi_split(reading, (), 0, seed))
+    for given, found in ((paths, files), (reading, texts)):
+        if given and not found:
+            raise InputError(f"{given[0]}: has no question with an answer")
+    uses = collections.Counter(item for q in texts for item in _spoken_items(q))
+    spoken = {item for q in files for item in _spoken_items(q)}
+    spoken |= {item for item, count in uses.items() if count >= _LEAST_USES and " " not in item}
+    openings = [ASKS + opening for opening in answers.OPENINGS.values()]
     words = vocabulary if vocabulary.forms else english(taught_words())
-    words = words.extended((), [*openings, *WORD_ANSWERS, *spoken])
-    common = set(words.words[:_COMMON])
-    forms = [(form, tag) for form, tag, _ in entries(words.forms) if form in common]
-    lists = {name: [form for form, tag in forms if tag in tags] for name, tags in ANY.items()}
-    lists |= written_nouns()
-    make = examples.ExampleMaker(words, max_sentences)
-    own, held_out = _Weighted(training), _Weighted(validation)
-    digest = hashlib.sha256(ascii([(q.story[-1], q.text, q.answer) for q in training]).encode())
+    words = words.extended((), [*openings, *WORD_ANSWERS, *sorted(spoken)])
+    maker = ExampleMaker if isinstance(config, OpenCANConfig) else SpanExampleMaker
+    make = maker(words, config.max_sentences)
+    training, validation = (
+        _Mix(words, "train", files, texts),
+        _Mix(words, "val", held_out_files, held_out_texts),
+    )
+    digest = hashlib.sha256(
+        ascii([(q.story[-1], q.text, q.answer) for q in files + texts]).encode()
+    )
 
     def make_block(block: int) -> Examples:
-        return make(_draw(lists, own, "train", _BLOCK, seed << 20 | block), (seed, block))
+        return make(training.draw(_BLOCK, seed << 20 | block), (seed, block))
 
-    later = examples.Later(lambda: make(_draw(lists, held_out, "val", validation_size, 0), (0,)))
+    def not_generated() -> Examples:
+        notes = itertools.chain.from_iterable(written_notes("val"))
+        return make([*notes, *held_out_texts][:validation_size], (0,))
+
     return TrainingData(
         words,
         objects.STORY,
         0,
         make_block,
         passes=1,
-        validation=later,  # type: ignore[arg-type]
-        longest=max_sentences,
+        validation=_Later(lambda: make(validation.draw(validation_size, 0), (0,))),  # type: ignore[arg-type]
+        longest=config.max_sentences,
         fingerprint=digest.hexdigest()[:16],
+        calibration=_Later(not_generated),  # type: ignore[arg-type]
     )
+
+
+class _Later:
+    """Examples that are made when first used, by which time TensorFlow has been set up."""
+
+    def __init__(self, make: Callable[[], Examples]) -> None:
+        self._examples = functools.cache(make)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._examples(), name)
+
+    def __len__(self) -> int:
+        return len(self._examples())
 
 
 def _usable(questions: Sequence[StoryQuestion]) -> list[StoryQuestion]:
@@ -81,7 +120,9 @@ def _usable(questions: Sequence[StoryQuestion]) -> list[StoryQuestion]:
         if question.problem or (question.answer is None and question.expected != DECLINE):
             skipped.add(question, question.problem or "no answer")
         else:
-            kept.append(question)
+            kept.append(
+                answers.with_quoted_answer(question) if " " in (question.answer or "") else question
+            )
     skipped.warn()
     return kept
 
@@ -89,38 +130,98 @@ def _usable(questions: Sequence[StoryQuestion]) -> list[StoryQuestion]:
 def _spoken_items(question: StoryQuestion) -> list[str]:
     """The parts of its answer that the story does not have."""
     story = " ".join(question.story).lower()
-    items = [] if question.kind == "qa15" else examples.items_of(question)
-    return [x for x in items if examples.is_spoken(question, x.lower()) or x.lower() not in story]
+    items = [] if question.kind == "qa15" else answers.items_of(question)
+    return [x for x in items if answers.is_spoken(question, x) or x.lower() not in story]
 
 
-class _Weighted:
-    """Each kind of question counts alike, however many it has, and bAbI's harder ones for more."""
+def _by_story(questions: Sequence[StoryQuestion]) -> list[Group]:
+    return [list(own) for _, own in itertools.groupby(questions, lambda q: q.story)]
 
-    def __init__(self, questions: Sequence[StoryQuestion]) -> None:
-        self.questions = questions
-        weights = [(q.kind, min(1, (_LONG / len(q.story)) ** 2)) for q in questions]
+
+class _Mix:
+    """The sources of one `part`, "train" or "val". Each gives questions without end."""
+
+    def __init__(
+        self,
+        words: OpenVocabulary,
+        part: str,
+        files: list[StoryQuestion],
+        texts: list[StoryQuestion],
+    ) -> None:
+        self._part, self._words = part, words
+        self._lists, self._genders = word_lists(words), first_names(words)
+        self._files, self._texts = _by_story(files), _by_story(texts)
+        # Each kind of question counts alike, however many it has, and bAbI's harder ones for more.
+        weights = [min(1, (_LONG / len(own[0].story)) ** 1.5) for own in self._files]
         totals = collections.defaultdict[str | None, float](float)
-        for kind, weight in weights:
-            totals[kind] += weight
-        shares = (weight * _HARDER.get(kind or "", 1) / totals[kind] for kind, weight in weights)
-        self.sums = list(itertools.accumulate(shares))
+        for own, weight in zip(self._files, weights, strict=True):
+            totals[own[0].kind] += weight * len(own)
+        kinds = (own[0].kind for own in self._files)
+        shares = (
+            x * _HARDER.get(kind or "", 1) / totals[kind]
+            for kind, x in zip(kinds, weights, strict=True)
+        )
+        self._sums = list(itertools.accumulate(shares))
 
+    def draw(self, count: int, seed: int) -> list[StoryQuestion]:
+        rng, part = random.Random(f"mix {self._part} {seed}"), self._part
+        rename = Renamer(rng, self._lists, self._genders)
+        sources = {
+            "prose": prose_questions((part, seed), self._lists),
+            "retold": written_questions(part, seed, self._lists),
+            "ibabi": self._ibabi(rng, rename),
+            "notes": self._varied(written_notes(part), rng, rename),
+        }
+        if self._files:
+            sources["files"] = self._from_files(rng, rename)
+        if self._texts:
+            sources["reading"] = self._varied(self._texts, rng, rename)
+        if self._texts and self._clozes:
+            sources["cloze"] = self._cloze(rng)
+        total = sum(_SHARES[name] for name in sources)
+        sizes = {name: max(round(count * _SHARES[name] / total), 1) for name in sources}
+        return [q for name, own in sources.items() for q in itertools.islice(own, sizes[name])]
 
-def _draw(
-    lists: dict[str, list[str]], given: _Weighted, part: str, count: int, seed: int
-) -> list[StoryQuestion]:
-    rng, questions = random.Random(f"mix {part} {seed}"), []
-    if given.questions:
-        drawn = rng.choices(given.questions, cum_weights=given.sums, k=round(_FILE_SHARE * count))
-        # Copies of bAbI often lack most of task 3, so half of its share is generated.
-        third = [index for index, question in enumerate(drawn) if question.kind == "qa3"][::2]
-        made = three_fact_questions(len(third), seed + 2**40 if part == "val" else seed)
-        for index, question in zip(third, made, strict=True):
-            drawn[index] = question
-        questions += drawn
-    for task in ibabi.TASKS:
-        questions += ibabi.ibabi_questions(task, part, round(_IBABI_SHARE * count / 3), 0.4, seed)
-    written = written_questions(part, seed, lists)
-    questions += itertools.islice(written, round(_WRITTEN_SHARE * (count - len(questions))))
-    prose = prose_questions((part, seed), lists)
-    return [*questions, *itertools.islice(prose, count - len(questions))]
+    def _from_files(self, rng: random.Random, rename: Renamer) -> Iterator[StoryQuestion]:
+        while True:
+            (own,) = rng.choices(self._files, cum_weights=self._sums)
+            # Copies of bAbI often lack most of task 3, so most of its share is generated.
+            if own[0].kind == "qa3" and rng.random() < 0.7:
+                own = three_fact_questions(1, rng.getrandbits(48))
+                own = [dataclasses.replace(own[0], kind="qa3")]
+            is_babi = (own[0].kind or "").startswith("qa")
+            yield from rename(own) if is_babi and rng.random() < _RENAMED else own
+
+    def _ibabi(self, rng: random.Random, rename: Renamer) -> Iterator[StoryQuestion]:
+        for task in itertools.cycle(ibabi.TASKS):
+            for q in ibabi.ibabi_questions(task, self._part, 5, 0.4, rng.getrandbits(48)):
+                if q.feedback and task != 7:  # The model is told the candidate that a reply means.
+                    q = dataclasses.replace(q, feedback=q.candidates[0])
+                yield from rename([q]) if rng.random() < _RENAMED else [q]
+
+    def _varied(
+        self, groups: list[Group], rng: random.Random, rename: Renamer
+    ) -> Iterator[StoryQuestion]:
+        """Each file counts by the square root of its size."""
+        files = [own[0].place.rpartition(",")[0] for own in groups]
+        sizes = collections.Counter(files)
+        sums = list(itertools.accumulate(sizes[file] ** -0.5 for file in files))
+        while True:
+            yield from rename(rng.choices(groups, cum_weights=sums)[0])
+
+    @functools.cached_property
+    def _clozes(self) -> list[tuple[tuple[str, ...], list[tuple[int, StoryQuestion]]]]:
+        forms = {form: (tag, lemma or form) for form, tag, lemma in entries(self._words.forms)}
+        stories, rng = dict.fromkeys(own[0].story for own in self._texts), random.Random(0)
+        found = ((story, list(cloze_questions(story, forms, rng))) for story in stories)
+        return [(story, own) for story, own in found if own]
+
+    def _cloze(self, rng: random.Random) -> Iterator[StoryQuestion]:
+        """A few about each passage of a text."""
+        while True:
+            story, own = rng.choice(self._clozes)
+            middle = rng.choice(own)[0]
+            start, end = max(middle - rng.randint(1, 3), 0), middle + rng.randint(1, 3)
+            inside, passage = [q for place, q in own if start <= place < end], story[start:end]
+            for q in rng.sample(inside, min(len(inside), 6)):
+                yield dataclasses.replace(q, story=passage)

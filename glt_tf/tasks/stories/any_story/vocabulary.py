@@ -1,4 +1,4 @@
-"""What the open CAN knows of English. It is stored with the model, and holds no story's names."""
+"""What `any_story` knows of English. It is stored with the model, and holds no story's names."""
 
 import collections
 import dataclasses
@@ -10,7 +10,6 @@ from glt_tf.core.errors import InputError
 from glt_tf.data.spelling import english_words
 from glt_tf.data.tokenizer import ENDINGS, PADDING, UNKNOWN, Vocabulary
 from glt_tf.tasks.stories.any_story import words as listed
-from glt_tf.tasks.stories.any_story.phrases import singular
 
 NOT_TOLD, SINGULAR = "<not told>", "<singular>"  # outputs: no answer, and a copy in the singular
 UNKNOWN_ANSWER = "unknown"  # how `NOT_TOLD` is written
@@ -56,7 +55,7 @@ def english(taught: Iterable[str]) -> OpenVocabulary:
     for word in sorted(x for x, n in uses.items() if n >= _LEAST_USES and x.isalpha()):
         lemmas = lemminflect.getAllLemmas(word)
         noun = lemmas.get("NOUN", (word,))[0]
-        if "NOUN" in lemmas and noun != singular(word):
+        if "NOUN" in lemmas and noun != listed.singular(word):
             plurals[word] = noun
         if word not in forms and (found := _classed(word, lemmas)):
             forms[word] = found

@@ -1,4 +1,6 @@
-"""The English words that no dictionary can class for us. `phrases` explains the tags."""
+"""The English words that no dictionary can class for us. `open_can.phrases` explains the tags."""
+
+import re
 
 CLOSED = {
     "d": "the a an another some my your our their its his every each several any this those these "
@@ -35,6 +37,8 @@ CLOSED = {
     "smaller larger afraid morning afternoon evening night color colour objects object things "
     "thing items item way early late following named called",
 }
+# The model reads these, but no answer begins or ends with one.
+LINKING = "a an the to of in into on onto at is are was were be been and 's"
 # Verbs that are seldom a thing's last word, so that they end the subject before them.
 VERBS = """go give get take fit put leave carry have see eat buy find bring come move pick receive
 hold keep lend borrow pass grab fetch want say tell know think"""
@@ -52,3 +56,12 @@ pillow piano bookcase bookshelf worktop countertop corner bin fire tray locker r
 # They are nouns too, but in "Is the ball red?" the ball's name ends before them.
 ADJECTIVES = """red blue green yellow white black gray grey pink purple brown open empty full safe
 clean dry wet cold warm big small little old young heavy dark tired bored"""
+_SINGULARS = ((r"(..)ies$", r"\1y"), (r"(ss|x|z|ch|sh)es$", r"\1"), (r"(.[^su])s$", r"\1"))
+SINGULARS = tuple((pattern, f"{ending}\x00") for pattern, ending in _SINGULARS)  # Only one applies.
+
+
+def singular(word: str) -> str:
+    """By the regular endings."""
+    for pattern, ending in SINGULARS:
+        word = re.sub(pattern, ending, word)
+    return word.removesuffix("\x00")

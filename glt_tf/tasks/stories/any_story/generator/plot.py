@@ -1,15 +1,26 @@
 """What happens in a story. Each happening changes the world, and tells of it."""
 
+import functools
 from collections.abc import Callable
 
+from glt_tf.tasks.stories.any_story.generator.facts import drawn_fact
 from glt_tf.tasks.stories.any_story.generator.teller import Teller
-from glt_tf.tasks.stories.any_story.generator.world import THING, Entity, Event, World
+from glt_tf.tasks.stories.any_story.generator.wording import PARTICIPLE, inflected
+from glt_tf.tasks.stories.any_story.generator.world import (
+    PERSON,
+    THING,
+    Clause,
+    Entity,
+    Event,
+    World,
+)
 
 _TO = (
     "[back|over|out|down|up|off|straight|on|across|upstairs|outside|all the way] (to|to|to|to|into)"
 )
 _AT = "(in|in|in|at|at|on|by)"
 _GO = "(<move>|<move>|<move>|<move>|<move>|<any_verb>)"
+_OTHER_VERB = "(<act_on>|<act_on>|<any_verb>)"
 _MOVES = (
     *[f"(*{_GO}) {_TO} {{0}}"] * 14,
     "(*arrive (at|in)|*reach|*enter|*visit|*get to|*end up (in|at)|*stop (at|by)|*turn up at) {0}",
@@ -70,13 +81,10 @@ _IDLING = (
     "*(<act>|<any_verb>) (about|of|with|for|at) (the <other>|<others>|a <any_noun>)",
     "*(take a (nap|break|seat|look|walk|breath|shower)|have a (rest|chat"
     "|cold|idea)|get ready|sit down)",
-    "*(want|begin|decide|try|like|love|hope|offer) to <act>",
-    "*be a <adjective> <role>",
     "*(do (his|her) <others>|<act> for (two|three) (hours|minutes)|finish (his|her) <other>)",
     "*(have (no <others>|a habit of ~<act>|the <other> to (himself|herself))|run out of <others>)",
     "*(<act_on>|<any_verb>) the <other> (on|with|for|over|under) the (<other>|<spot>)",
     "*(realise|know|think|notice|say) [that] (the <other> was <state>|nobody was ~<act>)",
-    "*(decide not to <act>|promise to <act_on> the <other>|do not <act>|trip over the <other>)",
     "*say (hello|nothing|that the <other> was <state>|it was <state>)",
 )
 
@@ -94,9 +102,12 @@ class Plot:
             self._give: 4 * busy,
             self._carry: 4 * busy,
             self._meet: 1.2,
-            self._lie: 0.5,
-            self._act: 1.3,
-            self._idle: self._rng.choice((0.5, 3, 5)),
+            self._lie: 1.2,
+            self._drift: 1.5,
+            self._act: 3,
+            self._suppose: self._rng.choice((2, 6, 9)),
+            self._state_a_fact: self._rng.choice((1, 4)),
+            self._idle: self._rng.choice((0.5, 2, 3)),
         }
 
     def advance(self) -> None:
@@ -309,13 +320,87 @@ class Plot:
 
     def _act(self, person: Entity) -> bool:
         """Any other verb, which a question may repeat."""
-        name = self._world.fill("<other>")
-        verb = self._world.fill("(<act_on>|<act_on>|<regard>)")
-        if any(event.verb == verb or event.thing.name == name for event in self._world.events):
+        world, rng = self._world, self._rng
+        name, verb = world.fill("(<other>|<any_noun>)"), world.fill(_OTHER_VERB)
+        if any(event.verb == verb or event.thing.name == name for event in world.events):
             return False
-        thing = Entity(THING, name, name)
-        self._say([person], f"*{verb} {{0}}", [thing])
-        self._world.events.append(Event(verb, person, thing))
+        thing, others = Entity(THING, name, name), [x for x in world.people if x is not person]
+        if others and rng.random() < 0.2:  # Someone else was going to.
+            self.teller.suppose(rng.choice(others), person, f"*{verb} {{0}}", [thing])
+        if rng.random() < 0.12:
+            self.teller.remark(
+                f"{{0}} was {inflected(f'*{verb}', PARTICIPLE)} by {{1}}", [thing], [person]
+            )
+            world.clauses.append(Clause([person], f"*{verb} {{0}}", [[thing]]))
+        else:
+            self._say([person], f"*{verb} {{0}}", [thing])
+        world.events.append(Event(verb, person, thing))
+        return True
+
+    def _drift(self, _: Entity) -> bool:
+        """A thing moves, and the story does not say who moves it."""
+        if not (free := [thing for thing in self._world.things if not thing.holder]):
+            return False
+        thing = self._rng.choice(free)
+        place = self._elsewhere(thing)
+        if self._rng.random() < 0.25:
+            ways = "(will|should|must|has to|is due to|could not) be (moved|sent|taken|returned) to"
+            self.teller.remark(
+                f"{{0}} ({ways}|(was not|was never) (moved|sent|delivered) to) {{1}}",
+                [thing],
+                [place],
+            )
+            return True
+        ways = "*be [then|now] (moved|sent|taken|carried|delivered|returned|transported|brought) to"
+        ways += "|*be (put|placed|stored|left|found|kept|loaded) in|*(enter|reach|end up in)"
+        ways += (
+            "|*(go|move|fall|roll|flow|travel|<any_verb>) [back|down|through the <other>] (to|into)"
+        )
+        self._say([thing], f"({ways}) {{0}}", [place])
+        self._world.lay(thing, place)
+        return True
+
+    def _suppose(self, person: Entity) -> bool:
+        """A plan, a wish, an order, a failure or a rumour, which leaves the world as it is."""
+        world, rng, chance = self._world, self._rng, self._rng.random()
+        other = rng.choice([x for x in world.people if x is not person] or [world.stranger])
+        held, place = world.held(person), self._elsewhere(person)
+        if other is world.stranger:
+            other = Entity(PERSON, *[world.fill("<role>")] * 2, pronoun="he")
+        suppose = functools.partial(self.teller.suppose, person, other)
+        if held and chance < 0.55:
+            thing = rng.choice(held)
+            if chance < 0.22:
+                suppose(rng.choice(_GIVES[:9]), [thing], [other])
+            elif chance < 0.33:
+                suppose("*(take|bring|<carry>) {0} to {1}", [thing], [place])
+            elif chance < 0.47:
+                suppose(
+                    "*(put|leave|<place_it>) {0} in {1}",
+                    [thing],
+                    [rng.choice([place, *world.spots])],
+                )
+            else:
+                suppose("*(<drop>|put down) {0}", [thing])
+        elif chance < 0.65 and rng.random() < 0.7:
+            suppose(
+                rng.choice(("*go to {0}", "*(<move>) to {0}", "*(visit|go back to|get to) {0}")),
+                [place],
+            )
+        elif chance < 0.8 and (things := [x for x in world.things if x not in held]):
+            suppose("*(take|pick up|<take>) {0}", [rng.choice(things)])
+        else:
+            name = world.fill("(<other>|<any_noun>)")
+            suppose(f"*{_OTHER_VERB} {{0}}", [Entity(THING, name, name)])
+        return True
+
+    def _state_a_fact(self, person: Entity) -> bool:
+        world = self._world
+        number, told, about, questions = drawn_fact(world, person)
+        if number in world.facts:
+            return False
+        self.teller.remark(told, *([x] for x in about), in_full=True)
+        world.facts[number] = [(text, about, answer) for text, answer in questions]
         return True
 
     def _idle(self, person: Entity) -> bool:
@@ -329,12 +414,10 @@ class Plot:
             subject = rng.choice(known + world.places)
             self.teller.remark("{0} *be [very] (<state>|<any_adjective>)", [subject])
         elif chance < 0.45:
-            ways = "*(want|plan|hope|refuse) to <move> to|*(think|dream|talk) about"
-            ways += "|*(look|point) (at|to)|did not <move> to|never *<move> to"
+            ways = "*(think|dream|talk|ask) about|*(look|point) (at|to)|*(phone|call|email)"
             self._say([person], f"({ways}) {{0}}", [self._elsewhere(person)])
         elif chance < 0.53 and known:
             ways = "*(<regard>|look at|look for|ask for|think about) {0}"
-            ways += "|(nearly|almost) *<drop> {0}|did not (<take>|<drop>) {0}"
             self._say([person], f"({ways})", [rng.choice(known)])
         elif chance < 0.62 and others:
             ways = "*(<greet>|(talk|speak|wave|listen) to|(smile|shout|look) at|wait for) {0}"

@@ -6,14 +6,23 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from glt_tf.data.question import DECLINE
-from glt_tf.tasks.stories.any_story.generator import wording
+from glt_tf.tasks.stories.any_story.generator import moods, wording
+from glt_tf.tasks.stories.any_story.generator.facts import drawn_fact
 from glt_tf.tasks.stories.any_story.generator.plot import Plot
 from glt_tf.tasks.stories.any_story.generator.wording import Wording, inflected
-from glt_tf.tasks.stories.any_story.generator.world import PERSON, Entity, Event, World
+from glt_tf.tasks.stories.any_story.generator.world import (
+    PERSON,
+    PLACE,
+    Clause,
+    Entity,
+    Event,
+    World,
+)
 from glt_tf.tasks.stories.text import StoryQuestion
 
 NUMBERS = ("none", "one", "two", "three", "four", "five")
 WORD_ANSWERS = ("yes", "no", "nothing", "nobody", *NUMBERS)
+_DECLINED = 0.5  # the share of unanswerable questions that is kept
 _NOW = "[now|now|at the end|at the end of the story|right now]"
 _VERBS = {
     "take": "(pick up|pick up|take|get|grab|find|collect|buy|<take>)",
@@ -34,38 +43,24 @@ _GIVING = (
 )
 # No generated story tells any of this. {0} is a person, {1} a thing and {2} a place.
 _BEYOND = (
-    "How (old|tall|rich|<mood>|<any_adjective>) (is|was) {0}",
-    "How (big|heavy|long|far|old|expensive|<any_adjective>) (is|was) ({1}|{2}|the <other>)",
-    "What (color|colour|shape|size|brand|kind|<any_noun>) (is|was) ({1}|{2}|the <other>)",
-    "What (is|was) ({0}|{0}|the <other>)'s (name|job|age|surname|favorite <other>|<any_noun>)",
-    "What (is|was) the (name|price|weight|title|temperature|<any_noun>) [of ({1}|{2}|the <other>)]",
-    "Why (did|does) {0} (<move> to {2}|<take> {1}|<drop> {1}|<act>|<give> {1} away|leave)",
-    "Why (is|was) ({0}|{1}|{2}) (<mood>|<state>|there|<any_adjective>)",
-    "(When|What time|What day|How|How often) (did|does"
-    "|will) {0} (<move> to {2}|<take> {1}|<act>|leave)",
-    "(What time|What day|What year|When) (is|was) (it|the <other>)",
-    "How much (did|does|will) ({1}|the <other>) (cost|weigh)",
-    "How (much|long) (did|does|will|has) {0} (pay|earn|stay|wait|<act>) [for {1}|in {2}]",
-    "How many (<others>|people|years|times|<any_noun>s) (are there|(did"
-    "|does) {0} <any_verb>|were in {2})",
-    "(Who|What) (made|owns|built|invented|wrote|sent|^<any_verb>) ({1}|{2}|{0}|the <any_noun>)",
-    "(What|Who|Where) (did|does|will) {0} (<any_verb>|wear|live|marry"
-    "|prefer) [next|tomorrow|with|for]",
-    "(What|Who|Where) (is|was) {0} (wearing|~<any_verb>|married to|born|from|going next)",
-    "(Does|Did|Can|Will) {0} (like {1}|enjoy {2}|<any_verb>|have (a <any_noun>|any <others>))",
+    "How (tall|rich|<any_adjective>) (is|was) {0}",
+    "How (big|heavy|long|far|old|<any_adjective>) (is|was) ({1}|{2}|the <other>)",
+    "What (shape|size|brand|<any_noun>) (is|was) ({1}|{2}|the <other>)",
+    "What (is|was) ({0}|{0}|the <other>)'s (surname|favorite <other>|<any_noun>)",
+    "What (is|was) the (weight|title|temperature|<any_noun>) [of ({1}|{2}|the <other>)]",
+    "(Why|When|What time|How often) did {0} (<any_verb>|<any_verb> the <any_noun>)",
+    "How many (people|years|times|<any_noun>s) (are there|(did|does) {0} <any_verb>|were in {2})",
+    "(Who|What) (made|built|invented|wrote|signed for|^<any_verb>) ({1}|{2}|the <any_noun>)",
+    "(What|Who|Where) (did|does|will) {0} (<any_verb>|marry|prefer) [next|tomorrow|with|for]",
+    "(What|Who|Where) (is|was) {0} (~<any_verb>|married to|born)",
+    "(Does|Can) {0} (like {1}|enjoy {2}|<any_verb>|have (a <any_noun>|any <others>))",
     "(Is|Was) ({0}|{1}|{2}) (<any_adjective>|expensive|married|a <any_noun>|made of <any_noun>)",
     "What (is|was) ({1} (made of|for|about|called|worth)|(in|inside) {1}|the <other> [like|about])",
     "(What is the capital of Velmora|Who is the <role> of Oskara|How are you|What is <any_noun>)",
-    "Who (^<act_on>|^<regard>|^<any_verb>|used to <act_on>|will (<take>|<any_verb>)) ({1}|{1}|{2})",
-    "Who (^<act>|^<any_verb>|is ~<any_verb>|was ~<act>|lives in {2}|does {1} belong to|is {0})",
-    "What (is|was) {0} (~<act_on>|~<any_verb>|~<act> about|doing|looking for|afraid of|like)",
-    "(What|Who) (did|does) {0} (<any_verb>|<act> (with|about|for)|want|say|see|<take> {1} for)",
-    "What (is|was) (for|in|on) (<time>|the <other>)",
-    "(What|How old|Who) (is|was) (the (<other>|<role>)|{0}'s (<his_kin>|<other>)) [called|named]",
-    "Where (is {0} (going|heading|~<act>) [on <any_noun>]|(had|did) {0} come from|does {0} work)",
-    "How (did|does) {0} (get to {2}|feel|<any_verb> the <other>|<act_on> {1}|know)",
-    "(Which|Whose) (<any_noun>|<other>|of them) (is|was) (<any_adjective>|older|{1})",
-    "Where (is|was) ({0}'s (<role>|<her_kin>|<any_noun>)|the <any_noun>)",
+    "Who (^<any_verb>|is ~<any_verb>|does {1} belong to)",
+    "How (did|does) {0} (<any_verb> the <other>|<act_on> {1}|know)",
+    "(Which|Whose) (<any_noun>|<other>|of them) (is|was) (<any_adjective>|older)",
+    "Where (is|was) ({0}'s <any_noun>|the <any_noun>|<man>|<woman>)",
 )
 
 
@@ -82,7 +77,7 @@ def prose_questions(seed: object, lists: dict[str, list[str]]) -> Iterator[Story
     rng = random.Random(f"prose {seed}")
     words = Wording(rng, lists)
     while True:
-        size = round(2 * 6.5 ** rng.random()) + (20 if rng.random() < 0.01 else 0)
+        size = round(1.4 * 9 ** rng.random()) + (20 if rng.random() < 0.01 else 0)
         world = World(rng, words, size)
         plot = Plot(world)
         for _ in range(size):
@@ -95,9 +90,11 @@ def questions_about(
 ) -> Iterator[StoryQuestion]:
     """A written story may tell more than its world records."""
     asker = _Asker(world, story, is_written)
-    for _ in range(4):
-        if asked := asker.draw():
-            yield _as_question(asked, story, world)
+    drawn = (asker.draw() for _ in range(3 + min(2 * len(story), 11)))
+    for asked in {(x.pattern, *x.about): x for x in drawn if x}.values():
+        question = _as_question(asked, story, world)
+        if question.answer or world.rng.random() < _DECLINED:
+            yield question
 
 
 def _as_question(asked: _Asked, story: tuple[str, ...], world: World) -> StoryQuestion:
@@ -109,10 +106,11 @@ def _as_question(asked: _Asked, story: tuple[str, ...], world: World) -> StoryQu
         chosen = world.rng.choice((entity.name, entity.name, entity.short))
         return f"the {chosen}" if entity.has_article else chosen
 
-    text = world.fill(asked.pattern).format(*map(name, asked.about))
+    text = world.fill(asked.pattern)
+    text = re.sub(r"\{(\d)\}", lambda slot: name(asked.about[int(slot[1])]), text)
     for mark, tense in (("*", wording.PAST), ("~", wording.GERUND), ("^", wording.PAST)):
         text = inflected(text.replace(mark, "*"), tense)
-    row = StoryQuestion("generated", " ".join(text.split()) + "?", kind="prose", story=story)
+    row = StoryQuestion("generated", wording.tidy(text) + "?", kind="prose", story=story)
     answer = asked.answer
     if answer is None or not all(answer):
         return dataclasses.replace(row, expected=DECLINE)
@@ -121,9 +119,11 @@ def _as_question(asked: _Asked, story: tuple[str, ...], world: World) -> StoryQu
     row = dataclasses.replace(row, answer=answer)
     if not asked.candidates:
         return row
-    reply = world.fill(f"[I mean|I meant|It is] {name(asked.candidates[0])}")
     candidates = tuple(entity.name for entity in asked.candidates)
-    return dataclasses.replace(row, clarification="Who", feedback=reply, candidates=candidates)
+    opening = "Who" if asked.candidates[0].kind == PERSON else "Which"
+    return dataclasses.replace(
+        row, clarification=opening, feedback=candidates[0], candidates=candidates
+    )
 
 
 class _Asker:
@@ -132,24 +132,29 @@ class _Asker:
     def __init__(self, world: World, story: Sequence[str], is_written: bool) -> None:
         self._world, self._rng, self._text = world, world.rng, " ".join(story)
         self._kinds: dict[Callable[[], _Asked | None], float] = {
-            self._where_person: 9 if is_written else 5,
-            self._where_thing: 10 if is_written else 6,
+            self._where_person: 9,
+            self._where_thing: 10,
             self._whether_there: 3.5,
             self._who_has: 6 if is_written else 3.5,
-            self._whether_has: 1,
-            self._carrying: 3.5,
-            self._how_many: 2.5,
-            self._giving: 7,
+            self._whether_has: 2.5,
+            self._carrying: 2.5,
+            self._how_many: 1.5,
+            self._giving: 5,
             self._handling: 5,
             self._before: 4,
             self._who_there: 1.5,
-            self._other_verb: 4,
-            self._pronoun: 0 if is_written else 1.2,
-            self._beyond: 3 if is_written else 6,
+            self._other_verb: 0 if is_written else 2,
+            self._pronoun: 0 if is_written else 2,
+            self._beyond: 1 if is_written else 3,
             self._collected: 1,
             self._destination: 5,
             self._whether_did: 1.5,
             self._where_other: 0 if is_written else 0.7,
+            self._about_a_clause: 20 * bool(world.clauses),
+            self._about_a_mood: 12 * any(clause.mood for clause in world.clauses),
+            self._about_a_fact: 0 if is_written else 2 + 5 * len(world.facts),
+            self._color: 0 if is_written else 1.5,
+            self._namesake: 0 if is_written else 14 * len(world.namesakes),
         }
 
     def draw(self) -> _Asked | None:
@@ -179,7 +184,7 @@ class _Asker:
         thing = self._thing()
         be = "are" if thing.pronoun == "they" else "is"
         ways = f"Where {be} {{0}} {_NOW}|Where {be} {{0}}|Where {be} {{0}}|Where did {{0}} end up"
-        return _Asked(f"({ways})", [thing], [thing.place or thing.spot])
+        return _Asked(f"({ways})", [thing], [thing.spot or thing.place])
 
     def _whether_there(self) -> _Asked | None:
         entity = self._person() if self._rng.random() < 0.7 else self._thing()
@@ -260,7 +265,7 @@ class _Asker:
         if len(fitting) > 1:
             return None
         if chance < 0.8:
-            answer = [(spot or place) if verb == "take" else (place or spot)] if fitting else None
+            answer = [spot or place] if fitting else None
             return _Asked(f"Where (did|did|does) {{0}} {words} {{1}}", [actor, thing], answer)
         return _Asked(f"Who *{words} {{0}}", [thing], [actor] if fitting else None)
 
@@ -351,6 +356,9 @@ class _Asker:
 
     def _pronoun(self) -> _Asked | None:
         person = self._person()
+        pronoun = self._rng.choice(("he", "she"))
+        if not self._world.called(pronoun) and not re.search(rf"(?i)\b{pronoun}\b", self._text):
+            return _Asked(f"(Where is {pronoun} [now]|What is {pronoun} carrying)", [], None)
         if not (person.is_told and person.place):
             return None
         others = [x for x in self._world.called(person.pronoun) if x is not person]
@@ -359,6 +367,129 @@ class _Asker:
             answer = self._world.held(person) or "nothing"
             return _Asked(f"What is {person.pronoun} (carrying|holding)", [], answer, candidates)
         return _Asked(f"Where is {person.pronoun} [now]", [], [person.place], candidates)
+
+    def _namesake(self) -> _Asked | None:
+        ((word, alike),) = self._world.namesakes.items()
+        told = [entity for entity in self._rng.sample(alike, 2) if entity.is_told]
+        if not (told and (place := told[0].spot or told[0].place)):
+            return None
+        pattern = f"Where is {'the' * told[0].has_article} {word} [now]"
+        return _Asked(pattern, [], [place], told if told[1:] else [])
+
+    def _color(self) -> _Asked | None:
+        thing = self._thing()
+        first, *rest = thing.name.split()
+        if thing.name == thing.short and rest:
+            return None
+        answer = first if thing.is_told and first in wording.WORDS["color"] else None
+        return _Asked(f"What (color|colour) (is|was) the {thing.short}", [], answer)
+
+    def _about_a_fact(self) -> _Asked | None:
+        """One that the story tells, or else one like it that it does not."""
+        world, rng = self._world, self._rng
+        if world.facts and rng.random() < 0.75:
+            text, about, answer = rng.choice(rng.choice(list(world.facts.values())))
+            if rng.random() < 0.12 and "{0}" in text and (other := self._person()) is not about[0]:
+                return _Asked(text, [other, about[1]], None)
+            return _Asked(text, about, about[:1] if answer == "{0}" else answer)
+        number, _, about, questions = drawn_fact(world, self._person())
+        text = rng.choice(questions)[0]
+        return None if number in world.facts or "feel" in text else _Asked(text, about, None)
+
+    def _pick(self, clauses: Sequence[Clause]) -> tuple[Clause, str, list[Entity]] | None:
+        """One that no other repeats, with its action's slots moved up for {0}, its subject."""
+        clause = self._rng.choice(clauses)
+        groups = [clause.subject, *clause.others]
+        twins = [x for x in self._world.clauses if [x.subject, *x.others] == groups]
+        if any(len(group) > 1 for group in groups) or len(twins) > 1:
+            return None
+        action = re.sub(r"\{(\d)\}", lambda slot: f"{{{int(slot[1]) + 1}}}", clause.action)
+        action = re.sub(r"\b(there|as well|back|together)\b", "", action)
+        if self._rng.random() < 0.5:  # in plainer words
+            verb, _, rest = action[1:].partition(" ")
+            if verb in wording.WORDS["move"] and re.fullmatch(r"[\w ]*to \{1\} *", rest):
+                action = "*go to {1}"
+            elif (
+                verb in wording.WORDS["give"]
+                and rest.endswith("to {2}")
+                and groups[2][0].kind == PERSON
+            ):
+                action = "*give {1} to {2}"
+        return clause, action, [group[0] for group in groups]
+
+    def _about_a_clause(self) -> _Asked | None:
+        """Whether, when, why or by whom it was done."""
+        real = [clause for clause in self._world.clauses if not clause.mood]
+        told = [clause for clause in real if clause.when or clause.why]
+        is_told = told and self._rng.random() < 0.5
+        if not (real and (picked := self._pick(told if is_told else real))):
+            return None
+        (clause, action, about), chance = picked, self._rng.random()
+        bare = action.replace("*", "")
+        if is_told or chance < 0.2:
+            if clause.why or (not is_told and chance < 0.08):
+                return (
+                    None if clause.why == "" else _Asked(f"Why did {{0}} {bare}", about, clause.why)
+                )
+            is_clock = re.search(r"^(at|around) |:", clause.when or "at ")
+            asks = "(When|What time)" if is_clock else "When"
+            asks = "(When|What day|Which day)" if (clause.when or "").endswith("day") else asks
+            when = clause.when and re.sub(r"^(around|after) ", "", clause.when)
+            return None if when == "" else _Asked(f"{asks} did {{0}} {bare}", about, when)
+        if chance < 0.7:
+            return self._whether(action, about, "yes")
+        rivals = [x for x in real if x.others[:1] == clause.others[:1] and x is not clause]
+        if rivals or not clause.others:
+            return None
+        if chance < 0.8 and (other := self._person()) is not about[0] and other.is_told:
+            is_apart = about[1].kind != PLACE and other not in about and not about[1].trail
+            return _Asked(f"Did {{0}} {bare}", [other, *about[1:]], "no") if is_apart else None
+        return _Asked(f"Who {action}", about, about[:1]) if about[1].kind != PLACE else None
+
+    def _about_a_mood(self) -> _Asked | None:
+        """Whether it happened after all, or what was in view."""
+        if not (picked := self._pick([clause for clause in self._world.clauses if clause.mood])):
+            return None
+        clause, action, about = picked
+        assert clause.mood is not None
+        if not clause.mood.asked or self._rng.random() < 0.6:
+            was_there = about[-1] in about[0].trail
+            was_handled = any(
+                x.actor is about[0] and x.thing is about[1] for x in self._world.events
+            )
+            if not clause.mood.is_denied or was_there or (was_handled and len(about) == 2):
+                return None
+            is_done = any(x.thing is about[1] and x.verb != "take" for x in self._world.events)
+            return self._whether(action, about, "no", in_passive=not (is_done or about[1].trail))
+        asked = self._world.fill(clause.mood.asked).replace("WHO", "{0}")
+        if (
+            sum(x.subject == clause.subject for x in self._world.clauses if x.mood) > 1
+            and not clause.when
+        ):
+            return None
+        if clause.mood.is_ahead and (clause.when or self._rng.random() < 0.2):
+            return _Asked("When " + moods.with_action(asked, action), about, clause.when)
+        if self._rng.random() < 0.15:
+            return _Asked(moods.with_action(asked, action).capitalize(), about, "yes")
+        last = f"{{{len(about) - 1}}}"
+        if about[-1].kind == PLACE:
+            word, action = "Where", re.sub(rf"((to|in) )?{re.escape(last)}", "", action)
+        else:
+            word, action = "Who" if about[-1].kind == PERSON else "What", action.replace(last, "")
+        return _Asked(f"{word} {moods.with_action(asked, action)}", about, about[-1:])
+
+    def _whether(
+        self, action: str, about: list[Entity], answer: str, in_passive: bool = True
+    ) -> _Asked:
+        ways = "Did {0} [really|actually|ever] DO|Did {0} DO|Did {0} DO|Has {0} DONE [yet]"
+        if (
+            in_passive
+            and re.match(r"\*\w+ \{1\}", action)
+            and about[1].kind == "thing"
+            and self._rng.random() < 0.3
+        ):
+            ways, action = "(Was {1}|Has {1} been) DONE", action.replace("{1}", "")
+        return _Asked(moods.with_action(self._world.fill(ways), action), about, answer)
 
     def _beyond(self) -> _Asked | None:
         pattern = self._world.fill(self._rng.choice(_BEYOND))

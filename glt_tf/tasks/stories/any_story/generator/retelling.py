@@ -26,7 +26,7 @@ _PARTS = {
 }
 _METHODS = {"at": "arrive", "lies": "lay"}  # of `World`. The other verbs are named as theirs.
 _HELD_OUT = 25  # One story in so many is for validation.
-_OWN_QUESTIONS = 0.2  # the share of tellings that ask the writer's questions
+_OWN_QUESTIONS = 0.3  # the share of tellings that ask the writer's questions
 _LISTS = {PERSON: "role", PLACE: "place", THING: "thing", SPOT: "spot"}
 _WORD = re.compile(r"[\w-]+")
 # A sentence without any of these can stand in another story.
@@ -50,7 +50,9 @@ class WrittenStory(NamedTuple):
     def asked(self, question: str, answer: str) -> StoryQuestion:
         """One of its `questions`, where "?" means that the story does not say."""
         row = StoryQuestion("generated", question, kind="prose", story=self.sentences)
-        return replace(row, expected=DECLINE) if answer == "?" else replace(row, answer=answer)
+        if answer == "?":
+            return replace(row, expected=DECLINE)
+        return replace(row, answer=answer.replace(", ", ","))
 
 
 @functools.cache
@@ -67,7 +69,12 @@ def _parsed(block: str) -> WrittenStory:
     for line in block.splitlines():
         text, said = (side.strip() for side in line.split("|"))
         if text.endswith("?"):
-            questions.append((text, said))
+            # Its writer gave the room of a thing that lies on furniture, and we want the furniture.
+            laid = [
+                x.parts[1][1] for own in happenings for x in own if x.verb == "drop" and x.parts[2:]
+            ]
+            if not (text.startswith("Where") and any(name.split()[-1] in text for name in laid)):
+                questions.append((text, said))
         else:
             sentences.append(text)
             happenings.append(tuple(_happening(x.strip()) for x in said.split(";") if x))
@@ -108,7 +115,7 @@ def written_questions(
     while True:
         story = _with_remark(_renamed(rng.choice(stories), lists, rng), rng.choice(remarks), rng)
         if rng.random() < _OWN_QUESTIONS:
-            for text, answer in rng.sample(story.questions, min(3, len(story.questions))):
+            for text, answer in story.questions:
                 yield story.asked(text, answer)
         else:
             size = min(rng.randint(1, len(story.sentences) + 1), len(story.sentences))

@@ -1,7 +1,4 @@
-"""The generator's words. In a pattern, (a|b) is a choice, [a] is optional and *verb is inflected.
-
-Of a person's own name the model sees only the gender, so a few of those are enough.
-"""
+"""The generator's words. In a pattern, (a|b) is a choice, [a] is optional and *verb is inflected."""
 
 import functools
 import random
@@ -58,15 +55,45 @@ LISTS = {
     "study describe remember like hate finish polish water lock examine cook eat read write sing "
     "build repair feed answer draw discuss sweep count taste",
     "regard": "admire notice examine inspect like study want remember check describe miss need see",
+    "day": "Monday Tuesday Wednesday Thursday Friday Saturday Sunday",
+    "month": "January February March April May June July August September October November December",
+    "hour": "one two three four five six seven eight nine ten eleven 2 3 4 6 7 8 9 10 11",
+    "number": "two three four five six seven eight nine ten twelve twenty forty 2 3 4 5 6 8 9 12 14 "
+    "17 25 30 48 60 120",
+    "digit": "1 2 3 4 5 6 7 8 9 10 11 12",
+    "letter": "A B C D",
+    "bare": "home home home work work work school upstairs upstairs downstairs outside church town "
+    "bed reception college hospital backstage class camp",
+    "numbered": "bay room aisle platform gate ward dock floor Room Bay Studio lab shed unit",
     "greet": "thank greet hug call phone praise tease help watch ignore scold kiss",
 }
 WORDS = {name: text.split() for name, text in LISTS.items()}
 # Lists that are drawn from the whole vocabulary, with the tags of their words.
 ANY = {"any_verb": "bB", "any_adjective": "a", "any_adverb": "r", "any_noun": "b"}
 VERB_LISTS = "move take drop place_it give carry act act_on regard greet"
-PAST, PRESENT, PERFECT, PAST_PERFECT, ONGOING, GERUND = range(6)
+# These stand for further patterns.
+PHRASES = {
+    "<clock>": "(<hour>|<hour>|<digit>(am|pm)|<digit>:(00|15|30|45|10)|<digit> (pm|a.m.)|<time>)",
+    "<past>": "(at <clock>|at <clock>|around <clock>|on <day>|on <day>|yesterday|this morning"
+    "|last (night|week|<day>)|in the (morning|afternoon|evening)|on <digit> <month>|in <month>"
+    "|after (lunch|dinner|breakfast)|on <day> (morning|night))",
+    "<when>": "(at <clock>|at <clock>|on <day>|on <day>|tomorrow|tonight|next (week|month|<day>)"
+    "|on <digit> <month>|in <month>|tomorrow morning)",
+    "<price>": "($<number>|\u00a3<number>|\u00a3<digit>.50|<number> (pounds|dollars|euros|coins))",
+}
+PAST, PRESENT, PERFECT, PAST_PERFECT, ONGOING, GERUND, PARTICIPLE = range(7)
 
-_CHOICE = re.compile(r"\(([^()\[\]]*)\)|\[([^()\[\]]*)\]")
+_MARK = re.compile(r"([()\[\]|])")
+_TIDYING = (
+    (re.compile(r"(?: ,)+| (?='ll|[.:] )"), lambda found: found[0][1:2]),
+    (
+        re.compile(
+            r" (?:(?:to|into|in|at|on|by) (?=upstairs|downstairs|outside|backstage)|(?:to|into) (?=home))"
+        ),
+        " ",
+    ),
+    (re.compile(r"\b(?:in|on|by) (?=home|work\b)"), "at "),
+)
 _LISTED = re.compile(r"<(\w+)>")
 _VERB = re.compile(r"\*(\w+)")
 
@@ -79,15 +106,46 @@ class Wording:
 
     def fill(self, pattern: str) -> str:
         """<list> is a word from that list."""
-        count = 1
-        while count:
-            pattern, count = _CHOICE.subn(self._choose, pattern)
-        return _LISTED.sub(lambda found: self._rng.choice(self._words[found[1]]), pattern)
+        return _LISTED.sub(self._word, self._resolved(_parsed(pattern)))
 
-    def _choose(self, found: re.Match[str]) -> str:
-        if found[2] is not None and self._rng.random() > 0.3:
-            return ""
-        return self._rng.choice((found[1] if found[2] is None else found[2]).split("|"))
+    def _word(self, found: re.Match[str]) -> str:
+        if found[0] in PHRASES:
+            return self.fill(PHRASES[found[0]])
+        return self._rng.choice(self._words[found[1]])
+
+    def _resolved(self, parts: list) -> str:
+        text, random = "", self._rng.random
+        for part in parts:
+            if isinstance(part, str):
+                text += part
+            elif part[0] == "(" or random() < 0.3:
+                text += self._resolved(part[1][int(random() * len(part[1]))])
+        return text
+
+
+@functools.lru_cache(1 << 12)
+def _parsed(pattern: str) -> list:
+    """Its texts and its choices, each of which is its bracket and its parsed options."""
+    open_: list[tuple[str, list[list]]] = [("(", [[]])]
+    for piece in filter(None, _MARK.split(pattern)):
+        if piece in "([":
+            open_.append((piece, [[]]))
+        elif piece in ")]":
+            closed = open_.pop()
+            open_[-1][1][-1].append(closed)
+        elif piece == "|":
+            open_[-1][1].append([])
+        else:
+            open_[-1][1][-1].append(piece)
+    return open_[:1]
+
+
+def tidy(text: str) -> str:
+    """With ordinary spacing, and no preposition that a place such as "home" does without."""
+    text = " ".join(text.split())
+    for pattern, replacement in _TIDYING:
+        text = pattern.sub(replacement, text)
+    return text.rstrip(",")
 
 
 def inflected(text: str, tense: int, plural: bool = False) -> str:
@@ -119,4 +177,4 @@ def _form(verb: str, tense: int, plural: bool) -> str:
         return f"{'are' if plural else 'is'} {tagged('VBG')}"
     if tense == PRESENT and plural:
         return verb
-    return tagged({PAST: "VBD", PRESENT: "VBZ", GERUND: "VBG"}[tense])
+    return tagged({PAST: "VBD", PRESENT: "VBZ", GERUND: "VBG", PARTICIPLE: "VBN"}[tense])

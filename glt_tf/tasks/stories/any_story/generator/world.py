@@ -2,12 +2,17 @@
 
 import dataclasses
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from glt_tf.tasks.stories.any_story.generator.moods import Mood
 from glt_tf.tasks.stories.any_story.generator.wording import Wording
 
 PERSON, PLACE, THING = "person", "place", "thing"
+_WITHOUT_ARTICLE = (
+    "<bare>|<bare>|<bare>|(bay|room|<numbered>) (<digit>|<digit>|<letter>)|<numbered> <digit>"
+    "|(<anyone>|Port <surname>|<surname> (Street|Road|Hall)|Florence)"
+)
 
 
 @dataclasses.dataclass(eq=False)
@@ -40,18 +45,36 @@ class Event(NamedTuple):
     spot: Entity | None = None
 
 
+@dataclasses.dataclass
+class Clause:
+    """Something that the story says a person did, or has in view."""
+
+    subject: Sequence[Entity]
+    action: str  # with a star before each verb, and {0} for the first of `others`
+    others: Sequence[Sequence[Entity]]
+    mood: Mood | None = None  # None if it happened
+    # None if the story does not say, and "" if readers could differ
+    when: str | None = None
+    why: str | None = None
+
+
 class World:
     """The last entity of each kind stays out of the story, for questions that it cannot answer."""
 
     def __init__(self, rng: random.Random, wording: Wording, size: int) -> None:
         self.rng, self.fill = rng, wording.fill
         self.events: list[Event] = []
+        self.clauses: list[Clause] = []
+        self.facts: dict[int, list[tuple[str, list[Entity], str]]] = {}  # See `drawn_fact`.
         self._used: set[str] = set()
         people = rng.choice((1, 1, 2, 2, 2, 3, 3, 4)) + (size > 12)
         *self.people, self.stranger = self._several(self._person, people + 1)
         *self.places, self.elsewhere = self._several(self._place, rng.randint(3, 5) + 1)
         *self.things, self.missing = self._several(self._thing, rng.choice((1, 2, 2, 3, 3, 4)) + 1)
         self.spots = self._several(lambda: self._named(PLACE, "<spot>"), 3)
+        self.namesakes: dict[str, list[Entity]] = {}  # by the word that could mean any of them
+        if rng.random() < 0.16:
+            self._share_a_name()
 
     def held(self, person: Entity) -> list[Entity]:
         taken = [event.thing for event in reversed(self.events) if event.thing.holder is person]
@@ -99,6 +122,29 @@ class World:
         thing.holder, thing.spot, person.has_handled = person, None, True
         thing.move(person.place, person.is_unclear)
 
+    def _share_a_name(self) -> None:
+        if self.rng.random() < 0.65:
+            alike, pronoun = self.people[:2], self.people[0].pronoun
+            word = self.fill("<man>" if pronoun == "he" else "<woman>")
+            forms = (
+                "X <surname>",
+                "X <surname>",
+                "X from <any_noun>",
+                "X <letter>",
+                "(Big|Little|Old) X",
+            )
+            pattern = self.rng.choice(forms)
+        else:
+            alike, pronoun = self.things[:2], "it"
+            word, pattern = self.fill("<thing>"), "(<color>|<adjective>) X"
+        names = {self.fill(pattern.replace("X", word)): None for _ in alike}
+        if len(names) == 2 and word not in self._used:
+            self.namesakes[word] = alike
+            for entity, name in zip(alike, names, strict=True):
+                entity.name = entity.short = name
+                entity.pronoun, entity.shows_gender = pronoun, True
+                entity.has_article = entity.kind == THING
+
     def _several(self, make: Callable[[], Entity], count: int) -> list[Entity]:
         made: list[Entity] = []
         while len(made) < count:
@@ -113,14 +159,20 @@ class World:
         if chance < 0.22:
             name = self.fill("<role>" if chance < 0.15 else kin)
             return Entity(PERSON, name, name, True, pronoun, shows_gender=chance >= 0.15)
+        if chance > 0.88:
+            titles = "Dad|Grandpa|Uncle <man>|Mr. <surname>|Mr <surname>"
+            if pronoun == "she":
+                titles = "Mum|Mom|Grandma|Aunt <woman>|Mrs. <surname>|Ms <surname>"
+            name = self.fill(titles)
+            return Entity(PERSON, name, name, False, pronoun, shows_gender=True)
         short = name = self.fill("<anyone>" if chance < 0.4 else first)
         if self.rng.random() < 0.1:
             name = self.fill(f"({short} <surname>|{short} <surname>|Captain {short})")
         return Entity(PERSON, name, short, False, pronoun, chance >= 0.4 and "Captain" not in name)
 
     def _place(self) -> Entity:
-        if self.rng.random() < 0.1:
-            name = self.fill("(Velmora|Oskara|Port Quillan|Tarvos|Florence)")
+        if self.rng.random() < 0.3:
+            name = self.fill(_WITHOUT_ARTICLE)
             return Entity(PLACE, name, name, has_article=False)
         return self._named(PLACE, "<place>" if self.rng.random() < 0.9 else "<any_noun>")
 
@@ -135,5 +187,6 @@ class World:
 
     def _named(self, kind: str, pattern: str) -> Entity:
         short = self.fill(pattern)
-        name = self.fill(f"<adjective> {short}") if self.rng.random() < 0.22 else short
+        kinds = "(<adjective>|<adjective>|<color>|<color>|<any_noun>|<any_adjective>)"
+        name = self.fill(f"{kinds} {short}") if self.rng.random() < 0.3 else short
         return Entity(kind, name, short)

@@ -7,9 +7,10 @@ import tensorflow as tf
 
 from glt_tf.data.tokenizer import UNKNOWN
 from glt_tf.exporting.text import lookup_table
-from glt_tf.tasks.stories.any_story import mentions, phrases, words
-from glt_tf.tasks.stories.any_story.mentions import FEMALE, FURNITURE, MALE, NAME, PLURAL, THING
+from glt_tf.tasks.stories.any_story import words
 from glt_tf.tasks.stories.any_story.vocabulary import ENDING_SIZES, OpenVocabulary, entries
+from glt_tf.tasks.stories.open_can import mentions, phrases
+from glt_tf.tasks.stories.open_can.mentions import FEMALE, FURNITURE, MALE, NAME, PLURAL, THING
 
 # What a token may be. `ECHO` is a mention only if the question has the word too.
 PLAIN, SOFT, ECHO, WORD, PRONOUN, NAMED = range(6)
@@ -107,7 +108,7 @@ class Tagger(tf.Module):
         is_name = (listed == "") | (is_first_name & tf.strings.regex_full_match(listed, "[Nl]"))
         is_caseless = tf.strings.regex_full_match(typed, r"\p{Lo}.*")
         one = self._singulars.lookup(lower)
-        regular = tf.strings.regex_replace(_rewritten(lower, phrases.SINGULARS), r"\x00", "")
+        regular = tf.strings.regex_replace(_rewritten(lower, words.SINGULARS), r"\x00", "")
         one = tf.where(is_first_name, lower, tf.where(one == "", regular, one))
         at_start = tf.where(is_capital & is_name, "M", plain)
         return tf.where(is_caseless, "U", tags), at_start, one

@@ -10,16 +10,16 @@ import tensorflow as tf
 from glt_tf.data.batch import Batch
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
 from glt_tf.models.base import BaseModel
-from glt_tf.tasks.stories.any_story import mentions as columns
-from glt_tf.tasks.stories.any_story.mentions import QUERY_MENTIONS, QUERY_SENTENCES, VECTOR_SIZE
 from glt_tf.tasks.stories.config import OpenCANConfig
 from glt_tf.tasks.stories.layers.basics import attend, dense, normalized
-from glt_tf.tasks.stories.layers.copy_decoder import CopyDecoder
 from glt_tf.tasks.stories.layers.decoder import before_end
-from glt_tf.tasks.stories.layers.mention_hop import MentionHop, Routes
-from glt_tf.tasks.stories.layers.resolver import Resolver, shortens
-from glt_tf.tasks.stories.layers.word_encoder import WordEncoder
 from glt_tf.tasks.stories.models.story_model import write_response
+from glt_tf.tasks.stories.open_can import mentions as columns
+from glt_tf.tasks.stories.open_can.copy_decoder import CopyDecoder
+from glt_tf.tasks.stories.open_can.mention_hop import MentionHop, Routes
+from glt_tf.tasks.stories.open_can.mentions import QUERY_MENTIONS, QUERY_SENTENCES, VECTOR_SIZE
+from glt_tf.tasks.stories.open_can.resolver import Resolver, shortens
+from glt_tf.tasks.stories.open_can.word_encoder import WordEncoder
 
 _PAIRS = 1 << 19  # of mentions, in all the rows that run together
 _POOLS = 2  # of each kind: attention over a question's words, over mentions, and sums of mentions
@@ -36,7 +36,7 @@ class OpenCAN(BaseModel):
     """Answers a question about a story, asks one back, or says that the story does not tell.
 
     Call arguments:
-        inputs: See `any_story.mentions`.
+        inputs: See `mentions`.
             tokens: The question, the reply and the story. [batch, sentences, words]
             mentions: Those of the first two, and then the story's. [batch, mentions, columns]
             num_mentions: The story's. [batch]

@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 
 from glt_tf.tasks.stories.layers.basics import dense, normalized
-from glt_tf.tasks.stories.layers.resolver import nearest_first
+from glt_tf.tasks.stories.open_can.resolver import nearest_first
 
 HEAD_SIZE = 16
 NEAR_HEADS, REACH = 2, 4  # Mentions further apart in a sentence count as this far.

@@ -3,8 +3,8 @@
 import keras
 import tensorflow as tf
 
-from glt_tf.tasks.stories.any_story import mentions as columns
 from glt_tf.tasks.stories.layers.basics import dense
+from glt_tf.tasks.stories.open_can import mentions as columns
 
 _SIZE = 24
 

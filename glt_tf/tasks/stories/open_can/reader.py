@@ -5,9 +5,9 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from glt_tf.data.tokenizer import MAX_WORDS
-from glt_tf.tasks.stories.any_story import tagger
-from glt_tf.tasks.stories.any_story.mentions import MAX_MENTIONS, QUERY_MENTIONS, QUERY_SENTENCES
 from glt_tf.tasks.stories.any_story.vocabulary import OpenVocabulary
+from glt_tf.tasks.stories.open_can import tagger
+from glt_tf.tasks.stories.open_can.mentions import MAX_MENTIONS, QUERY_MENTIONS, QUERY_SENTENCES
 
 
 class Read(NamedTuple):

@@ -13,12 +13,9 @@ They work on a sentence's tags, a letter for each word:
 and bring in A, which begins a name, J, which joins two, and E, a verb whose subject is left out.
 """
 
-import re
-
-from glt_tf.tasks.stories.text import TITLE
+from glt_tf.tasks.stories.text import TITLE, TITLE_STOP
 
 TAG_ORDER = "ndoptfxq&,jcsarBZvgbzwE"  # those that are left once each name is one token
-TITLE_STOP = "\x01"  # stands for the full stop in "Dr. Lee"
 # On a sentence's text, in order. They leave words and commas between spaces.
 WORDS = (
     (rf"{TITLE}\x01?\.?(\s)", rf"\1{TITLE_STOP}\2"),
@@ -37,8 +34,6 @@ WORDS = (
     (r"\x02", "'s"),
     (r"\x03", "'"),
 )
-_SINGULARS = ((r"(..)ies$", r"\1y"), (r"(ss|x|z|ch|sh)es$", r"\1"), (r"(.[^su])s$", r"\1"))
-SINGULARS = tuple((pattern, f"{ending}\x00") for pattern, ending in _SINGULARS)  # Only one applies.
 # A reply is often a bare name.
 REPLY_TAGS = (
     (r"(^|[,&])[avgBr]", r"\1A"),
@@ -113,10 +108,3 @@ TAGS = (
 )
 _NOUNS = r"(?:Aa*[nb]*N?|n[nb]*N?|N|M+|H)"
 NAME = rf"{_NOUNS}(?:[Jf]{_NOUNS})?"
-
-
-def singular(word: str) -> str:
-    """By the regular endings."""
-    for pattern, ending in SINGULARS:
-        word = re.sub(pattern, ending, word)
-    return word.removesuffix("\x00")

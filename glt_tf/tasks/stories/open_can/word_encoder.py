@@ -7,8 +7,8 @@ import tensorflow as tf
 
 from glt_tf.layers.base import Layer
 from glt_tf.layers.dropout import NO_DROPOUT, Dropout
-from glt_tf.tasks.stories.any_story.mentions import KINDS, STEADY, TAGS, TAUGHT, VECTOR_SIZE
 from glt_tf.tasks.stories.layers.basics import dense, normalized
+from glt_tf.tasks.stories.open_can.mentions import KINDS, STEADY, TAGS, TAUGHT, VECTOR_SIZE
 
 _REACHES = (1, 2, 4, 1)
 
@@ -18,7 +18,7 @@ class WordEncoder(Layer):
     """Dilated convolutions within each sentence. Sentences lie end to end, so none is padded.
 
     Call arguments:
-        tokens: See `any_story.mentions`. [words]
+        tokens: See `mentions`. [words]
         sentences: Which sentence each is in. [words]
         dropout: Hides whole words' vectors, so that an unseen verb is read from its sentence.
 

@@ -1,0 +1,1 @@
+"""The open CAN: the architecture of `any_story` runs that name their entities by rules."""
