@@ -46,7 +46,8 @@ class Response(NamedTuple):
 def token_f1(given: str, stored: str) -> float:
     """Without regard to case, punctuation, articles or how a number is written."""
     ours, theirs = (
-        collections.Counter(re.findall(r"\w+", " ".join(canonical_answer(x)))) for x in (given, stored)
+        collections.Counter(re.findall(r"\w+", " ".join(canonical_answer(x))))
+        for x in (given, stored)
     )
     return 2 * (ours & theirs).total() / max(ours.total() + theirs.total(), 1)
 
@@ -69,7 +70,9 @@ def ours(model: glt_tf.Answerer, rows: Sequence[Row]) -> Iterator[Response]:
 
 def theirs(python: str, rows: Sequence[Row]) -> list[Response]:
     command = [python, str(_HERE / "reading_reference.py")]
-    done = subprocess.run(command, input=json.dumps(rows), stdout=subprocess.PIPE, text=True, check=True)
+    done = subprocess.run(
+        command, input=json.dumps(rows), stdout=subprocess.PIPE, text=True, check=True
+    )
     return [Response(*each) for each in json.loads(done.stdout)]
 
 
@@ -79,14 +82,17 @@ def table_row(test: str, model: str, rows: Sequence[Row], responses: Sequence[Re
     silent = sum(x.text in (DECLINED, ASKED) and not is_good for x, is_good in pairs)
     sure = [is_good for x, is_good in pairs if x.confidence >= SURE]
     cells = [test, len(rows), model, *(f"{100 * x / len(rows):.1f}" for x in (sum(right), silent))]
-    cells += [f"{sure.count(False)} of {len(sure)}", f"{1000 * sum(x.seconds for x in responses) / len(rows):.1f}"]
+    cells += [
+        f"{sure.count(False)} of {len(sure)}",
+        f"{1000 * sum(x.seconds for x in responses) / len(rows):.1f}",
+    ]
     return f"| {' | '.join(map(str, cells))} |"
 
 
 def cost_of_story(model: glt_tf.Answerer, sentences: int, trees: bool) -> float:
     """Milliseconds for each of 30 questions that are asked together."""
-    people = "Mary John Sandra Daniel Ivan".split()
-    places = "garden kitchen office cellar hallway bedroom".split()
+    people = ["Mary", "John", "Sandra", "Daniel", "Ivan"]
+    places = ["garden", "kitchen", "office", "cellar", "hallway", "bedroom"]
     story = " ".join(f"{people[i % 5]} went to the {places[i % 6]}." for i in range(sentences))
     seconds = []
     for _ in range(2):

@@ -28,7 +28,9 @@ def answer(tokenizer: Any, model: Any, question: str, story: str) -> tuple[str, 
         return_offsets_mapping=True,
     )
     found = []
-    for index, (ids, offsets) in enumerate(zip(windows["input_ids"], windows["offset_mapping"], strict=True)):
+    for index, (ids, offsets) in enumerate(
+        zip(windows["input_ids"], windows["offset_mapping"], strict=True)
+    ):
         outputs = model(input_ids=torch.tensor([ids]))
         is_outside = torch.tensor([part != 1 for part in windows.sequence_ids(index)])
         starts, ends = (x[0].masked_fill(is_outside, -1e9).softmax(0) for x in outputs[:2])

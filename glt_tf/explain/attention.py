@@ -71,7 +71,8 @@ class StoryExplanation:
         if span is None or span.place != place:
             return text(sentence)
         start, end = span.start_in_sentence, span.end_in_sentence
-        return f"{text(sentence[:start])}<mark>{text(sentence[start:end])}</mark>{text(sentence[end:])}"
+        before, marked, after = map(text, (sentence[:start], sentence[start:end], sentence[end:]))
+        return f"{before}<mark>{marked}</mark>{after}"
 
     def _hops(self) -> Iterator[tuple[str, list[int]]]:
         """Each step that drew on any sentence, with those sentences' places."""

@@ -26,6 +26,7 @@ from glt_tf.layers.self_attention import SelfAttention
 from glt_tf.layers.span_lstm import GivenSpans, SpanLSTM
 from glt_tf.layers.split_prior import SplitPrior
 from glt_tf.layers.width_norm import WidthNorm
+from glt_tf.models.base import BaseModel
 from glt_tf.tasks.any_scene.layers import leaves
 from glt_tf.tasks.any_scene.layers.confidence import SIGNS, Confidence
 from glt_tf.tasks.any_scene.layers.grounding import LabelGrounding
@@ -34,13 +35,20 @@ from glt_tf.tasks.any_scene.layers.modules import Negate, Rank, Relate, RelateBa
 from glt_tf.tasks.any_scene.layers.reader import Reader
 from glt_tf.tasks.any_scene.migration import Borrower
 from glt_tf.tasks.any_scene.task import AnyScene
+from glt_tf.tasks.stories.layers.alignment import Alignment
+from glt_tf.tasks.stories.layers.chains import Chains
 from glt_tf.tasks.stories.layers.context_encoder import ContextEncoder
 from glt_tf.tasks.stories.layers.decoder import Decoder
 from glt_tf.tasks.stories.layers.hop import Hop
+from glt_tf.tasks.stories.layers.node_hop import NodeHop
 from glt_tf.tasks.stories.layers.query_encoder import QueryEncoder
+from glt_tf.tasks.stories.layers.routes import Router
+from glt_tf.tasks.stories.layers.span_decoder import SpanDecoder, first_spans
+from glt_tf.tasks.stories.layers.token_encoder import TokenEncoder
 from glt_tf.tasks.stories.layers.word_roles import WordRoles
 from glt_tf.tasks.stories.open_can.copy_decoder import CopyDecoder
 from glt_tf.tasks.stories.open_can.mention_hop import MentionHop, Routes
+from glt_tf.tasks.stories.open_can.model import OpenCAN
 from glt_tf.tasks.stories.open_can.resolver import Resolver
 from glt_tf.tasks.stories.open_can.word_encoder import WordEncoder
 
@@ -59,6 +67,11 @@ ON_GRAPH = SPANS, SETS, 1 - SETS, OBJECTS, OPERATORS
 MENTIONS = tf.cast(sample(2, 3, 8) * 3, tf.int32)
 ENTITIES = tf.eye(3, batch_shape=[2])
 CASES = {
+    TokenEncoder: ((5, 8), (MENTIONS[0], TOKENS[1])),
+    Router: ((), (SPANS, TOKENS // 3)),
+    NodeHop: ((), (sample(6, 8), Router()(SPANS, TOKENS // 3), Chains.of(TOKENS))),
+    Alignment: ((), (SPANS, OBJECTS, SETS)),
+    SpanDecoder: ((4, 8), (sample(2, 8), SPANS, first_spans(TOKENS, TOKENS // 3), TOKENS)),
     WordEncoder: ((5, 8), (TOKENS[0] * 33, TOKENS[1])),
     Resolver: ((), (SPANS, MENTIONS, TOKENS != 0)),
     MentionHop: ((), (SPANS, Routes.of(ENTITIES, TOKENS // 3, TOKENS != 0))),
@@ -94,15 +107,29 @@ CASES = {
 }
 BASES = (Layer, Part, DenotationModule, Relating, Borrower)
 # Their shapes depend on the data.
-WITHOUT_XLA = (SpanLSTM, SceneContext, ContextEncoder, Decoder, CopyDecoder, Reader)
+WITHOUT_XLA = (
+    SpanLSTM,
+    SceneContext,
+    ContextEncoder,
+    Decoder,
+    CopyDecoder,
+    Reader,
+    Router,
+    NodeHop,
+    SpanDecoder,
+)
 
 
 def test_every_layer_has_a_case():
     packages = glt_tf.layers, glt_tf.tasks.any_scene.layers, glt_tf.tasks.stories.layers
+    packages += (glt_tf.tasks.stories.open_can,)
     found = [x for p in packages for x in pkgutil.walk_packages(p.__path__, f"{p.__name__}.")]
     members = [vars(importlib.import_module(module.name)).values() for module in found]
     classes = {value for values in members for value in values if isinstance(value, type)}
-    assert {c for c in classes if issubclass(c, keras.layers.Layer)} == {*CASES, *BASES}
+    assert {c for c in classes if issubclass(c, keras.layers.Layer)} - {BaseModel, OpenCAN} == {
+        *CASES,
+        *BASES,
+    }
 
 
 @pytest.mark.parametrize("kind", CASES)

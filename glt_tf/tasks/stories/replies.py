@@ -49,8 +49,7 @@ def _meant(reply: Sequence[str], names: Sequence[str], takes_several: bool) -> l
             return []
         shared = {x: len(word_set(names[x]).intersection(words) - _SLIGHT) for x in offered}
         if most := max(shared.values(), default=0):
-            whole = [x for x in offered if word_set(names[x]) - _SLIGHT <= set(words)]
-            return whole if takes_several and whole else [x for x in offered if shared[x] == most]
+            return [x for x in offered if shared[x] >= (1 if takes_several else most)]
         place = place_named(words)
         return [] if place is None else list(offered[place:][:1])
 

@@ -33,7 +33,7 @@ def items_of(question: StoryQuestion) -> list[str]:
 
 def is_spoken(question: StoryQuestion, item: str) -> bool:
     """Whether an answer is one of the model's own words, which the story need not have."""
-    return question.kind == "qa20" and question.text.startswith("Where will") or item in _SPOKEN
+    return (question.kind == "qa20" and question.text.startswith("Where will")) or item in _SPOKEN
 
 
 def with_quoted_answer(question: StoryQuestion) -> StoryQuestion:

@@ -54,6 +54,7 @@ class StoryTokenizer(tf.Module):
         male, female = ([x for (x,) in entries(y)] for y in (vocabulary.male, vocabulary.female))
         self._names = lookup_table(dict.fromkeys(male, 1) | dict.fromkeys(female, 2), 0)
         people = dict.fromkeys(words.MALE.split(), 5) | dict.fromkeys(words.FEMALE.split(), 6)
+        people |= {"he": 5, "him": 5, "his": 5, "she": 6, "her": 6}
         self._people = lookup_table(people, 0)
         self._linking = lookup_table(dict.fromkeys(words.LINKING.split(), 1), 0)
 

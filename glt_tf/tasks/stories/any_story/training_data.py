@@ -22,6 +22,7 @@ from glt_tf.tasks.stories.any_story.examples import SpanExampleMaker
 from glt_tf.tasks.stories.any_story.generator.cloze import cloze_questions
 from glt_tf.tasks.stories.any_story.generator.lists import first_names, word_lists
 from glt_tf.tasks.stories.any_story.generator.notes import written_notes
+from glt_tf.tasks.stories.any_story.generator.paths import path_question
 from glt_tf.tasks.stories.any_story.generator.questions import WORD_ANSWERS, prose_questions
 from glt_tf.tasks.stories.any_story.generator.renaming import Renamer
 from glt_tf.tasks.stories.any_story.generator.retelling import written_questions
@@ -34,10 +35,11 @@ from glt_tf.tasks.stories.text import StoryQuestion
 from glt_tf.tasks.stories.three_facts import three_fact_questions
 
 # Of the examples. Those of a source that a run lacks go to the others.
-_SHARES = {"files": 0.3, "ibabi": 0.035, "prose": 0.33, "retold": 0.13, "notes": 0.1}
-_SHARES |= {"reading": 0.035, "cloze": 0.07}
-_HARDER = dict.fromkeys(("qa2", "qa14", "qa16", "qa18", "qa19"), 2.0)
-_HARDER |= {"qa3": 3, "qa7": 1.5, "qa8": 1.5, "qa17": 4}
+_SHARES = {"files": 0.29, "ibabi": 0.04, "prose": 0.34, "retold": 0.12, "notes": 0.11}
+_SHARES |= {"reading": 0.045, "cloze": 0.06}
+# The weights of bAbI's tasks, where a kind of question usually has 1
+_HARDER = dict.fromkeys(("qa2", "qa5", "qa7", "qa8", "qa15"), 2.0)
+_HARDER |= {"qa3": 4, "qa14": 6, "qa16": 4, "qa17": 8, "qa18": 4, "qa19": 16, "qa20": 4}
 _LONG = 24  # A story with more sentences costs more, and is drawn less often.
 _BLOCK = 32768
 _RENAMED = 0.5  # the share of bAbI's stories that get other names
@@ -189,6 +191,8 @@ class _Mix:
             if own[0].kind == "qa3" and rng.random() < 0.7:
                 own = three_fact_questions(1, rng.getrandbits(48))
                 own = [dataclasses.replace(own[0], kind="qa3")]
+            elif own[0].kind == "qa19" and self._part == "train" and rng.random() < 0.35:
+                own = [path_question(rng)]
             is_babi = (own[0].kind or "").startswith("qa")
             yield from rename(own) if is_babi and rng.random() < _RENAMED else own
 
@@ -212,7 +216,8 @@ class _Mix:
     @functools.cached_property
     def _clozes(self) -> list[tuple[tuple[str, ...], list[tuple[int, StoryQuestion]]]]:
         forms = {form: (tag, lemma or form) for form, tag, lemma in entries(self._words.forms)}
-        stories, rng = dict.fromkeys(own[0].story for own in self._texts), random.Random(0)
+        texts = [*self._texts, *written_notes(self._part)]
+        stories, rng = dict.fromkeys(own[0].story for own in texts), random.Random(0)
         found = ((story, list(cloze_questions(story, forms, rng))) for story in stories)
         return [(story, own) for story, own in found if own]
 

@@ -50,7 +50,8 @@ class SpanDecoder(Layer):
         self.num_outputs, self.hidden_size = num_outputs, hidden_size
         self.embedding = word_embedding(num_outputs + 1, hidden_size)  # The last is any copy.
         self.cell = gru_cell(hidden_size, 2 * hidden_size)
-        self.words = dense(num_outputs, hidden_size, "words")
+        self.words = dense(num_outputs, 2 * hidden_size, "words")
+        self.glance = dense(hidden_size, hidden_size, "glance")
         self.pointer = dense(hidden_size + 2, hidden_size, "pointer")
         self.extent = dense(MAX_SPAN + 2, hidden_size, "extent")
         self.built = True
@@ -72,9 +73,12 @@ class SpanDecoder(Layer):
             is_copied = spans == (word - self.num_outputs)[:, None, None]
             left *= 1 - tf.stop_gradient(tf.reduce_sum(tf.where(is_copied, lengths, 0.0), axis=2))
             state = self._advance(summary, word, state)
-            words = (
-                self.words(state) if banned is None else tf.where(banned, -1e9, self.words(state))
+            seen = attend(
+                tf.linalg.matvec(x, self.glance(state)) / self.hidden_size, spans[..., 0] >= 0
             )
+            words = self.words(tf.concat([state, tf.linalg.matvec(x, seen, True)], axis=1))
+            if banned is not None:
+                words = tf.where(banned, -1e9, words)
             starts = self._starts(state, x, left)
             top = tf.stop_gradient(tf.reduce_max(starts, axis=1, keepdims=True))
             shares = tf.exp(starts - top)[..., None] * lengths

@@ -71,4 +71,4 @@ class TokenEncoder(Layer):
                 for side in (slice(-2 * reach), slice(2 * reach, None))
             ]
             x += merge(gather(tf.concat([own, *sides], axis=1)))
-        return normalized(x)
+        return dropout.at(4)(normalized(x))

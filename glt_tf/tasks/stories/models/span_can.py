@@ -24,7 +24,7 @@ from glt_tf.tasks.stories.layers.token_encoder import TokenEncoder
 from glt_tf.tasks.stories.models.story_model import write_response
 
 _POOLS = 2  # of each kind: attention over a question's words, over nodes, and sums of nodes
-_MATCHES = 6  # ways in which two nodes may be alike
+_MATCHES = 7  # ways in which two nodes may be alike
 
 
 class Nodes(NamedTuple):
@@ -83,7 +83,7 @@ class SpanCAN(BaseModel):
         for layer in layers:
             layer.build((None, hidden))
         self.attention = dense(2 * _POOLS, hidden, "attention")
-        self.expand = dense(2 * hidden, (2 * _POOLS + 2) * hidden, "expand", "relu")
+        self.expand = dense(2 * hidden, (2 * _POOLS + 3) * hidden, "expand", "relu")
         self.summarize = dense(hidden, 2 * hidden, "summarize")
         self.decoder = SpanDecoder(num_answers, hidden, name="decoder")
         # The slope and the offset from the log-odds of an answer to those of its confidence
@@ -224,7 +224,9 @@ class SpanCAN(BaseModel):
         counted = tf.sigmoid(2 * counting - 5) * tf.cast(present, x.dtype)
         pooled = tf.concat([attend(2 * picking, present), counted], axis=1) @ x
         pooled = tf.reshape(pooled, [-1, 2 * _POOLS * self.config.hidden_size])
-        summary = self.summarize(self.expand(tf.concat([pooled, question, overall], axis=1)))
+        # Sharp attention misses what it has yet to learn of, and a maximum reaches many nodes.
+        peaks = tf.reduce_max(x - 10 * tf.cast(~present, x.dtype)[:, 0, :, None], axis=1)
+        summary = self.summarize(self.expand(tf.concat([pooled, peaks, question, overall], axis=1)))
         return Reading(summary, x, context.spans)
 
     def _encode(self, texts: tf.Tensor, dropout: Dropout) -> tf.Tensor:
@@ -251,7 +253,9 @@ class SpanCAN(BaseModel):
         in_reply = tf.cast(asked.tokens[..., columns.PART], x.dtype)
         is_rare = same / tf.maximum(tf.reduce_sum(same, axis=1, keepdims=True), 1)
         pairs = same * around[:, :-2, :-2], same * around[:, 2:, 2:]
-        matches = tf.stop_gradient(tf.stack([same, exact, alike, is_rare, *pairs], axis=1))
+        ours, theirs = (_gender(each) for each in (tokens, asked.tokens))
+        agrees = tf.nn.relu(ours[..., None] * theirs[:, None])
+        matches = tf.stop_gradient(tf.stack([same, exact, alike, is_rare, agrees, *pairs], axis=1))
         in_story, in_query = (tf.linalg.matrix_transpose(tf.reduce_max(matches, x)) for x in (3, 2))
 
         its_own = tf.matmul(is_rare, x, transpose_a=True)  # the mean of each one's mentions
@@ -274,6 +278,12 @@ def _nodes(states: tf.Tensor, texts: tf.Tensor) -> Nodes:
             for x in (states, texts)
         )
     )
+
+
+def _gender(tokens: tf.Tensor) -> tf.Tensor:
+    """1 for male, -1 for female, and 0 where a word shows neither."""
+    gender = tokens[..., columns.GENDER]
+    return tf.cast(tf.sign(gender) * (gender % 2 * 2 - 1), tf.float32)
 
 
 def _flat(x: tf.Tensor) -> tf.Tensor:

@@ -34,13 +34,23 @@ FACTS = (
     Fact(
         "{0} (paid|spent|was charged) X (for|on) the Y",
         "<price>",
-        (("How much (did {0} (pay|spend)|did the Y cost|was the Y)", "X"), ("Who paid for the Y", "{0}")),
+        (
+            ("How much (did {0} (pay|spend)|did the Y cost|was the Y)", "X"),
+            ("Who paid for the Y", "{0}"),
+        ),
         "<any_noun>",
     ),
     Fact(
-        "({0}'s Y is (called|named) X|{0} has a Y (called|named|,) X|X is {0}'s Y|{0}'s Y , X , *<act>)",
+        "({0}'s Y is (called|named) X|{0} has a Y (called|named|,) X"
+        "|X is {0}'s Y|{0}'s Y , X , *<act>)",
         "(<man>|<woman>|<anyone>)",
-        (("(What is {0}'s Y called|What is the Y's name|Who is {0}'s Y|What is the name of the Y)", "X"),),
+        (
+            (
+                "(What is {0}'s Y called|What is the Y's name|Who is {0}'s Y"
+                "|What is the name of the Y)",
+                "X",
+            ),
+        ),
         "(dog|cat|puppy|horse|cousin|boss|friend|neighbour|doctor|<role>)",
     ),
     Fact(
@@ -54,7 +64,8 @@ FACTS = (
         (("Where (does|did) {0} live", "X"), ("Who (lives|lived) in the X", "{0}")),
     ),
     Fact(
-        "(The Y (is|was|will be|starts|begins|is set for|has been moved to) X|Y : X|There is a Y X)",
+        "(The Y (is|was|will be|starts|begins|is set for|has been"
+        " moved to) X|Y : X|There is a Y X)",
         "<when>",
         (("When (is the Y|does the Y (start|begin)|was the Y|will the Y be)", "X"),),
         _EVENT,
@@ -74,7 +85,10 @@ FACTS = (
     Fact(
         "The Y was (cancelled|put off|delayed|called off) (because of|due to|owing to) [the] X",
         "[<adjective>] (<other>|<any_noun>)",
-        (("Why was the Y (cancelled|delayed|called off|postponed)", "X"), ("Did the Y go ahead as planned", "no")),
+        (
+            ("Why was the Y (cancelled|delayed|called off|postponed)", "X"),
+            ("Did the Y go ahead as planned", "no"),
+        ),
         _EVENT,
     ),
     Fact(
@@ -83,33 +97,47 @@ FACTS = (
         (("When (is {0} (coming|due|expected)|will {0} (come|arrive))", "X"),),
     ),
     Fact(
-        "((We are|We're|They ran|The shop is) (out of|short of|low on) X|There is no X left|No more X)",
+        "((We are|We're|They ran|The shop is) (out of|short of"
+        "|low on) X|There is no X left|No more X)",
         "(milk|flour|paper|salt|<any_noun>|<any_noun> <any_noun>)",
-        (("What (are we out of|ran out|has run out|is needed)", "X"), ("Is there any X left", "no")),
+        (
+            ("What (are we out of|ran out|has run out|is needed)", "X"),
+            ("Is there any X left", "no"),
+        ),
     ),
     Fact(
-        "(There (are|were) X Y [left] in the <spot>|X Y (arrived|came|are left|were delivered) [<when>])",
+        "(There (are|were) X Y [left] in the <spot>|X Y (arrived|came"
+        "|are left|were delivered) [<when>])",
         "<number>",
         (("How many Y (are there|were there)", "X"),),
         _GOODS,
     ),
     *[
         Fact(
-            "({0} *VERB X [<adjective>] Y [and <number> <any_noun>s] [<when>]|{0} *VERB <number> <others> and X Y)",
+            "({0} *VERB X [<adjective>] Y [and <number> <any_noun>s] [<when>]"
+            "|{0} *VERB <number> <others> and X Y)",
             "<number>",
-            (("How many Y (did {0} VERB|did {0} VERB|were there)", "X"), ("Who *VERB the Y", "{0}")),
+            (
+                ("How many Y (did {0} VERB|did {0} VERB|were there)", "X"),
+                ("Who *VERB the Y", "{0}"),
+            ),
             _GOODS,
         )
-    ] * 4,
+    ]
+    * 4,
     *[
         Fact(
             "({0} (says|said|thinks|believes|told me|reckons) [that] the Y is (in|on|under) the X"
             "|According to {0} , the Y is in the X)",
             "[<color>] (<spot>|<place>)",
-            (("Where (does|did) {0} (say|think) the Y (is|was)", "X"), ("Who (said|says|thinks) [that] the Y is in the X", "{0}")),
+            (
+                ("Where (does|did) {0} (say|think) the Y (is|was)", "X"),
+                ("Who (said|says|thinks) [that] the Y is in the X", "{0}"),
+            ),
             "<thing>",
         )
-    ] * 2,
+    ]
+    * 2,
     Fact(
         "(The Y (is|was) X|The Y was painted X|It was a X Y|{0} (wore|saw|likes) a X Y)",
         "<color>",
@@ -140,7 +168,8 @@ FACTS = (
         "<any_noun>",
     ),
     Fact(
-        "(The Y (never (came|turned up|arrived)|did not (come|show up)|cancelled|failed to appear)|No sign of the Y)",
+        "(The Y (never (came|turned up|arrived)|did not (come|show up)|cancelled"
+        "|failed to appear)|No sign of the Y)",
         "",
         (("Did the Y (come|turn up|arrive|show up)", "no"),),
         "<role>",
@@ -169,7 +198,7 @@ FACTS = (
         (("What is the Y", "X"),),
         "(door code|password|extension|order number|score|reference)",
     ),
-)  # fmt: skip
+)
 
 
 def drawn_fact(

@@ -100,12 +100,12 @@ class Plot:
             self._take: 6 * busy,
             self._drop: 4 * busy,
             self._give: 4 * busy,
-            self._carry: 4 * busy,
+            self._carry: 5 * busy,
             self._meet: 1.2,
             self._lie: 1.2,
             self._drift: 1.5,
             self._act: 3,
-            self._suppose: self._rng.choice((2, 6, 9)),
+            self.suppose: self._rng.choice((2, 6, 9)),
             self._state_a_fact: self._rng.choice((1, 4)),
             self._idle: self._rng.choice((0.5, 2, 3)),
         }
@@ -279,10 +279,15 @@ class Plot:
             world.take(person, things[0])
         place = self._elsewhere(person)
         verb = "(*<carry>|*<carry>|*<carry>|*<carry>|*<any_verb>)"
-        carry = f"{verb} {{0}} [with (him|her)] {_TO} {{1}}"
+        carry = f"{verb} {{0}} [with HIM|] {_TO} {{1}}"
         along = f"*{_GO} ({_TO} {{1}} with {{0}}|with {{0}} to {{1}})"
-        self._say([person], carry if rng.random() < 0.85 else along, things, [place])
+        pattern = world.fill(carry if rng.random() < 0.85 else along).replace("HIM", "(him|her)")
+        self._say([person], pattern, things, [place])
+        for thing in things:
+            thing.is_delivered = False
         world.arrive(person, place)
+        for thing in things:
+            thing.is_delivered = " with " not in pattern
         return True
 
     def _meet(self, person: Entity) -> bool:
@@ -360,7 +365,7 @@ class Plot:
         self._world.lay(thing, place)
         return True
 
-    def _suppose(self, person: Entity) -> bool:
+    def suppose(self, person: Entity) -> bool:
         """A plan, a wish, an order, a failure or a rumour, which leaves the world as it is."""
         world, rng, chance = self._world, self._rng, self._rng.random()
         other = rng.choice([x for x in world.people if x is not person] or [world.stranger])
@@ -427,3 +432,16 @@ class Plot:
         else:
             self._say([person], rng.choice(_IDLING))
         return True
+
+
+def supposition(world: World, pronoun: str) -> tuple[str, ...]:
+    """A sentence that changes nothing, to follow a written story whose people have no pronouns."""
+    places, world.places = world.places, [*world.places, *world.spots[:2]]
+    for person in world.people:
+        person.pronoun = pronoun
+    plot = Plot(world)
+    plot.suppose(world.rng.choice(world.people))
+    for person in world.people:
+        person.pronoun = ""
+    world.places = places
+    return plot.teller.story

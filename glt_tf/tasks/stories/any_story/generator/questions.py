@@ -22,7 +22,7 @@ from glt_tf.tasks.stories.text import StoryQuestion
 
 NUMBERS = ("none", "one", "two", "three", "four", "five")
 WORD_ANSWERS = ("yes", "no", "nothing", "nobody", *NUMBERS)
-_DECLINED = 0.5  # the share of unanswerable questions that is kept
+_DECLINED = 0.55  # the share of unanswerable questions that is kept
 _NOW = "[now|now|at the end|at the end of the story|right now]"
 _VERBS = {
     "take": "(pick up|pick up|take|get|grab|find|collect|buy|<take>)",
@@ -144,7 +144,7 @@ class _Asker:
             self._before: 4,
             self._who_there: 1.5,
             self._other_verb: 0 if is_written else 2,
-            self._pronoun: 0 if is_written else 2,
+            self._pronoun: 0 if is_written else 5,
             self._beyond: 1 if is_written else 3,
             self._collected: 1,
             self._destination: 5,
@@ -159,7 +159,11 @@ class _Asker:
 
     def draw(self) -> _Asked | None:
         (kind,) = self._rng.choices(list(self._kinds), list(self._kinds.values()))
-        return kind()
+        asked = kind()
+        is_of_holding = kind in (self._who_has, self._whether_has, self._carrying, self._how_many)
+        if asked and self._world.vaguely_held.intersection(asked.about) and is_of_holding:
+            return None
+        return asked
 
     def _one(self, entities: Sequence[Entity], absent: Entity) -> Entity:
         known = [entity for entity in entities if entity.is_told]
@@ -357,13 +361,20 @@ class _Asker:
     def _pronoun(self) -> _Asked | None:
         person = self._person()
         pronoun = self._rng.choice(("he", "she"))
-        if not self._world.called(pronoun) and not re.search(rf"(?i)\b{pronoun}\b", self._text):
-            return _Asked(f"(Where is {pronoun} [now]|What is {pronoun} carrying)", [], None)
+        is_absent = not self._world.called(pronoun) and not re.search(
+            rf"(?i)\b{pronoun}\b", self._text
+        )
+        if is_absent:
+            ways = (
+                f"Where is {pronoun} [now]|Where (is {pronoun}|did {pronoun} go)"
+                f"|What does {pronoun} have"
+            )
+            return _Asked(f"({ways})", [], None)
         if not (person.is_told and person.place):
             return None
         others = [x for x in self._world.called(person.pronoun) if x is not person]
         candidates = [person, *others] if others else []
-        if person.has_handled and self._rng.random() < 0.3:
+        if person.has_handled and not self._world.vaguely_held and self._rng.random() < 0.3:
             answer = self._world.held(person) or "nothing"
             return _Asked(f"What is {person.pronoun} (carrying|holding)", [], answer, candidates)
         return _Asked(f"Where is {person.pronoun} [now]", [], [person.place], candidates)
@@ -436,6 +447,12 @@ class _Asker:
             asks = "(When|What day|Which day)" if (clause.when or "").endswith("day") else asks
             when = clause.when and re.sub(r"^(around|after) ", "", clause.when)
             return None if when == "" else _Asked(f"{asks} did {{0}} {bare}", about, when)
+        if chance < 0.3 and clause.others:  # Something else was done to it.
+            ways = (
+                "(Who *<any_verb> {1}|Who *<any_verb> {1}|What did {0} <any_verb>"
+                "|When did {0} <any_verb> {1})"
+            )
+            return _Asked(ways, about, None)
         if chance < 0.7:
             return self._whether(action, about, "yes")
         rivals = [x for x in real if x.others[:1] == clause.others[:1] and x is not clause]

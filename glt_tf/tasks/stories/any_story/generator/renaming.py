@@ -11,15 +11,14 @@ from glt_tf.tasks.stories.any_story.generator.wording import Wording
 from glt_tf.tasks.stories.text import StoryQuestion
 
 _WORD = re.compile(r"box of chocolates|\w+")
-_BABI_NOUNS = {
-    "box of chocolates",
-    *"""bathroom bedroom cinema garden hallway kitchen office park school apple football milk bread
-    pajamas box chest chocolate container suitcase rectangle sphere square triangle frog lion rhino
-    swan""".split(),
-}
+_NOUNS = """bathroom bedroom cinema garden hallway kitchen office park school apple football milk
+bread pajamas box chest chocolate container suitcase rectangle sphere square triangle frog lion
+rhino swan"""
+_BABI_NOUNS = {"box of chocolates", *_NOUNS.split()}
 _BABI_ANIMALS = {"mouse": "mice", "wolf": "wolves", "cat": "cats", "sheep": "sheep"}
 _ANY_NOUN = (
-    "<thing>|<place>|<any_noun>|<any_noun>|<invented>|<foreign>|(<any_noun>|<any_adjective>) <thing>"
+    "<thing>|<place>|<any_noun>|<any_noun>|<invented>|<foreign>"
+    "|(<any_noun>|<any_adjective>) <thing>"
     "|(<any_noun>|<invented>|~<any_verb>) (<place>|<invented>)|<thing> of <any_noun>s"
 )
 _LONGER_NAME = "X|X|X|X|X|X|X|X <surname>|X (van|de|von) <surname>|X-Y|X Y"
@@ -48,6 +47,8 @@ class Renamer:
             if other and used.isdisjoint(parts := set(_WORD.findall(other.lower())) - {"of"}):
                 new[word] = other
                 used |= parts
+                if word.lower() in words:  # bAbI's questions may have a name in lower case.
+                    new[word.lower()] = other.lower()
         if first.kind == "qa15":
             new |= self._animals()
         if not new:

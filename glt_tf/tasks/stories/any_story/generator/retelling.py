@@ -9,6 +9,7 @@ from importlib import resources
 from typing import NamedTuple
 
 from glt_tf.data.question import DECLINE
+from glt_tf.tasks.stories.any_story.generator.plot import supposition
 from glt_tf.tasks.stories.any_story.generator.questions import questions_about
 from glt_tf.tasks.stories.any_story.generator.wording import WORDS, Wording
 from glt_tf.tasks.stories.any_story.generator.world import PERSON, PLACE, THING, Entity, World
@@ -123,6 +124,9 @@ def written_questions(
             absent = world.stranger, world.missing, world.elsewhere
             if not any(entity.short in sentence for entity in absent for sentence in sentences):
                 _replay(world, " ".join(sentences), story.happenings[:size])
+                for _ in range(rng.choice((0, 1, 1, 2)) if world.people else 0):
+                    pronouns = re.findall(r"\bs?he\b", " ".join(sentences).lower()) or ["he", "she"]
+                    sentences += supposition(world, rng.choice(pronouns))
                 yield from questions_about(world, sentences, is_written=True)
 
 

@@ -44,7 +44,8 @@ _CAUSES = (
 _SIMPLE = re.compile(r"\*(?!be |have )[^*~]*")  # an action with one verb, which comes first
 _LEANS = re.compile(r"\b(it|them|both|him|her|there|back)\b")
 _REMARK = (
-    "([,] though HE *be <mood>|, (saying|thinking|hoping) [that] (HE was <mood>|the <other> was <state>)"
+    "([,] though HE *be <mood>|, (saying|thinking|hoping) [that] (HE"
+    " was <mood>|the <other> was <state>)"
     "|, which was <state>|, wondering why the <other> was <state>|with the <other> ~<act>)"
 )
 _SAME_SUBJECT = (

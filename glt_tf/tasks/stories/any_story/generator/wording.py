@@ -1,4 +1,4 @@
-"""The generator's words. In a pattern, (a|b) is a choice, [a] is optional and *verb is inflected."""
+"""The generator's words. In a pattern, (a|b) is a choice, [a] optional and *verb inflected."""
 
 import functools
 import random
@@ -56,9 +56,11 @@ LISTS = {
     "build repair feed answer draw discuss sweep count taste",
     "regard": "admire notice examine inspect like study want remember check describe miss need see",
     "day": "Monday Tuesday Wednesday Thursday Friday Saturday Sunday",
-    "month": "January February March April May June July August September October November December",
+    "month": "January February March April May June July August"
+    " September October November December",
     "hour": "one two three four five six seven eight nine ten eleven 2 3 4 6 7 8 9 10 11",
-    "number": "two three four five six seven eight nine ten twelve twenty forty 2 3 4 5 6 8 9 12 14 "
+    "number": "two three four five six seven eight nine ten twelve"
+    " twenty forty 2 3 4 5 6 8 9 12 14 "
     "17 25 30 48 60 120",
     "digit": "1 2 3 4 5 6 7 8 9 10 11 12",
     "letter": "A B C D",
@@ -88,7 +90,8 @@ _TIDYING = (
     (re.compile(r"(?: ,)+| (?='ll|[.:] )"), lambda found: found[0][1:2]),
     (
         re.compile(
-            r" (?:(?:to|into|in|at|on|by) (?=upstairs|downstairs|outside|backstage)|(?:to|into) (?=home))"
+            r" (?:(?:to|into|in|at|on|by) (?=upstairs|downstairs|outside"
+            r"|backstage)|(?:to|into) (?=home))"
         ),
         " ",
     ),

@@ -30,6 +30,7 @@ class Entity:
     holder: "Entity | None" = None
     spot: "Entity | None" = None  # the furniture that a thing lies on
     has_handled: bool = False
+    is_delivered: bool = False  # whether it was brought here, and so stays if its holder goes on
 
     def move(self, place: "Entity | None", is_unclear: bool = False) -> None:
         self.place, self.is_unclear = place, is_unclear
@@ -66,6 +67,7 @@ class World:
         self.events: list[Event] = []
         self.clauses: list[Clause] = []
         self.facts: dict[int, list[tuple[str, list[Entity], str]]] = {}  # See `drawn_fact`.
+        self.vaguely_held: set[Entity] = set()  # Readers could differ on who has these, or what.
         self._used: set[str] = set()
         people = rng.choice((1, 1, 2, 2, 2, 3, 3, 4)) + (size > 12)
         *self.people, self.stranger = self._several(self._person, people + 1)
@@ -73,7 +75,7 @@ class World:
         *self.things, self.missing = self._several(self._thing, rng.choice((1, 2, 2, 3, 3, 4)) + 1)
         self.spots = self._several(lambda: self._named(PLACE, "<spot>"), 3)
         self.namesakes: dict[str, list[Entity]] = {}  # by the word that could mean any of them
-        if rng.random() < 0.16:
+        if rng.random() < 0.2:
             self._share_a_name()
 
     def held(self, person: Entity) -> list[Entity]:
@@ -86,11 +88,13 @@ class World:
         return [person for person in known if person.pronoun == pronoun or not person.shows_gender]
 
     def arrive(self, person: Entity, place: Entity | None) -> None:
+        self._leave_delivered(person, place)
         for entity in (person, *self.held(person)):
             entity.move(place)
 
     def leave(self, person: Entity) -> None:
         """For a place that is not told."""
+        self._leave_delivered(person, None)
         for entity in (person, *self.held(person)):
             entity.move(None, is_unclear=True)
 
@@ -118,7 +122,14 @@ class World:
         giver.has_handled = True
         self._hand(thing, receiver)
 
+    def _leave_delivered(self, person: Entity, place: Entity | None) -> None:
+        for thing in self.held(person):
+            if thing.is_delivered and place is not person.place:
+                thing.holder, thing.is_delivered = None, False
+                self.vaguely_held |= {thing, person}
+
     def _hand(self, thing: Entity, person: Entity) -> None:
+        thing.is_delivered = False
         thing.holder, thing.spot, person.has_handled = person, None, True
         thing.move(person.place, person.is_unclear)
 
@@ -131,6 +142,8 @@ class World:
                 "X <surname>",
                 "X from <any_noun>",
                 "X <letter>",
+                "X the <role>",
+                "X in <any_noun>",
                 "(Big|Little|Old) X",
             )
             pattern = self.rng.choice(forms)
