@@ -1,6 +1,6 @@
 """Scores a story model on bAbI and ibAbI, as they are and with other names, and on free prose.
 
-python -m benchmarks.any_story --babi=tasks_1-20_v1-2.tar.gz [--model=any_story] [--sizes=100,1000]
+python -m benchmarks.any_story --babi=tasks_1-20_v1-2.tar.gz [--model=any_story]
 """
 
 import collections
@@ -8,9 +8,7 @@ import dataclasses
 import itertools
 import random
 import re
-import resource
 import statistics
-import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -24,7 +22,6 @@ from glt_tf.tasks.stories import ibabi
 from glt_tf.tasks.stories.any_story.generator.retelling import written_stories
 from glt_tf.tasks.stories.files import read_stories
 from glt_tf.tasks.stories.text import StoryQuestion
-from glt_tf.tasks.stories.world import World
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("model", "any_story", "A run folder or a bundled model.", FLAGS)
@@ -32,10 +29,8 @@ flags.DEFINE_string("babi", None, "bAbI's archive or folder.", FLAGS)
 flags.DEFINE_string(
     "prose", str(Path(__file__).with_name("prose_stories.jsonl")), "Questions.", FLAGS
 )
-flags.DEFINE_list("sizes", ["100", "1000"], "Time one question about this many sentences.", FLAGS)
 
-# What is replaced, and what by. No written story or generator's list has the new names' main nouns.
-# Of a person's name the model sees only the gender.
+# What is replaced, and what by. No retold story has the new names' main nouns.
 _MEN = "Antoine Bernhard Bill Brian Daniel Fred Greg Jason Jeff John Julius Sumit Yann"
 _WOMEN = "Emily Gertrude Jessica Julie Lily Mary Sandra Winona"
 _NEW_MEN = """Bartholomew Kwame Dmitri Jean-Luc Hiroshi Mark Rajesh Giovanni Pieter_van_Dijk
@@ -127,34 +122,11 @@ def held_out_questions() -> Iterator[StoryQuestion]:
     for story in written_stories("val"):
         for text, answer in story.questions:
             # Without a kind, answered and declined questions are scored apart.
-            yield dataclasses.replace(story.asked(text, answer.replace(", ", ",")), kind=None)
-
-
-def time_story(model: Any, size: int) -> str:
-    world = World(random.Random(size))
-    while len(world.story) < size:
-        world.move(world.rng.choice(_MEN.split()))
-    row = StoryQuestion("generated", "Where is John?", story=tuple(world.story))
-    calls = (
-        lambda: list(model.answer_rows([row])),
-        lambda: model.answer(row.text, " ".join(row.story)),
-    )
-    parts = []
-    for name, call in zip(("alone", "with its support"), calls, strict=True):
-        seconds = []
-        for _ in range(18):
-            started = time.perf_counter()
-            call()
-            seconds.append(time.perf_counter() - started)
-        parts.append(f"{1000 * statistics.median(seconds[-5:]):,.0f} ms {name}")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return f"{size:,} sentences: {', '.join(parts)}; peak memory {peak:,.0f} MB"
+            yield dataclasses.replace(story.asked(text, answer), kind=None)
 
 
 def main() -> None:
     model = glt_tf.load(FLAGS.model)
-    for size in FLAGS.sizes:
-        print(time_story(model, int(size)), flush=True)
     for name, questions in test_sets():
         by_task, decisions = errors(model, questions)
         listed = ", ".join(f"{kind} {error:.1f}" for kind, error in by_task.items())

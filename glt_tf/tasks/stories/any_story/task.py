@@ -1,4 +1,4 @@
-"""Stories with an open vocabulary as a `Task`."""
+"""Stories in any words as a `Task`."""
 
 import dataclasses
 from collections.abc import Mapping, Sequence

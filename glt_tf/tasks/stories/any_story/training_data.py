@@ -39,7 +39,7 @@ _SHARES = {"files": 0.29, "ibabi": 0.04, "prose": 0.34, "retold": 0.12, "notes":
 _SHARES |= {"reading": 0.045, "cloze": 0.06}
 # The weights of bAbI's tasks, where a kind of question usually has 1
 _HARDER = dict.fromkeys(("qa2", "qa5", "qa7", "qa8", "qa15"), 2.0)
-_HARDER |= {"qa3": 4, "qa14": 6, "qa16": 4, "qa17": 8, "qa18": 4, "qa19": 16, "qa20": 4}
+_HARDER |= {"qa3": 4, "qa14": 6, "qa16": 4, "qa17": 13, "qa18": 4, "qa19": 12, "qa20": 4}
 _LONG = 24  # A story with more sentences costs more, and is drawn less often.
 _BLOCK = 32768
 _RENAMED = 0.5  # the share of bAbI's stories that get other names

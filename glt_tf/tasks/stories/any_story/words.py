@@ -1,4 +1,4 @@
-"""The English words that no dictionary can class for us. `open_can.phrases` explains the tags."""
+"""The English words that no dictionary can class for us. `open_can.phrases` has the tags."""
 
 import re
 

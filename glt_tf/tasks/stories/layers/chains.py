@@ -63,8 +63,8 @@ def recurrence(kept: tf.Tensor, written: tf.Tensor, longest: tf.Tensor) -> tf.Te
 
         def gradient(above: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
             """It is the same recurrence, run backwards."""
-            backwards = (tf.reverse(x, [0]) for x in (tf.roll(kept, -1, 0), tf.identity(above)))
-            total = tf.reverse(_scan(*backwards, longest), [0])
+            later = tf.reverse(tf.roll(kept, -1, 0), [0])
+            total = tf.reverse(_scan(later, tf.reverse(tf.identity(above), [0]), longest), [0])
             return total * tf.roll(states, 1, 0), total
 
         return states, gradient

@@ -49,6 +49,7 @@ UNREAL = (
     *[Mood("OTHER (told|asked|asked|ordered|begged|wants|reminded|advised) WHO to DO")] * 2,
     Mood("(WHO , please DO|WHO , (can|could) you DO|(Tell|Ask|Remind) WHO to DO|Don't let WHO DO)"),
     Mood('(" DO ," OTHER (told|said to|begged) WHO|" I will DO ," (said WHO|WHO said))'),
+    Mood('(DO , WHO|Please DO , WHO|" DO , WHO ," said OTHER|WHO : DO|OTHER said , " WHO , DO ")'),
     *[Mood("((did not|didn't) DO|never DID|(has not|hasn't|had not|has never) DONE [yet])")] * 5,
     *[
         Mood(

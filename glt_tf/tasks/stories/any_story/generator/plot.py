@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 
 from glt_tf.tasks.stories.any_story.generator.facts import drawn_fact
-from glt_tf.tasks.stories.any_story.generator.teller import Teller
+from glt_tf.tasks.stories.any_story.generator.teller import Group, Teller
 from glt_tf.tasks.stories.any_story.generator.wording import PARTICIPLE, inflected
 from glt_tf.tasks.stories.any_story.generator.world import (
     PERSON,
@@ -98,9 +98,10 @@ class Plot:
             self._move: 7,
             self._stay: 1.5,
             self._take: 6 * busy,
-            self._drop: 4 * busy,
+            self._drop: 3.5 * busy,
             self._give: 4 * busy,
             self._carry: 5 * busy,
+            self._do_two_things: 4,
             self._meet: 1.2,
             self._lie: 1.2,
             self._drift: 1.5,
@@ -109,6 +110,17 @@ class Plot:
             self._state_a_fact: self._rng.choice((1, 4)),
             self._idle: self._rng.choice((0.5, 2, 3)),
         }
+
+    def introduce_namesakes(self) -> None:
+        for alike in self._world.namesakes.values():
+            for entity in self._rng.sample(alike, 2)[: self._rng.choice((0, 1, 2, 2, 2, 2))]:
+                place = self._elsewhere(entity)
+                if entity.kind == PERSON:
+                    self._say([entity], self._rng.choice((_MOVES[0], _STAYS[0])), [place])
+                    self._world.arrive(entity, place)
+                else:
+                    self._say([entity], f"*be {_AT} {{0}}", [place])
+                    self._world.lay(entity, place)
 
     def advance(self) -> None:
         rng, done = self._rng, False
@@ -166,6 +178,26 @@ class Plot:
             world.arrive(each, place)
         return True
 
+    def _do_two_things(self, person: Entity) -> bool:
+        """With "before" or "after", so that the order of the clauses says nothing."""
+        world, rng, steps = self._world, self._rng, []
+        for is_move in rng.choice(
+            ((True, True), (True, True), (False, True), (False, True), (True, False))
+        ):
+            place, things = self._elsewhere(person), world.held(person) or self._new_things()
+            world.arrive(person, place)
+            groups: list[Group] = [[place]]
+            if is_move or not things or (things[0].trail and not things[0].holder):
+                steps.append(("*(go|go|<move>) [back] to {0}", groups))
+            elif things[0].holder or rng.random() < 0.6:
+                steps.append(("*(put|leave|<place_it>) {0} in {1}", [things[:1], *groups]))
+                world.drop(person, things[0])
+            else:
+                steps.append(("*(fetch|collect|take|pick up) {0} from {1}", [things[:1], *groups]))
+                world.take(person, things[0])
+        self.teller.say_both(person, *steps)
+        return True
+
     def _stay(self, person: Entity) -> bool:
         place = self._here_or_elsewhere(person)
         self._say([person], self._rng.choice(_STAYS), [place])
@@ -215,7 +247,8 @@ class Plot:
 
     def _drop(self, person: Entity) -> bool:
         world, rng, chance, spot = self._world, self._rng, self._rng.random(), None
-        if not (held := world.held(person)) or person.is_unclear:
+        held = world.held(person) or self._new_things()[:1]  # It may not have been told of.
+        if not held or person.is_unclear:
             return False
         things = held if rng.random() < 0.12 else [rng.choice(held)]
         if len(held) > 1 and chance < 0.08:
@@ -371,7 +404,8 @@ class Plot:
         other = rng.choice([x for x in world.people if x is not person] or [world.stranger])
         held, place = world.held(person), self._elsewhere(person)
         if other is world.stranger:
-            other = Entity(PERSON, *[world.fill("<role>")] * 2, pronoun="he")
+            role = world.fill("<role>")
+            other = Entity(PERSON, role, role, pronoun="he")
         suppose = functools.partial(self.teller.suppose, person, other)
         if held and chance < 0.55:
             thing = rng.choice(held)

@@ -77,9 +77,10 @@ def prose_questions(seed: object, lists: dict[str, list[str]]) -> Iterator[Story
     rng = random.Random(f"prose {seed}")
     words = Wording(rng, lists)
     while True:
-        size = round(1.4 * 9 ** rng.random()) + (20 if rng.random() < 0.01 else 0)
+        size = round(1.1 * 10 ** rng.random()) + (20 if rng.random() < 0.01 else 0)
         world = World(rng, words, size)
         plot = Plot(world)
+        plot.introduce_namesakes()
         for _ in range(size):
             plot.advance()
         yield from questions_about(world, plot.teller.story)
@@ -132,8 +133,8 @@ class _Asker:
     def __init__(self, world: World, story: Sequence[str], is_written: bool) -> None:
         self._world, self._rng, self._text = world, world.rng, " ".join(story)
         self._kinds: dict[Callable[[], _Asked | None], float] = {
-            self._where_person: 9,
-            self._where_thing: 10,
+            self._where_person: 12,
+            self._where_thing: 12,
             self._whether_there: 3.5,
             self._who_has: 6 if is_written else 3.5,
             self._whether_has: 2.5,
@@ -154,7 +155,7 @@ class _Asker:
             self._about_a_mood: 12 * any(clause.mood for clause in world.clauses),
             self._about_a_fact: 0 if is_written else 2 + 5 * len(world.facts),
             self._color: 0 if is_written else 1.5,
-            self._namesake: 0 if is_written else 14 * len(world.namesakes),
+            self._namesake: 0 if is_written else 28 * len(world.namesakes),
         }
 
     def draw(self) -> _Asked | None:
@@ -384,6 +385,8 @@ class _Asker:
         told = [entity for entity in self._rng.sample(alike, 2) if entity.is_told]
         if not (told and (place := told[0].spot or told[0].place)):
             return None
+        if self._rng.random() < 0.5:
+            return _Asked("Where is {0} [now]", told[:1], [place])
         pattern = f"Where is {'the' * told[0].has_article} {word} [now]"
         return _Asked(pattern, [], [place], told if told[1:] else [])
 

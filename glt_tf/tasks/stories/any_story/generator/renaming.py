@@ -96,7 +96,7 @@ class Renamer:
 
     def _animals(self) -> dict[str, str]:
         """bAbI's task 15 has each in the singular and the plural. "a cat" is the answer's form."""
-        new = {}
+        new: dict[str, str] = {}
         for old, plural in _BABI_ANIMALS.items():
             one = self._fill("<thing>|<any_noun>|<invented>")
             many = str(lemminflect.getInflection(one, "NNS")[0])

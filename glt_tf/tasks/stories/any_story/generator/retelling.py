@@ -66,7 +66,7 @@ def written_stories(part: str) -> list[WrittenStory]:
 
 
 def _parsed(block: str) -> WrittenStory:
-    sentences, happenings, questions = [], [], []
+    sentences, happenings, questions = [], list[tuple[Happening, ...]](), []
     for line in block.splitlines():
         text, said = (side.strip() for side in line.split("|"))
         if text.endswith("?"):

@@ -131,7 +131,7 @@ class Teller:
         body = self._action(clause)
         is_lone = name and is_simple and not (is_dependent or clause.when or _LEANS.search(body))
         self._lone = (self._fill(name), body) if is_lone else None
-        if is_simple and name and rng.random() < 0.09:
+        if is_simple and name and rng.random() < 0.17:
             body = moods.with_action(self._fill(rng.choice(moods.REAL)), body)
             body, self._lone = body.replace("HE", subject[0].pronoun), None
         self._last_named = []
@@ -189,6 +189,17 @@ class Teller:
             self._subject, self._recent = (), []
         elif self._rng.random() < 0.3 and " but " not in pattern:  # "..., but she stayed at home"
             self._clauses, self._unfinished = 1, "(, but|, but|but|, but instead|, but first)"
+
+    def say_both(
+        self, person: Entity, first: tuple[str, list[Group]], second: tuple[str, list[Group]]
+    ) -> None:
+        """A sentence with two actions and their slots, which it may tell in either order."""
+        clauses = [Clause([person], self._fill(text), others) for text, others in (first, second)]
+        name = self._fill(self._name([person], is_subject=True))
+        self._subject, self._recent, self._pair, self._unfinished = [person], [], (), ""
+        self._told += clauses
+        self._sentences.append("")
+        self._join_in_any_order(clauses[1], name, self._action(clauses[0]))
 
     def _join_in_any_order(self, clause: Clause, name: str, first: str) -> None:
         """Tells the last sentence again, with this later action in a "before" or "after" clause."""
