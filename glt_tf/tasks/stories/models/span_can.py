@@ -25,6 +25,7 @@ from glt_tf.tasks.stories.models.story_model import write_response
 
 _POOLS = 2  # of each kind: attention over a question's words, over nodes, and sums of nodes
 _MATCHES = 7  # ways in which two nodes may be alike
+_COST_OF_ERROR = 2  # in calibration, as a wrong answer that is sure does the most harm
 
 
 class Nodes(NamedTuple):
@@ -113,23 +114,17 @@ class SpanCAN(BaseModel):
         odds, is_right = [], []
         for start in range(0, len(examples), 128):
             batch, answers = examples.batch(slice(start, start + 128))
-            logits = self(tuple(batch)).numpy()[:, : answers.shape[1] + 2]
-            written = logits.argmax(axis=2)
-            chances = special.softmax(logits, axis=2).max(axis=2)
-            odds += (
-                _log_odds(np.where(before_end(written, True), chances, 1).prod(1)).numpy().tolist()
-            )
-            is_right += (
-                ((written[:, : answers.shape[1]] == answers) | (answers == NO_TOKEN))
-                .all(1)
-                .tolist()
-            )
-        signs, features = np.where(is_right, 1, -1), np.stack([odds, np.ones(len(odds))], axis=1)
+            logits = self(tuple(batch)).numpy()
+            written, chances = logits.argmax(axis=2), special.softmax(logits, axis=2).max(axis=2)
+            odds += list(_log_odds(np.where(before_end(written, True), chances, 1).prod(1)).numpy())
+            is_same = written[:, : answers.shape[1]] == answers
+            is_right += list((is_same | (answers == NO_TOKEN)).all(axis=1))
+        features = np.stack([odds, np.ones(len(odds))], axis=1)
+        signs, costs = np.where(is_right, 1, -1), np.where(is_right, 1, _COST_OF_ERROR)
 
         def loss(line: np.ndarray) -> float:
-            return (
-                -special.log_expit(signs * (features @ line)).sum() + np.square(line - [1, 0]).sum()
-            )
+            errors = -special.log_expit(signs * (features @ line))
+            return costs @ errors + np.square(line - [1, 0]).sum()
 
         self.calibration.assign(optimize.minimize(loss, [1.0, 0.0]).x)
 
