@@ -11,6 +11,8 @@ from glt_tf.tasks.stories.layers.alignment import by_rows
 from glt_tf.tasks.stories.layers.basics import attend, dense, gru_cell
 from glt_tf.tasks.stories.layers.decoder import word_embedding, write_words
 
+_MOST_NEARER = 4.0  # or the faint fits of a long story would add up to outweigh any score
+
 
 def first_spans(forms: tf.Tensor, sentences: tf.Tensor) -> tf.Tensor:
     """For each span, the index of the first that has the same words, or -1 if it is no span.
@@ -111,7 +113,7 @@ class SpanDecoder(Layer):
         fits = tf.sigmoid(scores) * left
         for strength, reverse in ((first, False), (last, True)):
             nearer = tf.cumsum(fits, axis=1, exclusive=True, reverse=reverse)
-            scores -= tf.nn.softplus(4 * strength - 4) * nearer
+            scores -= tf.nn.softplus(4 * strength - 4) * tf.minimum(nearer, _MOST_NEARER)
         return tf.where(left > 0, scores + tf.math.log(tf.maximum(left, 1e-20)), -1e4)
 
     def _lengths(self, x: tf.Tensor, spans: tf.Tensor) -> tf.Tensor:

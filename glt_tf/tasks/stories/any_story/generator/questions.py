@@ -155,7 +155,7 @@ class _Asker:
             self._about_a_mood: 12 * any(clause.mood for clause in world.clauses),
             self._about_a_fact: 0 if is_written else 2 + 5 * len(world.facts),
             self._color: 0 if is_written else 1.5,
-            self._namesake: 0 if is_written else 28 * len(world.namesakes),
+            self._namesake: 0 if is_written else 40 * len(world.namesakes),
         }
 
     def draw(self) -> _Asked | None:
@@ -385,9 +385,10 @@ class _Asker:
         told = [entity for entity in self._rng.sample(alike, 2) if entity.is_told]
         if not (told and (place := told[0].spot or told[0].place)):
             return None
-        if self._rng.random() < 0.5:
+        if self._rng.random() < 0.4:
             return _Asked("Where is {0} [now]", told[:1], [place])
-        pattern = f"Where is {'the' * told[0].has_article} {word} [now]"
+        named = f"{'the' * told[0].has_article} {word}"
+        pattern = self._rng.choice((f"Where is {named}", f"Where is {named} [now|right now]"))
         return _Asked(pattern, [], [place], told if told[1:] else [])
 
     def _color(self) -> _Asked | None:

@@ -75,7 +75,7 @@ class World:
         *self.things, self.missing = self._several(self._thing, rng.choice((1, 2, 2, 3, 3, 4)) + 1)
         self.spots = self._several(lambda: self._named(PLACE, "<spot>"), 3)
         self.namesakes: dict[str, list[Entity]] = {}  # by the word that could mean any of them
-        if rng.random() < 0.2:
+        if rng.random() < 0.4:
             self._share_a_name()
 
     def held(self, person: Entity) -> list[Entity]:
@@ -134,7 +134,7 @@ class World:
         thing.move(person.place, person.is_unclear)
 
     def _share_a_name(self) -> None:
-        if self.rng.random() < 0.65:
+        if self.rng.random() < 0.7 and len(self.people) > 1:
             alike, pronoun = self.people[:2], self.people[0].pronoun
             word = self.fill("<man>" if pronoun == "he" else "<woman>")
             forms = (
