@@ -130,11 +130,11 @@ def test_a_reply_that_names_nobody_never_ends_in_a_guess(model):
 
 
 def test_two_people_with_one_first_name(model):
-    story = "Anna Berg went to the bank. Anna Costa went to the pool."
-    assert model.answer("Where is Anna Berg?", story).answer == "bank"
+    story = "Anna Smith went to the bank. Anna Jones went to the pool."
+    assert model.answer("Where is Anna Smith?", story).answer == "bank"
     asked = model.answer("Where is Anna?", story)
-    assert asked.clarification == "Who do you mean: Anna Berg or Anna Costa?"
-    assert model.answer("Where is Anna?", story, "Anna Costa").answer == "pool"
+    assert asked.clarification == "Who do you mean: Anna Smith or Anna Jones?"
+    assert model.answer("Where is Anna?", story, "Anna Jones").answer == "pool"
 
 
 def test_a_span_is_in_the_characters_of_the_text_as_given(model):
