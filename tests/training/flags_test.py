@@ -30,7 +30,7 @@ def test_help_lists_every_flag_once_under_its_topic(command):
         "model_dir", "flagfile", "plugins", "backend", "mixed_precision", "distribute"
     }  # fmt: skip
     assert ("arithmetic_split", "Data for --task=arithmetic:") in listed
-    assert ("hops", "Model for --architecture=can, open_can:") in listed
+    assert ("hops", "Model for --architecture=can, span_can, open_can:") in listed
     assert ("max_restarts", "Restarts:") in listed
 
 
