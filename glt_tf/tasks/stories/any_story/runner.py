@@ -87,7 +87,9 @@ class _Words:
         """An answer's `attention` and `hops`, from its `support` [hops + 1, nodes and padding]."""
         count = np.count_nonzero(starts[1:]) + 1
         words = np.searchsorted(self._starts, starts[:count], "right") - 1
-        shares = support[:, :count] / max(support[:, :count].sum(), 1e-9)
+        # The decoder's gates are on whole states, which would drown the facts that hops fetch.
+        halves = (part / max(2 * part.sum(), 1e-9) for part in np.split(support[:, :count], [-1]))
+        shares = np.concatenate(list(halves))
         table = np.array([np.bincount(words, own, len(self._starts)) for own in shares])
         by_hop = np.add.reduceat(table, self._firsts, axis=1)
         by_sentence = by_hop.sum(axis=0)
