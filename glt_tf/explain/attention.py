@@ -12,7 +12,7 @@ from glt_tf.explain.svg import text
 
 _TURNS = ("Before the reply", "After the reply")
 _BAR = 10
-_MATTERS = 0.15  # of the greatest weight
+_MATTERS = 0.2  # of the greatest weight
 _SHOWN_IN_FULL, _FAINT = 20, 0.01  # A longer story is shown without its faint sentences.
 
 
