@@ -4,6 +4,7 @@ filegroup(
     name = "project",
     srcs = glob(
         [
+            "benchmarks/*.jsonl",
             "benchmarks/*.py",
             "configs/*",
             "docs/**",

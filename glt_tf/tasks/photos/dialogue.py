@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from glt_tf.answering.dialogue import Dialogue, Phrase
+from glt_tf.answering.dialogue import ORDINALS, Dialogue, Phrase
 from glt_tf.core.answer import Answer
 from glt_tf.data.objects import Photograph
 from glt_tf.data.probes import Probe, Word, plain
@@ -115,5 +115,4 @@ class PhotoDialogue(Dialogue):
 
 
 def _ordinal(number: int) -> str:
-    words = "first", "second", "third", "fourth", "fifth", "sixth"
-    return words[number - 1] if number <= len(words) else f"{number}th"
+    return ORDINALS[number - 1] if number <= len(ORDINALS) else f"{number}th"
