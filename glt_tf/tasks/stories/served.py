@@ -119,8 +119,8 @@ def with_error(outputs: Outputs, error: tf.Tensor) -> Outputs:
 
 def joined_lines(story: tf.Tensor) -> tf.Tensor:
     """Without line numbers and questions, and with a semicolon where a line ends a sentence."""
-    for pattern in (story_text.LINE_NUMBER, story_text.QUESTION_LINE):
-        story = tf.strings.regex_replace(story, pattern, "")
+    story = tf.strings.regex_replace(story, story_text.LINE_NUMBER, r"\1")
+    story = tf.strings.regex_replace(story, story_text.QUESTION_LINE, "")
     unwrapped = tf.strings.regex_replace(story, story_text.WRAPPED, r" \1")
     unwrapped = tf.strings.regex_replace(unwrapped, story_text.UNFINISHED, r"\1 ")
     story = tf.where(tf.strings.regex_full_match(story, r"[^.]*"), story, unwrapped)

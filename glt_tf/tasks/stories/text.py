@@ -21,7 +21,8 @@ MAX_STORY_SENTENCES = 1000
 MAX_STORY_CHARACTERS = 1 << 21
 MAX_OUTPUT_WORDS = 15
 # The exported graph uses these patterns as well, so they keep to RE2's syntax.
-LINE_NUMBER = r"(?m)^[ \t]*[0-9]+[.):]?[ \t]+"
+# A bare number before a lower-case word is a quantity. The group is what follows the number.
+LINE_NUMBER = r"(?m)^[ \t]*[0-9]+(?:[.):][ \t]+|[ \t]+([^a-z \t]|$))"
 QUESTION_LINE = r"(?m)^[^\n.!]*\?[ \r]*(\t.*)?$"
 WRAPPED = r"\r?\n[ \t]*([a-z])"  # a line break within a sentence, in text that has full stops
 # Likewise, a long line or one that plainly goes on, whatever follows it.
@@ -48,7 +49,7 @@ def split_story(text: str) -> tuple[str, ...]:
     """The sentences of plain text, numbered or not. Lines that are questions are left out."""
     if len(text) > MAX_STORY_CHARACTERS:
         raise InputError(f"the story is over the limit of {MAX_STORY_CHARACTERS:,} characters")
-    plain = re.sub(QUESTION_LINE, "", re.sub(LINE_NUMBER, "", text))
+    plain = re.sub(QUESTION_LINE, "", re.sub(LINE_NUMBER, r"\1", text))
     if "." in plain:
         plain = re.sub(UNFINISHED, r"\1 ", re.sub(WRAPPED, r" \1", plain))
     return check_story(sentences_of(plain))
@@ -110,9 +111,8 @@ class ToldStory(Story):
     @functools.cached_property
     def _solid(self) -> np.ndarray:
         """The places of the characters that are neither spaces nor part of a line left out."""
-        text = self.text
-        for pattern in (LINE_NUMBER, QUESTION_LINE):
-            text = re.sub(pattern, lambda found: " " * len(found[0]), text)
+        text = re.sub(LINE_NUMBER, lambda found: (found[1] or "").rjust(len(found[0])), self.text)
+        text = re.sub(QUESTION_LINE, lambda found: " " * len(found[0]), text)
         return np.flatnonzero([not character.isspace() for character in text])
 
     @functools.cached_property

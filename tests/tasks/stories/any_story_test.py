@@ -151,6 +151,12 @@ def test_a_span_is_in_the_characters_of_the_text_as_given(model):
     assert model.answer("Is Ann in the boat shed?", story).span is None
 
 
+def test_a_quantity_that_begins_a_line_is_no_line_number(model):
+    story = "1. Ivan went to the depot.\n12 parcels arrived at noon."
+    span = model.answer("How many parcels arrived?", story).span
+    assert story[span.start : span.end] == "12"
+
+
 def test_a_long_sentence_is_read(model):
     story = (
         "The rain fell, "
