@@ -74,8 +74,9 @@ class Answerer:
         detector: str | Path = BUNDLED_DETECTOR,
     ) -> None:
         check_backend(backend)
-        is_named = isinstance(model, str | os.PathLike)
-        self.runner: Runner = _open(model, backend, detector) if is_named else model  # type: ignore[arg-type, assignment]
+        if isinstance(model, str | os.PathLike):
+            model = _open(model, backend, detector)
+        self.runner: Runner = model
         self._detect = functools.lru_cache(_REMEMBERED)(self._objects_in)
 
     @property

@@ -88,8 +88,12 @@ def test_ask_answers_and_says_when_it_sees_nothing(command, tmp_path, faulty):
         assert json.loads(result.out)["answer"] == "2"
     for color, size in (("white", (640, 480)), ("black", (1, 1)), ("gray", (3000, 2))):
         Image.new("RGB", size, color).save(tmp_path / "blank.png")
-        result = command("ask", image=tmp_path / "blank.png", question="How many cubes?", html=page)
-        assert "no objects were found" in result.err and "No objects were found" in page.read_text()
+        blank = {"image": tmp_path / "blank.png", "question": "How many cubes?", "html": page}
+        result = command("ask", model="clevr", **blank)
+        assert "unlike those" in result.out and "unlike those" in page.read_text()
+    Image.open(PICTURE).crop((0, 0, 120, 80)).resize((480, 320)).save(tmp_path / "blank.png")
+    result = command("ask", model="clevr", **blank)
+    assert "no objects were found" in result.err and "No objects were found" in page.read_text()
     for path in faulty:
         result = command("ask", image=path, question=QUESTION)
         assert (result.status, result.err.count("\n")) == (2, 1) and str(path) in result.err

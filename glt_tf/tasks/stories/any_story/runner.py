@@ -20,9 +20,9 @@ _EAGER_CALLS = 12
 _FAINT = 0.02  # A sentence with less of a hop's weight is not listed for it.
 
 
-def runner_for(spec: ModelSpec, path: Path, backend: str) -> LocalRunner:
+def runner_for(spec: ModelSpec, path: Path, backend: str, detector: str | Path) -> LocalRunner:
     kind = OpenStoryRunner if isinstance(spec.config, OpenCANConfig) else SpanRunner
-    return kind(spec, path, backend)
+    return kind(spec, path, backend, detector)
 
 
 class SpanRunner(LocalRunner):
