@@ -1,7 +1,6 @@
 """Answers questions with a model. `glt_tf.load` returns one, and `serving.Client` is one."""
 
 import dataclasses
-import functools
 import itertools
 import os
 import pkgutil
@@ -77,7 +76,7 @@ class Answerer:
         if isinstance(model, str | os.PathLike):
             model = _open(model, backend, detector)
         self.runner: Runner = model
-        self._detect = functools.lru_cache(_REMEMBERED)(self._objects_in)
+        self._recent: dict[bytes, Objects] = {}  # by each picture's digest, the latest last
 
     @property
     def scope(self) -> Scope:
@@ -322,6 +321,13 @@ class Answerer:
 
     def _codec_for(self, about: object) -> Codec:
         return self.photos().codec if self.photos and isinstance(about, Photograph) else self.codec
+
+    def _detect(self, known: "Known") -> Objects:
+        found = self._recent.pop(known.digest, None) or self._objects_in(known)
+        self._recent[known.digest] = found
+        for digest in list(self._recent)[:-_REMEMBERED]:
+            self._recent.pop(digest, None)
+        return found
 
     def _objects_in(self, known: "Known") -> Objects:
         seen = self._see(known.picture)

@@ -1,14 +1,13 @@
 """Reads a picture, from a file or from memory."""
 
 import contextlib
-import dataclasses
 import hashlib
 import io
 import os
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -30,12 +29,11 @@ _REFUSED_FORMATS = {
 Picture = str | os.PathLike | Image.Image | np.ndarray
 
 
-@dataclasses.dataclass(frozen=True)
-class Known:
-    """A picture that equals any other with the same content."""
+class Known(NamedTuple):
+    """A picture, with a digest of its content."""
 
     digest: bytes
-    picture: Picture = dataclasses.field(compare=False)
+    picture: Picture
 
     @classmethod
     def of(cls, picture: Picture) -> "Known":

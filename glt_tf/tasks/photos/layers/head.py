@@ -73,65 +73,26 @@ class PhotoHead(Layer):
     def answers(self, root: tf.Tensor, question: Question, looks: Looks, texts: Texts) -> Answers:
         """`root` is [batch, COPIES, boxes]."""
         found, granted = tf.split(root, 2, axis=1)
-        leaves, facts = question.leaves, [x[:, None] for x in looks.box_facts()]
-        is_used = tf.reduce_any(leaves.in_parts, axis=1) | (tf.range(tags.PARTS) == 0)
-        prior = tf.nn.log_softmax(question.expected)
-
-        exists, given = any_of(found), any_of(granted)
-        holds = _logit(exists / given)
-        is_asked = (leaves.definiteness == tags.ASKED)[..., None]
-        is_asked &= leaves.in_parts | (leaves.parts == 0)[..., None]
-        asked = [
-            tf.math.count_nonzero(is_asked & (leaves.roles == role)[..., None], axis=1)
-            for role in (tags.NAME, tags.VALUE, tags.RELATION)
-        ]
-        mean = _logit(tf.reduce_sum(found, 2) / (tf.reduce_sum(granted, 2) + 1e-9))
-        mean *= tf.cast(asked[0] + asked[2] == 0, tf.float32)
-        parts = tf.math.count_nonzero(is_used, axis=1, keepdims=True) - 1
-        true = self.holds.score(
-            holds, mean, _log(given), *asked, parts, holds * tf.cast(asked[2] > 0, tf.float32)
-        )
-        true = tf.sigmoid(true + self.leaning(question.read.summary))
+        is_used = tf.reduce_any(question.leaves.in_parts, axis=1) | (tf.range(tags.PARTS) == 0)
+        true, options = self._by_part(found, granted, question, is_used)
         some = 1 - tf.reduce_prod(tf.where(is_used, 1 - true, 1.0), axis=1)
 
-        likely = tf.gather(prior, question.rows, batch_dims=1)[..., None]
-        likely = tf.reduce_max(tf.where(leaves.in_parts, tf.maximum(likely, -12), -12.0), axis=1)
-        options = self.option.score(holds, mean, likely / 2 + 3, _log(exists), tf.range(tags.PARTS))
-
-        together = tf.reduce_max(
-            tf.where(is_used[..., None], found / given[..., None], 0.0), 1, True
-        )
-        counted = self._counted(
-            tf.concat([together, (found / given[..., None])[:, :2]], 1), looks, facts
-        )
+        facts = [x[:, None] for x in looks.box_facts()]
+        sets = found / any_of(granted)[..., None]
+        together = tf.reduce_max(tf.where(is_used[..., None], sets, 0.0), axis=1, keepdims=True)
+        counted = self._counted(tf.concat([together, sets[:, :2]], axis=1), looks, facts)
         count = count_of(counted[:, 0])
         first, second = tf.unstack(tf.reduce_sum(counted[:, 1:], axis=2), 2, axis=1)
 
         weights = softmax(self.salience.score(_log(found[:, :2]), *facts))  # [batch, 2, boxes]
-        own, kind, strength = tf.unstack(self.naming + tf.constant([0.7, 0.3, 0.3]))
-        naming = own * looks.naming + kind * looks.kind + strength * looks.strength
-        names = _spread(weights[:, :1], tf.exp(tf.minimum(naming, 20.0)), looks)[:, 0]
-        alike = tf.math.unsorted_segment_sum(tf.transpose(names), question.meanings, texts.size)
-        alike = tf.transpose(tf.gather(alike, question.meanings))
-        names += tf.sigmoid(self.mixing[2, 3]) * (alike - names)
+        name, named = self._name(weights[:, :1], question, looks, texts)
         values = _spread(weights, tf.exp(looks.value_in_key), looks)
         is_key = tf.cast(texts.keys[:, None] == question.compared, tf.float32)
-        agreement = _log((values[:, 0] * values[:, 1]) @ is_key)
+        agreement = _log((values[:, 0] * values[:, 1]) @ is_key)  # [batch, COMPARED]
         key = softmax(question.read.key)
         alike = self.alike.score(tf.reduce_sum(agreement * key, 1), *tf.unstack(key, axis=1))
         common = softmax(agreement + self.mixing[2, :3] + [1.0, 0, -1])
 
-        is_said = tf.reduce_max(tf.one_hot(question.rows, texts.size), axis=1)
-        is_said = tf.gather(is_said, question.meanings, axis=1)
-
-        def among(mask: tf.Tensor, evidence: tf.Tensor, index: int) -> tf.Tensor:
-            mix = tf.unstack(self.mixing[index] + [1, 0.7, -3, 0])
-            logits = mix[0] * _log(evidence, 1e-12) + mix[1] * prior + mix[2] * is_said
-            logits += mix[3] * tf.math.log(texts.counts + 2) + texts.padded(self.answer_bias)
-            return softmax(tf.where(mask, logits, _SHUT))
-
-        name = among(texts.counts > 0, names, 0)
-        named = looks.of_rows(naming, tf.argmax(name, axis=1, output_type=tf.int32)[:, None])
         truths = {
             "any": some,
             "both": tf.reduce_prod(tf.where(is_used, true, 1.0), axis=1),
@@ -142,15 +103,70 @@ class PhotoHead(Layer):
             "unlike": tf.sigmoid(-alike),
         }
         return Answers(
-            tf.stack([truths[name] for name in tags.TRUTHS], axis=1),
+            tf.stack([truths[reading] for reading in tags.TRUTHS], axis=1),
             softmax(tf.where(is_used, options, _SHUT)),
             count,
             name,
-            among(texts.sorts > 0, values[:, 0], 1),
+            self._among(texts.sorts > 0, values[:, 0], self.mixing[1], question, texts),
             common @ tf.one_hot(question.compared, texts.size),
             counted[:, 0],
-            (softmax(named + _log(weights[:, :1], 1e-12))[:, 0], weights[:, 0]),
+            (named, weights[:, 0]),
         )
+
+    def _by_part(
+        self, found: tf.Tensor, granted: tf.Tensor, question: Question, is_used: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """The chance that each part is true, and its logit as an option. [batch, PARTS]"""
+        leaves, exists, given = question.leaves, any_of(found), any_of(granted)
+        holds = _logit(exists / given)
+        is_asked = (leaves.definiteness == tags.ASKED)[..., None]
+        is_asked &= leaves.in_parts | (leaves.parts == 0)[..., None]
+        names, values, relations = (
+            tf.math.count_nonzero(is_asked & (leaves.roles == role)[..., None], axis=1)
+            for role in (tags.NAME, tags.VALUE, tags.RELATION)
+        )
+        # Where only values are asked, the mean over the subject's boxes is their chance.
+        mean = _logit(tf.reduce_sum(found, 2) / (tf.reduce_sum(granted, 2) + 1e-9))
+        mean *= tf.cast(names + relations == 0, tf.float32)
+        others = tf.math.count_nonzero(is_used, axis=1, keepdims=True) - 1
+        related = holds * tf.cast(relations > 0, tf.float32)
+        true = self.holds.score(holds, mean, _log(given), names, values, relations, others, related)
+
+        likely = tf.gather(tf.nn.log_softmax(question.expected), question.rows, batch_dims=1)
+        likely = tf.where(leaves.in_parts, tf.maximum(likely[..., None], -12), -12.0)
+        likely = tf.reduce_max(likely, axis=1) / 2 + 3
+        options = self.option.score(holds, mean, likely, _log(exists), tf.range(tags.PARTS))
+        return tf.sigmoid(true + self.leaning(question.read.summary)), options
+
+    def _name(
+        self, weights: tf.Tensor, question: Question, looks: Looks, texts: Texts
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        """Each name's chance [batch, texts], and each box's share in the likeliest."""
+        own, kind, strength = tf.unstack(self.naming + tf.constant([0.7, 0.3, 0.3]))
+        naming = own * looks.naming + kind * looks.kind + strength * looks.strength
+        names = _spread(weights, tf.exp(tf.minimum(naming, 20.0)), looks)[:, 0]
+        # A singular and its plural share what is seen, and the question chooses between them.
+        shared = tf.math.unsorted_segment_sum(tf.transpose(names), question.meanings, texts.size)
+        shared = tf.transpose(tf.gather(shared, question.meanings))
+        names += tf.sigmoid(self.mixing[2, 3]) * (shared - names)
+        chances = self._among(texts.counts > 0, names, self.mixing[0], question, texts)
+        named = looks.of_rows(naming, tf.argmax(chances, axis=1, output_type=tf.int32)[:, None])
+        return chances, softmax(named + _log(weights, 1e-12))[:, 0]
+
+    def _among(
+        self, mask: tf.Tensor, seen: tf.Tensor, mixing: tf.Tensor, question: Question, texts: Texts
+    ) -> tf.Tensor:
+        """Weighs what is `seen` by what the question expects. Its own words are seldom meant."""
+        is_said = tf.reduce_max(tf.one_hot(question.rows, texts.size), axis=1)
+        features = [
+            _log(seen, 1e-12),
+            tf.nn.log_softmax(question.expected),
+            tf.gather(is_said, question.meanings, axis=1),
+            tf.math.log(texts.counts + 2),
+        ]
+        weights = tf.unstack(mixing + tf.constant([1, 0.7, -3, 0]))
+        logits = sum(weight * x for weight, x in zip(weights, features, strict=True))
+        return softmax(tf.where(mask, logits + texts.padded(self.answer_bias), _SHUT))
 
     def _counted(self, sets: tf.Tensor, looks: Looks, facts: list[tf.Tensor]) -> tf.Tensor:
         """A box counts for less if a likelier one lies on it. [batch, sets, boxes]"""
@@ -170,9 +186,7 @@ def _spread(weights: tf.Tensor, table: tf.Tensor, looks: Looks) -> tf.Tensor:
     texts, pictures, boxes = tf.unstack(tf.shape(table), 3)
     own = tf.one_hot(looks.picture, pictures)[:, None, :, None] * weights[:, :, None]
     flat = tf.reshape(own, [-1, pictures * boxes]), tf.reshape(table, [texts, -1])
-    return tf.reshape(
-        tf.matmul(*flat, transpose_b=True), [-1, weights.shape[1] or tf.shape(weights)[1], texts]
-    )
+    return tf.reshape(tf.matmul(*flat, transpose_b=True), [-1, tf.shape(weights)[1], texts])
 
 
 def count_of(chances: tf.Tensor) -> tf.Tensor:
