@@ -147,7 +147,8 @@ def _pool(path: Path, scenes: files.SceneFile, is_users: bool = False) -> Pool:
     if len(rows) > _MOST_READ and not is_users:
         rows = random.Random(0).sample(rows, _MOST_READ)
     rows.sort(key=lambda question: str(question.image_index))
-    for question in tqdm.tqdm(rows, "Reading questions", unit="", delay=2, leave=False):
+    bar = tqdm.tqdm(rows, "Reading questions", unit="", delay=2, leave=False, disable=None)
+    for question in bar:
         try:
             if question.problem:
                 raise InputError(question.problem)

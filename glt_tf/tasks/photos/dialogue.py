@@ -14,7 +14,7 @@ from glt_tf.tasks.photos import tags
 from glt_tf.tasks.photos.decoding import Reading
 from glt_tf.tasks.photos.vocabulary import checked_words
 
-_LIKELY = 0.25  # the presence from which a box may be what a noun means
+_LIKELY = 0.08  # the presence from which a box may be what a noun means
 _SMALLEST = 0.2  # Of the largest box's area. Nobody means a figure in the distance.
 _CLEAR = 0.8  # A reply means the boxes that fit it at least this well, beside the best.
 _BOX_NUMBER = re.compile(r"(?:(?:number|box|object|no) )?([0-9]{1,2})")

@@ -31,7 +31,7 @@ from glt_tf.tasks.photos.layers.reader import HIDDEN, Dense, PhotoReader
 from glt_tf.tasks.photos.layers.table import Table, Texts
 
 Tensors = Mapping[str, tf.Tensor]
-_FLOOR = 1e-4  # It bounds the loss of a question that no reading can answer.
+_FLOOR = 1e-9  # It bounds the loss. A higher one would stop a new answer from being learned.
 _DRIFT = 2e-4  # the weight of that loss
 
 
@@ -193,8 +193,8 @@ class PhotoGLT(BaseModel):
             self.add_loss(loss)
         else:  # The greater logit then tells whether its own answer is right.
             chance = (chance + tf.cast(is_right, tf.float32)) / 2
-        chance = (tf.ensure_shape(chance, [None]) + _FLOOR) / (1 + 2 * _FLOOR)
-        return tf.math.log(tf.stack([chance, 1 - chance], axis=1))
+        chance = tf.ensure_shape(chance, [None])
+        return tf.math.log(tf.stack([chance, 1 - chance], axis=1) + _FLOOR)
 
     def calibrate(self, held_out: Examples) -> None:
         def judge(*inputs: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

@@ -39,8 +39,8 @@ class Photos(Task):
     def check_settings(self, settings: PhotoSettings) -> None:
         if bool(settings.questions) != bool(settings.images):
             raise InputError("give both --questions and --images, or neither")
-        if bool(settings.questions) == bool(settings.data_dir):
-            raise InputError("give either --questions and --images, or --data_dir")
+        if settings.questions and settings.data_dir:
+            raise InputError("give --questions and --images, or --data_dir, and not both")
 
     def training_data(
         self, settings: PhotoSettings, config: Any, vocabulary: Vocabulary, seed: int
@@ -53,6 +53,8 @@ class Photos(Task):
             "RELATE_BACK",
         ):
             raise InputError("the task photos needs the parts in configs/photos_language.flags")
+        if not (settings.questions or settings.data_dir):
+            raise InputError("the task photos needs --questions and --images, or --data_dir")
         return (pictured_data if settings.questions else generated_data)(settings, vocabulary, seed)
 
     def read_detections(self, seen: Detections) -> objects.Photograph:

@@ -30,6 +30,8 @@ class Graph:
 
 def read_graphs(folder: Path) -> tuple[list[Graph], Lexicon]:
     """From train_sceneGraphs.json and any glossary.json. Objects with rare names are left out."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: no such folder")
     path = next(iter(sorted(folder.glob("train_sceneGraphs.json*"))), None)
     if not path:
         raise InputError(f"{folder}: has no train_sceneGraphs.json")
