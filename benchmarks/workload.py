@@ -1,7 +1,10 @@
 """The questions that the benchmarks run on, and a model for them."""
 
+import functools
+import json
+import random
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,19 @@ from glt_tf.models.saved import ModelSpec
 from glt_tf.tasks.clevr import world
 from glt_tf.tasks.clevr.generator.scenes import sample_scenes
 from glt_tf.tasks.clevr.scenes import SceneFile
+
+TEXTS = "clevr/question_texts.txt"
+Asked = dict[
+    str, list[dict[str, Any]]
+]  # by the input's size: questions, each with what it is about
+_CRATES = (
+    "How many red crates are on a pallet next to a green drum?",
+    "What color is the heaviest crate?",
+    "Is there a drum that is not on a pallet and weighs more than 400?",
+    "How many things are the same color as the lightest drum?",
+)
+_PEOPLE = "Mary", "John", "Sandra", "Daniel"
+_PLACES = "garden", "kitchen", "office", "hallway", "bedroom"
 
 
 def read_texts(path: Path, count: int) -> list[str]:
@@ -48,3 +64,101 @@ def make_model(vocabulary: Vocabulary, config: GLTConfig | int) -> Any:
     keras.utils.set_random_seed(0)
     config = GLTConfig(config) if isinstance(config, int) else config
     return ModelSpec(config, vocabulary, SceneFile.kind, SceneFile.size).build()
+
+
+def about_clevr(data: Path, count: int) -> list[dict[str, Any]]:
+    """Real questions, each on one of the real scenes."""
+    scenes = json.loads((data / "clevr/scenes/CLEVR_val_scenes.json").read_text())["scenes"]
+    texts = read_texts(data / TEXTS, count)
+    return [{"question": x, "scene": scenes[n // 10 % len(scenes)]} for n, x in enumerate(texts)]
+
+
+def _clevr(data: Path) -> Asked:
+    asked = about_clevr(data, 20_000)
+    longest = sorted(asked, key=lambda row: len(row["question"]))[-1024:]
+    return {"Real questions": asked[:4096], "The longest 5%": longest}
+
+
+def _any_scene(data: Path) -> Asked:
+    rng, count = random.Random(0), 1000
+    objects = [
+        {
+            "name": ("crate", "pallet", "drum")[index % 3],
+            "attributes": {"color": rng.choice(["red", "green"]), "weight": rng.randrange(900)},
+        }
+        for index in range(count)
+    ]
+    relations = [
+        {"subject": index, "name": name, "object": rng.randrange(count)}
+        for index in range(count)
+        for name in ("on", "next to")
+    ]
+    scene = {"objects": objects, "relations": relations}
+    large = [{"question": text, "scene": scene} for text in _CRATES * 16]
+    return {"CLEVR's questions": about_clevr(data, 1024), "1,000 objects": large}
+
+
+def _stories(sizes: dict[int, int], data: Path) -> Asked:
+    """`sizes` has the number of stories of each length. Each gets a question for each person."""
+    rng, asked = random.Random(0), Asked()
+    for length, count in sizes.items():
+        asked[f"{length} sentences"] = rows = []
+        for _ in range(count):
+            told = (
+                f"{rng.choice(_PEOPLE)} went to the {rng.choice(_PLACES)}." for _ in range(length)
+            )
+            story = " ".join(told)
+            rows += [{"question": f"Where is {name}?", "story": story} for name in _PEOPLE]
+    return asked
+
+
+def _arithmetic(data: Path) -> Asked:
+    rng = random.Random(0)
+
+    def expression(numbers: int) -> dict[str, Any]:
+        terms = (f"{rng.randrange(10)}{rng.choice('+*')}" for _ in range(numbers))
+        return {"question": "".join(terms)[:-1]}
+
+    sizes = (8, 2048), (30, 128)
+    return {f"{size} numbers": [expression(size) for _ in range(count)] for size, count in sizes}
+
+
+def _photos(data: Path) -> Asked:
+    lines = read_texts(data / "photos/test_questions.jsonl", 64)
+    rows = [
+        (x["question"], data / "photos/images" / x["image_filename"])
+        for x in map(json.loads, lines)
+    ]
+    return {"Pictures already seen": [{"question": x, "image": str(y.resolve())} for x, y in rows]}
+
+
+ASKED: dict[str, Callable[[Path], Asked]] = {
+    "clevr": _clevr,
+    "any_scene": _any_scene,
+    "any_story": functools.partial(_stories, {10: 128, 100: 16}),
+    "babi": functools.partial(_stories, {10: 512, 100: 64}),
+    "arithmetic": _arithmetic,
+    "photos": _photos,
+}
+
+
+def write_asked(rows: list[dict[str, Any]], folder: Path) -> list[str]:
+    """Returns the file that holds the rows, and then the flags that give them to `predict`."""
+    folder.mkdir()
+    (folder / "asked.json").write_text(json.dumps(rows))
+    options = [str(folder / "asked.json"), f"--questions={folder / 'questions.jsonl'}"]
+    lines, scenes = [dict(row) for row in rows], dict[int, dict]()
+    for line in lines:
+        if scene := line.pop("scene", None):
+            own = scenes.setdefault(id(scene), scene | {"image_index": len(scenes)})
+            line["image_index"] = own["image_index"]
+        if image := line.pop("image", None):
+            line["image_filename"], options[2:] = (
+                Path(image).name,
+                [f"--images={Path(image).parent}"],
+            )
+    if scenes:
+        (folder / "scenes.json").write_text(json.dumps({"scenes": list(scenes.values())}))
+        options.append(f"--scenes={folder / 'scenes.json'}")
+    (folder / "questions.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    return options

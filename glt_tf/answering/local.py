@@ -18,8 +18,6 @@ from glt_tf.models import saved
 if TYPE_CHECKING:
     import keras
 
-    from glt_tf.models.backends import Backend
-
 _NAN = "the model's output is NaN; are the object features in range?"
 
 
@@ -65,11 +63,11 @@ class LocalRunner:
         return detector
 
     @cached_property
-    def backend(self) -> "Backend":
+    def logits(self) -> Callable[[Batch], np.ndarray]:
         self.start()
-        from glt_tf.models.backends import make_backend
+        from glt_tf.models.tree_backend import make_answering
 
-        return make_backend(self.model, self._backend_name)
+        return make_answering(self.model, self._backend_name)
 
     def start(self) -> None:
         runtime.require_unforked()
@@ -83,7 +81,7 @@ class LocalRunner:
         elif signature == PROBE_SIGNATURE:
             logits, outputs["denotation"] = map(np.asarray, self._probe(*batch, inputs["focus"]))
         else:
-            logits = self.backend.logits(batch)
+            logits = self.logits(batch)
         probabilities = softmax(logits)
         confidence = probabilities.max(axis=1)
         return outputs | {

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from glt_tf.chart.parser import Parser
 from glt_tf.chart.plans import Plan
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.chart.spans import each
@@ -36,7 +37,7 @@ class Root(NamedTuple):
     vector: tf.Tensor  # [batch, H]
     denotations: tf.Tensor  # [batch, 3, objects]: its own, its left child's, its right child's
     traits: dict[str, tf.Tensor]  # each [batch, size]
-    penalty: tf.Tensor  # [batch]: the regularisers' losses, of the sentences so far
+    penalty: tf.Tensor  # [batch]: the regularisers' losses, or a parser's surprise, so far
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,6 +57,7 @@ class Chart:
         training: Passed on to the layers.
         plan: Room for a static chart's spans. Without one, every sentence is padded alike.
         boundaries: The split prior's chance for each row of `words`, if a loss on trees is on.
+        parser: With one, only the tree that it proposes is built. That is for answering alone.
     """
 
     parts: Parts
@@ -70,6 +72,7 @@ class Chart:
     training: bool | None = None
     plan: Plan | None = None
     boundaries: tf.Tensor | None = None
+    parser: Parser | None = None
 
     @classmethod
     def over_leaves(

@@ -7,7 +7,8 @@ import tensorflow as tf
 
 from glt_tf.chart import noise
 from glt_tf.chart.chart import Chart, Root
-from glt_tf.chart.recurrence import Recurrence, Trace
+from glt_tf.chart.one_tree import recurrence_for
+from glt_tf.chart.recurrence import Trace
 from glt_tf.chart.spans import each
 
 
@@ -29,7 +30,7 @@ def _read(chart: Chart, tokens: tf.Tensor, arrays: Any) -> tuple[Root, Any]:
         focus = None if chart.focus is None else chart.focus[:, index]
         own = dataclasses.replace(chart, seed=noise.fork(chart.seed, index), focus=focus)
         room = chart.plan.spans[index] if chart.plan else ()
-        recurrence = Recurrence(own, tokens[:, index], bool(arrays), room)
+        recurrence = recurrence_for(own, tokens[:, index], bool(arrays), room)
         root, trace = recurrence.run(root, has_previous)
         return index + 1, root, each(lambda array, x: array.write(index, x), arrays, trace)
 

@@ -7,14 +7,12 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from glt_tf.chart.chart import Chart, Root, Scene
-from glt_tf.chart.pruned import PrunedRecurrence
-from glt_tf.chart.recurrence import Recurrence
+from glt_tf.chart.one_tree import recurrence_for
 from glt_tf.chart.spans import each
 from glt_tf.data.batch import WORD_BUCKETS
 
 # A piece is large enough to hide the cost of starting an op, and small enough for the cache.
 SPANS_PER_PIECE = 8000
-PRUNED_SPANS_PER_PIECE = 24_000  # It keeps fewer, and finds more of them equal.
 PIECES_AT_ONCE = 2
 ROW_BUCKETS = (8, 256)  # under XLA
 
@@ -32,11 +30,10 @@ class Roots:
 
     Args:
         chart: For the whole batch. If it is `static`, pieces are padded and compiled with XLA.
-        prune: See `PrunedRecurrence`, whose `least` this is. None runs the whole chart.
     """
 
-    def __init__(self, chart: Chart, prune: float | None = None) -> None:
-        self._chart, self._prune = chart, prune
+    def __init__(self, chart: Chart) -> None:
+        self._chart = chart
 
     def __call__(self, tokens: tf.Tensor) -> Root:
         """`tokens` is [batch, sentences, words], and no row is empty."""
@@ -58,9 +55,9 @@ class Roots:
         if self._chart.static:
             piece = tf.range(tf.size(rows)) // ROW_BUCKETS[-1]
         else:
-            spans = tf.cumsum(tf.cast(lengths * (lengths + 1) // 2, tf.int64))
-            most = SPANS_PER_PIECE if self._prune is None else PRUNED_SPANS_PER_PIECE
-            size = spans[-1] // (spans[-1] // most + 1) + 1  # so that all are alike
+            spans = lengths * 2 if self._chart.parser else lengths * (lengths + 1) // 2
+            spans = tf.cumsum(tf.cast(spans, tf.int64))
+            size = spans[-1] // (spans[-1] // SPANS_PER_PIECE + 1) + 1  # so that all are alike
             piece = tf.unique(spans // size).idx
         fill = self._padded if self._chart.static else self._fill
 
@@ -82,10 +79,7 @@ class Roots:
 
     def _fill(self, piece: _Sentences, has_previous: tf.Tensor) -> Root:
         chart = dataclasses.replace(self._chart, scene=piece.scene)
-        if self._prune is None:
-            return Recurrence(chart, piece.tokens).run(piece.previous, has_previous)[0]
-        pruned = PrunedRecurrence(chart, piece.tokens, self._prune)
-        return pruned.run(piece.previous, has_previous)[0]
+        return recurrence_for(chart, piece.tokens).run(piece.previous, has_previous)[0]
 
     def _padded(self, piece: _Sentences, has_previous: tf.Tensor) -> Root:
         """Pads to one of a few shapes, since XLA compiles once for each."""

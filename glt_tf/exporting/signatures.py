@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
+from glt_tf.chart.parser import Parser
 from glt_tf.data.batch import OBJECT_BUCKETS
 from glt_tf.data.objects import MAX_OBJECTS
 from glt_tf.data.probes import MAX_FOCUS
@@ -20,8 +21,9 @@ from glt_tf.exporting.roots import Roots, round_up
 from glt_tf.exporting.served import Served
 from glt_tf.exporting.settings import MAX_OUTPUT_NUMBERS
 from glt_tf.exporting.text import Tokenized, first_error, graph_tokenizer
-from glt_tf.layers.base import is_replaced
 from glt_tf.models.glt import GLT
+from glt_tf.models.shortcut import sureness
+from glt_tf.models.tree_backend import shortcut_of
 
 Outputs = dict[str, tf.Tensor]
 _OBJECT_PAIRS = 1 << 17  # in a piece
@@ -70,8 +72,8 @@ class ServedGLT(Served):
         super().__init__(model)
         self._vocabulary = lambda: vocabulary
         self._explain_size = explain_size
-        can_prune = is_standard(model) and not (jit_compile or model.config.has_own_parts)
-        self._prune = prune if can_prune else None
+        found = shortcut_of(model) if prune and not jit_compile else None
+        self._shortcut, self._prune = lambda: found, prune
         self._tokenizer, self._jit_compile = graph_tokenizer(vocabulary), jit_compile
         inputs = [
             tf.TensorSpec([None], tf.string, "question"),
@@ -128,11 +130,30 @@ class ServedGLT(Served):
                 objects, [[0, 0], [0, round_up(slots, OBJECT_BUCKETS) - slots], [0, 0]]
             )
             objects = tf.ensure_shape(objects, rows.objects.shape)
+        return self._outputs(rows, self._logits(tokens, objects, counts))
+
+    def _logits(self, *batch: tf.Tensor) -> tf.Tensor:
+        """Along one tree where that is sure, and by the whole chart elsewhere."""
+        if not (found := self._shortcut()):
+            return self._through_chart(*batch)[0]
+        logits, surprise = self._through_chart(*batch, parser=found.parser)
+        unsure = tf.where(~(sureness(logits, surprise) > found.threshold(self._prune)))
+
+        def mended() -> tf.Tensor:
+            whole = self._through_chart(*(tf.gather_nd(x, unsure) for x in batch))[0]
+            return tf.tensor_scatter_nd_update(logits, unsure, whole)
+
+        return tf.cond(tf.size(unsure) > 0, mended, lambda: logits)
+
+    def _through_chart(
+        self, tokens: tf.Tensor, objects: tf.Tensor, counts: tf.Tensor, parser: Parser | None = None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        model = self._model()
         with _AsConstants(model):  # TensorFlow then folds the weights once, on loading.
             chart = model.chart(model.word_vectors(), objects, counts)
-            chart = dataclasses.replace(chart, folded={}, static=self._jit_compile)
-            root = Roots(chart, self._prune)(tokens)
-        return self._outputs(rows, model.score_answers(root, chart))
+            chart = dataclasses.replace(chart, folded={}, static=self._jit_compile, parser=parser)
+            root = Roots(chart)(tokens)
+        return model.score_answers(root, chart), root.penalty
 
     def _probe(
         self, question: tf.Tensor, objects: tf.Tensor, num_objects: tf.Tensor, focus: tf.Tensor
@@ -248,4 +269,4 @@ def _trimmed(tokens: tf.Tensor) -> tf.Tensor:
 
 def is_standard(model: keras.Model) -> bool:
     """Whether `Roots` covers it. Any other model runs as it is written."""
-    return isinstance(model, GLT) and not (model.config.encodes_text or is_replaced(model, "call"))
+    return isinstance(model, GLT) and model.is_standard

@@ -90,8 +90,7 @@ class Composition(Part):
         split_bias: tf.Tensor | None = None,
     ) -> tuple[tf.Tensor, tf.Tensor]:
         if not isinstance(left, Side):
-            projection = self._projection()
-            left, right = self._sides(left, projection)[0], self._sides(right, projection)[1]
+            return self.mix_splits(self._each_split(left, right), width, split_bias)
         total, mixed, hidden = (a + b for a, b in zip(left, right, strict=True))
         if self.activation == "relu" and not is_replaced(self, "mix_splits"):
             # ReLU lets the softmax's divisor through, which saves passes.
@@ -107,11 +106,25 @@ class Composition(Part):
         divisor: tf.Tensor | float = 1.0,
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Normalises, scores and mixes `splits / divisor`. It returns what `call` does."""
+        if splits.shape[-2] == 1:
+            only = self.split_norm(tf.squeeze(splits / divisor, -2), width=width)
+            return self.span_norm(only, width=width), tf.ones(tf.shape(splits)[:-1])
         scores, mix = self.split_norm.score_and_mix(splits, self.split_scorer, width, divisor)
         alpha = softmax(
             scores if split_bias is None else scores + tf.cast(split_bias, scores.dtype)
         )
         return self.span_norm(mix(alpha), width=width), alpha
+
+    def _each_split(self, left: tf.Tensor, right: tf.Tensor) -> tf.Tensor:
+        """The equations as written, for plain vectors."""
+        own, other = (
+            tf.clip_by_value(project(x, attention[:, None]), -_MAX_LOGIT, _MAX_LOGIT)
+            for x, attention in zip((left, right), tf.unstack(self.attention), strict=True)
+        )
+        beta = tf.sigmoid(own - other)
+        mixed = beta * project(left, self.left_kernel)
+        mixed += (1 - beta) * project(right, self.right_kernel)
+        return activate(self.activation, project(mixed, self.kernel, self.bias)) + mixed
 
     def _projection(self) -> tf.Tensor:
         """W_L, W_L W_F, W_R and W_R W_F side by side. [hidden, 4 * hidden]"""

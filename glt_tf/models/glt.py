@@ -16,7 +16,7 @@ from glt_tf.chart.recurrence import Trace
 from glt_tf.core.errors import InputError
 from glt_tf.core.registry import Registry
 from glt_tf.layers import composition_registry, grounding_registry, head_registry, module_registry
-from glt_tf.layers.base import Part, call_part, computing_in, named_by
+from glt_tf.layers.base import Part, call_part, computing_in, is_replaced, named_by
 from glt_tf.layers.composition import Composition
 from glt_tf.layers.grounding import Grounding
 from glt_tf.layers.module_mixture import ModuleMixture
@@ -29,6 +29,7 @@ from glt_tf.layers.split_prior import SplitPrior
 from glt_tf.layers.width_norm import EPSILON
 from glt_tf.models.base import BaseModel
 from glt_tf.models.config import BOX_ORIGIN, CONTEXT_HEADS, GLTConfig
+from glt_tf.models.shortcut import Shortcut
 
 _log = logging.getLogger(__name__)
 
@@ -53,6 +54,8 @@ class GLT(BaseModel):
     Returns:
         Logits. [batch, answers]
     """
+
+    shortcut: Shortcut | None = None
 
     def __init__(
         self,
@@ -146,6 +149,26 @@ class GLT(BaseModel):
         visual = self.visual if "VISUAL" in self.config.modules else None
         added = (getattr(self, f"added_{name}") for name in self.config.added_modules)
         return Parts(self.composition, self.grounding, self.mixture, (visual, *added))
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether a chart over its vocabulary is all that reads the words."""
+        return not (self.config.encodes_text or is_replaced(self, "call"))
+
+    @property
+    def text_weights(self) -> list[keras.Variable]:
+        """Those that decide the trees."""
+        return [*self.embedding.weights, *self.word_norm.weights, *self.composition.weights]
+
+    def save_own_variables(self, store: Any) -> None:
+        super().save_own_variables(store)
+        for name, array in (self.shortcut.arrays() if self.shortcut else {}).items():
+            store[name] = array
+
+    def load_own_variables(self, store: Any) -> None:
+        stored = {name: store[name] for name in store.keys()}  # noqa: SIM118  # It is no dict.
+        self.shortcut = Shortcut.from_arrays(stored)
+        super().load_own_variables({name: x for name, x in stored.items() if name.isdecimal()})
 
     def call(
         self, inputs: tuple[tf.Tensor, tf.Tensor, tf.Tensor], training: bool | None = None

@@ -81,8 +81,9 @@ class KernelBackend:
             _is_near(*pair, _GRADIENT_TOLERANCE) for pair in zip(found, wanted, strict=True)
         )
 
-    def logits(self, batch: Batch) -> np.ndarray:
-        return self._kernel.logits(*self._prepare(batch)[1])
+    def logits(self, batch: Batch, bounds: np.ndarray | None = None) -> np.ndarray:
+        """With `bounds`, along those trees. See `layout.lay_out`."""
+        return self._kernel.logits(*self._prepare(batch)[1], bounds)
 
     def gradients(
         self,

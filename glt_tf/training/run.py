@@ -18,6 +18,7 @@ from glt_tf.data.task import TASKS, Task, all_tasks
 from glt_tf.data.tokenizer import Vocabulary
 from glt_tf.data.training_data import TrainingData
 from glt_tf.data.word_vectors import read_word_vectors, without_revision
+from glt_tf.models import saved
 from glt_tf.models.config import Config, GLTConfig, architecture_of, check_backend
 from glt_tf.models.saved import ModelSpec, find_model
 from glt_tf.training import run_folder
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 
     from glt_tf.training.team import Team
 
+_LONG_RUN = 100_000  # examples. A shorter run would spend longer on its parser than on itself.
 _log = logging.getLogger(__name__)
 
 
@@ -144,6 +146,7 @@ def train(
     with claim if cluster.is_chief else contextlib.nullcontext():
         checkpoint = _resume_or_begin(folder, spec) if cluster.is_chief else None
         if checkpoint and checkpoint[0].step >= settings.steps and cluster.workers == 1:
+            _teach_parser(folder, spec, data, settings.max_examples)
             return checkpoint[0]
         choices.report()
         if cluster.workers > 1:
@@ -159,7 +162,28 @@ def train(
 
         options = backend, mixed_precision, parent, vectors, team, callbacks
         with naming_a_full_disk(folder):
-            return Trainer(folder, spec, settings, data, *options).run(checkpoint)
+            progress = Trainer(folder, spec, settings, data, *options).run(checkpoint)
+        if progress.step >= settings.steps and cluster.workers == 1:
+            _teach_parser(folder, spec, data, settings.max_examples)
+        return progress
+
+
+def _teach_parser(folder: Path, spec: ModelSpec, data: TrainingData, trained_on: int) -> None:
+    """Gives a long, finished run its shortcut, if it has none and one holds."""
+    if trained_on < _LONG_RUN or not spec.has_trees:
+        return
+    model = saved.load_model(spec, folder)
+    if not getattr(model, "is_standard", False) or model.shortcut:
+        return
+    from glt_tf.training.parsing import find_shortcut
+
+    _log.info("Teaching a parser the model's trees, so that it can answer along one.")
+    model.shortcut = find_shortcut(model, data.make_block(0))
+    if model.shortcut:
+        with naming_a_full_disk(folder):
+            saved.save_weights(model, folder)
+    else:
+        _log.info("One tree was not shown to be enough, so answers will take the whole chart.")
 
 
 def load_data(

@@ -89,7 +89,7 @@ def test_generated_questions_meet_their_own_scenes_features(command, tmp_path, m
         x.batch(slice(5000)) for x in (data.make_block(0), data.validation)
     )
     assert not set(trained.objects[:, 0, 17]) & set(held_out.objects[:, 0, 17])
-    logits = bundled.runner.backend.logits(held_out._replace(objects=held_out.objects[..., :17]))
+    logits = bundled.runner.logits(held_out._replace(objects=held_out.objects[..., :17]))
     assert np.mean(logits.argmax(axis=1) == answers) > 0.97
 
     flags = {

@@ -135,7 +135,7 @@ def _find_anchors(forward: Forward, gelu: Gelu, start: int, stop: int) -> None:
         phrase, first = spans.phrase[span], spans.first_split[span]
         for run in range(runs.shape[1]):
             left = right = nothing = zeros_like(load(runs, 0, 0))
-            for cut in range(phrases.width[phrase] - 1):
+            for cut in range(phrases.splits[phrase]):
                 alpha = text.alpha[phrases.first_split[phrase] + cut]
                 if needs.chance[span] * alpha < NEGLIGIBLE:
                     continue
@@ -313,7 +313,7 @@ def _d_anchors(forward: Forward, gradients: Gradients, gelu: Gelu, start: int, s
         for run in range(_runs(layout, span)):
             d_left = load(d_sets.runs, KINDS * span + FROM_LEFT, run)
             d_right = load(d_sets.runs, KINDS * span + FROM_RIGHT, run)
-            for cut in range(phrases.width[phrase] - 1):
+            for cut in range(phrases.splits[phrase]):
                 split = phrases.first_split[phrase] + cut
                 alpha = text.alpha[split]
                 if needs.chance[span] * alpha < NEGLIGIBLE:

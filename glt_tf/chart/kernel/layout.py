@@ -15,6 +15,8 @@ For the questions "a b c" and "d ; a b":
 
 Questions can be taken in groups, so that the rows in use stay in the cache. Each table then has all
 of one group's widths or levels before the next group's. A phrase is in the first group that has it.
+
+Given a tree for each sentence, only its spans are laid out, each with its one split.
 """
 
 from typing import NamedTuple
@@ -38,7 +40,8 @@ class Phrases(NamedTuple):
     ends_in_modifier: np.ndarray  # [phrases]
     uses: np.ndarray  # [phrases], how many spans it is
     key: np.ndarray  # [phrases], seeds its noise
-    first_split: np.ndarray  # [phrases], where its width - 1 splits start
+    first_split: np.ndarray  # [phrases], where its splits start
+    splits: np.ndarray  # [phrases], how many it has
     wanted_split: np.ndarray  # [phrases], the one that the right-branching loss asks for
     left: np.ndarray  # [splits], the left child
     right: np.ndarray  # [splits]
@@ -49,7 +52,7 @@ class Spans(NamedTuple):
     question: np.ndarray  # [spans]
     phrase: np.ndarray  # [spans]
     previous: np.ndarray  # [spans], for single words: the previous sentence's root, or NONE
-    first_split: np.ndarray  # [spans]
+    first_split: np.ndarray  # [spans + 1]
     left: np.ndarray  # [splits]
     right: np.ndarray  # [splits]
 
@@ -69,16 +72,19 @@ def lay_out(
     variant: Variant = Variant(),
     modifiers: tuple[int, ...] = (),
     group_size: int | None = None,
+    bounds: np.ndarray | None = None,
 ) -> Layout:
     """Lays out `tokens` [questions, sentences, words], where 0 pads.
 
     With `seeds` [questions], every span is a phrase of its own, so that it can have its own noise.
     That depends only on the question's seed, not on its place in the batch.
+    `bounds` [questions, sentences, words - 1, 2] are the trees, as `Parser.parse` gives them.
     """
     share, group_size = seeds is None, group_size or len(tokens)
     seeds = np.zeros(len(tokens), np.uint64) if seeds is None else np.array(seeds, np.uint64)
     tokens, lengths = np.array(tokens, np.int32), np.count_nonzero(tokens, axis=2)
-    spans, root, places = _find_spans(tokens, lengths, group_size)
+    bounds = np.array(np.zeros((0, 0, 0, 2)) if bounds is None else bounds, np.int32)
+    spans, root, places = _find_spans(tokens, lengths, group_size, bounds)
     phrases = _find_phrases(
         spans, places, tokens, lengths, seeds, np.array(modifiers, int), share, group_size
     )
@@ -87,23 +93,27 @@ def lay_out(
 
 @entry_point
 def _find_spans(
-    tokens: np.ndarray, lengths: np.ndarray, group_size: int
+    tokens: np.ndarray, lengths: np.ndarray, group_size: int, bounds: np.ndarray
 ) -> tuple[Spans, np.ndarray, np.ndarray]:
     """The spans, each question's root, and each span's sentence, start and width [spans, 3]."""
     count = (lengths * (lengths + 1)).sum() // 2
     splits = (lengths * lengths * lengths - lengths).sum() // 6
+    if len(bounds):
+        splits = np.maximum(lengths - 1, 0).sum()
+        count = lengths.sum() + splits
     depth, groups = lengths.sum(axis=1).max(), (len(tokens) - 1) // group_size + 1
     spans = Spans(
         np.empty(groups * depth + 1, np.int32),
         np.empty(count, np.int32),
         np.empty(count, np.int32),
         np.full(count, NONE, np.int32),
-        np.empty(count, np.int32),
+        np.full(count + 1, splits, np.int32),
         np.empty(splits, np.int32),
         np.empty(splits, np.int32),
     )
     root, places = np.full(len(tokens), NONE, np.int32), np.empty((count, 3), np.int32)
-    firsts = np.empty((len(tokens), tokens.shape[2] + 1), np.int32)  # a sentence's spans, by width
+    # A sentence's spans, by start and width.
+    found = np.empty((len(tokens), tokens.shape[2], tokens.shape[2] + 1), np.int32)
     progress = np.zeros((len(tokens), 2), np.int32)  # the sentence, and its last finished width
     span = split = 0
     for level in range(len(spans.levels) - 1):
@@ -117,15 +127,22 @@ def _find_spans(
                 continue
             width, length = done + 1, lengths[question, sentence]
             progress[question, 0], progress[question, 1] = sentence, width
-            firsts[question, width] = span
-            for start in range(length - width + 1):
+            in_tree = len(bounds) > 0 and width > 1
+            for place in range(length - 1 if in_tree else length - width + 1):
+                start, first_cut, last_cut = place, 1, width - 1
+                if in_tree:
+                    start = bounds[question, sentence, place, 0]
+                    if bounds[question, sentence, place, 1] != start + width - 1:
+                        continue
+                    first_cut = last_cut = place - start + 1
+                found[question, start, width] = span
                 spans.question[span], spans.first_split[span] = question, split
                 places[span, 0], places[span, 1], places[span, 2] = sentence, start, width
                 if width == 1:
                     spans.previous[span] = root[question]
-                for cut in range(1, width):
-                    spans.left[split] = firsts[question, cut] + start
-                    spans.right[split] = firsts[question, width - cut] + start + cut
+                for cut in range(first_cut, last_cut + 1):
+                    spans.left[split] = found[question, start, cut]
+                    spans.right[split] = found[question, start + cut, width - cut]
                     split += 1
                 span += 1
             if width == length:
@@ -148,10 +165,8 @@ def _find_phrases(
     """Also fills `spans.phrase`."""
     first = _first_equal(spans, places, tokens) if share else np.arange(len(places), dtype=np.int32)
     as_left, as_right = np.zeros(len(first), np.bool_), np.zeros(len(first), np.bool_)
-    for span in range(len(first)):
-        length = lengths[spans.question[span], places[span, 0]]
-        as_left[first[span]] |= places[span, 1] + places[span, 2] < length
-        as_right[first[span]] |= places[span, 1] > 0
+    for split in range(len(spans.left)):
+        as_left[first[spans.left[split]]] = as_right[first[spans.right[split]]] = True
 
     widths, groups = lengths.max(), (len(tokens) - 1) // group_size + 1
     block, blocks = np.empty_like(first), np.zeros(groups * widths * SIDES + 1, np.int32)
@@ -163,7 +178,7 @@ def _find_phrases(
             group = spans.question[span] // group_size
             block[span] = (group * widths + places[span, 2] - 1) * SIDES + kind
             blocks[block[span] + 1] += 1
-            splits += places[span, 2] - 1
+            splits += spans.first_split[span + 1] - spans.first_split[span]
     for index in range(1, len(blocks)):
         blocks[index] += blocks[index - 1]
     count, free = blocks[-1], blocks.copy()
@@ -175,6 +190,7 @@ def _find_phrases(
         np.empty(count, np.bool_),
         np.zeros(count, np.int32),
         np.empty(count, np.uint64),
+        np.empty(count, np.int32),
         np.empty(count, np.int32),
         np.empty(count, np.int32),
         np.empty(splits, np.int32),
@@ -201,7 +217,8 @@ def _find_phrases(
                 run += 1
             phrases.first_split[phrase] = split
             phrases.wanted_split[phrase] = split + (run if run < width - 1 else 0)
-            for own in range(spans.first_split[span], spans.first_split[span] + width - 1):
+            phrases.splits[phrase] = spans.first_split[span + 1] - spans.first_split[span]
+            for own in range(spans.first_split[span], spans.first_split[span + 1]):
                 phrases.left[split] = spans.phrase[spans.left[own]]
                 phrases.right[split] = spans.phrase[spans.right[own]]
                 split += 1
@@ -211,25 +228,25 @@ def _find_phrases(
 
 @entry_point
 def _first_equal(spans: Spans, places: np.ndarray, tokens: np.ndarray) -> np.ndarray:
-    """For each span, the first with the same words. They form a trie, kept as linked lists."""
-    first, last_word = np.empty(len(places), np.int32), np.empty(len(places), np.int32)
-    longer = np.full(len(places), NONE, np.int32)  # a span that goes on from this one by a word
+    """For each span, the first whose last split has equal children. Those form linked lists."""
+    first, ending = np.empty(len(places), np.int32), np.empty(len(places), np.int32)
+    longer = np.full(len(places), NONE, np.int32)  # a span that goes on from this one
     sibling = np.empty(len(places), np.int32)  # another that goes on from the same
     of_word = np.full(tokens.max() + 1, NONE, np.int32)
     for span in range(len(places)):
-        width = places[span, 2]
-        word = tokens[spans.question[span], places[span, 0], places[span, 1] + width - 1]
-        if width == 1:
+        if places[span, 2] == 1:
+            word = tokens[spans.question[span], places[span, 0], places[span, 1]]
             if of_word[word] == NONE:
                 of_word[word] = span
             first[span] = of_word[word]
             continue
-        shorter = first[spans.left[spans.first_split[span] + width - 2]]
+        split = spans.first_split[span + 1] - 1
+        shorter, rest = first[spans.left[split]], first[spans.right[split]]
         found = longer[shorter]
-        while found != NONE and last_word[found] != word:
+        while found != NONE and ending[found] != rest:
             found = sibling[found]
         if found == NONE:
-            last_word[span], sibling[span] = word, longer[shorter]
+            ending[span], sibling[span] = rest, longer[shorter]
             found = longer[shorter] = span
         first[span] = found
     return first

@@ -29,7 +29,7 @@ def find_needs(layout: Layout, text: Text) -> Needs:
             continue
         phrase, first = spans.phrase[span], spans.first_split[span]
         needs.phrase_chance[phrase] += chance[span]
-        for cut in range(phrases.width[phrase] - 1):
+        for cut in range(phrases.splits[phrase]):
             share = chance[span] * text.alpha[phrases.first_split[phrase] + cut]
             if not share < NEGLIGIBLE:  # A NaN must reach the loss.
                 chance[spans.left[first + cut]] += share

@@ -30,7 +30,7 @@ from glt_tf.core.runtime import available_cores
 Result = TypeVar("Result")
 
 # Up to this H, a group of questions fits a core's cache, and short matrix products are efficient.
-_SMALL_HIDDEN, _GROUP_SIZE = 128, 16
+_SMALL_HIDDEN, _GROUP_SIZE, _TREE_GROUP_SIZE = 128, 16, 128
 # Each piece costs about a millisecond of Python, and its memory grows with H.
 _SPANS_PER_PIECE, _SPANS_PER_SMALL_PIECE = 4400, 12_000
 _SPAN_WORK = 12  # A span takes about as long as this many splits, and half a split for each object.
@@ -78,18 +78,22 @@ class Kernel:
         tokens: np.ndarray,
         num_objects: np.ndarray,
         coordinates: np.ndarray | None,
+        bounds: np.ndarray | None = None,
     ) -> np.ndarray:
-        """[questions, answers]"""
+        """[questions, answers]. `lay_out` describes `bounds`."""
         _check(weights, tokens, num_objects, coordinates, self._variant)
         weights = ChartWeights(*aligned_copies(weights))
 
         def run(rows: slice) -> np.ndarray:
-            layout = self._lay_out(tokens[rows], num_objects[rows])
+            trees = (
+                {} if bounds is None else {"bounds": bounds[rows], "group_size": _TREE_GROUP_SIZE}
+            )
+            layout = self._lay_out(tokens[rows], num_objects[rows], **trees)
             piece = self._piece(weights, coordinates, rows)
             _, answering = self._forward(layout, piece, head, Regularizers())
             return answering.logits
 
-        return np.concatenate(self._for_pieces(run, tokens, num_objects))
+        return np.concatenate(self._for_pieces(run, tokens, num_objects, bounds is not None))
 
     def gradients(
         self,
@@ -180,18 +184,26 @@ class Kernel:
         return forward, answering
 
     def _for_pieces(
-        self, run: Callable[[slice], Result], tokens: np.ndarray, num_objects: np.ndarray
+        self,
+        run: Callable[[slice], Result],
+        tokens: np.ndarray,
+        num_objects: np.ndarray,
+        in_trees: bool = False,
     ) -> list[Result]:
         """Calls `run` on slices of the batch that are about as much work each."""
         lengths = np.count_nonzero(tokens, axis=2)
         spans = (lengths * (lengths + 1) // 2).sum(axis=1)
         splits = (lengths**3 - lengths).sum(axis=1) // 6
+        if in_trees:
+            splits = lengths.sum(axis=1)
+            spans = 2 * splits
         work = np.cumsum(splits + spans * (_SPAN_WORK + num_objects // 2))
         pieces = self._threads * math.ceil(spans.sum() / self._spans_per_piece / self._threads)
         cuts = np.searchsorted(work, np.arange(1, pieces) * work[-1] / pieces, side="right")
         edges = np.unique([0, *cuts, len(tokens)])
         with self._blas.limit(limits=1):
-            return list(self._pool.map(run, map(slice, edges[:-1], edges[1:])))
+            spread = self._pool.map if len(edges) > 2 else map
+            return list(spread(run, map(slice, edges[:-1], edges[1:])))
 
     def _tables(self, weights: ChartWeights) -> ChartWeights:
         """With `simd` tables in place of all but the vectors and the matrices that BLAS takes."""

@@ -110,11 +110,11 @@ def _compose(
     """Each phrase's vector, split weights and gates."""
     phrases, gates, alpha = layout.phrases, text.gates, text.alpha
     for phrase in range(start, stop):
-        count, first = phrases.width[phrase] - 1, phrases.first_split[phrase]
+        count, first = phrases.splits[phrase], phrases.first_split[phrase]
         if count == 0:
             vector = load(weights.words, phrases.token[phrase], 0)
         else:
-            norm = min(count, len(weights.span_scale)) - 1
+            norm = min(phrases.width[phrase] - 1, len(weights.span_scale)) - 1
             bias, scorer = load(weights.hidden_bias, 0, 0), load(weights.split_scorer, norm, 0)
             for split in range(first, first + count):
                 left, right = phrases.left[split], phrases.right[split]
