@@ -87,7 +87,12 @@ def _link(tokens: tf.Tensor, bounds: tf.Tensor) -> tuple[tf.Tensor, ...]:
     children = tf.stack([tf.gather(ending, gap), tf.gather(starting, gap + 1)])
     roots = starting[::size]
     of_any = tf.pad(children, [[0, 0], [places, 0]], constant_values=places + tf.size(gap))
-    return 1 - narrowness, first, children, tf.concat([[roots], tf.gather(of_any, roots, axis=1)], 0)
+    return (
+        1 - narrowness,
+        first,
+        children,
+        tf.concat([[roots], tf.gather(of_any, roots, axis=1)], 0),
+    )
 
 
 def _take(tables: Any, rows: tf.Tensor) -> Any:

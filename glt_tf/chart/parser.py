@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from glt_tf.layers.linear import project
+from glt_tf.layers.linear import matmul, project
 
 _REACH = 4  # words that a gap sees on each side. It also sees the sentence's first.
 _WORD, _SUMMARY, _HIDDEN = 16, 16, 48
@@ -52,11 +52,12 @@ class Parser(NamedTuple):
         scores = self.scores(tokens)
         gaps = tf.range(tf.shape(scores)[1])
         walled = tf.where(tokens[:, 1:] != 0, scores, math.inf)
-        own, other = walled[:, None], walled[:, :, None]  # [batch, other gaps, gaps]
-        is_before, places = gaps[:, None] < gaps, gaps[:, None]
-        first = tf.reduce_max(tf.where(is_before & (other >= own), places + 1, 0), axis=1)
-        last = tf.reduce_min(tf.where(~is_before & (other > own), places, tf.size(gaps)), axis=1)
-        bounds = tf.stack([first, last], axis=2)
+        # A gap's span reaches to the nearest higher gap on each side. Of equals, the first wins.
+        own, other, others = walled[:, None], walled[:, :, None], gaps[:, None]
+        before, after = (_count(x) for x in (others < gaps, others > gaps))
+        first = tf.reduce_max(_count(other >= own) * (before * (others + 1)), axis=1)
+        rest = tf.reduce_max(_count(other > own) * (after * (tf.size(gaps) - others)), axis=1)
+        bounds = tf.stack([first, tf.size(gaps) - rest], axis=2)
         return bounds, surprise(scores, bounds, tokens)
 
     def scores(self, tokens: tf.Tensor) -> tf.Tensor:
@@ -66,9 +67,10 @@ class Parser(NamedTuple):
         near = tf.gather(tf.pad(tokens, [[0, 0], [_REACH, _REACH]]), window, axis=1)
         near = tf.reshape(tf.gather(self.words, near), [-1, _NEAR])
         own = tf.gather(self.summaries, tokens) * tf.cast(tokens != 0, tf.float32)[..., None]
-        before, total = tf.split(tf.cumsum(own, axis=1), [-1, 1], axis=1)
-        far = tf.reshape(tf.concat([before, total - before], axis=2), [-1, 2 * _SUMMARY])
-        x = tf.concat([near, tf.tanh(far)], axis=1)
+        is_before = tf.range(tf.shape(tokens)[1]) <= gaps[:, None]
+        sides = tf.reshape(tf.stack([is_before, ~is_before], axis=1), [-1, tf.shape(tokens)[1]])
+        far = matmul(tf.cast(sides, tf.float32), own)
+        x = tf.concat([near, tf.reshape(far, [-1, 2 * _SUMMARY])], axis=1)
         x = tf.nn.relu(project(x, self.first_kernel, self.first_bias))
         x = tf.nn.relu(project(x, self.second_kernel, self.second_bias))
         scores = tf.reshape(project(x, self.scorer), [tf.shape(tokens)[0], tf.size(gaps)])
@@ -80,5 +82,10 @@ def surprise(scores: tf.Tensor, bounds: tf.Tensor, tokens: tf.Tensor) -> tf.Tens
     others = tf.range(tf.shape(scores)[1])[:, None]
     first, last = tf.unstack(bounds[:, None], 2, axis=3)
     odds = tf.exp(tf.clip_by_value(scores[:, :, None] - scores[:, None], -60.0, 60.0))
-    totals = tf.reduce_sum(tf.where((others >= first) & (others < last), odds, 0.0), axis=1)
+    totals = tf.reduce_sum(tf.cast((others >= first) & (others < last), tf.float32) * odds, axis=1)
     return tf.reduce_sum(tf.math.log(tf.where(tokens[:, 1:] != 0, totals, 1.0)), axis=1)
+
+
+def _count(truths: tf.Tensor) -> tf.Tensor:
+    """Multiplying by this is faster than `tf.where`."""
+    return tf.cast(truths, tf.int32)

@@ -12,7 +12,7 @@ from glt_tf.chart.parser import Parser
 
 PRUNE = 1e-4  # By default, this share of the held-out answers may change.
 # Held-out questions say little about those of another kind, so these always hold.
-_LEAST_SURENESS, _MOST_SURPRISE = 0.9, 0.22
+LEAST_SURENESS, _MOST_SURPRISE = 0.9, 0.22
 _PREFIX = "shortcut_"
 
 
@@ -34,7 +34,7 @@ class Shortcut:
 
     def threshold(self, prune: float) -> float:
         """The sureness above which no more than the share `prune` of those answers changed."""
-        return max([_LEAST_SURENESS, *self.misses[int(prune * self.tried) :].tolist()])
+        return max([LEAST_SURENESS, *self.misses[int(prune * self.tried) :].tolist()])
 
     def is_for(self, weights: Sequence[keras.Variable]) -> tf.Tensor:
         """False once the model has been trained further."""

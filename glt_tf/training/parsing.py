@@ -1,6 +1,7 @@
 """Teaches a parser a trained chart's own trees, and tries it on held-out questions."""
 
 import collections
+import dataclasses
 
 import keras
 import numpy as np
@@ -14,8 +15,9 @@ from glt_tf.models.glt import GLT
 from glt_tf.models.tree_backend import along_trees
 
 _MOST_USED, _FEWEST_WORDINGS = 1 << 16, 6000
-_AT_ONCE, _BATCH_SIZE, _PASSES = 256, 128, 6
 _WORTHWHILE = 0.7  # The share of questions that must be sure. The others are answered twice.
+_SPLICES = 1, 1, 2, 2, 2, 2  # of each sentence, by the words that the two halves share
+_AT_ONCE, _BATCH_SIZE, _PASSES = 256, 128, 10
 _LEARNING_RATE, _DECAY = 1e-2, 0.02
 
 
@@ -27,27 +29,28 @@ def find_shortcut(model: GLT, examples: Examples) -> shortcut.Shortcut | None:
     rng = np.random.default_rng(0)
     examples = examples.subset(rng.permutation(len(examples))[:_MOST_USED])
     _, wordings = np.unique(examples.tokens, axis=0, return_inverse=True)
-    is_held_out = rng.permutation(wordings.max() + 1)[wordings.ravel()] % 2 == 0
     if wordings.max() < _FEWEST_WORDINGS:
         return None
+    is_held_out = rng.permutation(wordings.max() + 1)[wordings.ravel()] % 2 == 0
     sentences = examples.tokens[~is_held_out].reshape(-1, examples.tokens.shape[2])
     sentences = np.unique(sentences[sentences[:, 0] != 0], axis=0).astype(np.int32)
-    sentences = np.concatenate([sentences, *(spliced(sentences, n, rng) for n in (1, 2, 2))])
-    parser = _fit(sentences, best_trees(model, sentences), model.vocabulary_size, rng)
+    if np.mean(best_trees(model, rng.permutation(sentences)[:1000])[1] > 0.5) < _WORTHWHILE:
+        return None
+    held_out, backend = examples.subset(np.flatnonzero(is_held_out)), make_backend(model)
+    parts = _alike(held_out.lengths, _AT_ONCE)
+    whole = np.concatenate([backend.logits(held_out.batch(rows)[0]) for rows in parts])
+    if np.mean(shortcut.sureness(whole, 0) > shortcut.LEAST_SURENESS) < _WORTHWHILE:
+        return None
 
-    held_out = examples.subset(np.flatnonzero(is_held_out))
-    checksum = float(shortcut.checksum(model.text_weights))
-    backend, untried = make_backend(model), shortcut.Shortcut(parser, checksum)
-    run, sureness, is_changed = along_trees(model, backend, untried), [], []
-    for rows in _alike(held_out.lengths):
-        batch = held_out.batch(rows)[0]
-        logits, sure = run(batch)
-        sureness.append(sure)
-        is_changed.append(logits.argmax(axis=1) != backend.logits(batch).argmax(axis=1))
-    every = np.concatenate(sureness)
-    misses = np.sort(every[np.concatenate(is_changed)])[::-1]
-    found = shortcut.Shortcut(parser, checksum, len(held_out), misses)
-    return found if np.mean(every > found.threshold(shortcut.PRUNE)) > _WORTHWHILE else None
+    sentences = np.concatenate([sentences, *(spliced(sentences, n, rng) for n in _SPLICES)])
+    parser = _fit(sentences, best_trees(model, sentences)[0], model.vocabulary_size, rng)
+    found = shortcut.Shortcut(parser, float(shortcut.checksum(model.text_weights)))
+    run = along_trees(model, backend, found)
+    results = (run(held_out.batch(rows)[0]) for rows in parts)
+    logits, sureness = map(np.concatenate, zip(*results, strict=True))
+    misses = np.sort(sureness[logits.argmax(axis=1) != whole.argmax(axis=1)])[::-1]
+    found = dataclasses.replace(found, tried=len(held_out), misses=misses)
+    return found if np.mean(sureness > found.threshold(shortcut.PRUNE)) > _WORTHWHILE else None
 
 
 def spliced(sentences: np.ndarray, shared: int, rng: np.random.Generator) -> np.ndarray:
@@ -69,35 +72,37 @@ def spliced(sentences: np.ndarray, shared: int, rng: np.random.Generator) -> np.
     return result
 
 
-def best_trees(model: GLT, sentences: np.ndarray) -> np.ndarray:
-    """The chart's likeliest splits from the root down, as `Parser.parse` gives them."""
+def best_trees(model: GLT, sentences: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The chart's likeliest splits from the root down, as in `Parser.parse`, and their chance."""
 
-    def best_splits(tokens: tf.Tensor) -> tf.Tensor:
+    def splits(tokens: tf.Tensor) -> tf.Tensor:
         objects = tf.zeros([tf.shape(tokens)[0], 1, model.object_size])  # Splits ignore them.
-        trace = model.explain(tokens[:, None], objects, tf.zeros_like(tokens[:, 0]))[1]
-        return tf.argmax(trace.splits[:, 0], axis=3)
+        return model.explain(tokens[:, None], objects, tf.zeros_like(tokens[:, 0]))[1].splits[:, 0]
 
-    traced = tf.function(best_splits, [tf.TensorSpec([None, None], tf.int32)], autograph=False)
-    lengths = np.count_nonzero(sentences, axis=1)
+    traced = tf.function(splits, [tf.TensorSpec([None, None], tf.int32)], autograph=False)
+    lengths, chances = np.count_nonzero(sentences, axis=1), np.ones(len(sentences))
     bounds = np.zeros((len(sentences), sentences.shape[1] - 1, 2), np.int32)
-    for rows in _alike(lengths):
+    for rows in _alike(lengths, _AT_ONCE):
         tables = traced(sentences[rows, : lengths[rows].max()]).numpy()
-        for row, splits in zip(rows, tables, strict=True):
+        for row, weights, best in zip(rows, tables, tables.argmax(axis=3), strict=True):
             spans = [(0, lengths[row] - 1)]
             for first, last in spans:
                 if first < last:
-                    gap = first + splits[last - first, first]
-                    bounds[row, gap] = first, last
-                    spans += (first, gap), (gap + 1, last)
-    return bounds
+                    cut = best[last - first, first]
+                    bounds[row, first + cut] = first, last
+                    chances[row] *= weights[last - first, first, cut]
+                    spans += (first, first + cut), (first + cut + 1, last)
+    return bounds, chances
 
 
 def _fit(
     sentences: np.ndarray, bounds: np.ndarray, vocabulary_size: int, rng: np.random.Generator
 ) -> Parser:
     parser = Parser(*map(tf.Variable, Parser.untrained(vocabulary_size, rng)))
-    steps = _PASSES * len(sentences) // _BATCH_SIZE + 1
-    rate = keras.optimizers.schedules.CosineDecay(_LEARNING_RATE, steps)
+    lengths = np.count_nonzero(sentences, axis=1)
+    orders = (lengths + 4 * rng.random(len(lengths)) for _ in range(_PASSES))
+    batches = [rows for order in orders for rows in _alike(order, _BATCH_SIZE)]
+    rate = keras.optimizers.schedules.CosineDecay(_LEARNING_RATE, len(batches))
     optimizer = keras.optimizers.AdamW(rate, _DECAY, global_clipnorm=1.0)
 
     def step(tokens: tf.Tensor, trees: tf.Tensor) -> None:
@@ -107,12 +112,13 @@ def _fit(
 
     specs = [tf.TensorSpec([None] * rank, tf.int32) for rank in (2, 3)]
     traced = tf.function(step, specs, autograph=False)
-    for rows in rng.integers(len(sentences), size=(steps, _BATCH_SIZE)):
-        longest = np.count_nonzero(sentences[rows], axis=1).max()
+    for index in rng.permutation(len(batches)):
+        rows = batches[index]
+        longest = lengths[rows].max()
         traced(sentences[rows, :longest], bounds[rows, : longest - 1])
     return Parser(*(variable.numpy() for variable in parser))
 
 
-def _alike(lengths: np.ndarray) -> list[np.ndarray]:
+def _alike(lengths: np.ndarray, size: int) -> list[np.ndarray]:
     """Batches of rows that are about as long."""
-    return np.array_split(np.argsort(lengths, kind="stable"), len(lengths) // _AT_ONCE + 1)
+    return np.array_split(np.argsort(lengths, kind="stable"), len(lengths) // size + 1)

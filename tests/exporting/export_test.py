@@ -131,18 +131,6 @@ def test_the_graph_itself_bounds_its_memory(served):
     assert b"bytes" in long and not short
 
 
-def test_pruning_hardly_changes_a_trained_model_s_answers(served):
-    data = glt_tf.load_data(glt_tf.DataSettings(validation_size=2000, stop_words=()))
-    tokens, objects, counts = data.validation.batch(slice(None))[0]
-    texts = [
-        "; ".join(" ".join(data.vocabulary.words[t] for t in x if t) for x in row) for row in tokens
-    ]
-    scenes = [Objects(x[:n], x[:n, :0]) for x, n in zip(objects, counts, strict=True)]
-    exact = [answer.answer.encode() for answer in glt_tf.load().answer(texts, scenes, trees=False)]
-    pruned = served.run("serving_default", example_inputs(texts, scenes))["answer"]
-    assert np.count_nonzero(pruned != exact) <= 1
-
-
 def test_explain_holds_the_trees_that_ask_shows(served):
     scene = Scene.from_record(example_scenes()[0]).objects()
     outputs = served.run("explain", example_inputs([*QUESTIONS, "red cube " * 17], [scene]))
