@@ -2,8 +2,8 @@
 
     python -m benchmarks.speed --data=DIR
 
-DIR has clevr/question_texts.txt, clevr/scenes/CLEVR_val_scenes.json and photos/. The two versions
-take turns, so that both meet the same noise, and clients and servers share this machine's cores.
+DIR has the files that workload.py names in clevr/, closure/ and photos/. The two versions take
+turns, so that both meet the same noise, and clients and servers share this machine's cores.
 """
 
 import concurrent.futures

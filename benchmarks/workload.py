@@ -20,9 +20,9 @@ from glt_tf.tasks.clevr.generator.scenes import sample_scenes
 from glt_tf.tasks.clevr.scenes import SceneFile
 
 TEXTS = "clevr/question_texts.txt"
-Asked = dict[
-    str, list[dict[str, Any]]
-]  # by the input's size: questions, each with what it is about
+_CLEVR = "clevr/questions/CLEVR_val_questions.json"
+# For each kind of input, its questions, each with what it is about.
+Asked = dict[str, list[dict[str, Any]]]
 _CRATES = (
     "How many red crates are on a pallet next to a green drum?",
     "What color is the heaviest crate?",
@@ -66,17 +66,17 @@ def make_model(vocabulary: Vocabulary, config: GLTConfig | int) -> Any:
     return ModelSpec(config, vocabulary, SceneFile.kind, SceneFile.size).build()
 
 
-def about_clevr(data: Path, count: int) -> list[dict[str, Any]]:
-    """Real questions, each on one of the real scenes."""
+def about_clevr(data: Path, pattern: str) -> list[dict[str, Any]]:
+    """The questions in these files, each with its scene."""
     scenes = json.loads((data / "clevr/scenes/CLEVR_val_scenes.json").read_text())["scenes"]
-    texts = read_texts(data / TEXTS, count)
-    return [{"question": x, "scene": scenes[n // 10 % len(scenes)]} for n, x in enumerate(texts)]
+    rows = (
+        x for path in sorted(data.glob(pattern)) for x in json.loads(path.read_text())["questions"]
+    )
+    return [{"question": x["question"], "scene": scenes[x["image_index"]]} for x in rows]
 
 
 def _clevr(data: Path) -> Asked:
-    asked = about_clevr(data, 20_000)
-    longest = sorted(asked, key=lambda row: len(row["question"]))[-1024:]
-    return {"Real questions": asked[:4096], "The longest 5%": longest}
+    return {"CLEVR": about_clevr(data, _CLEVR), "CLOSURE": about_clevr(data, "closure/*.json")}
 
 
 def _any_scene(data: Path) -> Asked:
@@ -95,7 +95,7 @@ def _any_scene(data: Path) -> Asked:
     ]
     scene = {"objects": objects, "relations": relations}
     large = [{"question": text, "scene": scene} for text in _CRATES * 16]
-    return {"CLEVR's questions": about_clevr(data, 1024), "1,000 objects": large}
+    return {"CLEVR": about_clevr(data, _CLEVR), "1,000 objects": large}
 
 
 def _stories(sizes: dict[int, int], data: Path) -> Asked:
@@ -153,10 +153,8 @@ def write_asked(rows: list[dict[str, Any]], folder: Path) -> list[str]:
             own = scenes.setdefault(id(scene), scene | {"image_index": len(scenes)})
             line["image_index"] = own["image_index"]
         if image := line.pop("image", None):
-            line["image_filename"], options[2:] = (
-                Path(image).name,
-                [f"--images={Path(image).parent}"],
-            )
+            line["image_filename"] = Path(image).name
+            options[2:] = [f"--images={Path(image).parent}"]
     if scenes:
         (folder / "scenes.json").write_text(json.dumps({"scenes": list(scenes.values())}))
         options.append(f"--scenes={folder / 'scenes.json'}")

@@ -55,6 +55,7 @@ class Answerer:
         model: A bundled model's name, a run folder, a .keras file, or a `Runner`. The weights, and
             TensorFlow, are loaded when first needed.
         backend: What answers when no trees are wanted: "auto", "kernel", "xla" or "graph".
+            Only "auto" may answer along one tree.
         detector: What finds the objects in pictures: a folder, or a bundled detector's name.
 
     Example:

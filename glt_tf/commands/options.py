@@ -87,7 +87,8 @@ def define_ask_back_flag(values: flags.FlagValues) -> None:
 
 
 def define_backend_flag(values: flags.FlagValues) -> None:
-    flags.DEFINE_enum("backend", "auto", BACKENDS, "auto is xla on a GPU, else kernel.", values)
+    meaning = "auto is xla on a GPU, else kernel. A named one answers by the whole chart."
+    flags.DEFINE_enum("backend", "auto", BACKENDS, meaning, values)
 
 
 def parse_shard(text: str) -> tuple[int, int]:

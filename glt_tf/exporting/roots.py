@@ -44,7 +44,7 @@ class Roots:
             update = functools.partial(tf.tensor_scatter_nd_update, indices=rows[:, None])
             return index + 1, each(lambda old, new: update(old, updates=new), roots, found)
 
-        sentences = tf.shape(tokens)[1] * tf.sign(tf.shape(tokens)[0])
+        sentences = tf.math.count_nonzero(tf.reduce_any(tokens != 0, [0, 2]), dtype=tf.int32)
         start = 0, self._chart.start(tokens)
         return tf.while_loop(lambda index, _: index < sentences, read, start)[1]
 

@@ -19,7 +19,7 @@ class ExportSettings:
         explain_objects: The most objects that it has room for.
         from_image: Add the signatures that take pictures.
         detector: Their detector's folder. By default the bundled one, if it suits the model.
-        prune: Spans this unlikely to be in the tree are passed over in answering; 0 is exact.
+        prune: The share of held-out answers that answering along one tree may change; 0 is exact.
     """
 
     jit_compile: bool = False

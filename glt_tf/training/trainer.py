@@ -116,6 +116,10 @@ class Trainer:
             )
         self._restore(state)
         self._data.prepare(self._model)
+        if not progress.step:  # The data may have chosen some of the first weights.
+            first = np.asarray(flatten(self._model.trainable_variables))
+            state |= {"weights": first, "average": first}
+            self._optimizer.restore(state)
         self._take_average()
         self._restarts = Restarts(settings, self._spec.build, state)
         self._saved_step = progress.step

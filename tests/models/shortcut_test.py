@@ -35,6 +35,10 @@ def as_inputs(batch):
     )
 
 
+def as_texts(answers):
+    return np.array(glt_tf.load().spec.vocabulary.answers, bytes)[answers].tolist()
+
+
 @pytest.fixture
 def model():
     return glt_tf.load().model
@@ -49,7 +53,7 @@ def test_the_bundled_model_s_answers_hold(model, exported, families, sure):
     found = make_answering(model, "auto")(batch).argmax(axis=1)
     assert np.count_nonzero(found != whole) <= 2
     served = Servable(exported / "1").run("serving_default", as_inputs(batch))["answer"]
-    assert served.tolist() == [glt_tf.load().spec.vocabulary.answers[x].encode() for x in found]
+    assert served.tolist() == as_texts(found)
 
 
 def with_wrong_parser(model):
@@ -68,8 +72,7 @@ def test_a_named_backend_and_prune_0_fill_the_whole_chart(model, tmp_path):
     np.testing.assert_array_equal(make_answering(model, "kernel")(batch), whole)
     model.export(tmp_path / "1", from_image=False, prune=0)
     served = Servable(tmp_path / "1").run("serving_default", as_inputs(batch))["answer"]
-    answers = glt_tf.load().spec.vocabulary.answers
-    assert served.tolist() == [answers[x].encode() for x in whole.argmax(axis=1)]
+    assert served.tolist() == as_texts(whole.argmax(axis=1))
 
 
 def test_further_training_ends_the_shortcut_even_in_use(model):

@@ -5,7 +5,7 @@ import dataclasses
 import hashlib
 import itertools
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -45,6 +45,7 @@ if TYPE_CHECKING:
 _GENERATED = 8192  # in a block
 _ASKED, _EACH = 128, 15  # in a block, and of one picture. A batch costs about what its pictures do.
 _NO = np.array("no", object)
+_HEAD_START = 160  # times an answer's share is the most bias that the loss on drift would leave it
 _HELD_OUT = 0.15  # of the pictures
 
 
@@ -115,6 +116,7 @@ def pictured_data(settings: PhotoSettings, vocabulary: Vocabulary, seed: int) ->
         return as_examples(rows[:_ASKED])
 
     def prepare(model: "PhotoGLT") -> None:
+        is_resumed = int(model.table.filled[1]) == len(vocabulary.answers)
         _fill_table(model, settings, vocabulary, entries, {})
         detector = open_photo_detector(settings.detector, model.names)
         for file, vectors in tqdm.tqdm(seen.items(), "Encoding", unit=" pictures", leave=False):
@@ -125,6 +127,8 @@ def pictured_data(settings: PhotoSettings, vocabulary: Vocabulary, seed: int) ->
         if not np.any(model.grounding.middle):
             means = [x[1:, : sum(TEXT_SIZES)].mean(axis=0) for x in seen.values()]
             model.grounding.middle.assign(np.mean(means, axis=0))
+        if not is_resumed:
+            _give_head_starts(model, [row for own in kept for row in own], entries)
 
     data = _data(vocabulary, make_block, as_examples(held_out[: settings.validation_size]))
     digest = hashlib.sha256(repr(pairs).encode()).hexdigest()[:16]
@@ -132,6 +136,17 @@ def pictured_data(settings: PhotoSettings, vocabulary: Vocabulary, seed: int) ->
     fitted = [row for row in held_out if (id(row["objects"]), row["question"].item()) in main]
     data = dataclasses.replace(data, calibration=as_examples(fitted or held_out))
     return dataclasses.replace(data, fingerprint=digest, prepare=prepare, learners=_joining)
+
+
+def _give_head_starts(model: "PhotoGLT", rows: Sequence[Arrays], new: Iterable[str]) -> None:
+    """Gives each common new answer about even odds on its questions. Steps would take too long."""
+    bias, texts = model.head.answer_bias.numpy(), model.known["answers"]
+    for answer in new:
+        own = [row for row in rows if row["answer"] == answer]
+        if (most := _HEAD_START * len(own) / len(rows)) > 1:
+            logits = model(as_examples(own[:32]).batch(slice(None))[0])
+            bias[texts.index(answer)] = np.clip(-np.median(logits[:, 0]) - 1, 0, most)
+    model.head.answer_bias.assign(bias)
 
 
 def _joining(model: "PhotoGLT") -> list:
