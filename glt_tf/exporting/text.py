@@ -1,5 +1,6 @@
 """`data.tokenizer` in TensorFlow's core ops. A test holds the two to the same results."""
 
+import functools
 import pkgutil
 import sys
 import unicodedata
@@ -64,10 +65,14 @@ class GraphTokenizer(tf.Module):
             text = tf.strings.regex_replace(text, pattern, replacement)
         split = tf.raw_ops.StringSplitV2(input=text + " ;", sep="")
         usual, row = self._spellings.lookup(split.values), tf.cast(split.indices[:, 0], tf.int32)
-        read = words = tf.where(usual == "", split.values, usual)
+        words = tf.where(usual == "", split.values, usual)
+        ids = self._ids.lookup(words)
+        odd = tf.where(ids == _NOT_KNOWN)
+        read = typed = tf.gather_nd(words, odd)
         if self._speller:
-            read = self._speller(words, self._ids.lookup(words) == _NOT_KNOWN)
-        ids = self._ids.lookup(read)
+            read = tf.cond(tf.size(odd) > 0, functools.partial(self._speller, typed), lambda: typed)
+        read_ids = self._ids.lookup(read)
+        ids = tf.tensor_scatter_nd_update(ids, odd, read_ids)
         ends = ids == _SENTENCE_END
         sentence = tf.cumsum(tf.cast(ends, tf.int32), exclusive=True)  # through the whole batch
         sentence_row = tf.boolean_mask(row, ends)
@@ -83,11 +88,11 @@ class GraphTokenizer(tf.Module):
             (longest > MAX_WORDS, f"a sentence is over the limit of {MAX_WORDS} words"),
         )
         good = tf.gather(error == "", row)
-        kept, unknown = good & (ids > 0), good & (ids == _NOT_KNOWN)
+        kept = tf.where(good & (ids > 0))
         before = tf.cumsum(tf.cast(~ends, tf.int32), exclusive=True)
         before -= tf.gather(tf.math.segment_min(before, row), row)
         tokens, places = (
-            _arrange(batch, *(tf.boolean_mask(x, kept) for x in (values, row, sentence)))
+            _arrange(batch, *(tf.gather_nd(x, kept) for x in (values, row, sentence)))
             for values in (ids, before)
         )
         empty = tf.cast(tf.where(tokens[:, 0, 0] == 0), tf.int32)
@@ -96,11 +101,12 @@ class GraphTokenizer(tf.Module):
         )
 
         def listed(texts: tf.Tensor, chosen: tf.Tensor) -> tf.Tensor:
-            pair = (tf.boolean_mask(x, chosen) for x in (texts, row))
+            own = tf.where(chosen & tf.gather_nd(good, odd))
+            pair = (tf.gather_nd(x, own) for x in (texts, tf.gather_nd(row, odd)))
             return tf.strings.unsorted_segment_join(*pair, batch, " ")
 
-        corrections = listed(words + ">" + read, good & (read != words))
-        return Tokenized(tokens, listed(words, unknown), error, corrections, places)
+        unknown = listed(typed, read_ids == _NOT_KNOWN)
+        return Tokenized(tokens, unknown, error, listed(typed + ">" + read, read != typed), places)
 
     def _normalize(self, questions: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
         """The questions in NFKC and lower case, and whether each is valid UTF-8."""
@@ -134,10 +140,8 @@ class GraphSpeller(tf.Module):
         self._index = lookup_table(speller.index, self._none)
         self._real = lookup_table(dict.fromkeys(["", *speller.spared_words()], 1), 0)
 
-    def __call__(self, words: tf.Tensor, unknown: tf.Tensor) -> tf.Tensor:
-        """`words`, with those of the `unknown` ones corrected that can be."""
-        rows = tf.where(unknown)
-        typed = tf.gather_nd(words, rows)
+    def __call__(self, typed: tf.Tensor) -> tf.Tensor:
+        """These unknown words, each corrected if it can be."""
         allowed = tf.strings.regex_full_match(typed, spelling.CORRECTABLE)
         allowed &= self._real.lookup(typed) == 0
         shorter = [
@@ -147,9 +151,7 @@ class GraphSpeller(tf.Module):
         own = self._index.lookup(typed)
         near = tf.reduce_min(self._index.lookup(tf.stack(shorter)), axis=0)
         meant = tf.gather(self._words, tf.where(own < self._none, own, near))
-        return tf.tensor_scatter_nd_update(
-            words, rows, tf.where(allowed & (meant != ""), meant, typed)
-        )
+        return tf.where(allowed & (meant != ""), meant, typed)
 
 
 def graph_tokenizer(vocabulary: Vocabulary) -> GraphTokenizer:
