@@ -7,6 +7,7 @@ import base64
 import concurrent.futures
 import contextlib
 import functools
+import inspect
 import json
 import subprocess
 import sys
@@ -26,6 +27,7 @@ from benchmarks import workload
 from benchmarks.server_process import Server
 from glt_tf.chart.regularizers import Regularizers
 from glt_tf.core import runtime
+from serving.transports.over_grpc import GrpcTransport
 
 BATCH_SIZE = 128  # in training
 ALONE = 16  # questions in a pass of single ones
@@ -43,11 +45,12 @@ class Model:
     def __init__(self, name: str) -> None:
         self._name, self._local = name, glt_tf.load(name)
 
-    def runner(self, rows: list[dict], alone: bool) -> Pass:
-        """From tensors to tensors, in this process."""
-        runner = self._local.runner
-        calls = _recorded(runner, "run", self.python(rows, alone))
-        return lambda: [runner.run(*call) for call in calls]
+    def logits(self, rows: list[dict], alone: bool) -> Pass:
+        """From tokens to logits, in this process."""
+        local: Any = self._local
+        owner = local.runner if hasattr(local, "runner") else local.backend
+        calls = _recorded(owner, "logits", self.python(rows, alone))
+        return lambda: [owner.logits(*call) for call in calls]
 
     def python(self, rows: list[dict], alone: bool) -> Pass:
         return _answering(self._local, rows, alone)
@@ -60,8 +63,10 @@ class Model:
 
     def export(self, rows: list[dict], alone: bool) -> Pass:
         """The graph alone, on the requests that a client sends, with a caller for each core."""
-        servable, client = self._servable, self._client(self._server.grpc)
-        calls = _recorded(client.runner._transport, "predict", _answering(client, rows, alone))
+        servable, target = self._servable, self._server.grpc
+        transport = GrpcTransport(target, "default", None, None)
+        client = _kept.enter_context(serving.Client(target, "default", transport=transport))
+        calls = _recorded(transport, "predict", _answering(client, rows, alone))
         pool = concurrent.futures.ThreadPoolExecutor(runtime.available_cores())
         spread = map if alone else pool.map
         return lambda: list(spread(lambda call: servable.run(*call[:2]), calls))
@@ -108,13 +113,14 @@ class Model:
 def _answering(model: Any, rows: list[dict], alone: bool) -> Pass:
     read = functools.cache(lambda about: model.objects(json.loads(about)))
     texts = [row["question"] for row in rows]
-    scenes = [read(json.dumps(x.get("scene") or x.get("story") or x.get("image"))) for x in rows]
+    scenes = [x.get("story") or read(json.dumps(x.get("scene") or x.get("image"))) for x in rows]
+    options = {"trees": False} if "trees" in inspect.signature(model.answer).parameters else {}
 
     def run() -> None:
         if alone:
             answers = list(map(model.answer, texts, scenes))
         else:
-            answers = model.answer(texts, scenes, trees=False)
+            answers = model.answer(texts, scenes, **options)
         if error := next((answer.error for answer in answers if answer.error), None):
             raise RuntimeError(error)
 

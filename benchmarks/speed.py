@@ -27,7 +27,6 @@ CHECKOUT = Path(__file__).resolve().parent.parent
 TRAINING = "training"
 # Each is a method of `cases.Model`, and whether it gets its questions one at a time.
 COLUMNS = {
-    "Runner": ("runner", False),
     "Python": ("python", False),
     "`predict`": ("predict", False),
     "Export": ("export", False),
@@ -101,13 +100,16 @@ def time_answers(model: str, release: Path, scratch: Path) -> None:
             print(f"| `{model}` | {size} | {' | '.join(cells)} |", flush=True)
 
 
-def time_training(release: Path) -> None:
+def time_backends(release: Path, scratch: Path) -> None:
     texts = workload.read_texts(Path(FLAGS.data, workload.TEXTS), 512)
     print("\n| Backend | Training | Prediction |\n|---|---|---|")
     with started(CHECKOUT, release) as workers:
         for name in FLAGS.backends:
             cases = ([TRAINING, texts, name, FLAGS.hidden_size, x] for x in (True, False))
             print(f"| `{name}` | {' | '.join(cell(workers, x) for x in cases)} |", flush=True)
+        asked = workload.ASKED["clevr"](Path(FLAGS.data))["CLEVR"]
+        case = ["clevr", "logits", workload.write_asked(asked, scratch / "logits"), False]
+        print(f"| The default, with the bundled `clevr` | | {cell(workers, case)} |")
 
 
 def main() -> None:
@@ -121,7 +123,7 @@ def main() -> None:
         subprocess.run(["tar", "-x", "-C", release], input=archive, check=True)
         for model in FLAGS.models:
             if model == TRAINING:
-                time_training(release)
+                time_backends(release, Path(scratch))
             else:
                 time_answers(model, release, Path(scratch))
 
