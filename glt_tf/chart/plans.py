@@ -1,7 +1,8 @@
 """Static sizes for a packed chart, as XLA needs. Importing this does not import TensorFlow.
 
-The widths are cut into stages, with one loop each. A plan says how many spans each stage has room
-for, so one compiled step serves every batch that needs no more, whatever its mix of lengths.
+The widths are cut into stages. A plan says how many spans each stage has room for, so one compiled
+step serves every batch that needs no more, whatever its mix of lengths. Narrow widths hold most of
+the spans, so each is a stage of its own. Wider ones share loops, which bounds the time to compile.
 """
 
 import itertools
@@ -13,11 +14,12 @@ import numpy as np
 
 from glt_tf.data.batch import Batch, pad_to
 
-_FIRST_WIDTHS = 2, 4, 6, 9, 13, 17, 21, 25, 33, 47, 65
+_FIRST_WIDTHS = *range(2, 18), 21, 25, 33, 47, 65
 STAGES = tuple(range(first, end) for first, end in itertools.pairwise(_FIRST_WIDTHS))
 MAX_PADDING = 3  # A plan is not used for a batch with less than a third of its splits,
 SMALL = 4096  # unless it has no more splits than this.
-HEADROOM = 4  # A new plan has room for this many standard deviations more spans.
+HEADROOM = 3  # A new plan has room for this many standard deviations more spans,
+REACH = 3  # taken as if each sentence were longer by a third, but by at most this many words.
 # The most numbers in one copy of a plan's splits and of its pairs of a span and an object.
 # A training step keeps about 8 floats for each: see benchmarks/xla.py.
 MAX_NUMBERS = 1 << 27
@@ -33,8 +35,9 @@ class Plan(NamedTuple):
     def of(cls, batch: Batch, headroom: float = 0) -> "Plan":
         lengths = np.count_nonzero(batch.tokens, axis=2)
         firsts = np.array([stage.start for stage in STAGES])
-        spans = np.maximum(lengths[..., None] - firsts + 1, 0).sum(axis=0)
-        spans = np.ceil(spans + headroom * np.sqrt(spans)).astype(int)
+        longer = lengths + np.minimum(lengths // 3, REACH)
+        spans, more = (np.maximum(x[..., None] - firsts + 1, 0).sum(0) for x in (lengths, longer))
+        spans = np.ceil(spans + headroom * np.sqrt(more)).astype(int)
         rows = math.ceil(len(lengths) / _ROWS) * _ROWS
         return cls(rows, batch.object_bucket, tuple(map(tuple, spans.tolist())))
 

@@ -1,5 +1,6 @@
 """GLT's recurrence over one sentence: a `tf.while_loop` over widths that calls the layers."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -60,7 +61,6 @@ class Recurrence:
         self._words = self._spans.of_words((tokens, self._modifiers))
         taken = {part.name: _taken_by(part, chart.scene) for part in filter(None, self._modules)}
         self._for_modules = chart.scene._replace(arguments=taken)
-        self._scenes = self._spans.of_scenes(self._for_modules)
 
     def run(self, previous: Root, has_previous: tf.Tensor) -> tuple[Root, Any]:
         """The root, or `previous` in rows without words; and the `Trace`, or ()."""
@@ -92,7 +92,7 @@ class Recurrence:
     def _next_width(self, state: State) -> State:
         spans, width, (kept, penalty) = self._spans, state.width, state.results
         left, right, real = spans.children(state)
-        (tokens, modifiers), scene = spans.narrow(self._words, self._scenes, width)
+        (tokens, modifiers), scene = spans.narrow(self._words, self._for_modules, width)
 
         vectors, alpha = self._compose(left.side, right.side, width, real, tokens)
         vectors = self._drop_out(vectors, width)
@@ -101,7 +101,7 @@ class Recurrence:
 
         # XLA cannot compile the loop's gradient if the penalty passes through it unchanged.
         regularizers = self._chart.regularizers
-        if regularizers.right_branching or self._chart.static:
+        if regularizers.right_branching or real is not None:
             loss = regularizers.right_branching * noise.branching_loss(alpha, modifiers, width)
             penalty += spans.total(loss, width)
         tally: MaybeTally = ()
@@ -128,11 +128,11 @@ class Recurrence:
         if self._grounding is None:
             return {}
         chart, tokens = self._chart, self._tokens
-        alone, referring = (
-            self._call(self._grounding, [words], chart.scene, {"tokens": tokens}, previous=before)
-            for before in (None, previous)
-        )
-        own = tf.where(has_previous[:, None, None], referring, alone)
+        offered = {"tokens": tokens, "has_previous": has_previous}
+        ground = functools.partial(self._call, self._grounding, [words], chart.scene, offered)
+        own = ground(previous=previous)
+        if "has_previous" not in named_by(self._grounding.call, offered):
+            own = tf.where(has_previous[:, None, None], own, ground(previous=None))
         if chart.focus is not None:
             chosen = tf.one_hot(chart.focus, tf.shape(own)[2], dtype=own.dtype)
             own = tf.where(chart.focus[..., None] >= 0, chosen, own)

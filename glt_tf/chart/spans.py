@@ -37,11 +37,9 @@ class Spans(Protocol):
     def of_words(self, values: Any) -> Any:
         """From [batch, words, ...] to a table of the spans of one word."""
 
-    def of_scenes(self, values: Any) -> Any:
-        """From [batch, ...] to [rows, ...], for the spans of one word."""
-
     def narrow(self, words: Any, scenes: Any, width: tf.Tensor) -> tuple[Any, Any]:
-        """Those two tables for wider spans, each of which gets its first word's entry."""
+        """For the spans of `width`: their first words' entries in a table from `of_words`, and
+        `scenes` from [batch, ...] to [rows, ...]."""
 
     def children(self, state: State) -> tuple[Any, Any, tf.Tensor | None]:
         """The left and right children of the next width, and which splits are real, if not all."""
@@ -94,25 +92,21 @@ class PackedSpans(Spans):
     def of_words(self, values: Any) -> Any:
         return each(lambda x: tf.expand_dims(tf.gather_nd(x, self._places), 1), values)
 
-    def of_scenes(self, values: Any) -> Any:
-        return each(lambda x: tf.gather(x, self._rows), values)
-
     def narrow(self, words: Any, scenes: Any, width: tf.Tensor) -> tuple[Any, Any]:
         count = self._counts[width]
-        return each(lambda x: x[:count], (words, scenes))
+        rows = self._rows[:count]
+        return each(lambda x: x[:count], words), each(lambda x: tf.gather(x, rows), scenes)
 
     def children(self, state: State) -> tuple[Any, Any, tf.Tensor | None]:
         count = self._counts[state.width]
         following = self._next[:count]
-        # The gradient of a gather is faster than a slice's.
-        left = each(lambda x: tf.gather(x, tf.range(count)), state.left)
+        # The gradient of a split is faster than a slice's.
+        sizes = tf.stack([count, -1])
+        left = each(lambda x: tf.split(x, sizes)[0], state.left)
         return left, each(lambda x: tf.gather(x, following), state.right), None
 
     def grow(self, left: Any, right: Any, as_left: Any, as_right: Any, width: tf.Tensor) -> tuple:
-        return (
-            each(lambda old, new: tf.concat([old, tf.expand_dims(new, 2)], 2), left, as_left),
-            each(lambda old, new: tf.concat([tf.expand_dims(new, 2), old], 2), right, as_right),
-        )
+        return grow_unpadded(left, right, as_left, as_right)
 
     def keep(self, kept: Any, table: Any, width: tf.Tensor | int) -> Any:
         if kept is None:
@@ -170,9 +164,6 @@ class PaddedSpans(Spans):
     def of_words(self, values: Any) -> Any:
         return values
 
-    def of_scenes(self, values: Any) -> Any:
-        return values
-
     def narrow(self, words: Any, scenes: Any, width: tf.Tensor) -> tuple[Any, Any]:
         return each(lambda x: x[:, : self._starts], words), scenes
 
@@ -206,6 +197,14 @@ class PaddedSpans(Spans):
             left, right = each(lambda x: pad_axis(x, axis=2, size=self._splits + 1), (left, right))
             state = run_widths(step, state._replace(left=left, right=right), range(first, end))
         return state
+
+
+def grow_unpadded(left: Any, right: Any, as_left: Any, as_right: Any) -> tuple:
+    """As `Spans.grow`, for tables in which every split is real."""
+    return (
+        each(lambda old, new: tf.concat([old, tf.expand_dims(new, 2)], 2), left, as_left),
+        each(lambda old, new: tf.concat([tf.expand_dims(new, 2), old], 2), right, as_right),
+    )
 
 
 def grow_padded(

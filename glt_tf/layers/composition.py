@@ -91,10 +91,10 @@ class Composition(Part):
     ) -> tuple[tf.Tensor, tf.Tensor]:
         if not isinstance(left, Side):
             return self.mix_splits(self._each_split(left, right), width, split_bias)
-        total, mixed, hidden = (a + b for a, b in zip(left, right, strict=True))
+        total, mixed, hidden = map(tf.add_n, zip(left, right, strict=True))
         if self.activation == "relu" and not is_replaced(self, "mix_splits"):
             # ReLU lets the softmax's divisor through, which saves passes.
-            return self.mix_splits(tf.nn.relu(hidden) + mixed, width, split_bias, total)
+            return self.mix_splits(tf.add_n([tf.nn.relu(hidden), mixed]), width, split_bias, total)
         splits = activate(self.activation, hidden / total) + mixed / total
         return self.mix_splits(splits, width, split_bias)
 
@@ -136,6 +136,6 @@ class Composition(Part):
         left, right = tf.split(tf.exp(tf.clip_by_value(logits, -_MAX_LOGIT, _MAX_LOGIT)), 2, -1)
         blocks, bias = tf.split(project(vectors, projection), 4, -1), tf.cast(self.bias, left.dtype)
         return (
-            Side(left, left * blocks[0], left * (blocks[1] + bias)),
-            Side(right, right * blocks[2], right * (blocks[3] + bias)),
+            Side(left, left * blocks[0], left * tf.nn.bias_add(blocks[1], bias)),
+            Side(right, right * blocks[2], right * tf.nn.bias_add(blocks[3], bias)),
         )

@@ -21,6 +21,8 @@ class Grounding(Part):
         words: [batch, words, hidden]
         objects: [batch, objects, hidden]
         previous: The previous sentence's denotation, if there is one. [batch, objects]
+        has_previous: Which rows have one, unless all. The chart calls a grounding without this
+            parameter twice, with and without `previous`. [batch]
 
     Returns:
         Denotations. [batch, words, objects]
@@ -51,12 +53,18 @@ class Grounding(Part):
         return tf.sigmoid(project(words, self.gate_kernel, self.gate_bias))
 
     def call(
-        self, words: tf.Tensor, objects: tf.Tensor, previous: tf.Tensor | None = None
+        self,
+        words: tf.Tensor,
+        objects: tf.Tensor,
+        previous: tf.Tensor | None = None,
+        has_previous: tf.Tensor | None = None,
     ) -> tf.Tensor:
         own = tf.sigmoid(matmul(self.queries(words), objects, transpose_b=True) + self.bias)
         if previous is None:
             return own
         gates = self.gates(words)
+        if has_previous is not None:
+            gates *= tf.cast(has_previous[:, None, None], gates.dtype)
         return gates * previous[:, None] + (1 - gates) * own
 
     def word_traits(self, words: tf.Tensor) -> dict[str, tf.Tensor]:

@@ -8,24 +8,22 @@ import tensorflow as tf
 
 
 def project(x: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor | None = None) -> tf.Tensor:
-    """[..., n] times [n, m], plus any bias, in the precision of `x`.
+    """[..., n] times [n, m] or [n], plus any bias, in the precision of `x`.
 
     Not `x @ kernel`: with oneDNN, TensorFlow 2.20 returns wrong values or crashes when it
     broadcasts a matrix over a rank-4 tensor shaped like [6, 1, 5, n].
     """
     x, kernel = tf.convert_to_tensor(x), tf.convert_to_tensor(kernel)
-    if kernel.shape.rank == 1:
-        return tf.squeeze(project(x, tf.expand_dims(kernel, 1)), -1)
     flat = x if x.shape.rank == 2 else tf.reshape(x, [-1, kernel.shape[0]])
-    flat @= tf.cast(kernel, x.dtype)
+    flat @= tf.cast(tf.expand_dims(kernel, 1) if kernel.shape.rank == 1 else kernel, x.dtype)
     if bias is not None:
         flat -= -tf.cast(bias, x.dtype)
-    if x.shape.rank == 2:
+    if x.shape.rank == kernel.shape.rank == 2:
         return flat
-    known = [*x.shape[:-1], kernel.shape[1]]
+    known = [*x.shape[:-1], *kernel.shape[1:]]
     if known.count(None) <= 1:
         return tf.reshape(flat, [-1 if size is None else size for size in known])
-    result = tf.reshape(flat, tf.concat([tf.shape(x)[:-1], known[-1:]], axis=0))
+    result = tf.reshape(flat, tf.concat([tf.shape(x)[:-1], kernel.shape[1:]], axis=0))
     result.set_shape(known)
     return result
 

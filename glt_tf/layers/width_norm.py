@@ -69,14 +69,16 @@ class WidthNorm(Layer):
         wide, size, divisor = tf.cast(x, tf.float32), x.shape[-1], tf.cast(divisor, tf.float32)
         gamma, beta = for_width(self.gamma, width), for_width(self.beta, width)
         scorer = tf.cast(gamma, tf.float32) * tf.cast(scorer, tf.float32)
-        probes = tf.stack([tf.fill([size], 1 / size), scorer - tf.reduce_mean(scorer)], axis=1)
-        mean, score = tf.split(project(wide, probes) / divisor, 2, axis=-1)
-        squares = tf.reduce_sum(tf.square(wide), -1, keepdims=True) / (size * tf.square(divisor))
-        precision = tf.math.rsqrt(tf.maximum(squares - tf.square(mean), 0.0) + EPSILON)
+        even = tf.fill([size], 1 / size)
+        probes = tf.stack([even, scorer - tf.reduce_mean(scorer)])
+        mean, score = tf.unstack(project(wide, tf.transpose(probes)), axis=-1)  # [..., items]
+        variance = tf.nn.relu(project(tf.square(wide), even) - tf.square(mean))
+        divisor = tf.squeeze(divisor, -1) if divisor.shape.rank else divisor
+        deviation = tf.sqrt(variance + EPSILON * tf.square(divisor))
 
         def mix(weights: tf.Tensor) -> tf.Tensor:
-            shares = tf.expand_dims(weights, -1) * precision
-            total = weighted_sum(tf.squeeze(shares / divisor, -1), wide)
-            return tf.cast(total - tf.reduce_sum(shares * mean, -2), x.dtype) * gamma + beta
+            total = weighted_sum(weights / deviation, wide)
+            centered = total - tf.expand_dims(project(total, even), -1)
+            return tf.nn.bias_add(tf.cast(centered, x.dtype) * gamma, beta)
 
-        return tf.squeeze(score * precision, -1), mix
+        return score / deviation, mix

@@ -1,5 +1,6 @@
 """Runs a GLT model through the `tf.while_loop` chart, with or without XLA."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable, Iterator
@@ -19,6 +20,7 @@ from glt_tf.models.glt import GLT
 MAX_ROWS = 256
 # and at most this many rows x words^2 x H, which bounds a part's memory for long questions.
 MAX_CELLS = 1 << 26
+FEW_WORDS = 128  # A part with no more has ops too small to be worth handing to other threads.
 _Function: TypeAlias = tf.types.experimental.PolymorphicFunction
 
 
@@ -36,6 +38,7 @@ class GraphBackend:
         self.name = "xla" if jit_compile else "graph"
         self._model = model
         self._static = jit_compile
+        self._in_cpu_graph = not jit_compile and not tf.config.list_logical_devices("GPU")
         dtype = "bfloat16" if mixed_precision else "float32"
         self._run: Callable[..., tuple[tf.Tensor, tf.Tensor]] = functools.partial(
             model.logits_and_penalty, chart_dtype=dtype, static=jit_compile
@@ -49,7 +52,8 @@ class GraphBackend:
     def logits(self, batch: Batch) -> np.ndarray:
         logits = np.empty((len(batch.tokens), self._model.num_answers), np.float32)
         for rows, part, plan in self._parts(batch):
-            logits[rows] = self.predict_step(*part, **plan).numpy()[: len(rows)]
+            with self._executor(part):
+                logits[rows] = self.predict_step(*part, **plan).numpy()[: len(rows)]
         return logits
 
     def gradients(
@@ -68,7 +72,8 @@ class GraphBackend:
             shares = pad_to(np.full(len(rows), 1 / len(answers), np.float32), size)
             part_seed = np.array([seed % 2**31, first_row + index], np.int32)
             part_answers = pad_to(answers[rows], size)
-            part_logits, gradient = step(*part, part_answers, shares, part_seed, **plan)
+            with self._executor(part):
+                part_logits, gradient = step(*part, part_answers, shares, part_seed, **plan)
             logits[rows] = part_logits.numpy()[: len(rows)]
             gradients.append(gradient)
         return logits, tf.add_n(gradients)
@@ -97,7 +102,21 @@ class GraphBackend:
 
     def _function(self, body: Callable[..., object], *more_arguments: tf.TensorSpec) -> _Function:
         signature = None if self._static else [*self._model.input_specs(), *more_arguments]
-        return tf.function(body, signature, jit_compile=self._static, autograph=False)
+
+        def traced(*arguments: tf.Tensor) -> object:
+            # Traced so, a loop stays one op. TensorFlow would otherwise add ten ops to each turn
+            # for each tensor that the gradient needs.
+            with runtime.on_this_thread():
+                return body(*arguments)
+
+        chosen = traced if self._in_cpu_graph else body
+        return tf.function(chosen, signature, jit_compile=self._static, autograph=False)
+
+    def _executor(self, part: Batch) -> contextlib.AbstractContextManager[None]:
+        alone = np.count_nonzero(part.tokens) <= FEW_WORDS or runtime.available_cores() == 1
+        return (
+            runtime.on_this_thread() if self._in_cpu_graph and alone else contextlib.nullcontext()
+        )
 
     def _parts(self, batch: Batch) -> Iterator[tuple[np.ndarray, Batch, dict[str, Plan]]]:
         """Yields row numbers, those rows, and under XLA their `plan`."""

@@ -57,7 +57,7 @@ def test_an_edit_that_keeps_the_equations_keeps_the_kernel(model, edit, said):
     [
         (Union, "call", "maximum", "add"),
         (Intersection, "call", "minimum", "multiply"),
-        (Recurrence, "_ground", "referring, alone)", "alone, alone)"),
+        (Recurrence, "_ground", "(previous=previous)", "(previous=None)"),
     ],
 )
 def test_an_edited_equation_is_noticed(model, edit, said, change):

@@ -33,8 +33,10 @@ def test_every_row_is_in_one_part_that_has_room_for_it_within_the_bound(batches,
 
 
 def test_a_plan_counts_the_splits_of_its_loops():
-    # Widths 2 and 3 have room for 4 spans of 2 splits, and widths 4 and 5 for 2 spans of 4.
-    assert Plan.of(batch_of([[5]])).splits == 2 * 4 * 2 + 2 * 2 * 4
+    assert Plan.of(batch_of([[16]])).splits == real_splits(batch_of([[16]]))
+    # Widths 17 to 20 share a loop. Each has room for 2 spans of 19 splits.
+    narrow = sum((19 - width) * (width - 1) for width in range(2, 17))
+    assert Plan.of(batch_of([[18]])).splits == narrow + 4 * 2 * 19
 
 
 def test_clevr_s_batches_share_a_few_plans_with_little_padding():

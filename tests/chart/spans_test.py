@@ -2,7 +2,7 @@
 
 import numpy as np
 import tensorflow as tf
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from glt_tf.chart.plans import Plan
@@ -10,11 +10,12 @@ from glt_tf.chart.spans import PackedSpans, PaddedSpans, State
 from glt_tf.chart.staged_spans import StagedSpans
 from glt_tf.data.batch import Batch, pad_to
 
+WORDS = 22  # enough for two of a plan's loops
+
 
 def sums(spans, tokens):
     """What is kept of each span's sum, and each sentence's number of splits."""
     words = spans.of_words(tf.cast(tokens, tf.float32)[..., None])
-    spans.of_scenes(())
 
     def step(state):
         left, right, real = spans.children(state)
@@ -31,9 +32,10 @@ def sums(spans, tokens):
 
 
 @settings(max_examples=15)
-@given(st.lists(st.lists(st.integers(1, 99), max_size=7), min_size=1, max_size=4))
+@given(st.lists(st.lists(st.integers(1, 99), max_size=WORDS), min_size=1, max_size=4))
+@example([list(range(1, WORDS + 1)), [7] * 17, [3, 4]])
 def test_every_split_has_the_two_sides_of_its_span(sentences):
-    tokens = tf.constant([pad_to(np.array(words, int), 7) for words in sentences], tf.int32)
+    tokens = tf.constant([pad_to(np.array(words, int), WORDS) for words in sentences], tf.int32)
     splits = [(len(words) ** 3 - len(words)) // 6 for words in sentences]
     (room,) = Plan.of(Batch(tokens.numpy()[:, None], np.zeros((1, 1, 1)), None)).spans
     for spans in (

@@ -108,5 +108,7 @@ class Visual(DenotationModule):
         each = project(tf.stack([left, right], axis=-1), given["sides"])
         each += tf.expand_dims(given["as_objects"], 1)
         each += tf.expand_dims(for_objects, 2)  # [batch, spans, objects, hidden]
-        logits = matmul(tf.expand_dims(key, 2), activate(self.activation, each), transpose_b=True)
-        return tf.sigmoid(tf.squeeze(logits, 2) + offset)
+        # XLA vectorises the activation's gradient better on a matrix.
+        active = activate(self.activation, tf.reshape(each, [-1, span.shape[-1]]))
+        logits = matmul(tf.reshape(active, tf.shape(each)), tf.expand_dims(key, 3))
+        return tf.sigmoid(tf.squeeze(logits, 3) + offset)
