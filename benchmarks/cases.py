@@ -84,7 +84,12 @@ class Model:
             if "image" in body:
                 body["image"] = base64.b64encode(Path(body["image"]).read_bytes()).decode()
         encoded = list(map(json.dumps, bodies))
-        return lambda: [session.post(url, body).raise_for_status() for body in encoded]
+
+        def run() -> None:
+            for body in encoded:
+                session.post(url, body).raise_for_status()
+
+        return run
 
     def _client(self, target: str) -> serving.Client:
         return _kept.enter_context(serving.Client(target, "default"))

@@ -37,9 +37,9 @@ def measure_length(words: int) -> str:
     runtime.start_tensorflow()
     cells, texts = [], ["cube " * words] * cases.BATCH_SIZE
     for training in (True, False):
-        run, count = cases.backend_case(texts, "kernel", 64, training)
+        run = cases.backend_pass(texts, "kernel", 64, training)
         times = timeit.repeat(run, repeat=12, number=1)[1:]
-        cells.append(f"{1000 * statistics.median(times) / count:.3f}")
+        cells.append(f"{1000 * statistics.median(times) / len(texts):.3f}")
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     return f"| {words} | {' | '.join(cells)} | {peak:,.0f} |"
 

@@ -5,7 +5,7 @@ may cut a request into pieces, or join requests whose shapes it has checked.
 """
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import keras
@@ -135,20 +135,20 @@ class ServedGLT(Served):
     def _logits(self, *batch: tf.Tensor) -> tf.Tensor:
         """Along one tree where that is sure, and by the whole chart elsewhere."""
         if not (found := self._shortcut()):
-            return self._through_chart(*batch)[0]
-        logits, surprise = self._through_chart(*batch, parser=found.parser)
+            return self._through_chart(batch)[0]
+        logits, surprise = self._through_chart(batch, found.parser)
         unsure = tf.where(~(sureness(logits, surprise) > found.threshold(self._prune)))
 
         def mended() -> tf.Tensor:
-            whole = self._through_chart(*(tf.gather_nd(x, unsure) for x in batch))[0]
+            whole = self._through_chart([tf.gather_nd(x, unsure) for x in batch])[0]
             return tf.tensor_scatter_nd_update(logits, unsure, whole)
 
         return tf.cond(tf.size(unsure) > 0, mended, lambda: logits)
 
     def _through_chart(
-        self, tokens: tf.Tensor, objects: tf.Tensor, counts: tf.Tensor, parser: Parser | None = None
+        self, batch: Sequence[tf.Tensor], parser: Parser | None = None
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        model = self._model()
+        model, (tokens, objects, counts) = self._model(), batch
         with _AsConstants(model):  # TensorFlow then folds the weights once, on loading.
             chart = model.chart(model.word_vectors(), objects, counts)
             chart = dataclasses.replace(chart, folded={}, static=self._jit_compile, parser=parser)

@@ -85,9 +85,9 @@ class Kernel:
         weights = ChartWeights(*aligned_copies(weights))
 
         def run(rows: slice) -> np.ndarray:
-            trees = (
-                {} if bounds is None else {"bounds": bounds[rows], "group_size": _TREE_GROUP_SIZE}
-            )
+            trees: dict[str, Any] = {}
+            if bounds is not None:
+                trees = {"bounds": bounds[rows], "group_size": _TREE_GROUP_SIZE}
             layout = self._lay_out(tokens[rows], num_objects[rows], **trees)
             piece = self._piece(weights, coordinates, rows)
             _, answering = self._forward(layout, piece, head, Regularizers())
