@@ -221,7 +221,7 @@ class Answerer:
         """
         if isinstance(scene, InSource):
             scene = scene.source.objects(scene.image_index, scene.image_filename)
-        elif self._is_picture(scene):
+        elif not isinstance(scene, Objects) and self._is_picture(scene):
             from glt_tf.data.pictures import Known
 
             try:

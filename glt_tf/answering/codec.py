@@ -20,6 +20,7 @@ from glt_tf.data.tokenizer import Encoded, Vocabulary, pad_tokens
 from glt_tf.explain.tree import question_tree
 
 _TREE_COST = 32  # cells for each span of a padded sentence
+_ALL_KNOWN = Encoded([], ())
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,6 +39,7 @@ class SceneCodec(Codec[SceneRow]):
     def __init__(self, runner: Runner, task: Task) -> None:
         super().__init__(runner)
         self._task, self._vocabulary = task, runner.vocabulary
+        self._knows_task = runner.scope.task in TASKS  # A client may lack a served model's plugin.
         self._own_reading = None  # An export's graph knows nothing of a task's own `encode`.
         has_own = type(task).encode is not Task.encode and not task.vocabulary.graph_tokenizer
         if has_own and not self._vocabulary and runner.scope.words:
@@ -45,11 +47,11 @@ class SceneCodec(Codec[SceneRow]):
             self._own_reading = task.vocabulary(scope.words, scope.answers, scope.stop_words)
 
     def read(self, about: object) -> Objects:
-        if isinstance(about, Mapping):
-            return self._task.read_scene(about)
-        if not isinstance(about, Objects | None):
+        if about is None or isinstance(about, Objects):
+            return NOTHING if about is None else about
+        if not isinstance(about, Mapping):
             raise InputError(f"a scene must be a dict or an Objects, not {type(about).__name__}")
-        return NOTHING if about is None else about
+        return self._task.read_scene(about)
 
     def check_question(self, text: str) -> None:
         if self._vocabulary:
@@ -100,7 +102,7 @@ class SceneCodec(Codec[SceneRow]):
         return answers
 
     def doubt(self, row: SceneRow, guess: Answer) -> Answer:
-        if self.runner.scope.task not in TASKS:  # a served plugin's, which the client lacks
+        if not self._knows_task:
             return guess
         return self._task.doubt(guess, row.request.question, row.scene, self.runner.scope)
 
@@ -150,9 +152,12 @@ class SceneCodec(Codec[SceneRow]):
 
 def words_read(outputs: Tensors, index: int) -> Encoded:
     """What a model says of one row's words. Some exports have no `corrections`."""
-    unknown = dict.fromkeys(outputs["unknown_words"][index].split())
-    pairs = outputs["corrections"][index].split() if "corrections" in outputs else []
-    return Encoded([], tuple(unknown), tuple(dict(pair.split(">") for pair in pairs).items()))
+    unknown = outputs["unknown_words"][index]
+    corrections = outputs["corrections"][index] if "corrections" in outputs else ""
+    if not (unknown or corrections):
+        return _ALL_KNOWN
+    pairs = dict(pair.split(">") for pair in corrections.split())
+    return Encoded([], tuple(dict.fromkeys(unknown.split())), tuple(pairs.items()))
 
 
 def _focus(vocabulary: Vocabulary, rows: Sequence[SceneRow], tokens: np.ndarray) -> np.ndarray:

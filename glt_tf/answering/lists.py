@@ -25,9 +25,10 @@ def records_of(frame: Any) -> list[dict[str, Any]]:
 
 def one_request(question: Any, scene: object, feedback: Any) -> Request:
     """Nothing is checked yet, so that a fault costs only its own row."""
-    if not isinstance(feedback, list | tuple):
-        feedback = () if feedback is None else (feedback,)
-    return Request(question, scene, tuple(feedback))
+    if feedback is None:
+        return Request(question, scene)
+    replies = tuple(feedback) if isinstance(feedback, list | tuple) else (feedback,)
+    return Request(question, scene, replies)
 
 
 def several_requests(questions: Any, scene: object, feedback: object, task: Task) -> list[Request]:

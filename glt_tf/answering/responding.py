@@ -4,9 +4,9 @@ import dataclasses
 import functools
 import logging
 import math
-import os
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
+from pathlib import PurePath
 from typing import ParamSpec, TypeVar
 
 from glt_tf.core import interruption
@@ -23,6 +23,7 @@ Arguments = ParamSpec("Arguments")
 
 UNFINISHED = Answer(error="not answered, as the work was cut short")
 _WINDOW_CELLS = 16 * MAX_CELLS
+_NAMES = (str, PurePath, InSource)  # Equal ones stand for the same scene.
 _log = logging.getLogger("glt_tf")
 
 
@@ -100,14 +101,16 @@ class Job:
         if not isinstance(request.question, str):
             raise InputError(f"a question must be text, not {type(request.question).__name__}")
         about, replies = request.about, as_replies(request.replies) if request.replies else ()
-        key = about if isinstance(about, str | os.PathLike | InSource) else id(about)
+        key = about if isinstance(about, _NAMES) else id(about)
         if key not in scenes or self.is_stream:
             scenes[key] = about, self.read(about)  # Holding `about` keeps its id from reuse.
         about = scenes[key][1]
         if isinstance(about, Objects) and about.declined:
             tree = Node(request.question, "DECLINE", 1.0, 1.0, (0.0,) * about.count)
             return Answer(declined=about.declined, tree=tree if self.trees else None)
-        return self.codec_for(about).prepare(Request(request.question, about, replies))
+        if about is not request.about or replies != request.replies:
+            request = Request(request.question, about, replies)
+        return self.codec_for(about).prepare(request)
 
     def _start(self, window: list[Row | Outcome]) -> Iterator[Outcome]:
         """With a pool, the window's batches begin at once. The result waits for them."""

@@ -1,5 +1,6 @@
 """Names for the things that users can add to: a model's parts, and tasks."""
 
+import functools
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from typing import Generic, TypeVar
@@ -7,6 +8,8 @@ from typing import Generic, TypeVar
 from glt_tf.core.errors import InputError, UnregisteredError
 
 Entry = TypeVar("Entry")
+
+_imported = functools.cache(pkgutil.resolve_name)
 
 
 class Registry(Generic[Entry]):
@@ -29,7 +32,7 @@ class Registry(Generic[Entry]):
         self.require(name)
         if name in self._added:
             return self._added[name]
-        entry: Entry = pkgutil.resolve_name(self._built_in[name])
+        entry: Entry = _imported(self._built_in[name])
         return entry
 
     def values(self) -> list[Entry]:

@@ -2,9 +2,10 @@
 
 import abc
 import dataclasses
-import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Generic, TypeVar
+
+import numpy as np
 
 from glt_tf.core import interruption
 from glt_tf.core.answer import Answer
@@ -100,18 +101,15 @@ class Codec(abc.ABC, Generic[OwnRow]):
 
     def batches(self, rows: Sequence[OwnRow], trees: bool) -> Iterator[list[int]]:
         """The rows' indices, with like rows together and at most `MAX_CELLS` in a batch."""
-        batch: list[int] = []
-        padded: tuple[int, ...] = ()
-        for index in sorted(range(len(rows)), key=lambda index: self.order(rows[index], trees)):
-            own = self.size(rows[index], trees)
-            padded = tuple(map(max, padded, own)) if batch else own
-            is_full = len(batch) == self.runner.batch_size
-            if batch and (is_full or (len(batch) + 1) * math.prod(padded) > MAX_CELLS):
-                yield batch
-                batch, padded = [], own
-            batch.append(index)
-        if batch:
-            yield batch
+        orders = [self.order(row, trees) for row in rows]
+        indices = sorted(range(len(rows)), key=orders.__getitem__)
+        sizes, start = np.array([self.size(rows[index], trees) for index in indices]), 0
+        while start < len(rows):
+            padded = np.maximum.accumulate(sizes[start : start + self.runner.batch_size])
+            cells = padded.prod(axis=1) * np.arange(1, len(padded) + 1)
+            count = max(1, int(np.count_nonzero(cells <= MAX_CELLS)))
+            yield indices[start : start + count]
+            start += count
 
     def in_batches(
         self, run: Callable[[list[OwnRow]], Sequence[Result]], rows: Sequence[OwnRow], trees: bool

@@ -4,8 +4,9 @@ They look only at which words the model knows, so a client can apply them to a s
 """
 
 import dataclasses
+import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from glt_tf.core.answer import Answer
 from glt_tf.data.spelling import english_words
@@ -51,12 +52,18 @@ class Topic:
         others: The rest of its words. Where a model lacks one, the answer gets a warning.
         answerable: Finds the asking of something that its scenes record, such as "what color".
         beyond: Finds the asking of something else, though a model may know each word.
+        opening: Likewise, but only at a question's start, which is much quicker.
     """
 
     things: frozenset[str] = frozenset()
     others: frozenset[str] = frozenset()
     answerable: re.Pattern[str] | None = None
     beyond: re.Pattern[str] | None = None
+    opening: re.Pattern[str] | None = None
+
+    def unanswerable(self, text: str) -> re.Match[str] | None:
+        asked = self.opening and self.opening.match(text)
+        return asked or (self.beyond and self.beyond.search(text))
 
     def has(self, word: str) -> bool:
         """Whether it is one of `others`, with any regular ending."""
@@ -69,26 +76,23 @@ NO_TOPIC = Topic()
 
 
 def words_as_read(text: str, answer: Answer) -> list[str]:
-    corrected = dict(answer.corrections)
-    return [corrected.get(word, word) for words in split_question(text) for word in words]
+    words = [*itertools.chain(*split_question(text))]
+    if corrected := dict(answer.corrections):
+        return [corrected.get(word, word) for word in words]
+    return words
 
 
 def doubt_words(answer: Answer, words: Sequence[str], topic: Topic = NO_TOPIC) -> Answer:
     """`answer`, declined or with a warning if the question's `words` call for that."""
-    unknown = [word for word in answer.unknown_words if word not in HARMLESS]
-    known = {word for word in words if not word.isdecimal()}.difference(answer.unknown_words)
-    named = known & topic.things or {x for x in known - FUNCTION_WORDS if not topic.has(x)}
-    vital = [word for word in unknown if _is_vital(word, words, topic, bool(named))]
-    strange = [x for x in unknown if not topic.has(x) and x not in _GRAMMAR]
+    named, text = _names_something(words, answer.unknown_words, topic), " ".join(words)
+    unknown = answer.unknown_words and [x for x in answer.unknown_words if x not in HARMLESS]
     names_nothing = not named and bool(topic.things or answer.unknown_words)
-    if not vital and len(strange) > 2:
-        vital = strange
-    if vital:
+    if unknown and (vital := _vital(unknown, words, topic, named)):
         shown = [_as_typed(word, words) for word in vital]
         reason = f"The question rests on {quoted(shown)}, which the model does not know."
-    elif names_nothing or _ADDRESSED.search(" ".join(words)):
+    elif names_nothing or ("you" in text and _ADDRESSED.search(text)):
         reason = "The question is not about anything in the scene."
-    elif topic.beyond and (asked := topic.beyond.search(" ".join(words))):
+    elif asked := topic.unanswerable(text):
         reason = f'The scene cannot answer "{asked[0].strip()}".'
     elif unknown:
         return warned(answer, [f"The model does not know {quoted(unknown)}, and left that out."])
@@ -97,7 +101,9 @@ def doubt_words(answer: Answer, words: Sequence[str], topic: Topic = NO_TOPIC) -
     return dataclasses.replace(answer, declined=reason)
 
 
-def warned(answer: Answer, warnings: Iterable[str]) -> Answer:
+def warned(answer: Answer, warnings: Sequence[str]) -> Answer:
+    if not warnings:
+        return answer
     every = tuple(dict.fromkeys((*answer.warnings, *warnings)))
     return answer if every == answer.warnings else dataclasses.replace(answer, warnings=every)
 
@@ -105,6 +111,20 @@ def warned(answer: Answer, warnings: Iterable[str]) -> Answer:
 def quoted(words: Sequence[str], most: int = 5) -> str:
     listed = ", ".join(f'"{word}"' for word in words[:most])
     return f"{listed} and more" if len(words) > most else listed
+
+
+def _names_something(words: Sequence[str], unknown: Sequence[str], topic: Topic) -> bool:
+    if topic.things.intersection(words).difference(unknown):
+        return True
+    known = (word for word in words if word not in unknown and not word.isdecimal())
+    return any(word not in FUNCTION_WORDS and not topic.has(word) for word in known)
+
+
+def _vital(unknown: Sequence[str], words: Sequence[str], topic: Topic, named: bool) -> list[str]:
+    """The unknown words that the question rests on."""
+    vital = [word for word in unknown if _is_vital(word, words, topic, named)]
+    strange = [word for word in unknown if not topic.has(word) and word not in _GRAMMAR]
+    return strange if not vital and len(strange) > 2 else vital
 
 
 def _is_vital(word: str, words: Sequence[str], topic: Topic, names_something: bool) -> bool:

@@ -79,7 +79,7 @@ class Objects:
 
     def matrix(self) -> np.ndarray:
         """The model's input: features, then boxes. [count, size]"""
-        return np.concatenate([self.features, self.boxes], axis=1, dtype=np.float32)
+        return np.concatenate([self.features, self.boxes], axis=1)
 
     def doubted(self, warnings: Sequence[str]) -> Self:
         """With more `warnings`."""
@@ -126,6 +126,6 @@ def stack(scenes: Sequence[Objects]) -> tuple[np.ndarray, np.ndarray]:
     """Zero-padded vectors [scenes, objects, size] and object counts [scenes]."""
     counts = np.array([scene.count for scene in scenes], np.int32)
     padded = np.zeros((len(scenes), max(1, counts.max()), scenes[0].size), np.float32)
-    for row, scene in zip(padded, scenes, strict=True):
-        row[: scene.count] = scene.matrix()
+    is_object = np.arange(padded.shape[1]) < counts[:, None]
+    padded[is_object] = np.concatenate([scene.matrix() for scene in scenes])
     return padded, counts

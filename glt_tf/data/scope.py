@@ -47,12 +47,12 @@ class Ranges:
     def _bounds(self) -> tuple[np.ndarray, np.ndarray]:
         lowest, highest = np.array(self.lowest), np.array(self.highest)
         slack = _SLACK * (highest - lowest) + 1e-3
-        return lowest - slack, highest + slack
+        return (lowest - slack).astype(np.float32), (highest + slack).astype(np.float32)
 
     def strangers(self, scene: Objects) -> np.ndarray:
         """Where an object has a value unlike any in training. [objects, size]"""
         values = scene.matrix()
-        if scene.size != len(self.lowest):
+        if values.shape[1] != len(self.lowest):
             return np.zeros(values.shape, bool)
         outside: np.ndarray = (values < self._bounds[0]) | (values > self._bounds[1])
         return outside
@@ -86,21 +86,24 @@ class Scope:
 
     def beyond(self, scene: Objects, answer: str | None) -> str | None:
         """Why the scene, or the count that it calls for, is more than the model knows."""
-        most, top = self.ranges.most_objects, self.largest_count
+        most = self.ranges.most_objects
         if most and scene.count > most:
             return (
                 f"The scene has {scene.count} objects, and the model was trained on at most {most}."
             )
-        if 0 < top < scene.count and answer == str(top):
+        return self._uncountable(scene) if answer == str(self.largest_count) else None
+
+    def _uncountable(self, scene: Objects) -> str | None:
+        if 0 < (top := self.largest_count) < scene.count:
             return f"The scene has {scene.count} objects, and the model counts to {top}."
         return None
 
     def warnings_on_scene(self, scene: Objects) -> list[str]:
-        top, warnings = self.largest_count, []
+        warnings = []
         # Where a folder stores no ranges, only its answers tell.
-        if 0 < top < scene.count and not self.ranges.most_objects:
-            warnings.append(f"The scene has {scene.count} objects, and the model counts to {top}.")
-        if (outside := self.ranges.strangers(scene)).any():
+        if not self.ranges.most_objects and (reason := self._uncountable(scene)):
+            warnings.append(reason)
+        if np.count_nonzero(outside := self.ranges.strangers(scene)):
             index = int(outside.any(axis=1).argmax())
             what = "an attribute" if outside[index, : scene.features.shape[1]].any() else "a place"
             warnings.append(f"The {scene.label(index)} has {what} unlike any in training.")

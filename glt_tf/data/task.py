@@ -182,9 +182,10 @@ class Task:
 
     def doubt(self, answer: Answer, text: str, about: Any, scope: Scope) -> Answer:
         """`answer` with any `declined` and `warnings`. `about` is its `Objects`, or its story."""
-        words = words_as_read(text, answer)
-        length = sum(x not in scope.stop_words and x not in answer.unknown_words for x in words)
-        warnings = scope.warnings_on_length(length, "words that count")
+        words, warnings = words_as_read(text, answer), []
+        if len(words) > scope.ranges.longest:
+            length = sum(x not in scope.stop_words and x not in answer.unknown_words for x in words)
+            warnings = scope.warnings_on_length(length, "words that count")
         if about.size:
             warnings += (*about.warnings_on(text), *scope.warnings_on_scene(about))
             if reason := scope.beyond(about, answer.answer):

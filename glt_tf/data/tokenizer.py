@@ -28,21 +28,37 @@ SPELLINGS = {"grey": "gray", "colour": "color", "colours": "colors"}
 _SENTENCE_END = re.compile(r"[;?!]|\.(?!\d)")
 _CONTRACTED_IS = re.compile(r"(?<=\w)['\u2019]s\b")
 _WORD = re.compile(r"\d+\.\d+|[^\W_]+")
+_BEFORE_DIGIT = re.compile(r"\.\d")
+# For `bytes.translate`: to lower case, with ";" for each sentence's end and " " between words
+_PLAIN = bytes(
+    ord(";" if c in ";?!." else c.lower() if c.isalnum() else " ") for c in map(chr, range(256))
+)
+
+
+def sentences_of(text: str) -> list[list[str]]:
+    """The lower-case words of each sentence of any text, without punctuation."""
+    if text.isascii() and "'" not in text and not _BEFORE_DIGIT.search(text):  # 5 times as fast
+        return [*filter(None, map(str.split, text.encode().translate(_PLAIN).decode().split(";")))]
+    plain = _CONTRACTED_IS.sub(" is", unicodedata.normalize("NFKC", text).lower())
+    return [*filter(None, map(_WORD.findall, _SENTENCE_END.split(plain)))]
 
 
 def split_question(text: str) -> list[list[str]]:
-    """The lower-case words of each sentence, without punctuation."""
+    """Its `sentences_of`, within the limits and in the usual spellings."""
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"{len(text):,} characters, over the limit of {MAX_CHARACTERS:,}")
-    plain = _CONTRACTED_IS.sub(" is", unicodedata.normalize("NFKC", text).lower())
-    sentences = [words for part in _SENTENCE_END.split(plain) if (words := _WORD.findall(part))]
+    sentences = sentences_of(text)
     if not sentences:
         raise InputError("the question is empty")
     if len(sentences) > MAX_SENTENCES:
         raise InputError(f"{len(sentences)} sentences, over the limit of {MAX_SENTENCES}")
-    if (longest := max(map(len, sentences))) > MAX_WORDS:
-        raise InputError(f"a sentence has {longest} words, over the limit of {MAX_WORDS}")
-    return [[SPELLINGS.get(word, word) for word in words] for words in sentences]
+    for index, words in enumerate(sentences):
+        if len(words) > MAX_WORDS:
+            longest = max(map(len, sentences))
+            raise InputError(f"a sentence has {longest} words, over the limit of {MAX_WORDS}")
+        if not SPELLINGS.keys().isdisjoint(words):
+            sentences[index] = [SPELLINGS.get(word, word) for word in words]
+    return sentences
 
 
 def word_set(text: str) -> set[str]:
@@ -106,9 +122,11 @@ class Vocabulary:
         ids = self.ids
         sentences = split_question(text)
         strange = {w: self.speller.correct(w) for words in sentences for w in words if w not in ids}
-        kept = [[t for w in words if (t := ids.get(strange.get(w) or w))] for words in sentences]
+        if strange:
+            sentences = [[strange.get(word) or word for word in words] for words in sentences]
+        kept = [tokens for words in sentences if (tokens := [*filter(None, map(ids.get, words))])]
         return Encoded(
-            [tokens for tokens in kept if tokens] or [[ids[UNKNOWN]]],
+            kept or [[ids[UNKNOWN]]],
             tuple(word for word, meant in strange.items() if not meant),
             tuple((word, meant) for word, meant in strange.items() if meant),
         )

@@ -23,6 +23,10 @@ _VALUE_INDEX = {
     for attribute, names in world.ATTRIBUTES.items()
 }
 _VALUE_INDEX["color"]["grey"] = _VALUE_INDEX["color"]["gray"]
+# For each feature: its name, its attribute, and its place among that attribute's values
+_NAMES = [name for names in world.ATTRIBUTES.values() for name in names]
+_ATTRIBUTE_OF = np.repeat(range(4), [len(names) for names in world.ATTRIBUTES.values()])
+_VALUE_OF = np.concatenate([range(len(names)) for names in world.ATTRIBUTES.values()])
 _SIDES = {"right": (0, 1), "left": (0, -1), "front": (1, 1), "behind": (1, -1)}  # axis and sign
 _UNREAD = ("relations", "edges", "links", "score", "confidence", "detection_score")
 
@@ -44,14 +48,17 @@ class Scene:
             raise InputError(f"{len(listed)} objects, over the limit of {objects.MAX_OBJECTS}")
         directions = record.get("directions") or world.DIRECTIONS
         axes = np.array([_point(directions, name, "directions") for name in ("right", "front")])
-        values, positions = np.zeros((len(listed), 4), np.int8), np.zeros((len(listed), 2))
+        values: list[int] = []
+        places: list[float] = []
         for index, item in enumerate(listed):
-            positions[index] = _point(item, "3d_coords", f"object {index}")
-            values[index] = [_value(item, name, index) for name in world.ATTRIBUTES]
-        for part, key in itertools.product((record, *listed), _UNREAD):
-            if key in part and part[key] not in (None, [], {}):
-                raise InputError(f'"{key}" is not read by a model for CLEVR; any_scene reads it')
-        return cls(values, positions @ axes.T)
+            places += _point(item, "3d_coords", f"object {index}")
+            values += _values(item, index)
+        for part in (record, *listed):
+            for key in _UNREAD:
+                if key in part and part[key] not in (None, [], {}):
+                    message = f'"{key}" is not read by a model for CLEVR; any_scene reads it'
+                    raise InputError(message)
+        return cls(np.array(values, np.int8).reshape(-1, 4), np.reshape(places, (-1, 2)) @ axes.T)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -74,7 +81,7 @@ class SceneFile:
     """The scenes of a file, a folder or a zip. A faulty scene fails only when it is asked for."""
 
     kind = objects.SCENE_GRAPH
-    size = sum(map(len, world.ATTRIBUTES.values())) + 2
+    size = len(_NAMES) + 2
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -169,22 +176,21 @@ def _point(holder: Any, key: str, place: str) -> tuple[float, float]:
     raise InputError(f'{place} needs "{key}" as a list of finite numbers')
 
 
-def _value(item: Mapping[str, Any], attribute: str, index: int) -> int:
-    given = item.get(attribute)
-    value = _VALUE_INDEX[attribute].get(str(given).strip().lower())
-    if value is None:
-        known = ", ".join(world.ATTRIBUTES[attribute])
-        raise InputError(f"object {index} has the {attribute} {given!r}, not one of {known}")
-    return value
+def _values(item: Mapping[str, Any], index: int) -> list[int]:
+    values = []
+    for attribute, indices in _VALUE_INDEX.items():
+        given = item.get(attribute)
+        if (value := indices.get(str(given).strip().lower())) is None:
+            known = ", ".join(world.ATTRIBUTES[attribute])
+            raise InputError(f"object {index} has the {attribute} {given!r}, not one of {known}")
+        values.append(value)
+    return values
 
 
 def encode_scene_graph(values: np.ndarray, ground: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Turns attribute indices [..., 4] and positions [..., 2] into features and boxes."""
-    one_hots = [
-        np.eye(len(names), dtype=np.float32)[values[..., column]]
-        for column, names in enumerate(world.ATTRIBUTES.values())
-    ]
-    return np.concatenate(one_hots, axis=-1), (ground / world.HALF_EXTENT).astype(np.float32)
+    features = (values.take(_ATTRIBUTE_OF, axis=-1) == _VALUE_OF).astype(np.float32)
+    return features, (ground / world.HALF_EXTENT).astype(np.float32)
 
 
 def attribute_values(features: np.ndarray) -> np.ndarray:
@@ -195,5 +201,4 @@ def attribute_values(features: np.ndarray) -> np.ndarray:
 
 def describe(features: np.ndarray) -> tuple[str, ...]:
     """Labels such as "large red metal cube", from a scene graph's features."""
-    names = [name for values in world.ATTRIBUTES.values() for name in values]
-    return tuple(" ".join(itertools.compress(names, row)) for row in features.tolist())
+    return tuple([" ".join(itertools.compress(_NAMES, row)) for row in features.tolist()])

@@ -37,21 +37,20 @@ _OTHERS = word_list("""
 _ATTRIBUTE = "(color|shape|size|material)s?"
 _ANSWERABLE = rf"\b((what|which)( is the)? {_ATTRIBUTE}|how many|number of|same {_ATTRIBUTE})\b"
 _MEASURES = "area|circumference|distance|height|job|name|nature|volume|width"
-_BEYOND = [
-    rf"^(what|which) (is|are) the (\w+ )?({_MEASURES})\b",
-    r"^how (much|far|long|tall|high|close|near|often|bright|dark|do|does|did|can|could|would)\b",
-    r"^what (do|does|did|will|would) (?!.*\b(common|share|look)\b)",
-    r"^(will|would|should|did|could) (?!you\b)",
-    r"^(what|which) \w+ (will|would|was|were)\b",
-    r"\b(used|good|meant) for$",
-    r"\bthe sky$",
-    r"^is \w+ an? (color|shape|size|material|metal)$",
-    r"^how many (sides|edges|faces|corners)\b",
+_OPENINGS = [
+    rf"(what|which) (is|are) the (\w+ )?({_MEASURES})\b",
+    r"how (much|far|long|tall|high|close|near|often|bright|dark|do|does|did|can|could|would)\b",
+    r"what (do|does|did|will|would) (?!.*\b(common|share|look)\b)",
+    r"(will|would|should|did|could) (?!you\b)",
+    r"(what|which) \w+ (will|would|was|were)\b",
+    r"is \w+ an? (color|shape|size|material|metal)$",
+    r"how many (sides|edges|faces|corners)\b",
 ]
 
 TOPIC = Topic(
     things=_THINGS.union(_NAMES, (f"{name}s" for name in _NAMES | _THINGS)),
     others=_OTHERS,
     answerable=re.compile(_ANSWERABLE),
-    beyond=re.compile("|".join(_BEYOND)),
+    beyond=re.compile(r"\b((used|good|meant) for|the sky)$"),
+    opening=re.compile("|".join(_OPENINGS)),
 )
