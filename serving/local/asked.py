@@ -12,7 +12,7 @@ from glt_tf.answering.dialogue import MAX_READINGS
 from glt_tf.core.errors import InputError
 from glt_tf.core.reading import parse_document
 from glt_tf.data.formats.json_text import AS_WRITTEN
-from glt_tf.data.objects import MAX_OBJECTS, MAX_SCENE_OBJECTS
+from glt_tf.data.objects import MAX_SCENE_OBJECTS
 from glt_tf.data.request import as_replies
 from glt_tf.data.task import all_tasks
 from serving.json_tensors import from_base64
@@ -68,9 +68,7 @@ class Asked:
     def work(self) -> tuple[float, float]:
         """Of one answer, and with asking back, which answers again for each object in doubt."""
         size = _entries(self.scene) if self.scene else _SOME_OBJECTS
-        own, shared = work.of_question(
-            self.question.encode(errors="replace"), min(size, MAX_OBJECTS)
-        )
+        own, shared = work.of_question(self.question.encode(errors="replace"), size)
         tasks = (task.work_of_question(self.question, size, self.story) for task in all_tasks())
         own = max(own, *tasks)
         once = own + 2 * shared + size / 100 + (work.of_picture(self.image) if self.image else 0)

@@ -80,13 +80,11 @@ class Batcher:
         self._max_work = max_work
         self._queue: list[Job] = []  # of light requests
         self._light, self._heavy = _Load(), _Load()
-        self._changed = asyncio.Event()
         self._scheduler = Scheduler(max(2, settings.num_batch_threads))
+        self._light_calls = Scheduler(max(2, settings.num_batch_threads))
         self._pool = concurrent.futures.ThreadPoolExecutor(settings.num_batch_threads, "glt-batch")
         self._costing = concurrent.futures.ThreadPoolExecutor(1, "glt-cost")
-        self._workers = [
-            asyncio.create_task(self._work()) for _ in range(settings.num_batch_threads)
-        ]
+        self._workers: set[asyncio.Task[None]] = set()  # Each lasts until the queue is empty.
 
     @property
     def rows(self) -> int:
@@ -103,7 +101,8 @@ class Batcher:
                 return await self._in_pieces(job)
         with self._admitted(self._light, job.rows, job.size):
             self._queue.append(job)
-            self._changed.set()
+            if len(self._workers) < self._settings.num_batch_threads:
+                self._workers.add(asyncio.create_task(self._work()))
             try:
                 return await job.result
             finally:
@@ -114,7 +113,8 @@ class Batcher:
         """For work that is no signature's. Such calls fill the queue by their work."""
         rows = min(math.ceil(work), self._settings.max_batch_size)
         with self._admitted(self._heavy if work > PIECE else self._light, rows, 0):
-            return await self._scheduler.run(function, work, work)
+            scheduler = self._scheduler if work > LIGHT else self._light_calls
+            return await scheduler.run(function, work, work)
 
     def require_within_limit(self, work: float, advice: str) -> None:
         if work > self._max_work:
@@ -125,12 +125,14 @@ class Batcher:
     def abort(self) -> None:
         """Fails the heavy requests that are still under way."""
         self._scheduler.abort()
+        self._light_calls.abort()
 
     async def close(self) -> None:
         for worker in self._workers:
             worker.cancel()
         await asyncio.gather(*self._workers, return_exceptions=True)
         self._scheduler.close()
+        self._light_calls.close()
         self._pool.shutdown()
         self._costing.shutdown(cancel_futures=True)
 
@@ -147,7 +149,7 @@ class Batcher:
             load.rows, load.size = load.rows - rows, load.size - size
 
     async def _in_pieces(self, job: Job) -> Tensors:
-        if job.size > _QUICK_TO_COST:
+        if job.size > _QUICK_TO_COST or job.rows > self._settings.max_batch_size:
             await asyncio.get_running_loop().run_in_executor(self._costing, lambda: job.total)
         own, shared = job.work
         slices = work.cut(own, PIECE, self._settings.max_batch_size)
@@ -173,21 +175,22 @@ class Batcher:
 
     async def _work(self) -> None:
         settings = self._settings
-        while True:
-            while not self._queue:
-                self._changed.clear()
-                await self._changed.wait()
-            if self._join and self._light.rows < settings.max_batch_size:
+        while self._queue:
+            is_short = self._join and self._light.rows < settings.max_batch_size
+            if is_short and settings.batch_timeout_micros:
                 await asyncio.sleep(settings.batch_timeout_micros / 1e6)
             if self._queue:
                 await self._finish(self._take())
+        self._workers.discard(asyncio.current_task())
 
     def _take(self) -> list[Job]:
         """The oldest job, and those that can join it."""
+        if len(self._queue) == 1 or not self._join:
+            return [self._queue.pop(0)]
         jobs = self._queue[:1]
         kind, rows, width = jobs[0].kind, jobs[0].rows, jobs[0].width
         total = jobs[0].total
-        for job in self._queue[1 : self._settings.max_batch_size if self._join else 1]:
+        for job in self._queue[1 : self._settings.max_batch_size]:
             more, wider = rows + job.rows, max(width, job.width)
             fits = more <= self._settings.max_batch_size and more * wider <= MAX_PADDED_NUMBERS
             if fits and total + job.total <= LIGHT and job.kind == kind:

@@ -4,16 +4,16 @@ import asyncio
 import contextlib
 import os
 import pickle
+import subprocess
 import sys
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from glt_tf.data.runner import Tensors
 from serving.errors import Code, ServingError
 from serving.local import rest_codec
 
 _FEW_VALUES, _FEW_BYTES = 100_000, 4 << 20
-_CHUNK = 1 << 20
 Result = TypeVar("Result")
 
 
@@ -34,28 +34,30 @@ class Codec:
         return await self._elsewhere(rest_codec.encode, outputs, by_row)
 
     async def _elsewhere(self, function: Callable[..., Result], *arguments: object) -> Result:
-        pipe, path = asyncio.subprocess.PIPE, {"PYTHONPATH": os.pathsep.join(sys.path)}
+        pipe, path = subprocess.PIPE, {"PYTHONPATH": os.pathsep.join(sys.path)}
         async with self._turn:
-            process = await asyncio.create_subprocess_exec(
-                sys.executable,
-                "-m",
-                rest_codec.__name__,
+            process = subprocess.Popen(
+                [sys.executable, "-m", rest_codec.__name__],
                 stdin=pipe,
                 stdout=pipe,
                 env=os.environ | path,
-                limit=_CHUNK,
                 start_new_session=True,  # Ctrl-C lets the requests under way finish.
             )
             try:
-                output, _ = await process.communicate(pickle.dumps((function, arguments)))
+                result = await asyncio.to_thread(_exchange, process, (function, arguments))
             finally:
-                with contextlib.suppress(ProcessLookupError):
-                    process.kill()
-        if process.returncode:
-            raise ServingError(
-                Code.INTERNAL, f"the process for large JSON ended with {process.returncode}"
-            )
-        result = pickle.loads(output)
+                process.kill()
         if isinstance(result, ServingError):
             raise result
         return result
+
+
+def _exchange(process: subprocess.Popen[bytes], call: object) -> Any:
+    """Pickles go straight through the pipes, where other threads have their turn at each step."""
+    assert process.stdin and process.stdout
+    with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError), process:
+        pickle.dump(call, process.stdin, pickle.HIGHEST_PROTOCOL)
+        process.stdin.close()
+        return pickle.load(process.stdout)
+    message = f"the process for large JSON ended with {process.wait()}"
+    raise ServingError(Code.INTERNAL, message)

@@ -162,7 +162,7 @@ class _Routes:
                 await turn.enter_async_context(self._large)
             chunks.append(chunk)
             size += len(chunk)
-        return b"".join(chunks)
+        return await asyncio.to_thread(b"".join, chunks) if size > _SMALL_BODY else b"".join(chunks)
 
     async def _open(self, request: web.Request) -> web.Response:
         if request.method != "POST":

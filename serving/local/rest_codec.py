@@ -50,14 +50,19 @@ def encode(outputs: Tensors, by_row: bool) -> bytes:
             return list(map(json.dumps, to_json(array, binary)))
         return [json.dumps(to_json(row, binary), separators=(",", ":")) for row in array]
 
-    keys, columns = list(map(json.dumps, outputs)), list(map(rows, outputs))
-    if len(columns) == 1:  # A sole output loses its name.
-        value = _as_list(columns[0])
+    def whole(name: str) -> str:
+        if outputs[name].ndim == 1:
+            return json.dumps(to_json(outputs[name], name.endswith("_bytes")))
+        return _as_list(rows(name))
+
+    keys = list(map(json.dumps, outputs))
+    if len(outputs) == 1:  # A sole output loses its name.
+        value = whole(*outputs)
     elif by_row:
-        records = zip(*columns, strict=True)
+        records = zip(*map(rows, outputs), strict=True)
         value = _as_list(_as_object(keys, record) for record in records)
     else:
-        value = _as_object(keys, map(_as_list, columns))
+        value = _as_object(keys, map(whole, outputs))
     return _as_object(['"predictions"' if by_row else '"outputs"'], [value]).encode()
 
 
@@ -91,4 +96,4 @@ if __name__ == "__main__":
         result = function(*arguments)
     except ServingError as error:
         result = error
-    pickle.dump(result, sys.stdout.buffer)
+    pickle.dump(result, sys.stdout.buffer, pickle.HIGHEST_PROTOCOL)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import dataclasses
 import functools
+import gc
 import logging
 import signal
 import sys
@@ -37,12 +38,13 @@ def serve(settings: ServerSettings) -> None:
     async def until_signalled() -> None:
         stop = asyncio.Event()
         async with running(settings):
+            gc.freeze()  # Searching all that is loaded for garbage would stall every request.
             for number in (signal.SIGINT, signal.SIGTERM):
                 asyncio.get_running_loop().add_signal_handler(number, stop.set)
             await stop.wait()
             _log.info("Finishing the requests under way")
 
-    sys.setswitchinterval(0.001)  # A light request then soon gets Python's lock from a heavy one.
+    sys.setswitchinterval(2e-4)  # A light request then soon gets Python's lock from a heavy one.
     asyncio.run(until_signalled())
 
 
@@ -52,6 +54,7 @@ async def running(settings: ServerSettings) -> AsyncIterator[str]:
 
     def load(folder: Path) -> tuple[Servable, Asker]:
         threads = settings.tensorflow_intra_op_parallelism, settings.tensorflow_inter_op_parallelism
+        gc.unfreeze()  # The version that this one replaces will be garbage.
         with runtime.hide_native_logs():
             servable = Servable(folder, threads)
             if settings.enable_model_warmup:

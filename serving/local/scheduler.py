@@ -14,7 +14,7 @@ from serving.errors import Code, ServingError
 
 Result = TypeVar("Result")
 
-PIECE = 120.0  # of work; see `work`. Larger pieces run one at a time.
+PIECE = 250.0  # of work; see `work`. Larger pieces run one at a time.
 
 
 @dataclasses.dataclass(eq=False)

@@ -1,12 +1,13 @@
 """One loaded version. It goes through the graph-mode loader, as it does in TF Serving."""
 
 import math
-from collections.abc import Sequence
-from functools import cached_property
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.core.protobuf.config_pb2 import CallableOptions
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef, TensorInfo
 from tensorflow_serving.apis import prediction_log_pb2
 
@@ -16,6 +17,22 @@ from serving.errors import Code, ServingError, invalid
 from serving.proto_tensors import from_proto
 
 _MAX_WARMUP_BYTES = 1 << 30
+
+
+class Signature(NamedTuple):
+    """What each request needs of a `SignatureDef`, which is slow to read."""
+
+    inputs: dict[str, np.dtype]
+    shapes: dict[str, list[int] | None]  # of the inputs, with -1 for any size, or None
+    outputs: dict[str, int]  # the numbers in a row of each, as far as its shape is known
+
+    @classmethod
+    def of(cls, given: SignatureDef) -> "Signature":
+        return cls(
+            {key: np.dtype(tf.as_dtype(x.dtype).as_numpy_dtype) for key, x in given.inputs.items()},
+            {key: _shape(x) for key, x in given.inputs.items()},
+            {key: abs(math.prod(_shape(x) or ())) for key, x in given.outputs.items()},
+        )
 
 
 class Servable:
@@ -35,36 +52,34 @@ class Servable:
         with self._session.graph.as_default():
             loaded = tf.compat.v1.saved_model.load(self._session, ["serve"], str(folder))
         self.signatures: dict[str, SignatureDef] = dict(loaded.signature_def)
+        self._public = {
+            key: Signature.of(x) for key, x in self.signatures.items() if not key.startswith("__")
+        }
+        self.dtypes = {key: signature.inputs for key, signature in self._public.items()}
         # Each caller's own thread runs its ops, so that a light request never queues behind them.
         self._options = tf.compat.v1.RunOptions(inter_op_thread_pool=0 if threads[1] else -1)
+        self._callables: dict[tuple[str, ...], Callable[..., list[np.ndarray]]] = {}
 
-    @cached_property
-    def dtypes(self) -> dict[str, dict[str, np.dtype]]:
-        """Of each signature's inputs."""
-        public = {key: x for key, x in self.signatures.items() if not key.startswith("__")}
-        return {key: {n: dtype_of(x) for n, x in s.inputs.items()} for key, s in public.items()}
-
-    def signature(self, name: str) -> SignatureDef:
-        if name not in self.signatures or name.startswith("__"):
+    def signature(self, name: str) -> Signature:
+        if name not in self._public:
             raise ServingError(
                 Code.FAILED_PRECONDITION, f'Serving signature key "{name}" not found.'
             )
-        return self.signatures[name]
+        return self._public[name]
 
     def check(self, name: str, inputs: Tensors, wanted: Sequence[str]) -> int:
         """Refuses a request that does not fit the signature. Returns its number of rows."""
         signature = self.signature(name)
-        if set(inputs) != set(signature.inputs):
+        if inputs.keys() != signature.inputs.keys():
             raise invalid(f"the inputs are {sorted(inputs)}, not {sorted(signature.inputs)}")
         if len(set(wanted).intersection(signature.outputs)) != len(wanted):
             raise invalid(f"output_filter must name some of {sorted(signature.outputs)}, once each")
         for key, array in inputs.items():
-            info = signature.inputs[key]
-            if array.dtype != dtype_of(info):
-                given, expected = (tf.as_dtype(x).name for x in (array.dtype, info.dtype))
+            dtype, shape = signature.inputs[key], signature.shapes[key]
+            if array.dtype != dtype:
+                given, expected = (tf.as_dtype(x).name for x in (array.dtype, dtype))
                 raise invalid(f'"{key}" must be {expected}, not {given}')
-            if not tf.TensorShape(info.tensor_shape).is_compatible_with(array.shape):
-                shape = [dim.size for dim in info.tensor_shape.dim]
+            if shape is not None and not _fits(array.shape, shape):
                 raise invalid(f'"{key}" has shape {list(array.shape)}, but must fit {shape}')
         sizes = {array.shape[:1] for array in inputs.values()}
         if len(sizes) != 1 or () in sizes:
@@ -74,15 +89,15 @@ class Servable:
     def numbers_per_row(self, name: str, wanted: Sequence[str]) -> int:
         """How large a row's outputs are, as far as their shapes are known."""
         outputs = self.signature(name).outputs
-        shapes = (outputs[key].tensor_shape.dim for key in wanted or outputs)
-        return sum(abs(math.prod(dim.size for dim in shape)) for shape in shapes)
+        return sum(outputs[key] for key in wanted or outputs)
 
     def run(self, name: str, inputs: Tensors, wanted: Sequence[str] = ()) -> Tensors:
         signature = self.signature(name)
-        fetches = {key: signature.outputs[key].name for key in wanted or signature.outputs}
+        outputs = sorted(wanted or signature.outputs)
         try:
-            feeds = {signature.inputs[key].name: array for key, array in inputs.items()}
-            return dict(self._session.run(fetches, feeds, self._options))
+            feeds = (np.asarray(inputs[key], dtype) for key, dtype in signature.inputs.items())
+            found = dict(zip(outputs, self._callable(name, outputs)(*feeds), strict=True))
+            return {key: found[key] for key in wanted or signature.outputs}
         except tf.errors.OpError as error:
             mistaken = isinstance(error, tf.errors.InvalidArgumentError)
             message = (error.__context__ or error).message
@@ -98,6 +113,23 @@ class Servable:
             inputs = {k: from_proto(k, v, _MAX_WARMUP_BYTES) for k, v in request.inputs.items()}
             self.run(request.model_spec.signature_name or DEFAULT_SIGNATURE, inputs)
 
+    def _callable(self, name: str, outputs: Sequence[str]) -> Callable[..., list[np.ndarray]]:
+        """`Session.run`, and `make_callable` with feeds, spend 0.1 ms on each call's arguments."""
+        if (key := (name, *outputs)) not in self._callables:
+            tensors = self.signatures[name]
+            options = CallableOptions(
+                feed=[tensors.inputs[x].name for x in self._public[name].inputs],
+                fetch=[tensors.outputs[x].name for x in outputs],
+                run_options=self._options,
+            )
+            self._callables[key] = self._session._make_callable_from_options(options)
+        return self._callables[key]
 
-def dtype_of(info: TensorInfo) -> np.dtype:
-    return np.dtype(tf.as_dtype(info.dtype).as_numpy_dtype)
+
+def _shape(info: TensorInfo) -> list[int] | None:
+    return None if info.tensor_shape.unknown_rank else [dim.size for dim in info.tensor_shape.dim]
+
+
+def _fits(sizes: Sequence[int], shape: Sequence[int]) -> bool:
+    pairs = zip(sizes, shape, strict=False)
+    return len(sizes) == len(shape) and all(wanted in (-1, size) for size, wanted in pairs)

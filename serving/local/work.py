@@ -1,27 +1,24 @@
 """Estimates a request's work before it runs, in milliseconds of one core at H = 64."""
 
 import io
-import itertools
-import re
-import unicodedata
 import warnings
 from collections.abc import Collection, Sequence
 
 import numpy as np
 from PIL import Image
 
+from glt_tf.data.objects import MAX_OBJECTS
 from glt_tf.data.pictures import MAX_PIXELS, picture_formats
 from glt_tf.data.runner import DEFAULT_SIGNATURE, Tensors
 from glt_tf.data.task import all_tasks
-from glt_tf.data.tokenizer import MAX_SENTENCES, MAX_TEXT_BYTES, MAX_WORDS, STOP_WORDS
+from glt_tf.data.tokenizer import MAX_SENTENCES, MAX_TEXT_BYTES, MAX_WORDS, STOP_WORDS, sentences_of
 
 _ROW, _BYTE, _WIDTH = 0.03, 3e-4, 0.3  # `_WIDTH` is one turn of the chart's loop, which rows share.
 _SPLIT, _SPAN, _SPAN_OBJECT, _OBJECT_PAIR = 9e-4, 5e-4, 1.5e-4, 4e-4
 _PICTURE, _PIXEL = 80.0, 2e-5
 _WHOLE_CHART = 2.5  # how much more `explain` and `probe` do
 _HEADER_BYTES = 1 << 18
-_SENTENCE_END = re.compile(r"[;?!]|\.(?!\d)")
-_WORD = re.compile(rf"(?<![^\W_])(?!(?:{'|'.join(STOP_WORDS)})\b)[^\W_]+")
+_STOP_WORDS = frozenset(STOP_WORDS)
 
 
 def of_rows(
@@ -34,8 +31,8 @@ def of_rows(
     own, shared = np.full(rows, _ROW), np.zeros(rows)
     if "question" in inputs and inputs["question"].shape == (rows,):
         counts = inputs.get("num_objects", np.full(rows, 16 if "image_bytes" in inputs else 0))
-        pairs = zip(inputs["question"], np.clip(counts, 0, 64).tolist(), strict=True)
-        own, shared = np.reshape([of_question(*pair) for pair in pairs], (rows, 2)).T
+        costs = map(of_question, inputs["question"].tolist(), counts.tolist())
+        own, shared = np.fromiter(costs, (float, 2), rows).T
         own = own * (1 if signature == DEFAULT_SIGNATURE else _WHOLE_CHART)
     if "image_bytes" in inputs:  # One that repeats the row before it is detected once.
         pictures = inputs["image_bytes"].tolist()
@@ -51,11 +48,13 @@ def of_question(text: bytes, objects: int) -> tuple[float, float]:
     """Its own work, and the work that it could share."""
     if len(text) > MAX_TEXT_BYTES:
         return _ROW, 0
-    plain = unicodedata.normalize("NFKC", text.decode(errors="replace")).lower()
-    counts = filter(None, (len(_WORD.findall(part)) for part in _SENTENCE_END.split(plain)))
-    lengths = [min(count, MAX_WORDS) for count in itertools.islice(counts, MAX_SENTENCES)]
-    chart = sum(n**3 / 6 * _SPLIT + n**2 / 2 * (_SPAN + objects * _SPAN_OBJECT) for n in lengths)
-    return _ROW + _BYTE * len(plain) + _OBJECT_PAIR * objects**2 + chart, _WIDTH * sum(lengths)
+    objects = min(max(objects, 0), MAX_OBJECTS)
+    own, shared = _ROW + _BYTE * len(text) + _OBJECT_PAIR * objects * objects, 0.0
+    for words in sentences_of(text.decode(errors="replace"))[:MAX_SENTENCES]:
+        n = min(len([word for word in words if word not in _STOP_WORDS]), MAX_WORDS)
+        own += n * n * (n / 6 * _SPLIT + (_SPAN + objects * _SPAN_OBJECT) / 2)
+        shared += n * _WIDTH
+    return own, shared
 
 
 def of_picture(content: bytes) -> float:
