@@ -5,12 +5,12 @@
 The clients and the server share this machine's cores. It reads the server's memory from /proc.
 """
 
-import base64
 import collections
 import concurrent.futures
 import contextlib
 import io
 import json
+import multiprocessing
 import shutil
 import tempfile
 import threading
@@ -42,7 +42,8 @@ from serving.proto_tensors import fill_proto
 
 FLAGS = flags.FlagValues()
 flags.DEFINE_string("texts", None, "Real questions, one on each line.", FLAGS)
-flags.DEFINE_list("models", ["clevr", "any_scene", "babi"], "Each gets a server in turn.", FLAGS)
+MODELS = ["clevr", "any_scene", "photos", "babi", "any_story", "arithmetic"]
+flags.DEFINE_list("models", MODELS, "Each gets a server in turn.", FLAGS)
 flags.DEFINE_float("seconds", 30, "How long the heavy requests keep coming.", 0, None, FLAGS)
 flags.DEFINE_integer("count", 100_000, "Questions through a version swap.", 0, None, FLAGS)
 flags.DEFINE_string("exports", None, "A folder that keeps the exports between runs.", FLAGS)
@@ -62,6 +63,10 @@ def about_scenes(text: str, rows: int, objects: int) -> dict[str, Any]:
         "objects": np.zeros((rows, objects, 17), np.float32),
         "num_objects": counts,
     }
+
+
+def about_photographs(text: str, rows: int) -> dict[str, Any]:
+    return {"question": strings(text, rows), "objects": np.ones((rows, 48, 1314), np.float32)}
 
 
 def about_stories(story: str, rows: int) -> dict[str, Any]:
@@ -84,7 +89,12 @@ def about_sheets(words: int, height: int, rows: int) -> dict[str, Any]:
 
 def requests_for(model: str) -> list[Request]:
     """A light request, and then the heavy ones."""
-    if model == "babi":
+    if model == "arithmetic":
+        sums = ("2 + 3 * 4", 1), ("1+" * 31 + "1", 400), ("1" + " " * 4000, 6000)
+        return [("serving_default", {"question": strings(*x)}) for x in sums] + [
+            ("ask", {"question": sums[1][0]})
+        ]
+    if model in ("babi", "any_story"):
         longest = ("Mary went to " * 21 + ". ") * 1000
         shapes = ("Mary went to the garden.", 1), (longest, 200), ("Mary. " * 1000, 4000)
         return [("serving_default", about_stories(*x)) for x in shapes] + [
@@ -103,6 +113,13 @@ def requests_for(model: str) -> list[Request]:
         ]
     Image.new("RGBA", (7000, 7000), (9, 9, 9, 99)).save(picture := io.BytesIO(), "PNG")
     pictures = np.array([picture.getvalue() + bytes(n) for n in range(16)], object)
+    of_pictures = [
+        ("from_image", {"question": strings(LONG, 16), "image_bytes": pictures}),
+        ("ask", {"question": LONG, "image": to_json(pictures[:1], binary=True)[0]}),
+    ]
+    if model == "photos":
+        shapes = ("What color is the cube?", 1), ("red cube " * 12, 200)
+        return [("serving_default", about_photographs(*x)) for x in shapes] + of_pictures
     cube = {"size": "large", "color": "red", "material": "metal", "shape": "cube"}
     cubes = {"objects": [cube | {"3d_coords": [n / 16, 0, 0]} for n in range(64)]}
     return [
@@ -111,11 +128,7 @@ def requests_for(model: str) -> list[Request]:
         ("serving_default", about_scenes("cube", 4000, 64)),
         ("explain", about_scenes("red cube " * 16, 300, 16)),
         ("probe", about_scenes(LONG, 128, 64) | {"focus": np.full((128, 4, 2), -1, np.int32)}),
-        ("from_image", {"question": strings(LONG, 16), "image_bytes": pictures}),
-        (
-            "ask",
-            {"question": LONG, "image": {"b64": base64.b64encode(picture.getvalue()).decode()}},
-        ),
+        *of_pictures,
         (
             "ask",
             {
@@ -127,12 +140,12 @@ def requests_for(model: str) -> list[Request]:
     ]
 
 
-def senders(server: Server, request: Request) -> Iterator[Callable[[], str]]:
+def senders(rest: str, address: str, request: Request) -> Iterator[Callable[[], str]]:
     """For each protocol, a function that sends it, and gives the status. It is encoded once."""
     from tensorflow_serving.apis.predict_pb2 import PredictRequest
 
     name, inputs = request
-    url, session = f"{server.rest}/v1/models/default", requests.Session()
+    url, session = f"{rest}/v1/models/default", requests.Session()
     if name != "ask":
         columns = {key: to_json(x, key.endswith("_bytes")) for key, x in inputs.items()}
         inputs = {"signature_name": name, "inputs": columns}
@@ -144,7 +157,7 @@ def senders(server: Server, request: Request) -> Iterator[Callable[[], str]]:
     for key, array in request[1].items():
         fill_proto(message.inputs[key], array, packed=True)
     options = [("grpc.max_receive_message_length", -1), ("grpc.use_local_subchannel_pool", 1)]
-    channel, content = grpc.insecure_channel(server.grpc, options), message.SerializeToString()
+    channel, content = grpc.insecure_channel(address, options), message.SerializeToString()
 
     def send() -> str:
         try:
@@ -158,18 +171,22 @@ def senders(server: Server, request: Request) -> Iterator[Callable[[], str]]:
     yield send
 
 
-def p99(send: Callable[[], str], seconds: float) -> float:
-    """In milliseconds."""
-    end, times = time.perf_counter() + seconds, []
-    while (started := time.perf_counter()) < end:
-        if (status := send()) not in ("OK", "200"):
-            raise RuntimeError(f"a light request got {status}")
-        times.append(time.perf_counter() - started)
-        time.sleep(0.01)
-    return 1000 * float(np.percentile(times, 99 if seconds > 3 else 50))
+def light_times(rest: str, address: str, request: Request, seconds: float) -> list[list[float]]:
+    """For each protocol in turn, in milliseconds."""
+    sends = list(senders(rest, address, request))
+    end, times = time.perf_counter() + seconds, [list[float]() for _ in sends]
+    while time.perf_counter() < end:
+        for send, own in zip(sends, times, strict=True):
+            time.sleep(0.01)
+            started = time.perf_counter()
+            if (status := send()) not in ("OK", "200"):
+                raise RuntimeError(f"a light request got {status}")
+            own.append(1000 * (time.perf_counter() - started))
+    return times
 
 
 def under_load(model: str, base: Path) -> str:
+    """The light requests come from another process, where no heavy one holds Python's lock."""
     light, *heavy = requests_for(model)
     stop, outcomes = threading.Event(), collections.Counter[str]()
 
@@ -178,16 +195,23 @@ def under_load(model: str, base: Path) -> str:
             with contextlib.suppress(requests.ConnectionError):
                 outcomes[send()] += 1
 
-    with Server(base) as server, concurrent.futures.ThreadPoolExecutor(32) as pool:
-        quick = list(senders(server, light))
-        alone = [p99(send, 2) for send in quick]
-        for send in [send for request in heavy for send in senders(server, request)]:
+    with (
+        Server(base) as server,
+        concurrent.futures.ThreadPoolExecutor(32) as pool,
+        multiprocessing.get_context("spawn").Pool(1) as other,
+    ):
+        targets = server.rest, server.grpc
+        alone = np.median(other.apply(light_times, (*targets, light, 3)), axis=1)
+        for send in [send for request in heavy for send in senders(*targets, request)]:
             pool.submit(repeat, send)
-        loaded = list(pool.map(p99, quick, [FLAGS.seconds] * 2))
-        stop.set()
+        try:
+            times = other.apply(light_times, (*targets, light, FLAGS.seconds))
+        finally:
+            stop.set()
         peak, ending = server.peak, timeit.timeit(server.stop, number=1)
-    times = (f"{a:.1f} | {b:.0f}" for a, b in zip(alone, loaded, strict=True))
-    return f"| `{model}` | {' | '.join(times)} | {peak:,} | {ending:.0f} | {dict(outcomes)} |"
+    loaded = np.percentile(times, 99, axis=1)
+    cells = (f"{a:.1f} | {b:.0f}" for a, b in zip(alone, loaded, strict=True))
+    return f"| `{model}` | {' | '.join(cells)} | {peak:,} | {ending:.0f} | {dict(outcomes)} |"
 
 
 def through_a_swap(base: Path, texts: Sequence[str]) -> str:
