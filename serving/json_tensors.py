@@ -41,9 +41,11 @@ def from_json(name: str, value: object, dtype: np.dtype) -> np.ndarray:
     try:
         if dtype.hasobject:
             return np.asarray(np.frompyfunc(convert, 1, 1)(np.array(value, object)), object)
-        if set(map(type, np.array(value, object).flat)) - {int, float, bool}:
+        given = np.array(value, object)
+        items = given.ravel().tolist()
+        if set(map(type, items)) - {int, float, bool}:
             raise TypeError  # Among numbers, NumPy would give each the room of the longest text.
-        array = np.array(value)
+        array = np.array(items).reshape(given.shape)
         if array.size and array.dtype.kind not in {"f": "fiu", "b": "b"}.get(dtype.kind, "iu"):
             raise TypeError
         with np.errstate(over="ignore"):

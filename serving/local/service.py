@@ -80,8 +80,9 @@ class Service:
             raise ServingError(Code.NOT_FOUND, f"{spec.name} has only version {_BUNDLED_VERSION}")
         with self.metrics.counting(spec.name, "ask"):
             try:
-                is_large = isinstance(body, dict) and not body.keys().isdisjoint(("image", "scene"))
-                asked = await asyncio.to_thread(Asked.of, body) if is_large else Asked.of(body)
+                given = body if isinstance(body, dict) else {}
+                is_encoded = "image" in given or isinstance(given.get("scene"), str)
+                asked = await asyncio.to_thread(Asked.of, body) if is_encoded else Asked.of(body)
                 once, most = asked.work
                 self._batcher.require_within_limit(once, "ask a shorter question, or about less")
                 answer = await self._batcher.call(functools.partial(asker.ask, asked), most)

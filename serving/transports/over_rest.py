@@ -37,7 +37,7 @@ class RestTransport:
         }
 
     def predict(self, signature: str, inputs: Tensors, timeout: float) -> Tensors:
-        columns = {name: to_json(x, name.endswith("_bytes")) for name, x in inputs.items()}
+        columns = {name: _as_lists(name, array) for name, array in inputs.items()}
         # NaN is written as TF Serving reads it, which strict JSON does not allow.
         body = json.dumps({"signature_name": signature, "inputs": columns}, separators=(",", ":"))
         outputs = self._call(":predict", body, "outputs", timeout)
@@ -87,6 +87,16 @@ class RestTransport:
             )
             raise ServingError(_CODES.get(response.status_code, Code.INTERNAL), str(message))
         return content[field]
+
+
+def _as_lists(name: str, array: np.ndarray) -> Any:
+    """Most features are 0 or 1, which are much quicker to write and to read as integers."""
+    if array.dtype.kind != "f":
+        return to_json(array, name.endswith("_bytes"))
+    is_other = (array != 0) & (array != 1)
+    values = np.array(array == 1, np.int8).astype(object)
+    values[is_other] = array[is_other]
+    return values.tolist()
 
 
 def _as_array(name: str, value: Any) -> np.ndarray:

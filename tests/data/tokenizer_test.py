@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glt_tf.core.errors import InputError
-from glt_tf.data.tokenizer import UNKNOWN, Vocabulary, split_question
+from glt_tf.data.tokenizer import UNKNOWN, Vocabulary, sentences_of, split_question
 
 VOCABULARY = Vocabulary.build(["what", "color", "gray", "cube", "it"], ["yes"], ["the", "is", "a"])
 
@@ -64,3 +64,8 @@ def test_no_word_is_silently_dropped(pieces):
     encoded = VOCABULARY.encode(text)
     accounted = kept | {*VOCABULARY.stop_words, *encoded.unknown_words, *dict(encoded.corrections)}
     assert all(word in accounted for sentence in split_question(text) for word in sentence)
+
+
+@given(st.text(st.characters(codec="ascii") | st.sampled_from("As1. '")))
+def test_plain_text_is_split_as_any_other(text):
+    assert sentences_of(text) == sentences_of(text + "\N{EM DASH}")
