@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.core.protobuf.config_pb2 import CallableOptions
+from tensorflow.core.protobuf.config_pb2 import CallableOptions, ConfigProto
 from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef, TensorInfo
 from tensorflow_serving.apis import prediction_log_pb2
 
-from glt_tf.data.runner import DEFAULT_SIGNATURE, Tensors
+from glt_tf.data.runner import ABOUT_SIGNATURE, DEFAULT_SIGNATURE, Tensors
 from glt_tf.exporting.versions import WARMUP_FILE
 from serving.errors import Code, ServingError, invalid
 from serving.proto_tensors import from_proto
 
 _MAX_WARMUP_BYTES = 1 << 30
+_FEW_BYTES = 1 << 27  # of weights, which a second session may then hold again
 
 
 class Signature(NamedTuple):
@@ -36,26 +37,26 @@ class Signature(NamedTuple):
 
 
 class Servable:
-    """A SavedModel in a session of its own, which closes when the last request lets go of it.
+    """A SavedModel in sessions of its own, which close when the last request lets go of it.
 
     Args:
         folder: The version's folder.
-        threads: The sizes of TensorFlow's intra-op and inter-op pools; 0 leaves one to it.
+        threads: The sizes of TensorFlow's intra-op and inter-op pools; 0 chooses for the model.
     """
 
     def __init__(self, folder: Path, threads: tuple[int, int] = (0, 0)) -> None:
         self.folder = folder
-        config = tf.compat.v1.ConfigProto(
-            intra_op_parallelism_threads=threads[0], inter_op_parallelism_threads=threads[1]
-        )
-        self._session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
-        with self._session.graph.as_default():
-            loaded = tf.compat.v1.saved_model.load(self._session, ["serve"], str(folder))
-        self.signatures: dict[str, SignatureDef] = dict(loaded.signature_def)
+        session, self.signatures = _load(folder, threads)
         self._public = {
             key: Signature.of(x) for key, x in self.signatures.items() if not key.startswith("__")
         }
         self.dtypes = {key: signature.inputs for key, signature in self._public.items()}
+        self._sessions = dict.fromkeys(self._public, session)
+        if not threads[1] and self._suits_one_thread():
+            quick, _ = _load(folder, (threads[0] or 1, 0), "SINGLE_THREADED_EXECUTOR")
+            for name, inputs in self.dtypes.items():
+                if "image_bytes" not in inputs:  # With oneDNN, it fails on the detector's graph.
+                    self._sessions[name] = quick
         # Each caller's own thread runs its ops, so that a light request never queues behind them.
         self._options = tf.compat.v1.RunOptions(inter_op_thread_pool=0 if threads[1] else -1)
         self._callables: dict[tuple[str, ...], Callable[..., list[np.ndarray]]] = {}
@@ -113,6 +114,15 @@ class Servable:
             inputs = {k: from_proto(k, v, _MAX_WARMUP_BYTES) for k, v in request.inputs.items()}
             self.run(request.model_spec.signature_name or DEFAULT_SIGNATURE, inputs)
 
+    def _suits_one_thread(self) -> bool:
+        """Small ops cost more to share out than to run.
+
+        The executor for one thread allows only one device, and none of TensorFlow 1's control flow.
+        """
+        weights = sum(path.stat().st_size for path in self.folder.glob("variables/*"))
+        is_own = ABOUT_SIGNATURE in self.signatures
+        return is_own and weights <= _FEW_BYTES and not tf.config.list_logical_devices("GPU")
+
     def _callable(self, name: str, outputs: Sequence[str]) -> Callable[..., list[np.ndarray]]:
         """`Session.run`, and `make_callable` with feeds, spend 0.1 ms on each call's arguments."""
         if (key := (name, *outputs)) not in self._callables:
@@ -122,8 +132,19 @@ class Servable:
                 fetch=[tensors.outputs[x].name for x in outputs],
                 run_options=self._options,
             )
-            self._callables[key] = self._session._make_callable_from_options(options)
+            self._callables[key] = self._sessions[name]._make_callable_from_options(options)
         return self._callables[key]
+
+
+def _load(
+    folder: Path, threads: tuple[int, int], executor: str = ""
+) -> tuple[tf.compat.v1.Session, dict[str, SignatureDef]]:
+    config = ConfigProto(experimental={"executor_type": executor})
+    config.intra_op_parallelism_threads, config.inter_op_parallelism_threads = threads
+    session = tf.compat.v1.Session(graph=tf.Graph(), config=config)
+    with session.graph.as_default():
+        loaded = tf.compat.v1.saved_model.load(session, ["serve"], str(folder))
+    return session, dict(loaded.signature_def)
 
 
 def _shape(info: TensorInfo) -> list[int] | None:

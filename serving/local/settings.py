@@ -137,8 +137,9 @@ class ServerSettings:
         enable_batching: Join requests into batches.
         enable_model_warmup: Run a version's recorded requests, and :ask, before serving it.
         max_request_bytes: Larger requests are refused.
-        tensorflow_intra_op_parallelism: Threads within an op; 0 for one on each core.
-        tensorflow_inter_op_parallelism: Threads across ops; 0 for one on each core.
+        tensorflow_intra_op_parallelism: Threads within an op; 0 for one, or one on each core for
+            pictures and large models.
+        tensorflow_inter_op_parallelism: Threads across ops; 0 runs them on the request's thread.
         batching: How requests are joined.
         ssl: Turns TLS on.
         max_request_work: Requests estimated at more milliseconds of one core are refused.
