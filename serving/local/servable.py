@@ -26,6 +26,8 @@ class Signature(NamedTuple):
     inputs: dict[str, np.dtype]
     shapes: dict[str, list[int] | None]  # of the inputs, with -1 for any size, or None
     outputs: dict[str, int]  # the numbers in a row of each, as far as its shape is known
+    feeds: dict[str, str]  # each input's tensor in the graph
+    fetches: dict[str, str]  # each output's
 
     @classmethod
     def of(cls, given: SignatureDef) -> "Signature":
@@ -33,6 +35,8 @@ class Signature(NamedTuple):
             {key: np.dtype(tf.as_dtype(x.dtype).as_numpy_dtype) for key, x in given.inputs.items()},
             {key: _shape(x) for key, x in given.inputs.items()},
             {key: abs(math.prod(_shape(x) or ())) for key, x in given.outputs.items()},
+            {key: x.name for key, x in given.inputs.items()},
+            {key: x.name for key, x in given.outputs.items()},
         )
 
 
@@ -94,16 +98,21 @@ class Servable:
 
     def run(self, name: str, inputs: Tensors, wanted: Sequence[str] = ()) -> Tensors:
         signature = self.signature(name)
-        outputs = sorted(wanted or signature.outputs)
+        fetches = {key: signature.fetches[key] for key in wanted or signature.fetches}
+        tensors = {
+            signature.feeds[key]: np.asarray(inputs[key], dtype)
+            for key, dtype in signature.inputs.items()
+        }
+        computed = sorted(set(fetches.values()).difference(tensors))  # An output may be an input.
         try:
-            feeds = (np.asarray(inputs[key], dtype) for key, dtype in signature.inputs.items())
-            found = dict(zip(outputs, self._callable(name, outputs)(*feeds), strict=True))
-            return {key: found[key] for key in wanted or signature.outputs}
+            found = self._callable(name, computed)(*tensors.values()) if computed else []
         except tf.errors.OpError as error:
             mistaken = isinstance(error, tf.errors.InvalidArgumentError)
             message = (error.__context__ or error).message
             code = Code.INVALID_ARGUMENT if mistaken else Code.INTERNAL
             raise ServingError(code, message.splitlines()[0][:1000]) from None
+        tensors.update(zip(computed, found, strict=True))
+        return {key: tensors[tensor] for key, tensor in fetches.items()}
 
     def warm_up(self) -> None:
         """Runs the recorded requests, and raises what they raise."""
@@ -123,15 +132,11 @@ class Servable:
         is_own = ABOUT_SIGNATURE in self.signatures
         return is_own and weights <= _FEW_BYTES and not tf.config.list_logical_devices("GPU")
 
-    def _callable(self, name: str, outputs: Sequence[str]) -> Callable[..., list[np.ndarray]]:
+    def _callable(self, name: str, fetches: Sequence[str]) -> Callable[..., list[np.ndarray]]:
         """`Session.run`, and `make_callable` with feeds, spend 0.1 ms on each call's arguments."""
-        if (key := (name, *outputs)) not in self._callables:
-            tensors = self.signatures[name]
-            options = CallableOptions(
-                feed=[tensors.inputs[x].name for x in self._public[name].inputs],
-                fetch=[tensors.outputs[x].name for x in outputs],
-                run_options=self._options,
-            )
+        if (key := (name, *fetches)) not in self._callables:
+            feeds = self._public[name].feeds.values()
+            options = CallableOptions(feed=feeds, fetch=fetches, run_options=self._options)
             self._callables[key] = self._sessions[name]._make_callable_from_options(options)
         return self._callables[key]
 
