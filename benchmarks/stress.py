@@ -118,8 +118,8 @@ def requests_for(model: str) -> list[Request]:
         ("ask", {"question": LONG, "image": to_json(pictures[:1], binary=True)[0]}),
     ]
     if model == "photos":
-        shapes = ("What color is the cube?", 1), ("red cube " * 12, 200)
-        return [("serving_default", about_photographs(*x)) for x in shapes] + of_pictures
+        texts = ("What color is the cube?", 1), ("red cube " * 12, 200)
+        return [("serving_default", about_photographs(*x)) for x in texts] + of_pictures
     cube = {"size": "large", "color": "red", "material": "metal", "shape": "cube"}
     cubes = {"objects": [cube | {"3d_coords": [n / 16, 0, 0]} for n in range(64)]}
     return [

@@ -18,7 +18,7 @@ from tensorflow.core.protobuf.meta_graph_pb2 import SignatureDef  # noqa: E402
 from serving.errors import Code, ServingError, invalid  # noqa: E402
 
 _CHUNK = 1 << 14  # numbers. Other threads get their turn in between.
-_FIELDS = {np.float32: "float_val", np.float64: "double_val", np.int32: "int_val"}
+_FIELDS: dict[type, str] = {np.float32: "float_val", np.float64: "double_val", np.int32: "int_val"}
 _FIELDS |= {np.int64: "int64_val", np.bool: "bool_val"}
 _NUMBERS = {tf.as_dtype(kind).as_datatype_enum: kind for kind in _FIELDS}
 
