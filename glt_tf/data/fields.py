@@ -38,10 +38,15 @@ def stack(rows: Sequence[Arrays], fields: Mapping[str, Field]) -> Tensors:
         padded = np.full(shape, "", object) if dtype == "string" else np.zeros(shape, dtype)
         for index, row in enumerate(rows):
             if (own := row.get(name)) is not None:
-                place: Any = index, *map(slice, own.shape)
-                padded[place] = own if own.ndim else own.item()
+                padded[index, ...][_corner(own.shape)] = own
         tensors[name] = padded
     return tensors
+
+
+@functools.lru_cache(1 << 12)
+def _corner(shape: tuple[int, ...]) -> tuple[Any, ...]:
+    """The index of what an array of this shape fills of a padded one."""
+    return *map(slice, shape), ...
 
 
 def specs(fields: Mapping[str, Field]) -> dict[str, "tf.TensorSpec"]:

@@ -17,7 +17,6 @@ from glt_tf.tasks.any_scene import unknowns
 from glt_tf.tasks.any_scene.decoding import Reading
 from glt_tf.tasks.any_scene.dialogue import SceneDialogue
 from glt_tf.tasks.any_scene.formats import as_labelled
-from glt_tf.tasks.any_scene.language.labels import Labels
 from glt_tf.tasks.any_scene.language.words import question_words
 from glt_tf.tasks.any_scene.scene import LabelledScene
 from glt_tf.tasks.any_scene.sheet import INPUTS, Sheet, cost, write_sheet
@@ -57,8 +56,7 @@ class SheetCodec(Codec[SheetRow]):
 
     def prepare(self, request: Request) -> SheetRow:
         scene = self.read(request.about)
-        words = Labels.of(scene).shortened(question_words(request.question))
-        return SheetRow(request, scene, write_sheet(words, scene))
+        return SheetRow(request, scene, write_sheet(question_words(request.question), scene))
 
     def size(self, row: SheetRow, trees: bool) -> tuple[int, ...]:
         width, spans = cost(len(row.sheet.words), row.scene.count, len(row.sheet.arrays["edges"]))
@@ -75,8 +73,7 @@ class SheetCodec(Codec[SheetRow]):
         answers = []
         for row, reading in zip(rows, _readings(rows, outputs), strict=True):
             row.found[:] = [reading]
-            tree = reading.tree() if "splits" in outputs else None
-            answers.append(dataclasses.replace(reading.answer(), tree=tree))
+            answers.append(reading.answer(reading.tree() if "splits" in outputs else None))
         return answers
 
     def guess(self, rows: Sequence[SheetRow], trees: bool) -> list[Answer]:
@@ -145,6 +142,6 @@ def _readings(rows: Sequence[SheetRow], outputs: Tensors) -> list[Reading]:
     if error := next(filter(None, outputs["error"].tolist()), None):
         raise InputError(f"the served model refused a question's tensors: {error}")
     return [
-        Reading(row.sheet, row.scene, {name: x[index] for name, x in outputs.items()})
-        for index, row in enumerate(rows)
+        Reading(row.sheet, row.scene, dict(zip(outputs, own, strict=True)))
+        for row, *own in zip(rows, *outputs.values(), strict=True)
     ]

@@ -34,16 +34,13 @@ class Tag(NamedTuple):
     end: int
     text: str
     name: str  # its role's
+    role: roles.Role
     label: Label | None
     key: Key | None
     other_key: Key | None
     bound: Bound | None
     has_relation: bool
     phrase: tuple[int, int] | None  # the first and last word of one that should fit one object
-
-    @property
-    def role(self) -> roles.Role:
-        return roles.ROLES[self.name]
 
 
 class Reading:
@@ -53,29 +50,30 @@ class Reading:
         self.sheet, self.scene, self.outputs = sheet, scene, outputs
         self.name, self.declines = str(outputs["reading"]), bool(outputs["declines"])
         self.asked = sheet.keys[int(outputs["key"])]
-        self.objects: list[int] = np.flatnonzero(outputs["chosen"][: scene.count]).tolist()
+        self.objects: list[int] = outputs["chosen"][: scene.count].nonzero()[0].tolist()
 
     @cached_property
     def tags(self) -> list[Tag]:
         """Of the words that are leaves, and of any that is given as the answer."""
-        sheet, tags = self.sheet, []
+        sheet, tags, option = self.sheet, [], int(self.outputs["option"])
         rows = self.outputs["tags"][: len(sheet.words)].tolist()
         names = [*(_NAMES[row[0]] for row in rows), ""]
         for start, (_, label, key, other, first, last, relates, is_definite) in enumerate(rows):
             role, end = roles.ROLES[names[start]], start + 1
-            if not (role.token or start == self.outputs["option"]):
+            if not (role.token or start == option):
                 continue
             while names[end] == roles.JOINED:
                 end += 1
             has_label = label and role.denotes in (roles.LABEL, roles.VIA)
             has_key = key and (role.denotes in roles.KEYED or "orders" in role.does)
             has_key |= bool(key) and names[start] == "commonest"
-            number = sheet.arrays["word_numbers"][start] * (role.denotes == roles.BOUND)
+            number = sheet.arrays["word_numbers"][start] if role.denotes == roles.BOUND else 0
             tag = Tag(
                 start,
                 end,
                 " ".join(sheet.words[start:end]),
                 names[start],
+                role,
                 sheet.labels[label - 1] if has_label else None,
                 sheet.keys[key - 1] if has_key else None,
                 sheet.keys[other - 1] if other and role.denotes == roles.PAIR else None,
@@ -86,7 +84,7 @@ class Reading:
             tags.append(tag)
         return tags
 
-    @property
+    @cached_property
     def fitting(self) -> list[int]:
         """The root's objects, before a reading picks among them."""
         return np.flatnonzero(self.outputs["denotation"][: self.scene.count] > DENOTED).tolist()
@@ -130,7 +128,7 @@ class Reading:
         whole = {x for index in self.objects for x in key.column.values[index]} if key else set()
         return whole.pop() if len(whole) == 1 else re.sub(" (than|of)$", "", tag.text)
 
-    def answer(self) -> Answer:
+    def answer(self, tree: Node | None = None) -> Answer:
         """The best guess, even when `declined` says why it is not to be relied on."""
         confidence = float(self.outputs["confidence"])
         unknown = [x.text for x in self.tags if x.role.denotes == roles.LABEL and not x.label]
@@ -142,6 +140,7 @@ class Reading:
         return Answer(
             self.text,
             None if self.text == "unknown" else confidence,
+            tree,
             unknown_words=tuple(dict.fromkeys(unknown)),
             corrections=self.sheet.corrections,
             declined=declined,
@@ -156,8 +155,7 @@ class Reading:
             is_named = any(x.label or x.key for x in self.tags)
             said = _says_nothing(strange[0]) if strange else self._unclear()
             yield said if is_named else NOT_ABOUT_SCENE
-        for tag in self.tags:
-            yield from filter(None, [self._obstacle(tag)])
+        yield from filter(None, map(self._obstacle, self.tags))
         if self.name in roles.SUMS and self.objects:
             is_dated = self.asked.column.unit in (DATE, TIME) and self.name != "spread"
             if self.asked.column.quantities is None or self.asked.too_large or is_dated:
@@ -171,14 +169,14 @@ class Reading:
 
     def _obstacle(self, tag: Tag) -> str | None:
         key, does, denotes = tag.key, tag.role.does, tag.role.denotes
-        if {"number", "tallies"} <= {*does} and not self.has("relates"):
+        if "number" in does and "tallies" in does and not self.has("relates"):
             return self._uncompared(tag)
         if denotes == roles.BOUND and not key:
             return self._uncompared(tag)
         if tag.name == "different" and self.name in ("alike", "distinct", "values"):
             return None
         if not (key or tag.has_relation) and (
-            denotes in (*roles.KEYED, roles.VIA) or {"relates", "ranks"} & {*does}
+            denotes in (*roles.KEYED, roles.VIA) or "relates" in does or "ranks" in does
         ):
             return None if self.scene.is_photo else _says_nothing(tag.text)
         is_ordered = denotes in (roles.BOUND, roles.PAIR) or "orders" in does

@@ -85,6 +85,8 @@ def from_tagged(question: Tagged, scene: LabelledScene) -> Arrays:
     split = [split_words(piece.text) for piece in question.pieces]
     written = write_sheet(sum(split, ()), scene, question.offered)
     starts = np.cumsum([0, *map(len, split)])
+    if starts[-1] != len(written.words):
+        raise LookupError("some words were taken for the label that is their initials")
     keys = {key.name.lower(): place for place, key in enumerate(written.keys, 1)}
     count = len(written.words)
     tags = {name: np.zeros(count, np.int8) for name in TAGS}

@@ -1,5 +1,6 @@
 """Runs a model for labelled scenes in this process, always in a TensorFlow graph."""
 
+import contextlib
 import functools
 from collections.abc import Callable
 from functools import cached_property
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from glt_tf.answering.local import LocalRunner, traced_after
+from glt_tf.core import runtime
 from glt_tf.data.fields import specs
 from glt_tf.data.runner import DEFAULT_SIGNATURE, TRACE_SIGNATURE, Tensors, column
 from glt_tf.tasks.any_scene.roles import READINGS
@@ -22,7 +24,9 @@ class SheetRunner(LocalRunner):
         import tensorflow as tf
 
         tensors = {name: tf.constant(x, INPUTS[name].dtype) for name, x in inputs.items()}
-        found = self._functions[signature == TRACE_SIGNATURE](tensors)
+        # Most of its thousands of ops take less time than handing one to another thread.
+        with contextlib.nullcontext() if self._has_gpu else runtime.on_this_thread():
+            found = self._functions[signature == TRACE_SIGNATURE](tensors)
         outputs = {name: x.numpy() for name, x in found.items()}
         rows = len(inputs["words"])
         return outputs | {
@@ -30,6 +34,12 @@ class SheetRunner(LocalRunner):
             "names": column([self.model.config.module_names] * rows),
             "error": np.full(rows, ""),
         }
+
+    @cached_property
+    def _has_gpu(self) -> bool:
+        import tensorflow as tf
+
+        return bool(tf.config.list_logical_devices("GPU"))
 
     @cached_property
     def _functions(self) -> list[Callable[..., Any]]:

@@ -117,6 +117,10 @@ class Column:
         return self.quantities is None or self.is_loose
 
     @cached_property
+    def is_given(self) -> np.ndarray:
+        return np.fromiter(map(bool, self.values), bool)
+
+    @cached_property
     def texts(self) -> set[str]:
         return {text for own in self.values for text in own}
 

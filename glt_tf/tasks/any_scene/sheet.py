@@ -1,7 +1,7 @@
 """A question and its scene as the model's inputs. docs/reference/signatures.md describes each."""
 
 import dataclasses
-import itertools
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,7 +11,7 @@ from glt_tf.core.errors import InputError
 from glt_tf.data.fields import Arrays, Field
 from glt_tf.data.runner import column
 from glt_tf.tasks.any_scene.language.bounds import Bound, bound
-from glt_tf.tasks.any_scene.language.keys import KEY_TYPES, Key
+from glt_tf.tasks.any_scene.language.keys import Key
 from glt_tf.tasks.any_scene.language.labels import LABEL_TYPES, LABEL_WORDS, Label, Labels
 from glt_tf.tasks.any_scene.language.numbers import Said, find_numbers
 from glt_tf.tasks.any_scene.language.words import Phrase, label_words, stem
@@ -73,45 +73,36 @@ def write_sheet(
     pointers: Mapping[str, int] | None = None,
 ) -> Sheet:
     """A reply chooses among the `offered` objects. Each of `pointers` is a word for one object."""
-    own, pointers = Labels.of(scene), pointers or {}
-    words = tuple(word if word in pointers else own.corrected(word) for word in typed)
+    own, pointers, count = Labels.of(scene), pointers or {}, scene.count
+    typed = own.shortened(typed)
+    words = tuple([word if word in pointers else own.corrected(word) for word in typed])
     labels = [Label((x,), "id", [i], None, scene.things[i].name) for x, i in pointers.items()]
     labels += own.labels_for(words)
-    key_texts, keys = zip(*own.keys_for(words), strict=True)
-    relations = own.relations_for(words)
+    key_texts, relation_texts = own.keys_for(words), own.relations_for(words)
+    keys, relations = tuple(key_texts), tuple(relation_texts)
     numbers = find_numbers(words, own.units)[:MAX_NUMBERS]
     bounds = [_bounds(said, words, keys) for said in numbers]
 
-    members = np.zeros((len(labels), scene.count), np.float16)
-    rows = np.repeat(np.arange(len(labels)), [len(label.objects) for label in labels])
-    members[rows, list(itertools.chain.from_iterable(label.objects for label in labels))] = 1
-    for row, label in enumerate(labels):
-        if label.fits is not None:
-            members[row] = label.fits
-    places = {key: place for place, key in enumerate(keys, 1)}
+    members = np.array([label.members(count) for label in labels], np.float16)
+    places: dict[Key | None, int] = {key: place for place, key in enumerate(keys, 1)}
     word_numbers = np.zeros(len(words), np.int32)
-    scaled = np.zeros((len(numbers), len(keys), 3))
-    scaled[..., :2], scaled[..., 2] = np.nan, -1
+    scaled = np.full((len(numbers), len(keys), 3), (np.nan, np.nan, -1))
     for index, said in enumerate(numbers):
         word_numbers[said.start : said.end] = index + 1
         for place, (low, high, fit, *_) in bounds[index].items():
             scaled[index, place] = keys[place].scaled(low), keys[place].scaled(high), fit
-    cells, amounts, truths = own.table(keys)
     arrays = {
         "words": column(words),
         "setting": np.array(REPLY if offered else PHOTOGRAPH if scene.is_photo else GRAPH),
         "objects": _weights(words, scene, offered),
-        "labels": column(" ".join(label.words[:LABEL_WORDS]) for label in labels),
+        "labels": column([" ".join(label.words[:LABEL_WORDS]) for label in labels]),
         "label_types": np.array([LABEL_TYPES.index(label.type) for label in labels], np.int8),
-        "label_keys": np.array([places.get(x.key, 0) if x.key else 0 for x in labels], np.int8),
-        "members": members,
-        "keys": column(key_texts),
-        "key_types": np.array([KEY_TYPES.index(key.type) for key in keys], np.int8),
-        "cells": cells,
-        "amounts": amounts,
-        "truths": truths,
-        "relations": column(text for text, _ in relations),
-        "edges": own.edges(tuple(name for _, name in relations)),
+        "label_keys": np.array([places.get(label.key, 0) for label in labels], np.int8),
+        "members": members.reshape(len(labels), count),
+        "keys": column(key_texts.values()),
+        **own.table(keys),
+        "relations": column(relation_texts.values()),
+        "edges": own.edges(relations),
         "word_numbers": word_numbers,
         "numbers": np.array(
             [(x.kind, int(max(-_LARGEST, min(x.amount, _LARGEST)))) for x in numbers], np.int32
@@ -120,9 +111,8 @@ def write_sheet(
     }
     if len(arrays["edges"]) > MAX_EDGES:
         raise InputError(f"its relations have {len(arrays['edges']):,} edges, over {MAX_EDGES:,}")
-    corrections = tuple(dict.fromkeys(x for x in zip(typed, words, strict=True) if x[0] != x[1]))
-    names = [name for _, name in relations]
-    return Sheet(words, pointers, corrections, labels, keys, names, numbers, bounds, arrays)
+    corrections = tuple({x: None for x in zip(typed, words, strict=True) if x[0] != x[1]})
+    return Sheet(words, pointers, corrections, labels, keys, relations, numbers, bounds, arrays)
 
 
 def _bounds(said: Said, words: Phrase, keys: Sequence[Key]) -> dict[int, Bound]:
@@ -139,9 +129,9 @@ def _weights(words: Phrase, scene: LabelledScene, offered: Sequence[int]) -> np.
         weights[np.setdiff1d(np.arange(scene.count), offered)] = _NOT_OFFERED
     elif scene.is_photo:
         said = set(map(stem, words))
-        width, height = scene.size_of_picture or (np.inf, np.inf)
+        width, height = scene.size_of_picture or (math.inf, math.inf)
         for index, thing in enumerate(scene.things):
             share = thing.box[2] * thing.box[3] / (width * height) if thing.box else 0
             is_said = said.issuperset(map(stem, label_words(thing.name)))
-            weights[index] = np.exp(2 * min(1, max(0, share)) ** 0.5 - 2 * is_said)
+            weights[index] = math.exp(2 * min(1, max(0, share)) ** 0.5 - 2 * is_said)
     return weights

@@ -33,8 +33,9 @@ def trials(reading: Reading) -> Iterator[Trial]:
     for tag in reading.tags:
         # "The blue thing" takes it that no other is blue.
         label = None if tag.start in definite else tag.label
-        for key in filter(None, (tag.key, tag.other_key, label.key if label else None)):
-            used.setdefault(key, []).append(tag)
+        for key in (tag.key, tag.other_key, label.key if label else None):
+            if key:
+                used.setdefault(key, []).append(tag)
     for key, tags in used.items():
         if key.name in roles.KEYS or key not in reading.sheet.keys:
             continue
@@ -63,11 +64,12 @@ def _unknown(reading: Reading, key: Key, tags: list[Tag]) -> list[int]:
     is_flag = tags and all(tag.name == "flag" for tag in tags)
     is_counted = reading.name in roles.SUMS and key is reading.asked
     is_compared = is_counted or any(tag.key or tag.other_key for tag in tags)
-    is_known = np.array([bool(own) for own in column.values], bool)
     if is_flag:
         is_known = key.truths != 0
     elif is_compared and column.numbers is not None:
         is_known = ~np.isnan(key.amounts)
+    else:
+        is_known = column.is_given
     if is_known.all():
         return []
     suspects = {*column.missing, *(row for row, own in enumerate(column.values) if own)}

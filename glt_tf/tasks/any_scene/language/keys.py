@@ -21,7 +21,7 @@ _TITLE = re.compile(r"(\w+ )?(name|title|label)|summary|subject|nickname|headlin
 _NOT_A_TITLE = re.compile(r"(job|class|type|color|brand|category|file) .*")
 _SERIAL = re.compile(r"[a-z]{0,3}[0-9]{1,3}")  # an id that means nothing to a person
 _NOTHING = {"none", "no", "false", "nobody", "unassigned", "not applicable"}
-_EXACT = 2**53  # in float64
+_EXACT, _LARGEST = 2**53, 1e300  # in float64
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -56,6 +56,8 @@ class Key:
         """float64, with NaN where there is none. Dates and times count days."""
         if self.column.numbers is None:
             return np.full(len(self.column.values), np.nan)
+        if self.column.quantities is None:
+            return np.clip(self.column.numbers, -_LARGEST, _LARGEST, dtype=float)
         return np.array([self.scaled(x) if x == x else x for x in self.column.numbers], float)
 
     def scaled(self, number: Number) -> float:
@@ -65,7 +67,10 @@ class Key:
             return float(number // 1000 * 1000 / dates.DAY)
         if order := self.too_large:
             return (bisect.bisect_left(order, number) + bisect.bisect_right(order, number)) / 2
-        return float(min(max(number, -1e300), 1e300))
+        try:
+            return min(max(float(number), -_LARGEST), _LARGEST)
+        except OverflowError:
+            return _LARGEST if number > 0 else -_LARGEST
 
     @cached_property
     def too_large(self) -> list[Number]:
@@ -93,7 +98,11 @@ def scene_keys(scene: LabelledScene) -> list[Key]:
     titles = [] if scene.is_photo else _titles(scene)
     rows = scene.column(roles.ROW, np.arange(1.0, scene.count + 1))
     own = [Key.of(column, column in titles) for column in scene.columns.values()]
-    lists = [x.column for x in own if not scene.is_photo and any(y[1:] for y in x.column.values)]
+    lists = [
+        x.column
+        for x in own
+        if not scene.is_photo and max(map(len, x.column.values), default=0) > 1
+    ]
     return [*_naming(scene, titles), Key(rows, "number"), *own, *map(_counting, lists)]
 
 
@@ -107,9 +116,9 @@ def _titles(scene: LabelledScene) -> list[Column]:
     """The keys that give objects names of their own. "name" comes before "team name"."""
 
     def is_title(column: Column) -> bool:
-        words, given = " ".join(label_words(column.name)), [x for x in column.values if x]
+        words = " ".join(label_words(column.name))
         is_named = _TITLE.fullmatch(words) and not _NOT_A_TITLE.fullmatch(words)
-        return bool(is_named) and len(set(given)) > 0.7 * len(given)
+        return bool(is_named) and len(set(column.values) - {()}) > 0.7 * column.is_given.sum()
 
     found = filter(is_title, scene.columns.values())
     return sorted(found, key=lambda column: len(label_words(column.name)))
@@ -119,7 +128,7 @@ def _naming(scene: LabelledScene, titles: Sequence[Column]) -> list[Key]:
     counts = collections.Counter(scene.names.values)
     which, what = [], []
     for row, (thing, name) in enumerate(zip(scene.things, scene.names.values, strict=True)):
-        title = next((column.values[row][:1] for column in titles if column.values[row]), None)
+        title = next((x.values[row][:1] for x in titles if x.values[row]), None) if titles else None
         if title and counts[name] == 1 and title[0].rstrip("0123456789_- ").lower() == name[0]:
             title = None  # "Apple_2"
         own = (thing.id,) if thing.id and counts[name] > 1 and not scene.is_photo else name

@@ -7,18 +7,27 @@ question.
 import collections
 import dataclasses
 import functools
+import itertools
 import re
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
+from glt_tf.data.fields import Arrays
 from glt_tf.data.spelling import Speller, english_words
+from glt_tf.data.values import as_text
 from glt_tf.tasks.any_scene import roles
-from glt_tf.tasks.any_scene.language.keys import Key, scene_keys
+from glt_tf.tasks.any_scene.language.keys import KEY_TYPES, Key, scene_keys
 from glt_tf.tasks.any_scene.language.places import Places
-from glt_tf.tasks.any_scene.language.words import Phrase, label_words, noun_forms, stem
+from glt_tf.tasks.any_scene.language.words import (
+    Phrase,
+    cached_if_short,
+    label_words,
+    noun_forms,
+    stem,
+)
 from glt_tf.tasks.any_scene.scene import LabelledScene
 
 LABEL_TYPES = ("", "name", "kind", "id", "title", "value", "part", "place")
@@ -33,7 +42,7 @@ _COMMON = """what which where when there many much have does than more less most
     first last next only both other every any how the are largest smallest cheapest left right"""
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(eq=False, slots=True)
 class Label:
     """A name or a value.
 
@@ -43,7 +52,7 @@ class Label:
         objects: Those that have it.
         key: The key that it is a value of, if there is just one.
         text: How to write it as an answer.
-        fits: How well it fits each object, if that is a matter of degree.
+        fits: How well it fits each object. By default `objects` fit wholly, and others not at all.
     """
 
     words: Phrase
@@ -52,10 +61,16 @@ class Label:
     key: Key | None = None
     text: str = ""
     fits: np.ndarray | None = None
+    stems: Phrase = dataclasses.field(init=False)
 
-    @cached_property
-    def stems(self) -> Phrase:
-        return tuple(map(stem, self.words))
+    def __post_init__(self) -> None:
+        self.stems = tuple(map(stem, self.words))
+
+    def members(self, count: int) -> np.ndarray:
+        """Its `fits`, among the scene's `count` objects."""
+        if self.fits is None:
+            self.fits = np.bincount(np.array(self.objects, int), minlength=count) > 0
+        return self.fits
 
 
 class Labels:
@@ -73,15 +88,22 @@ class Labels:
             rows = np.arange(1, scene.count)
             self.relations |= {roles.NEXT: np.stack([rows, rows - 1], axis=1)} | places.relations()
 
+        self._key_texts = {key: key.text for key in self.keys}
         self._relation_texts = {
             name: name if name in roles.RELATIONS else " ".join(label_words(name)) or "?"
             for name in self.relations
         }
-        self.table = functools.lru_cache(1)(self._table)
-        self.edges = functools.lru_cache(1)(self._edges)
+        texts = *self._key_texts.values(), *self._relation_texts.values()
+        self._synonyms = {
+            text: others
+            for text in texts
+            if (others := scene.glossary.synonyms_of(tuple(text.split())))
+        }
+        self.table = functools.lru_cache(1)(_table)
+        self.edges = functools.lru_cache(1)(functools.partial(_edges, self.relations))
         self._places = [
             Label(
-                tuple(text.split()), "place", np.flatnonzero(fits > 0.5).tolist(), None, text, fits
+                tuple(text.split()), "place", (fits > 0.5).nonzero()[0].tolist(), None, text, fits
             )
             for text, fits in places.labels().items()
         ]
@@ -91,35 +113,20 @@ class Labels:
             for place, own in enumerate(label.stems):
                 if not (place and label.words[place - 1] in _DENIALS):
                     self._by_stem[own].append((label, place))
-        has_initials = any(
-            len(x.text) > 2 and x.text.isupper() for x in self._all if x.type != "id"
-        )
-        self._has_phrases = has_initials or bool(scene.glossary.kinds or scene.glossary.keys)
+        capitals = [x for x in self._all if x.type != "id" and x.text.isupper()]
+        capitals.sort(key=lambda label: label.type != "name")
+        self._initials = [x.text.lower() for x in capitals if 2 < len(x.text) < 6][:MAX_LABELS]
+        self._has_phrases = bool(scene.glossary.kinds or scene.glossary.keys)
         sizes = collections.Counter((label.type, label.key) for label in self._all)
         usual = [x for x in self._all if x.objects and x.type != "id" and not x.words[LABEL_WORDS:]]
         usual.sort(key=lambda x: (x.type != "name", x.type == "kind", sizes[x.type, x.key]))
-        self._usual = usual[:MAX_LABELS]
+        self._usual = dict.fromkeys(usual[:MAX_LABELS])
 
     @classmethod
     def of(cls, scene: LabelledScene) -> "Labels":
         if (labels := _KNOWN.get(scene)) is None:
             labels = _KNOWN[scene] = cls(scene)
         return labels
-
-    def _table(self, keys: tuple[Key, ...]) -> tuple[np.ndarray, ...]:
-        """Their `cells`, `amounts` and `truths`. Equal texts have one number under every key."""
-        ids: dict[Phrase, int] = {(): 0}
-        cells = [
-            [ids.setdefault(tuple(map(str.lower, own)), len(ids)) for own in key.column.values]
-            for key in keys
-        ]
-        amounts, truths = [key.amounts for key in keys], [key.truths for key in keys]
-        return np.array(cells, np.int32), np.array(amounts), np.array(truths, np.int8)
-
-    def _edges(self, names: tuple[str, ...]) -> np.ndarray:
-        """Each edge's relation, from 1, its subject and its object. [edges, 3]"""
-        parts = [np.insert(self.relations[x], 0, n, axis=1) for n, x in enumerate(names, 1)]
-        return np.concatenate([np.zeros((0, 3), int), *parts]).astype(np.int16)
 
     def corrected(self, word: str) -> str:
         """A word that neither the scene nor the dictionary has may be a slip."""
@@ -128,7 +135,7 @@ class Labels:
         return self._speller.correct(word) or word
 
     def shortened(self, words: Phrase) -> Phrase:
-        """With a name in capitals for the words that it stands for: WBC for "white blood cells"."""
+        """With a label in capitals for the words it stands for: WBC for "white blood cells"."""
         for name in self._initials:
             for start in range(len(words) - len(name) + 1):
                 run = words[start : start + len(name)]
@@ -136,11 +143,6 @@ class Labels:
                 if is_plain and "".join(word[0] for word in run) == name:
                     return self.shortened((*words[:start], name, *words[start + len(name) :]))
         return words
-
-    @cached_property
-    def _initials(self) -> list[str]:
-        names = (x.text for x in self._all if x.type == "name" and x.text.isupper())
-        return [name.lower() for name in names if 2 < len(name) < 6][:MAX_LABELS]
 
     @cached_property
     def _speller(self) -> Speller:
@@ -151,79 +153,112 @@ class Labels:
 
     def labels_for(self, words: Phrase) -> list[Label]:
         stems = tuple(map(stem, words))
-        found = [x for start in range(len(words)) for x in self._runs(words, stems, start)]
+        found = list(self._runs(words, stems))
         found.sort(key=lambda pair: -pair[0])
         distinct = {(x.stems, x.key, tuple(x.objects)): x for _, x in reversed(found)}
         chosen = dict.fromkeys([*self._places, *reversed(distinct.values())])
         room = max(_USUAL_LABELS - len(distinct), _USUAL_LABELS // 2) + len(chosen)
-        return list(chosen | dict.fromkeys(self._usual))[: min(room, MAX_LABELS)]
+        return list(chosen | self._usual)[: min(room, MAX_LABELS)]
 
-    def _runs(self, words: Phrase, stems: Phrase, start: int) -> Iterator[tuple[float, Label]]:
-        """The labels that hold the words from `start` on, each with how well they fit."""
-        holders = self._by_stem.get(stems[start], [])
-        for form in {*map(stem, noun_forms(words[start]))} - {stems[start]}:  # "geese"
-            for label, at in self._by_stem.get(form, [])[:MAX_LABELS]:
-                if at == len(label.words) - 1:
-                    yield 2, dataclasses.replace(label, words=(*label.words[:at], words[start]))
-        for end in range(start + 1, min(start + _LONGEST_RUN, len(words)) + 1):
-            run, size = words[start:end], end - start
-            holders = [(x, at) for x, at in holders if x.stems[at : at + size] == stems[start:end]]
-            if size > 1:  # "dining table" for "diningtable", and "white blood cells" for "WBC"
-                spelt = stem("".join(run)), "".join(word[0] for word in run)
-                for x, _ in (pair for own in spelt for pair in self._by_stem.get(own, ())):
-                    if x.stems == spelt[:1] or (x.text == spelt[1].upper() and size > 2):
-                        yield size + 1, dataclasses.replace(x, words=run)
-            by_key = collections.defaultdict(dict)  # type: ignore[var-annotated]
-            for label, _ in holders:
-                by_key[label.key, label.type in ("kind", "id")][label] = None
-            whole = [label for label, _ in holders if len(label.words) == size]
-            yield from ((size + 1, label) for label in whole)
-            if len({label.key for label in whole}) > 1:
-                yield size + 0.5, _merged(run, whole, "value")
-            for own in map(list, by_key.values()):
-                is_long = len(own[0].words) > max(LABEL_WORDS, size)
-                if own[1:] or is_long:
-                    yield size * (0.9 if own[1:] else 0.5), _merged(run, own, "part")
-                else:
-                    yield size * size / len(own[0].words), own[0]
-            if not holders and size <= LABEL_WORDS and self._glossary.knows(stems[start:end]):
-                yield size, Label(run, "name", ())
-            if not holders and size >= (LABEL_WORDS if self._has_phrases else 2):
-                return
+    def _runs(self, words: Phrase, stems: Phrase) -> Iterator[tuple[float, Label]]:
+        """The labels that hold some run of the words, each with how well they fit."""
+        by_stem, knows = self._by_stem, self._glossary.knows
+        tried = LABEL_WORDS if self._has_phrases else 2  # words, of a run that no label holds
+        for start, word in enumerate(words):
+            for form in _other_stems(word):
+                for label, at in by_stem.get(form, [])[:MAX_LABELS]:
+                    if at == len(label.words) - 1:
+                        yield 2, dataclasses.replace(label, words=(*label.words[:at], word))
+            holders = by_stem.get(stems[start], [])
+            for size in range(1, min(_LONGEST_RUN, len(words) - start) + 1):
+                run, own = words[start : start + size], stems[start : start + size]
+                if size > 1 and (joined := stem("".join(run))) in by_stem:  # "diningtable"
+                    spelt = (x for x, _ in by_stem[joined] if x.stems == (joined,))
+                    yield from ((size + 1, dataclasses.replace(x, words=run)) for x in spelt)
+                if holders and size > 1:
+                    holders = [(x, at) for x, at in holders if x.stems[at : at + size] == own]
+                if holders:
+                    yield from _holding(run, [label for label, _ in holders])
+                    continue
+                if size <= LABEL_WORDS and knows(own):
+                    yield size, Label(run, "name", ())
+                if size >= tried:
+                    break
 
-    def keys_for(self, words: Phrase) -> list[tuple[str, Key]]:
+    def keys_for(self, words: Phrase) -> dict[Key, str]:
         """Each with its text, which is a glossary's synonym if the question uses that."""
-        texts = {key: self._as_said(key.text, words) for key in self.keys}
-        return [(texts[key], key) for key in _nearest(texts, words, MAX_KEYS)]
+        return self._nearest(self._key_texts, words, MAX_KEYS)
 
-    def relations_for(self, words: Phrase) -> list[tuple[str, str]]:
-        """Likewise, each one's text and name."""
-        texts = {name: self._as_said(text, words) for name, text in self._relation_texts.items()}
-        return [(texts[name], name) for name in _nearest(texts, words, MAX_RELATIONS)]
+    def relations_for(self, words: Phrase) -> dict[str, str]:
+        """Likewise, by their names."""
+        return self._nearest(self._relation_texts, words, MAX_RELATIONS)
 
-    def _as_said(self, text: str, words: Phrase) -> str:
-        has_synonyms = self._glossary.synonyms
-        for other in self._glossary.synonyms_of(tuple(text.split())) if has_synonyms else ():
-            if set(map(stem, other)) <= set(map(stem, words)):
-                return " ".join(other)
-        return text
+    def _nearest(self, texts: dict, words: Phrase, most: int) -> dict:
+        """In their own order: the built-in ones, and those that share words with the question."""
+        if len(texts) <= most and not self._synonyms:
+            return texts
+        said = set(map(stem, words))
+
+        def as_said(text: str) -> str:
+            others = (x for x in self._synonyms.get(text, ()) if said.issuperset(map(stem, x)))
+            return next(map(" ".join, others), text)
+
+        def shared(item: object) -> float:
+            own = texts[item].split()
+            return 2 if own[0][0] == "<" else sum(stem(word) in said for word in own) / len(own)
+
+        texts = {item: as_said(text) for item, text in texts.items()}
+        kept = set(sorted(texts, key=shared, reverse=True)[:most] if len(texts) > most else texts)
+        return {item: text for item, text in texts.items() if item in kept}
 
 
 _KNOWN = weakref.WeakKeyDictionary[LabelledScene, Labels]()
 
 
-def _nearest(texts: dict, words: Phrase, most: int) -> list:
-    """In their own order, with the built-in ones and those that share words with the question."""
-    if len(texts) <= most:
-        return list(texts)
-    said = set(map(stem, words))
+def _table(keys: tuple[Key, ...]) -> Arrays:
+    """Their part of a sheet. Equal texts have one number in `cells` under every key."""
+    ids: dict[Phrase, int] = {(): 0}
+    cells = {
+        own: ids.setdefault(tuple(map(str.lower, own)), len(ids))
+        for own in dict.fromkeys(itertools.chain.from_iterable(key.column.values for key in keys))
+    }
+    return {
+        "key_types": np.array([KEY_TYPES.index(key.type) for key in keys], np.int8),
+        "cells": np.array([[cells[own] for own in key.column.values] for key in keys], np.int32),
+        "amounts": np.array([key.amounts for key in keys]),
+        "truths": np.array([key.truths for key in keys], np.int8),
+    }
 
-    def shared(item: object) -> float:
-        own = texts[item].split()
-        return 2 if own[0][0] == "<" else sum(stem(word) in said for word in own) / len(own)
 
-    kept = set(sorted(texts, key=shared, reverse=True)[:most])
-    return [item for item in texts if item in kept]
+def _edges(relations: Mapping[str, np.ndarray], names: tuple[str, ...]) -> np.ndarray:
+    """Each edge's relation, from 1, its subject and its object. [edges, 3]"""
+    pairs = [np.zeros((0, 2), int), *(relations[name] for name in names)]
+    kinds = np.repeat(np.arange(len(pairs)), list(map(len, pairs)))
+    return np.column_stack([kinds, np.concatenate(pairs)]).astype(np.int16)
+
+
+@cached_if_short
+def _other_stems(word: str) -> Phrase:
+    """Of what it may be the plural of, as "geese" is."""
+    return tuple(x for x in dict.fromkeys(map(stem, noun_forms(word))) if x != stem(word))
+
+
+def _holding(run: Phrase, labels: Sequence[Label]) -> Iterator[tuple[float, Label]]:
+    """What is offered for words that these labels hold, with how well each fits."""
+    size = len(run)
+    whole = [label for label in labels if len(label.words) == size]
+    for label in whole:
+        yield size + 1, label
+    if whole[1:] and len({label.key for label in whole}) > 1:
+        yield size + 0.5, _merged(run, whole, "value")
+    by_key: dict[tuple[Key | None, bool], list[Label]] = {}
+    for label in dict.fromkeys(labels):
+        by_key.setdefault((label.key, label.type in ("kind", "id")), []).append(label)
+    for own in by_key.values():
+        if own[1:] or len(own[0].words) > max(LABEL_WORDS, size):
+            yield size * (0.9 if own[1:] else 0.5), _merged(run, own, "part")
+        else:
+            yield size * size / len(own[0].words), own[0]
 
 
 def _merged(words: Phrase, labels: Sequence[Label], kind: str) -> Label:
@@ -236,23 +271,24 @@ def _own_labels(scene: LabelledScene, keys: Sequence[Key]) -> Iterator[Label]:
     holders: dict[tuple[str, Key | None, str], list[int]] = collections.defaultdict(list)
     present = {thing.name for thing in scene.things}
     holders |= {("name", None, name): [] for name in scene.classes if name not in present}
+    kinds_of = functools.cache(scene.glossary.kinds_of)
     for index, thing in enumerate(scene.things):
         for name in (scene.names.values[index][0], *thing.aliases):
             holders["name", None, name].append(index)
-            for above in scene.glossary.kinds_of(name):
+            for above in kinds_of(name):
                 holders["kind", None, " ".join(above)].append(index)
         if thing.id and not scene.is_photo:
             holders["id", None, thing.id].append(index)
-        for key_name, text in thing.texts:
-            if key_name is None:
-                holders["value", None, text].append(index)
+        for key_name, value in thing.attributes:
+            if key_name is None and value is not None:
+                holders["value", None, as_text(value)].append(index)
     unkeyed = {text for kind, _, text in holders if kind == "value"}
     for key in keys:
         if key.name in roles.KEYS or key.type == "flag":
             continue
-        kind, is_worded = "title" if key.type == "title" else "value", key.column.is_worded
-        for index, own in enumerate(key.column.values):
-            for text in own if is_worded or np.isnan(key.amounts[index]) else ():
+        kind, values = "title" if key.type == "title" else "value", key.column.values
+        for index in np.flatnonzero(np.isnan(key.amounts) | key.column.is_worded).tolist():
+            for text in values[index]:
                 if text not in unkeyed:
                     holders[kind, key, text].append(index)
     for (kind, own_key, text), objects in holders.items():

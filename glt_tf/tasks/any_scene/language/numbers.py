@@ -46,14 +46,24 @@ def find_numbers(words: Phrase, known_units: Collection[str]) -> list[Said]:
     found: list[Said] = []
     start = 0
     while start < len(words):
-        said = _date(words, start) or _number(words, start, known_units)
-        found += [said] if said else []
-        start = said.end if said else start + 1
+        if _may_begin(words[start]) and (
+            said := _date(words, start) or _number(words, start, known_units)
+        ):
+            found.append(said)
+            start = said.end
+        else:
+            start += 1
     for index, (one, other) in enumerate(itertools.pairwise(found[:])):
         is_range = words[one.end : other.start] in (("and",), ("to",), ("or",), ())
         if is_range and (one.kind, other.kind) == (PLAIN, MEASURED):  # "between 1 and 2 kg"
             found[index] = one._replace(kind=MEASURED, unit=other.unit)
     return found
+
+
+@cached_if_short
+def _may_begin(word: str) -> bool:
+    is_spelt = word in ("a", "an", "minus", *_ORDINALS) or _value(word) is not None
+    return is_spelt or word[0].isdigit() or bool(_MONTH.fullmatch(word))
 
 
 def _at(words: Phrase, index: int) -> str:

@@ -19,9 +19,9 @@ class Places:
         self._scene, nowhere = scene, (np.nan,) * 4
         boxes = np.array([thing.box or nowhere for thing in scene.things]).reshape(-1, 4)
         ground = np.array([x.ground or nowhere[:2] for x in scene.things]).reshape(-1, 2)
-        self._low, self._sizes = np.hsplit(boxes, 2)
+        self._low, self._sizes = boxes[:, :2], boxes[:, 2:]
         self._high = self._low + self._sizes
-        frame = scene.size_of_picture or np.nan_to_num(self._high).max(0, initial=1)
+        frame = scene.size_of_picture or np.fmax.reduce(self._high, initial=1)
         self._across, self._down = ((self._low + self._high) / frame - 1).T
         self._forward = (2 * self._high / frame - 1)[:, 1]
         if not np.isnan(ground).all():
@@ -40,7 +40,7 @@ class Places:
         sides |= {roles.LEVEL: (self._down, "top", "bottom")}
         keys = [Key(self._scene.column(name, x), "number") for name, x in numbers.items()]
         for name, (positions, low, high) in sides.items():
-            values = [() if x != x else (high if x > 0 else low,) for x in positions]
+            values = [() if x != x else (high if x > 0 else low,) for x in positions.tolist()]
             keys.append(Key(Column(name, values), "text"))
         return keys
 
@@ -51,10 +51,9 @@ class Places:
         depths = {"left": -self._across, "right": self._across, "top": -self._down}
         depths |= {"bottom": self._down, "back": -self._forward, "front": self._forward}
         depths |= {"middle": _MIDDLE - np.abs(self._across)}
-        labels = {}
-        for side, depth in depths.items():
-            depth = np.clip(np.nan_to_num(depth, nan=-1), -1, 1)
-            labels[side] = np.where(depth > 0, 1 - _LEANING, _LEANING) + _LEANING * depth
+        depth = np.minimum(np.fmax(list(depths.values()), -1), 1)
+        fits = np.where(depth > 0, 1 - _LEANING, _LEANING) + _LEANING * depth
+        labels = dict(zip(depths, fits, strict=True))
         return labels | (self._contacts() if self._are_paired else {})
 
     def _contacts(self) -> dict[str, np.ndarray]:
@@ -86,7 +85,7 @@ class Places:
         if not self._are_paired:
             return {}
         points = np.stack([self._across, self._forward], axis=1)
-        distances = np.nan_to_num(np.linalg.norm(points[:, None] - points, axis=2), nan=np.inf)
+        distances = np.fmin(np.linalg.norm(points[:, None] - points, axis=2), np.inf)
         np.fill_diagonal(distances, np.inf)
         is_nearest = np.isfinite(distances) & (distances == distances.min(axis=0))
         return {roles.NEAREST: np.argwhere(is_nearest), roles.STACKED: np.argwhere(self._stacked())}

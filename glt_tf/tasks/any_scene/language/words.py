@@ -1,6 +1,6 @@
 """Splits questions and labels into words, and knows English words' forms."""
 
-import functools
+import itertools
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
@@ -42,14 +42,26 @@ _SPACINGS = [
     )
 ]
 _FORMS = {"people": "person", "police": "policeman", "cattle": "cow"}
-_SHORT = 48  # characters
+_SHORT, _CACHED = 48, 1 << 15  # characters, and texts
 _Result = TypeVar("_Result")
 
 
+class _Cache(dict[str, _Result]):
+    def __init__(self, function: Callable[[str], _Result]) -> None:
+        self._function = function
+
+    def __missing__(self, text: str) -> _Result:
+        result = self._function(text)
+        if len(self) >= _CACHED:
+            self.clear()
+        if len(text) <= _SHORT:
+            self[text] = result
+        return result
+
+
 def cached_if_short(function: Callable[[str], _Result]) -> Callable[[str], _Result]:
-    """A cache that long texts cannot make large."""
-    cached = functools.lru_cache(1 << 15)(function)
-    return functools.wraps(function)(lambda x: cached(x) if len(x) <= _SHORT else function(x))
+    """A cache that long texts cannot make large. A hit runs no Python."""
+    return _Cache(function).__getitem__
 
 
 def question_words(text: str) -> Phrase:
@@ -66,6 +78,8 @@ def question_words(text: str) -> Phrase:
 
 @cached_if_short
 def split_words(text: str) -> Phrase:
+    if " " in text and text.isascii() and not re.search("[0-9]", text):  # No rule spans a space.
+        return tuple(itertools.chain.from_iterable(map(split_words, text.split(" "))))
     return tuple(map(_usual, _IN_QUESTION.findall(_spaced(text))))
 
 

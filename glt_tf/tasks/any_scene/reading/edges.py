@@ -2,7 +2,7 @@
 
 import collections
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from glt_tf.core.errors import InputError
@@ -116,14 +116,13 @@ class Edges:
 
     def add(self, given: object, subject: int | None = None) -> None:
         """One edge. `subject` is the object that lists it, if any does."""
-        place = f"relation {self._count}"
         self._count += 1
         if self._count > MAX_RELATIONS:
             raise InputError(f"the relations are over the limit of {MAX_RELATIONS:,}")
         if self._is_directed is not False and (relation := self._plain(given, subject)):
             self.relations.append(relation)
             return
-        given = as_edge(given)
+        given, place = as_edge(given), f"relation {self._count - 1}"
         if f.is_list(given):
             given = self._from_list(given, place, subject is not None)
         fields = Fields(f.as_mapping(given, place))
@@ -155,30 +154,32 @@ class Edges:
         if type(given) is not dict or len(given) != (3 if subject is None else 2):
             return None
         try:
-            start = self._places[given["subject"]] if subject is None else subject
-            relation = Relation(start, given["name"], self._places[given["object"]])
+            start = self._places[f.as_id(given["subject"])] if subject is None else subject
+            relation = Relation(start, given["name"], self._places[f.as_id(given["object"])])
             return relation if relation.name in self._names else None
-        except (KeyError, TypeError):
+        except (KeyError, TypeError, InputError):
             return None
 
     def add_pointers(self) -> None:
         """A field such as `"on": "tray"` is a relation, if it names other objects."""
-        holders: dict[object, list[tuple[int, object]]] = collections.defaultdict(list)
+        holders: dict[object, list[tuple[int, Json]]] = collections.defaultdict(list)
         for index, item in enumerate(self._items):
-            groups = [x for x in (*item.stated, item.fields.rest) if isinstance(x, Mapping)]
-            groups += [x for x in item.fields.rest.values() if isinstance(x, Mapping)]
-            for key, value in (pair for group in groups for pair in group.items()):
-                holders[key] += [(index, x) for x in f.as_list(value) if x is not None]
-        for key, values in holders.items():
-            self._add_pointer(key, values)
+            rest = item.fields.rest
+            for group in filter(f.is_mapping, (*item.stated, rest, *rest.values())):
+                for key in group:
+                    holders[key].append((index, group))
+        for key, groups in holders.items():
+            given = ((index, x) for index, group in groups for x in f.as_list(group.get(key)))
+            self._add_pointer(key, (pair for pair in given if pair[1] is not None))
 
-    def _add_pointer(self, key: object, values: list[tuple[int, object]]) -> None:
+    def _add_pointer(self, key: object, given: Iterable[tuple[int, object]]) -> None:
         words = label_words(str(key))
         by_number = words[-1:] in (("id",), ("ids",)) or f.plain(key) in _BY_NUMBER
         words = tuple(word for word in words if word not in ("is", "id", "ids"))
         is_vague = not _HIERARCHY.isdisjoint(words) or f.plain(key) in _WHEREABOUTS
         if not (is_vague or is_relation(words)):
             return
+        values = list(given)
         found = [(index, self._pointed_at(value, index, by_number)) for index, value in values]
         pairs = [(index, other) for index, other in found if other is not None]
         has_ids = any(self._is_id(value) for _, value in values)

@@ -13,6 +13,7 @@ from glt_tf.data import identity
 from glt_tf.data.values import as_text, as_value
 
 Json = Mapping[Any, Any]
+_JSON_TYPES = {str, int, float, bool, list, type(None)}
 
 
 def _names(text: str) -> tuple[str, ...]:
@@ -56,23 +57,31 @@ def plain(key: object) -> str:
     return re.sub(r"[\s_.-]", "", str(key).lower())
 
 
+@functools.lru_cache(16)
+def _by_plain(keys: tuple[Any, ...]) -> Mapping[str, Any]:
+    """A scene's objects mostly have the same keys."""
+    return {plain(key): key for key in reversed(keys)}
+
+
 class Fields:
     """A JSON object's fields by their `plain` keys. It keeps count of those not yet taken."""
 
     def __init__(self, given: Json) -> None:
         self.rest = dict(given)
-        self._keys = {plain(key): key for key in reversed(self.rest)}
+        self._keys = _by_plain(tuple(self.rest))
 
     def find(self, names: Iterable[str]) -> Any:
         """The first of these keys that has a value, as the object spells it, or None."""
-        for name in names:
-            if name in self._keys and self.rest.get(self._keys[name]) is not None:
+        for name in filter(self._keys.__contains__, names):
+            if self.rest.get(self._keys[name]) is not None:
                 return self._keys[name]
         return None
 
-    def find_all(self, names: Iterable[str]) -> list[Any]:
+    def find_all(self, names: Collection[str]) -> list[Any]:
+        if self._keys.keys().isdisjoint(names):
+            return []
         keys = [self._keys[name] for name in names if name in self._keys]
-        return keys and [key for key in keys if self.rest.get(key) is not None]
+        return [key for key in keys if self.rest.get(key) is not None]
 
     def has(self, names: Iterable[str]) -> bool:
         return self.find(names) is not None
@@ -89,7 +98,12 @@ class Fields:
 
 
 def has_any(given: object, names: Collection[str]) -> bool:
-    return isinstance(given, Mapping) and not set(map(plain, given)).isdisjoint(names)
+    return is_mapping(given) and not _by_plain(tuple(given)).keys().isdisjoint(names)
+
+
+def is_mapping(given: object) -> TypeGuard[Json]:
+    """JSON's own types are spared the check for an abstract class, which is slow."""
+    return type(given) is dict or (type(given) not in _JSON_TYPES and isinstance(given, Mapping))
 
 
 def is_list(given: object) -> TypeGuard[Sequence[Any]]:
@@ -97,12 +111,12 @@ def is_list(given: object) -> TypeGuard[Sequence[Any]]:
 
 
 def is_nested(given: object) -> bool:
-    return given is not None and isinstance(given, (list, tuple, dict, Mapping))
+    return isinstance(given, (list, tuple)) or is_mapping(given)
 
 
 def members(given: object) -> Sequence[Any]:
     """A list's items, or a JSON object's values."""
-    if isinstance(given, Mapping):
+    if is_mapping(given):
         return list(given.values())
     return given if is_list(given) else ()
 
@@ -120,21 +134,21 @@ def without(given: Json, keys: Collection[object]) -> dict[Any, Any]:
 
 def as_python(given: Any) -> Any:
     """Lists for arrays, tensors and sets."""
-    if isinstance(given, set | frozenset):
+    if isinstance(given, (set, frozenset)):
         return sorted(given, key=str)
     return given.tolist() if getattr(given, "ndim", 0) else given
 
 
 def as_mapping(given: object, place: str) -> Json:
-    if not isinstance(given, Mapping):
+    if not is_mapping(given):
         raise InputError(f"{place} is not a JSON object")
     return given
 
 
 def as_id(given: object) -> str:
     """7, 7.0 and "7" are one id."""
-    if type(given) is str:
-        return given.strip()
+    if type(given) in (str, int):
+        return str(given).strip()
     if isinstance(given, bool) or not isinstance(given, str | Real | Decimal):
         raise InputError(f"an id is text or a number, not {given!r:.60}")
     return identity.as_id(given)
@@ -159,7 +173,7 @@ def as_number(given: Any) -> float | None:
 
 def as_numbers(given: object, count: int, place: str) -> tuple[float, ...]:
     listed = members(as_python(given))
-    numbers = tuple(number for number in map(as_number, listed) if number is not None)
+    numbers = tuple([number for number in map(as_number, listed) if number is not None])
     if not len(numbers) == len(listed) == count:
         raise InputError(f"{place} must be {count} finite numbers")
     return numbers

@@ -1,5 +1,6 @@
 """Finds a scene's list of objects and its list of edges, whatever shape each has."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeGuard
 
@@ -91,7 +92,10 @@ def with_named_elsewhere(
 ) -> tuple[list[Json], str]:
     """Adds what "attributes" and the edges say of objects, as Visual Genome's files have it."""
     stated = f.as_python(fields.get(f.ATTRIBUTES))
-    is_plain = listed is not None and not any(f.is_nested(x) for y in edges for x in f.members(y))
+    parts = itertools.chain.from_iterable(map(f.members, edges))
+    is_plain = listed is not None and not any(
+        map(f.is_nested, {type(x): x for x in parts}.values())
+    )
     ends = [] if is_plain else [end for edge in edges for end in ends_of(as_edge(edge))]
     more = [own for own in (*f.members(stated), *ends) if _is_whole_object(own)]
     if listed is None and not more:

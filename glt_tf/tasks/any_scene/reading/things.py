@@ -58,7 +58,7 @@ class Item:
 
     def thing(self, ground: tuple[float, ...] | None) -> Thing:
         parts = *self.stated, self.fields.rest
-        attributes = (pair for part in parts for pair in _attributes(part, self.place))
+        attributes = [pair for part in parts for pair in _attributes(part, self.place)]
         box = self.box.sized() if self.box else None
         return Thing(self.names[0], tuple(attributes), self.id, tuple(self.names[1:]), box, ground)
 
@@ -191,16 +191,16 @@ def _require_no_scores(items: Sequence[Item]) -> None:
 
 def _attributes(given: Any, place: str, key: str = "") -> Iterator[tuple[str | None, Value]]:
     given = f.as_python(given)
-    if key and isinstance(given, Mapping):
+    if key and f.is_mapping(given):
         given = _unscored(given)
-    if isinstance(given, Mapping):
+    if f.is_mapping(given):
         if key and f.has_any(given, _TITLES) and {*map(f.plain, given)} - {*_TITLES, *f.IDS}:
             raise InputError(
                 f'{place}\'s "{key}" looks like another object; list it under "objects" and give '
                 "a relation to it, or give only its name"
             )
         for name, value in given.items():
-            if key and isinstance(value, Mapping):
+            if key and f.is_mapping(value):
                 raise InputError(f'{place}\'s "{key}" is nested too deeply')
             is_own = key and f.plain(name) in ("value", "amount")  # as beside a "unit"
             if len(label := key if is_own else " ".join(f"{key} {name}".split())) > MAX_LENGTH:
