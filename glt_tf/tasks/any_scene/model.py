@@ -1,5 +1,6 @@
 """GLT behind a reader, for labelled scenes."""
 
+import dataclasses
 import json
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -184,6 +185,7 @@ class SceneGLT(BaseModel):
         added = [getattr(self, f"added_{name}") for name in self.config.added_modules]
         parts = Parts(self.composition, self.grounding, self.mixture, (None, *added))
         chart, rows = Chart.over_leaves(parts, vectors, is_leaf, features, inputs["objects"])
+        chart = dataclasses.replace(chart, training=seed is not None)
         root, trace = root_and_trace(chart, rows) if with_trace else (last_root(chart, rows), None)
         found = root.denotations * leaves.offered(inputs)
         readings = Readings(found, self.head(root.vector), words, matches, inputs)

@@ -91,12 +91,10 @@ class Readings:
 
         # The objects that have one value under a key are a group. Each array is [batch, keys, n].
         self._recorded = tf.cast(inputs["cells"] > 0, tf.float32)
-        self._table = sets.Table(self._recorded)
-        self._groups = self._table.places(sets.places_in_order(inputs["cells"]))
-        self._part = self._recorded / tf.maximum(self._by_group(self._recorded), 1.0)
+        self._groups = sets.Groups(inputs["cells"], axes=2)
+        self._part = self._recorded / tf.maximum(self._groups.total(self._recorded), 1.0)
         keyed = self.root[:, None] * self._recorded
-        greatest = self._table.greatest(keyed, self._groups)
-        self._values = self._table.take(greatest, self._groups)
+        self._values = self._groups.greatest(keyed)
         self._is_recorded = _sharpened(tf.reduce_max(keyed, axis=2))
         self._distinct = tf.reduce_sum(sets.firm(self._values) * self._part, axis=2)
 
@@ -107,9 +105,6 @@ class Readings:
         self._one = favoured / (tf.reduce_sum(favoured, 2, keepdims=True) + 1e-9)
         self._items = {"values": self._values, "commonest": self._commonest(keyed)}
         self._options = self._choose(matches)
-
-    def _by_group(self, values: tf.Tensor) -> tf.Tensor:
-        return self._table.take(self._table.add(values, self._groups), self._groups)
 
     def _by_asked(self, values: tf.Tensor) -> tf.Tensor:
         return tf.reduce_sum(self._words.asked * values, axis=1)
@@ -168,7 +163,7 @@ class Readings:
         amounts *= 1e4 / (tf.reduce_max(tf.abs(amounts), 1, keepdims=True) + 1e-30)
         hard = tf.round(keyed) * amounts[:, None]
         is_weighed = (key > 0) & tf.reduce_any(amounts != 0, axis=1)
-        totals = self._by_group(tf.where(is_weighed[:, None, None], hard, sets.firm(keyed)))
+        totals = self._groups.total(tf.where(is_weighed[:, None, None], hard, sets.firm(keyed)))
         amount, number = self._amount[:, None], self._number[:, None]
         leads = sets.leading(totals, self._values > 0.5, amount)
         reaches = sets.holds(totals - number, amount)
@@ -266,21 +261,18 @@ class Readings:
         outcome = Outcome(
             tf.cast(tf.stack([*verdicts, is_empty & ~lacks_key], axis=1), tf.float32),
             number,
-            self._same_values(tf.where(given, asked(cells), 0)),
+            self._same_values(given, key),
             tf.one_hot(option, tf.shape(options)[1]),
         )
         outputs = {"reading": reading, "truth": is_yes, "number": number, "key": key}
         return outputs | {"chosen": objects, "option": option, "declines": declines}, outcome
 
-    def _same_values(self, given: tf.Tensor) -> tf.Tensor:
-        """From cells [batch, objects] to an outcome's `items`."""
-        cells, given = self._inputs["cells"], tf.sort(given)
-        flat = tf.reshape(cells, [tf.shape(cells)[0], -1])
-        places = tf.minimum(tf.searchsorted(given, flat), tf.shape(given)[1] - 1)
-        is_given = tf.reshape(tf.gather(given, places, batch_dims=1) == flat, tf.shape(cells))
-        items = tf.cast(is_given, tf.float32) * self._recorded
-        changes = given != tf.pad(given, [[0, 0], [1, 0]])[:, :-1]
-        needed = tf.math.count_nonzero(changes, 1, keepdims=True, dtype=tf.float32)
+    def _same_values(self, given: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
+        """From the objects [batch, objects] whose values under `key` are given to the `items`."""
+        cells = self._inputs["cells"]
+        own = tf.one_hot(key, tf.shape(cells)[1])[..., None] * tf.cast(given, tf.float32)[:, None]
+        items = sets.Groups(cells, axes=1).greatest(own)
+        needed = tf.reduce_sum(tf.gather(items * self._part, key, batch_dims=1), 1, keepdims=True)
         is_whole = tf.reduce_sum(items * self._part, axis=2) > needed - 0.5
         return items * tf.cast(is_whole, tf.float32)[..., None]
 
@@ -305,11 +297,10 @@ def _near(size: tf.Tensor, count: tf.Tensor, doubt: tf.Tensor) -> tf.Tensor:
     """A distribution over whole numbers around `size`, with tails heavy enough to learn from."""
 
     def weight(whole: tf.Tensor) -> tf.Tensor:
-        return (1 + (whole - size) ** 2 / (0.02 + 0.5 * doubt)) ** -2
+        return 1 / tf.square(1 + tf.square(whole - size) / (0.02 + 0.5 * doubt))
 
-    nearest = tf.stop_gradient(tf.round(size))
-    total = tf.add_n([weight(nearest + step) for step in range(-2, 3)])
-    return tf.where(count >= 0, weight(count) / total, 0.0)
+    around = tf.stop_gradient(tf.round(size)) + tf.reshape(tf.range(-2.0, 3.0), [5, 1, 1])
+    return tf.where(count >= 0, weight(count) / tf.reduce_sum(weight(around), axis=0), 0.0)
 
 
 def _sharpened(weight: tf.Tensor) -> tf.Tensor:

@@ -159,7 +159,6 @@ def operators(words: Words, inputs: Tensors, noise: tf.Tensor | float) -> tuple[
 
     A word compares by its likeliest key, after `noise` [batch, n, 1 + keys] on the logits.
     """
-    ranks = sets.ranks(inputs)
     key = tf.argmax(tf.math.log(words.keys + 1e-9) + noise, axis=2, output_type=tf.int32)
     chance = tf.gather(words.keys, key, batch_dims=2)[..., None]
     # The factor is 1, and lets a key that led to the right answer become likelier.
@@ -177,7 +176,7 @@ def operators(words: Words, inputs: Tensors, noise: tf.Tensor | float) -> tuple[
         mark = tf.transpose(chosen, [0, 2, 1]) * share[..., None]
         marks.append(tf.pad(mark, [[0, 0], [0, 0], [0, most - count]]))
         keys = tf.gather(key, places, batch_dims=1)
-        own = {"ranks": tf.gather(ranks, tf.nn.relu(keys - 1), batch_dims=1)}
+        own = {"ranks": sets.ranks(inputs, tf.nn.relu(keys - 1))}
         if name == "ranks":
             own["ranks"] *= tf.cast(offered(inputs), tf.int32)
         tables[name] = own | {"orders": matmul(chosen, orders)}

@@ -3,6 +3,8 @@
 # The chart passes a module the further arguments that it names.
 # mypy: disable-error-code=override
 
+from collections.abc import Callable
+
 import keras
 import tensorflow as tf
 
@@ -49,21 +51,25 @@ class Relate(Relating):
         objects: tf.Tensor,
         left_operator: tf.Tensor,
         prepared: Tensors,
+        training: bool | None = None,
     ) -> tf.Tensor:
         operator, right = tf.stop_gradient(left_operator), sets.firm(right)
-        weights = _weights(operator, prepared)
-        counts = sets.neighbours(right, weights, prepared)
-        related = tf.maximum(tf.minimum(counts, 1.0), _compare(right, operator, prepared))
-        amount, number = operator[..., leaves.AMOUNT], operator[..., leaves.NUMBER]
-        tallied = tf.where(
-            operator[..., leaves.LEADS] > 0.5,
-            sets.leading(counts, left > 0.5, amount),
-            sets.holds(counts - number, amount),
-        )
-        related = tf.where(operator[..., leaves.TALLIES] > 0.5, tallied, related)
-        others = tf.stop_gradient(sets.neighbours(1 - right, weights, prepared))
-        related *= tf.where(operator[..., leaves.ONLY] > 0.5, tf.nn.relu(1 - others), 1.0)
-        return tf.minimum(left, related)
+        marks = operator[..., leaves.RELATION]
+        counts, related = _related(right, marks, prepared, training)
+
+        def refined() -> tf.Tensor:
+            amount, number = operator[..., leaves.AMOUNT], operator[..., leaves.NUMBER]
+            tallied = tf.where(
+                operator[..., leaves.LEADS] > 0.5,
+                sets.leading(counts, left > 0.5, amount),
+                sets.holds(counts - number, amount),
+            )
+            kept = tf.where(operator[..., leaves.TALLIES] > 0.5, tallied, related)
+            others = tf.stop_gradient(_linked(1 - right, marks, prepared))
+            return kept * tf.where(operator[..., leaves.ONLY] > 0.5, tf.nn.relu(1 - others), 1.0)
+
+        is_refined = tf.maximum(operator[..., leaves.TALLIES], operator[..., leaves.ONLY]) > 0.5
+        return tf.minimum(left, _if_any(is_refined, refined, related, training))
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
@@ -81,12 +87,11 @@ class RelateBack(Relating):
         objects: tf.Tensor,
         right_operator: tf.Tensor,
         prepared: Tensors,
+        training: bool | None = None,
     ) -> tf.Tensor:
-        operator, left = tf.stop_gradient(right_operator), sets.firm(left)
-        weights = _weights(operator, prepared)
-        linked = tf.minimum(sets.neighbours(left, weights, prepared, forward=True), 1.0)
-        compared = _compare(left, operator, prepared, forward=True)
-        return tf.minimum(right, tf.maximum(linked, compared))
+        marks = tf.stop_gradient(right_operator)[..., leaves.RELATION]
+        _, related = _related(sets.firm(left), marks, prepared, training, forward=True)
+        return tf.minimum(right, related)
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
@@ -110,42 +115,73 @@ class Rank(DenotationModule):
         left_operator: tf.Tensor,
         right_operator: tf.Tensor,
         prepared: Tensors,
+        training: bool | None = None,
     ) -> tf.Tensor:
-        operator = tf.stop_gradient(tf.maximum(left_operator, right_operator))
-        marks = tf.maximum(left_operator, right_operator - 0.2)[..., leaves.RANKING]
-        ranks, orders = _chosen(marks, prepared)
-        both = tf.minimum(left, right)
-        exceeds, _, falls_short, has_value = sets.standing(sets.firm(both), ranks)
-        place, up_to = tf.round(operator[..., leaves.PLACE]), operator[..., leaves.UP_TO] > 0.5
+        def ranked() -> tf.Tensor:
+            operator = tf.stop_gradient(tf.maximum(left_operator, right_operator))
+            marks = tf.maximum(left_operator, right_operator - 0.2)[..., leaves.RANKING]
+            ranks, orders = _chosen(marks, prepared)
+            both = tf.minimum(left, right)
+            exceeds, _, falls_short, has_value = sets.standing(sets.firm(both), ranks)
+            place, up_to = tf.round(operator[..., leaves.PLACE]), operator[..., leaves.UP_TO] > 0.5
 
-        def is_placed(ahead: tf.Tensor) -> tf.Tensor:
-            gap = tf.where(up_to, tf.nn.relu(ahead - place), tf.abs(ahead - place))
-            return tf.nn.relu(1 - gap)
+            def is_placed(ahead: tf.Tensor) -> tf.Tensor:
+                gap = tf.where(up_to, tf.nn.relu(ahead - place), tf.abs(ahead - place))
+                return tf.nn.relu(1 - gap)
 
-        kept = orders[..., :1] * is_placed(falls_short) + orders[..., 2:3] * is_placed(exceeds)
-        return both * has_value * tf.minimum(kept, 1.0)
+            kept = orders[..., :1] * is_placed(falls_short) + orders[..., 2:3] * is_placed(exceeds)
+            return both * has_value * tf.minimum(kept, 1.0)
+
+        is_ranked = self.applies(left_operator, right_operator) > 0
+        return _if_any(is_ranked, ranked, tf.zeros_like(left), training)
 
 
-def _weights(operator: tf.Tensor, tables: Tensors) -> tf.Tensor:
-    """Of the edges that its relating words follow. [batch, spans, edges]"""
-    marks = operator[..., leaves.RELATION][..., : tf.shape(tables["weights"])[1]]
-    return matmul(marks, tables["weights"])
+def _if_any(
+    needs: tf.Tensor, compute: Callable[[], tf.Tensor], otherwise: tf.Tensor, training: bool | None
+) -> tf.Tensor:
+    """Skips work that no span `needs`. Training does it all, for the sake of its gradient."""
+    if training:
+        return compute()
+
+    def once(*_: tf.Tensor) -> tuple:
+        return False, tf.ensure_shape(compute(), otherwise.shape)
+
+    # A loop of one turn or none. A `tf.cond` can hang in `runtime.on_this_thread`.
+    return tf.while_loop(lambda is_due, _: is_due, once, (tf.reduce_any(needs), otherwise))[1]
+
+
+def _related(
+    others: tf.Tensor, marks: tf.Tensor, tables: Tensors, training: bool | None, forward: bool = False
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """Each object's edges with `others`, and whether an edge or an order relates it to any."""
+    counts = _linked(others, marks, tables, forward)
+    linked = tf.minimum(counts, 1.0)
+
+    def compared() -> tf.Tensor:
+        return tf.maximum(linked, _compare(others, marks, tables, forward))
+
+    return counts, _if_any(tables["orders"] > 0, compared, linked, training)
+
+
+def _linked(
+    others: tf.Tensor, marks: tf.Tensor, tables: Tensors, forward: bool = False
+) -> tf.Tensor:
+    """`sets.neighbours`, by the edges that the marked words follow."""
+    weights = matmul(marks[..., : tf.shape(tables["weights"])[1]], tables["weights"])
+    return sets.neighbours(others, weights, tables, forward)
 
 
 def _chosen(marks: tf.Tensor, tables: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
     """The ranks [batch, spans, objects] and orders [batch, spans, 4] of the marked word."""
-    count = tf.shape(tables["ranks"])[1]
+    batch, count, objects = tf.unstack(tf.shape(tables["ranks"]))
     word = tf.argmax(marks[..., :count], axis=-1, output_type=tf.int32)
-    rows = word + count * tf.range(tf.shape(word)[0])[:, None]
-    ranks = tf.gather(tf.reshape(tables["ranks"], [-1, tf.shape(tables["ranks"])[2]]), rows)
+    rows = word + tf.expand_dims(tf.range(0, batch * count, count), 1)
+    ranks = tf.gather(tf.reshape(tables["ranks"], [-1, objects]), rows)
     return ranks, tf.gather(tf.reshape(tables["orders"], [-1, 4]), rows)
 
 
-def _compare(
-    others: tf.Tensor, operator: tf.Tensor, tables: Tensors, forward: bool = False
-) -> tf.Tensor:
-    """What is in the operator's order to any of `others`, or lies between two of them."""
-    marks = operator[..., leaves.RELATION]
+def _compare(others: tf.Tensor, marks: tf.Tensor, tables: Tensors, forward: bool) -> tf.Tensor:
+    """What is in the marked word's order to any of `others`, or lies between two of them."""
     ranks, orders = _chosen(marks, tables)
     exceeds, equals, falls_short, has_value = sets.standing(others, ranks)
     if forward:

@@ -17,29 +17,44 @@ def firm(sets: tf.Tensor) -> tf.Tensor:
     return sets + tf.stop_gradient(snapped - sets)
 
 
-def ranks(inputs: Tensors) -> tf.Tensor:
-    """From 1 under each key, or 0 without a value. Texts are only equal or not. [batch, keys, n]"""
+def ranks(inputs: Tensors, keys: tf.Tensor) -> tf.Tensor:
+    """From 1 under each of `keys`, or 0 without a value. Texts are only equal or not."""
+    amounts, cells = (tf.gather(inputs[x], keys, batch_dims=1) for x in ("amounts", "cells"))
     is_there = inputs["objects"][:, None] > 0
-    has_amount = is_there & ~tf.math.is_nan(inputs["amounts"])
+    has_amount = is_there & ~tf.math.is_nan(amounts)
     is_ordered = tf.reduce_any(has_amount, axis=2, keepdims=True)
-    values = tf.where(is_ordered, inputs["amounts"], tf.cast(inputs["cells"], tf.float64))
-    has_value = tf.where(is_ordered, has_amount, is_there & (inputs["cells"] > 0))
-    return tf.where(has_value, places_in_order(tf.where(has_value, values, 0.0)) + 1, 0)
+    values = tf.where(is_ordered, amounts, tf.cast(cells, tf.float64))
+    has_value = tf.where(is_ordered, has_amount, is_there & (cells > 0))
+    flat = tf.reshape(tf.where(has_value, values, 0.0), [-1, tf.shape(values)[2]])
+    smaller = tf.reshape(tf.searchsorted(tf.sort(flat), flat), tf.shape(values))
+    return tf.where(has_value, smaller + 1, 0)
 
 
-def places_in_order(values: tf.Tensor) -> tf.Tensor:
-    """How many along the last axis are smaller, so that equal values have one place."""
-    flat = tf.reshape(values, [-1, tf.shape(values)[-1]])
-    return tf.reshape(tf.searchsorted(tf.sort(flat), flat), tf.shape(values))
+class Groups:
+    """The entries of int32 `values` that are equal, and have one index on the first `axes`."""
+
+    def __init__(self, values: tf.Tensor, axes: int) -> None:
+        rows = tf.reshape(values, [tf.reduce_prod(tf.shape(values)[:axes]), -1])
+        starts = tf.range(tf.shape(rows, tf.int64)[0])[:, None] * (1 << 32)
+        distinct, ids = tf.unique(tf.reshape(starts + tf.cast(rows, tf.int64), [-1]))
+        self._ids, self._count = tf.reshape(ids, tf.shape(values)), tf.size(distinct)
+
+    def total(self, weights: tf.Tensor) -> tf.Tensor:
+        """Of each entry's group."""
+        return tf.gather(tf.math.unsorted_segment_sum(weights, self._ids, self._count), self._ids)
+
+    def greatest(self, weights: tf.Tensor) -> tf.Tensor:
+        return tf.gather(tf.math.unsorted_segment_max(weights, self._ids, self._count), self._ids)
 
 
 class Table:
     """Indexes the last axis of any tensor shaped like `sets`, widened by `spare` entries."""
 
     def __init__(self, sets: tf.Tensor, spare: int = 0) -> None:
-        batch, spans, size = tf.unstack(tf.shape(sets))
-        self._shape = batch, spans, size + spare
-        self._starts = tf.reshape(tf.range(batch * spans) * (size + spare), [batch, spans, 1])
+        self._shape = tf.shape(sets) + [0, 0, spare]
+        self._size = tf.reduce_prod(self._shape)
+        batch, spans, size = tf.unstack(self._shape)
+        self._starts = tf.reshape(tf.range(0, self._size, size), [batch, spans, 1])
 
     def places(self, indices: tf.Tensor) -> tf.Tensor:
         return self._starts + indices
@@ -48,14 +63,7 @@ class Table:
         return tf.gather(tf.reshape(values, [-1]), places)
 
     def add(self, values: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
-        batch, spans, size = self._shape
-        sums = tf.math.unsorted_segment_sum(values, places, batch * spans * size)
-        return tf.reshape(sums, self._shape)
-
-    def greatest(self, values: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
-        batch, spans, size = self._shape
-        found = tf.math.unsorted_segment_max(values, places, batch * spans * size)
-        return tf.reshape(found, self._shape)
+        return tf.reshape(tf.math.unsorted_segment_sum(values, places, self._size), self._shape)
 
 
 def neighbours(
@@ -63,7 +71,7 @@ def neighbours(
 ) -> tf.Tensor:
     """How many of `sets` each object points at, or with `forward` how many point at it."""
     table, ends = Table(sets), (graph["subjects"], graph["targets"])
-    start, end = (table.places(x[:, None]) for x in (ends if forward else ends[::-1]))
+    start, end = (table.places(tf.expand_dims(x, 1)) for x in (ends if forward else ends[::-1]))
     return table.add(table.take(sets, start) * weights, end)
 
 
