@@ -27,6 +27,7 @@ from glt_tf.tasks.any_scene.layers import confidence, leaves, teaching
 from glt_tf.tasks.any_scene.layers.head import Outcome, Readings, agree
 from glt_tf.tasks.any_scene.layers.leaves import Words
 from glt_tf.tasks.any_scene.layers.likeness import hash_words
+from glt_tf.tasks.any_scene.layers.modules import Tabled
 from glt_tf.tasks.any_scene.layers.reader import Read, Reader
 from glt_tf.tasks.any_scene.sheet import SIZE_IN_0_1
 
@@ -162,21 +163,21 @@ class SceneGLT(BaseModel):
         self, words: Words, inputs: Tensors, seed: Any = None, with_trace: bool = False
     ) -> _Pass:
         """With a `seed`, it explores: doubtful words are leaves, and keys are drawn by chance."""
-        is_word = inputs["words"] != ""
+        is_word, training = inputs["words"] != "", seed is not None
         words = words._replace(
             roles=tf.where(is_word[..., None], words.roles, tf.one_hot(0, len(roles.ROLES))),
             is_option=tf.where(is_word, words.is_option, 0.0),
         )
         tokens, words = self._tokens(leaves.with_shared_objects(words), inputs["words"])
-        is_leaf = tf.reduce_sum(tokens, axis=2) > (_LEAF if seed is None else _LEAF_IN_TRAINING)
+        is_leaf = tf.reduce_sum(tokens, axis=2) > (_LEAF_IN_TRAINING if training else _LEAF)
         places, is_leaf = leaves.leaf_places(is_leaf, words)
         table = self.word_norm(tf.convert_to_tensor(self.embedding.embeddings))
         vectors = project(tokens / (tf.reduce_sum(tokens, 2, keepdims=True) + 1e-9), table)
-        matches = leaves.denotations(words, inputs)
+        matches = leaves.denotations(words, inputs, training)
         drawn = 0.0
-        if seed is not None:
+        if training:
             drawn = noise.gumbel(tf.shape(words.keys), seed) * teaching.untagged(inputs)
-        operators, features = leaves.operators(words, inputs, drawn)
+        operators, features = leaves.operators(words, inputs, drawn, training)
         implied = table[self._known.index("thing")], 1.0, 0.0
         vectors, features["denotations"], features["operators"] = (
             tf.where(places[..., None] < 0, own, tf.gather(x, tf.nn.relu(places), batch_dims=1))
@@ -185,7 +186,8 @@ class SceneGLT(BaseModel):
         added = [getattr(self, f"added_{name}") for name in self.config.added_modules]
         parts = Parts(self.composition, self.grounding, self.mixture, (None, *added))
         chart, rows = Chart.over_leaves(parts, vectors, is_leaf, features, inputs["objects"])
-        chart = dataclasses.replace(chart, training=seed is not None)
+        tables = {part.name: features[part.tables] for part in added if isinstance(part, Tabled)}
+        chart = dataclasses.replace(chart, folded=chart.folded | tables, training=training)
         root, trace = root_and_trace(chart, rows) if with_trace else (last_root(chart, rows), None)
         found = root.denotations * leaves.offered(inputs)
         readings = Readings(found, self.head(root.vector), words, matches, inputs)

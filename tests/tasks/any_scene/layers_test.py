@@ -27,13 +27,13 @@ def tables_of(ranks, order, edges=()):
     ends = np.tile(np.int32([*edges, (0, 0)]), (2, 1, 1))
     weights = np.zeros((2, 2, len(edges) + 1), np.float32)
     weights[1, 1, :-1] = 1
-    return tables | {"weights": weights, "subjects": ends[..., 0], "targets": ends[..., 1]}
+    return tables | {"weights": weights, "ends": ends.reshape(2, 1, -1), "rows": np.int32([0, 1])}
 
 
 def operator_of(place=0):
     operator = np.zeros((2, 1, leaves.UP_TO.stop), np.float32)
     operator[..., [leaves.RELATION.start + 1, leaves.RANKING.start + 1]] = 1
-    operator[..., leaves.PLACE] = place
+    operator[..., leaves.WAYS], operator[..., leaves.PLACE] = 1, place
     return operator
 
 

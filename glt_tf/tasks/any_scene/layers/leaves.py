@@ -27,6 +27,7 @@ def _columns(*sizes: int) -> list[slice]:
 (
     NEGATES,  # whether it is a word such as "not"
     RELATION,  # which of the question's relating words it has: "on", "heavier"
+    WAYS,  # whether any of those follows edges, and whether any goes by an order
     RANKING,  # which of its superlatives
     TALLIES,  # whether it goes by how many objects each is related to
     AMOUNT,  # whether it keeps a greater, an equal and a smaller tally
@@ -35,7 +36,7 @@ def _columns(*sizes: int) -> list[slice]:
     ONLY,  # whether it keeps what is related to nothing else
     PLACE,  # 1 for "second", 2 for "third"
     UP_TO,  # whether the places before that are kept too
-) = _columns(1, _RELATING, _RANKING, 1, 3, 1, 1, 1, 1, 1)
+) = _columns(1, _RELATING, 2, _RANKING, 1, 3, 1, 1, 1, 1, 1)
 
 
 class Words(NamedTuple):
@@ -102,34 +103,55 @@ def with_shared_objects(words: Words) -> Words:
     )
 
 
-def denotations(words: Words, inputs: Tensors) -> tf.Tensor:
+def denotations(words: Words, inputs: Tensors, training: bool) -> tf.Tensor:
     """How well each word fits each object. [batch, n, objects]"""
-    matches, keys = matmul(words.labels[..., 1:], inputs["members"]), words.keys[..., 1:]
-    truths = inputs["truths"]
-    true, false = (matmul(keys, tf.cast(x, tf.float32)) for x in (truths > 0, truths < 0))
-    own, other = (
-        tf.gather(inputs["amounts"], tf.argmax(x[..., 1:], axis=2), batch_dims=1)
-        for x in (words.keys, words.other_keys)
-    )
-    graph = _edges(words.relations * sets.firm(words.share(roles.VIA)), inputs)
-    ways = {
-        roles.LABEL: matches,
-        roles.VIA: tf.minimum(sets.neighbours(matches, graph["weights"], graph), 1.0),
-        roles.BOUND: _bounded(words, inputs),
-        roles.FLAG: words.orders[..., :1] * true + words.orders[..., 2:] * false,
-        roles.PAIR: tf.reduce_sum(words.orders[..., None] * _sides(own, other, other, 2), axis=2),
+    matches = matmul(words.labels[..., 1:], inputs["members"])
+    keys, amounts = words.keys[..., 1:], inputs["amounts"]
+    followed = words.relations * sets.firm(words.share(roles.VIA))
+    rarer: dict[str, tuple] = {
+        roles.VIA: (_reached, matches, followed, inputs["edges"]),
+        roles.BOUND: (
+            _bounded,
+            keys,
+            words.orders,
+            amounts,
+            inputs["bounds"],
+            inputs["word_numbers"],
+        ),
+        roles.FLAG: (_flagged, keys, words.orders, inputs["truths"]),
+        roles.PAIR: (_paired, keys, words.orders, amounts, words.other_keys[..., 1:]),
     }
-    left_out = tf.add_n([words.share(name) * (1 - objects) for name, objects in ways.items()])
-    return tf.clip_by_value(1 - left_out, 0.0, 1.0)
+    fits, zeros = 1 - words.share(*roles.DENOTING), tf.zeros_like(matches)
+    fits += words.share(roles.LABEL) * matches
+    for name, (find, *given) in rarer.items():
+        share = words.share(name)
+        fits += share * sets.only_where(share > sets.NEGLIGIBLE, find, given, zeros, training)
+    return tf.clip_by_value(fits, 0.0, 1.0)
 
 
-def _bounded(words: Words, inputs: Tensors) -> tf.Tensor:
-    low, high = (inputs["bounds"][..., n, None] for n in (0, 1))
-    sides = _sides(inputs["amounts"][:, None], low, high, 3)  # [batch, numbers, keys, 3, objects]
-    number = tf.one_hot(inputs["word_numbers"] - 1, tf.shape(sides)[1])[..., None, None]
-    weights = number * (words.keys[..., 1:, None] * words.orders[:, :, None])[:, :, None]
+def _reached(matches: tf.Tensor, relations: tf.Tensor, edges: tf.Tensor) -> tf.Tensor:
+    return tf.minimum(sets.neighbours(matches, *_edges(relations, edges)), 1.0)
+
+
+def _bounded(
+    keys: tf.Tensor, orders: tf.Tensor, amounts: tf.Tensor, bounds: tf.Tensor, numbers: tf.Tensor
+) -> tf.Tensor:
+    low, high = (bounds[..., n, None] for n in (0, 1))
+    sides = _sides(amounts[:, None], low, high, 3)  # [batch, numbers, keys, 3, objects]
+    number = tf.one_hot(numbers - 1, tf.shape(sides)[1])[..., None, None]
+    weights = number * (keys[..., None] * orders[:, :, None])[:, :, None]
     batch, count, objects = tf.shape(weights)[0], tf.shape(weights)[1], tf.shape(sides)[4]
     return matmul(tf.reshape(weights, [batch, count, -1]), tf.reshape(sides, [batch, -1, objects]))
+
+
+def _flagged(keys: tf.Tensor, orders: tf.Tensor, truths: tf.Tensor) -> tf.Tensor:
+    true, false = (matmul(keys, tf.cast(x, tf.float32)) for x in (truths > 0, truths < 0))
+    return orders[..., :1] * true + orders[..., 2:] * false
+
+
+def _paired(keys: tf.Tensor, orders: tf.Tensor, amounts: tf.Tensor, others: tf.Tensor) -> tf.Tensor:
+    own, other = (tf.gather(amounts, tf.argmax(x, axis=2), batch_dims=1) for x in (keys, others))
+    return tf.reduce_sum(orders[..., None] * _sides(own, other, other, 2), axis=2)
 
 
 def _sides(amounts: tf.Tensor, low: tf.Tensor, high: tf.Tensor, axis: int) -> tf.Tensor:
@@ -138,23 +160,28 @@ def _sides(amounts: tf.Tensor, low: tf.Tensor, high: tf.Tensor, axis: int) -> tf
     return tf.cast(tf.stack(sides, axis), tf.float32)
 
 
-def _edges(relations: tf.Tensor, inputs: Tensors) -> dict[str, tf.Tensor]:
-    """The edges that any of some words follows, with each word's weights [batch, words, edges]."""
-    kinds, subjects, targets = tf.unstack(inputs["edges"], axis=-1)
-    count = tf.shape(inputs["relations"])[1]
-    kinds = tf.where(tf.tile(kinds, [1, 2]) > 0, tf.concat([kinds, kinds + count], 1) - 1, -1)
-    most = tf.pad(tf.reduce_max(relations, axis=1), [[0, 0], [1, 0]])
-    strongest = tf.gather(most, kinds + 1, batch_dims=1)
-    needed = tf.reduce_max(tf.math.count_nonzero(strongest > _FAINT, 1, dtype=tf.int32))
-    kept = tf.math.top_k(strongest, tf.maximum(needed, 1))
+def _edges(relations: tf.Tensor, edges: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """The edges that any of some words follows, as `sets.neighbours` takes them.
+
+    Each word has weights of its own. `relations` has each kind forwards, and then backwards.
+    """
+    count = tf.shape(relations)[2]
+    kinds, subjects, targets = tf.unstack(edges, axis=-1)
+    kinds = tf.concat([kinds, kinds + tf.sign(kinds) * (count // 2)], axis=1)
+    is_followed = tf.cast(tf.reduce_max(relations, axis=1) > _FAINT, tf.int32)
+    is_kept = tf.gather(tf.pad(is_followed, [[0, 0], [1, 0]]), kinds, batch_dims=1) > 0
     ends = tf.concat([subjects, targets], axis=1), tf.concat([targets, subjects], axis=1)
-    kinds, subjects, targets = (tf.gather(x, kept.indices, batch_dims=1) for x in (kinds, *ends))
-    kinds = tf.where(kept.values > _FAINT, kinds, -1)
-    weights = matmul(relations, tf.one_hot(kinds, 2 * count), transpose_b=True)
-    return {"weights": weights, "subjects": subjects, "targets": targets}
+    found = tf.where(is_kept)
+    kept = tf.gather_nd(tf.stack([kinds, *ends], axis=2), found)
+    batch = tf.shape(edges, tf.int64)[0]
+    kept = tf.RaggedTensor.from_value_rowids(kept, found[:, 0], batch, validate=False).to_tensor()
+    weights = matmul(relations, tf.one_hot(kept[..., 0] - 1, count), transpose_b=True)
+    return weights, tf.reshape(kept[..., 1:], [batch, 1, 2 * tf.shape(kept, tf.int64)[1]])
 
 
-def operators(words: Words, inputs: Tensors, noise: tf.Tensor | float) -> tuple[tf.Tensor, dict]:
+def operators(
+    words: Words, inputs: Tensors, noise: tf.Tensor | float, training: bool
+) -> tuple[tf.Tensor, dict]:
     """Each word's operator [batch, n, size], and what the modules need to apply it.
 
     A word compares by its likeliest key, after `noise` [batch, n, 1 + keys] on the logits.
@@ -175,14 +202,18 @@ def operators(words: Words, inputs: Tensors, noise: tf.Tensor | float) -> tuple[
         chosen = tf.one_hot(places, tf.shape(share)[1])  # [batch, count, n]
         mark = tf.transpose(chosen, [0, 2, 1]) * share[..., None]
         marks.append(tf.pad(mark, [[0, 0], [0, 0], [0, most - count]]))
-        keys = tf.gather(key, places, batch_dims=1)
-        own = {"ranks": sets.ranks(inputs, tf.nn.relu(keys - 1))}
+        keys = tf.nn.relu(tf.gather(key, places, batch_dims=1) - 1)
+        amounts, cells = (tf.gather(inputs[x], keys, batch_dims=1) for x in ("amounts", "cells"))
+        own, given = matmul(chosen, orders), (amounts, cells, inputs["objects"])
+        ranks = sets.only_where(own > 0, sets.ranks, given, tf.zeros_like(cells), training)
         if name == "ranks":
-            own["ranks"] *= tf.cast(offered(inputs), tf.int32)
-        tables[name] = own | {"orders": matmul(chosen, orders)}
-        if name == "relates":
-            followed = words.relations * sets.firm(share)[..., None]
-            tables[name] |= _edges(matmul(chosen, followed), inputs)
+            tables[name] = {"orders": own, "ranks": ranks * tf.cast(offered(inputs), tf.int32)}
+        else:
+            followed = matmul(chosen, words.relations * sets.firm(share)[..., None])
+            weights, ends = _edges(followed, inputs["edges"])
+            tables[name] = {"orders": own, "ranks": ranks, "weights": weights, "ends": ends}
+            ways = [tf.reduce_max(x, axis=2) > sets.NEGLIGIBLE for x in (weights, own)]
+            marks.append(matmul(mark, tf.cast(tf.stack(ways, axis=2), tf.float32)))
 
     number = numbers_of(inputs)
     tallies = [

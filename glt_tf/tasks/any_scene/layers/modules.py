@@ -3,7 +3,8 @@
 # The chart passes a module the further arguments that it names.
 # mypy: disable-error-code=override
 
-from collections.abc import Callable
+from collections.abc import Mapping
+from functools import partial
 
 import keras
 import tensorflow as tf
@@ -11,7 +12,8 @@ import tensorflow as tf
 from glt_tf.layers.linear import matmul
 from glt_tf.layers.modules.base import DenotationModule
 from glt_tf.tasks.any_scene.layers import leaves, sets
-from glt_tf.tasks.any_scene.layers.sets import Tensors
+
+Tensors = Mapping[str, tf.Tensor]
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
@@ -27,14 +29,20 @@ class Negate(DenotationModule):
         return tf.minimum(left, 1 - right)
 
 
-class Relating(DenotationModule):
-    def per_scene(self, objects: tf.Tensor, features: dict) -> Tensors:
-        tables: Tensors = features["relates"]
-        return tables
+class Tabled(DenotationModule):
+    """Its `prepared` has the whole batch's tables from `leaves.operators`, and each span's row.
+
+    The tables are as large as the scenes, so the chart does not copy them for every span.
+    """
+
+    tables = "relates"
+
+    def per_scene(self, objects: tf.Tensor) -> Tensors:
+        return {"rows": tf.range(tf.shape(objects)[0])}
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
-class Relate(Relating):
+class Relate(Tabled):
     """Keeps a relation's subjects: "carrying | the pallet", "heavier than | the mug".
 
     With a tally, it keeps them by how many they are related to: "shelf with the most | boxes".
@@ -53,11 +61,14 @@ class Relate(Relating):
         prepared: Tensors,
         training: bool | None = None,
     ) -> tf.Tensor:
-        operator, right = tf.stop_gradient(left_operator), sets.firm(right)
-        marks = operator[..., leaves.RELATION]
-        counts, related = _related(right, marks, prepared, training)
-
-        def refined() -> tf.Tensor:
+        def refine(
+            counts: tf.Tensor,
+            related: tf.Tensor,
+            left: tf.Tensor,
+            right: tf.Tensor,
+            operator: tf.Tensor,
+            rows: tf.Tensor,
+        ) -> tf.Tensor:
             amount, number = operator[..., leaves.AMOUNT], operator[..., leaves.NUMBER]
             tallied = tf.where(
                 operator[..., leaves.LEADS] > 0.5,
@@ -65,15 +76,18 @@ class Relate(Relating):
                 sets.holds(counts - number, amount),
             )
             kept = tf.where(operator[..., leaves.TALLIES] > 0.5, tallied, related)
-            others = tf.stop_gradient(_linked(1 - right, marks, prepared))
+            others = tf.stop_gradient(_linked(prepared, False, 1 - right, operator, rows))
             return kept * tf.where(operator[..., leaves.ONLY] > 0.5, tf.nn.relu(1 - others), 1.0)
 
+        operator = tf.stop_gradient(left_operator)
+        counts, related = _related(right, operator, prepared, training)
         is_refined = tf.maximum(operator[..., leaves.TALLIES], operator[..., leaves.ONLY]) > 0.5
-        return tf.minimum(left, _if_any(is_refined, refined, related, training))
+        given = counts, related, left, right, operator, prepared["rows"]
+        return tf.minimum(left, sets.only_where(is_refined, refine, given, related, training))
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
-class RelateBack(Relating):
+class RelateBack(Tabled):
     """Keeps a relation's objects: "the forklift is | carrying"."""
 
     def applies(self, right_operator: tf.Tensor) -> tf.Tensor:
@@ -89,18 +103,15 @@ class RelateBack(Relating):
         prepared: Tensors,
         training: bool | None = None,
     ) -> tf.Tensor:
-        marks = tf.stop_gradient(right_operator)[..., leaves.RELATION]
-        _, related = _related(sets.firm(left), marks, prepared, training, forward=True)
+        _, related = _related(left, right_operator, prepared, training, forward=True)
         return tf.minimum(right, related)
 
 
 @keras.saving.register_keras_serializable(package="glt_tf")
-class Rank(DenotationModule):
+class Rank(Tabled):
     """Keeps the first, or n-th, of what is on both sides: "second heaviest | box"."""
 
-    def per_scene(self, objects: tf.Tensor, features: dict) -> Tensors:
-        tables: Tensors = features["ranks"]
-        return tables
+    tables = "ranks"
 
     def applies(self, left_operator: tf.Tensor, right_operator: tf.Tensor) -> tf.Tensor:
         marks = tf.maximum(left_operator, right_operator)[..., leaves.RANKING]
@@ -117,11 +128,10 @@ class Rank(DenotationModule):
         prepared: Tensors,
         training: bool | None = None,
     ) -> tf.Tensor:
-        def ranked() -> tf.Tensor:
-            operator = tf.stop_gradient(tf.maximum(left_operator, right_operator))
-            marks = tf.maximum(left_operator, right_operator - 0.2)[..., leaves.RANKING]
-            ranks, orders = _chosen(marks, prepared)
-            both = tf.minimum(left, right)
+        def rank(both: tf.Tensor, one: tf.Tensor, other: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+            operator = tf.stop_gradient(tf.maximum(one, other))
+            marks = tf.maximum(one, other - 0.2)[..., leaves.RANKING]
+            ranks, orders = _chosen(prepared, marks, rows)
             exceeds, _, falls_short, has_value = sets.standing(sets.firm(both), ranks)
             place, up_to = tf.round(operator[..., leaves.PLACE]), operator[..., leaves.UP_TO] > 0.5
 
@@ -133,57 +143,50 @@ class Rank(DenotationModule):
             return both * has_value * tf.minimum(kept, 1.0)
 
         is_ranked = self.applies(left_operator, right_operator) > 0
-        return _if_any(is_ranked, ranked, tf.zeros_like(left), training)
-
-
-def _if_any(
-    needs: tf.Tensor, compute: Callable[[], tf.Tensor], otherwise: tf.Tensor, training: bool | None
-) -> tf.Tensor:
-    """Skips work that no span `needs`. Training does it all, for the sake of its gradient."""
-    if training:
-        return compute()
-
-    def once(*_: tf.Tensor) -> tuple:
-        return False, tf.ensure_shape(compute(), otherwise.shape)
-
-    # A loop of one turn or none. A `tf.cond` can hang in `runtime.on_this_thread`.
-    return tf.while_loop(lambda is_due, _: is_due, once, (tf.reduce_any(needs), otherwise))[1]
+        given = tf.minimum(left, right), left_operator, right_operator, prepared["rows"]
+        return sets.only_where(is_ranked, rank, given, tf.zeros_like(left), training)
 
 
 def _related(
-    others: tf.Tensor, marks: tf.Tensor, tables: Tensors, training: bool | None, forward: bool = False
+    others: tf.Tensor,
+    operator: tf.Tensor,
+    tables: Tensors,
+    training: bool | None,
+    forward: bool = False,
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Each object's edges with `others`, and whether an edge or an order relates it to any."""
-    counts = _linked(others, marks, tables, forward)
-    linked = tf.minimum(counts, 1.0)
-
-    def compared() -> tf.Tensor:
-        return tf.maximum(linked, _compare(others, marks, tables, forward))
-
-    return counts, _if_any(tables["orders"] > 0, compared, linked, training)
+    given, zeros = (others, tf.stop_gradient(operator), tables["rows"]), tf.zeros_like(others)
+    follows, compares = tf.split(operator[..., leaves.WAYS] > sets.NEGLIGIBLE, 2, axis=-1)
+    counts = sets.only_where(follows, partial(_linked, tables, forward), given, zeros, training)
+    ordered = sets.only_where(compares, partial(_compare, tables, forward), given, zeros, training)
+    return counts, tf.maximum(tf.minimum(counts, 1.0), ordered)
 
 
 def _linked(
-    others: tf.Tensor, marks: tf.Tensor, tables: Tensors, forward: bool = False
+    tables: Tensors, forward: bool, others: tf.Tensor, operator: tf.Tensor, rows: tf.Tensor
 ) -> tf.Tensor:
     """`sets.neighbours`, by the edges that the marked words follow."""
-    weights = matmul(marks[..., : tf.shape(tables["weights"])[1]], tables["weights"])
-    return sets.neighbours(others, weights, tables, forward)
+    weights, ends = tf.gather(tables["weights"], rows), tf.gather(tables["ends"], rows)
+    marks = operator[..., leaves.RELATION][..., : tf.shape(weights)[1]]
+    return sets.neighbours(sets.firm(others), matmul(marks, weights), ends, forward)
 
 
-def _chosen(marks: tf.Tensor, tables: Tensors) -> tuple[tf.Tensor, tf.Tensor]:
+def _chosen(tables: Tensors, marks: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """The ranks [batch, spans, objects] and orders [batch, spans, 4] of the marked word."""
-    batch, count, objects = tf.unstack(tf.shape(tables["ranks"]))
-    word = tf.argmax(marks[..., :count], axis=-1, output_type=tf.int32)
-    rows = word + tf.expand_dims(tf.range(0, batch * count, count), 1)
-    ranks = tf.gather(tf.reshape(tables["ranks"], [-1, objects]), rows)
-    return ranks, tf.gather(tf.reshape(tables["orders"], [-1, 4]), rows)
+    _, count, objects = tf.unstack(tf.shape(tables["ranks"]))
+    places = tf.argmax(marks[..., :count], axis=-1, output_type=tf.int32)
+    places += tf.expand_dims(rows * count, 1)
+    ranks = tf.gather(tf.reshape(tables["ranks"], [-1, objects]), places)
+    return ranks, tf.gather(tf.reshape(tables["orders"], [-1, 4]), places)
 
 
-def _compare(others: tf.Tensor, marks: tf.Tensor, tables: Tensors, forward: bool) -> tf.Tensor:
+def _compare(
+    tables: Tensors, forward: bool, others: tf.Tensor, operator: tf.Tensor, rows: tf.Tensor
+) -> tf.Tensor:
     """What is in the marked word's order to any of `others`, or lies between two of them."""
-    ranks, orders = _chosen(marks, tables)
-    exceeds, equals, falls_short, has_value = sets.standing(others, ranks)
+    marks = operator[..., leaves.RELATION]
+    ranks, orders = _chosen(tables, marks, rows)
+    exceeds, equals, falls_short, has_value = sets.standing(sets.firm(others), ranks)
     if forward:
         exceeds, falls_short = falls_short, exceeds
     greater, equal, less, between = tf.split(orders, 4, axis=-1)

@@ -1,10 +1,11 @@
 """Operations on soft sets of objects [batch, spans, objects], in time linear in the scene."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import tensorflow as tf
 
-Tensors = Mapping[str, tf.Tensor]
+NEGLIGIBLE = 1e-4  # In answering, work that would get less weight than this is not done.
 _MARGIN = 0.2
 
 
@@ -17,10 +18,9 @@ def firm(sets: tf.Tensor) -> tf.Tensor:
     return sets + tf.stop_gradient(snapped - sets)
 
 
-def ranks(inputs: Tensors, keys: tf.Tensor) -> tf.Tensor:
-    """From 1 under each of `keys`, or 0 without a value. Texts are only equal or not."""
-    amounts, cells = (tf.gather(inputs[x], keys, batch_dims=1) for x in ("amounts", "cells"))
-    is_there = inputs["objects"][:, None] > 0
+def ranks(amounts: tf.Tensor, cells: tf.Tensor, objects: tf.Tensor) -> tf.Tensor:
+    """From 1 under each key, or 0 without a value. Texts are only equal or not."""
+    is_there = objects[:, None] > 0
     has_amount = is_there & ~tf.math.is_nan(amounts)
     is_ordered = tf.reduce_any(has_amount, axis=2, keepdims=True)
     values = tf.where(is_ordered, amounts, tf.cast(cells, tf.float64))
@@ -47,41 +47,61 @@ class Groups:
         return tf.gather(tf.math.unsorted_segment_max(weights, self._ids, self._count), self._ids)
 
 
-class Table:
-    """Indexes the last axis of any tensor shaped like `sets`, widened by `spare` entries."""
+def only_where(
+    needs: tf.Tensor,
+    compute: Callable[..., tf.Tensor],
+    arguments: Sequence[Any],
+    otherwise: tf.Tensor,
+    training: bool | None = None,
+) -> tf.Tensor:
+    """`compute(*arguments)` for the rows in which anything `needs` it, and `otherwise` elsewhere.
 
-    def __init__(self, sets: tf.Tensor, spare: int = 0) -> None:
-        self._shape = tf.shape(sets) + [0, 0, spare]
-        self._size = tf.reduce_prod(self._shape)
-        batch, spans, size = tf.unstack(self._shape)
-        self._starts = tf.reshape(tf.range(0, self._size, size), [batch, spans, 1])
+    Training computes every row, for the sake of its gradient.
+    """
+    if training:
+        return compute(*arguments)
+    is_needed = tf.reduce_any(needs, axis=list(range(1, needs.shape.rank)))
 
-    def places(self, indices: tf.Tensor) -> tf.Tensor:
-        return self._starts + indices
+    def once(*_: tf.Tensor) -> tuple:
+        rows = tf.where(is_needed)
+        found = compute(*tf.nest.map_structure(lambda x: tf.gather_nd(x, rows), arguments))
+        return False, tf.tensor_scatter_nd_update(otherwise, rows, found)
 
-    def take(self, values: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
-        return tf.gather(tf.reshape(values, [-1]), places)
+    # A loop of one turn or none. A `tf.cond` can hang in `runtime.on_this_thread`.
+    return tf.while_loop(lambda is_due, _: is_due, once, (tf.reduce_any(needs), otherwise))[1]
 
-    def add(self, values: tf.Tensor, places: tf.Tensor) -> tf.Tensor:
-        return tf.reshape(tf.math.unsorted_segment_sum(values, places, self._size), self._shape)
+
+def _starts(table: tf.Tensor) -> tf.Tensor:
+    """Where each set begins in the flattened `table`. [batch, spans, 1]"""
+    batch, spans, size = tf.unstack(tf.shape(table))
+    return tf.reshape(tf.range(0, tf.size(table), size), [batch, spans, 1])
 
 
 def neighbours(
-    sets: tf.Tensor, weights: tf.Tensor, graph: Tensors, forward: bool = False
+    sets: tf.Tensor, weights: tf.Tensor, ends: tf.Tensor, forward: bool = False
 ) -> tf.Tensor:
-    """How many of `sets` each object points at, or with `forward` how many point at it."""
-    table, ends = Table(sets), (graph["subjects"], graph["targets"])
-    start, end = (table.places(tf.expand_dims(x, 1)) for x in (ends if forward else ends[::-1]))
-    return table.add(table.take(sets, start) * weights, end)
+    """How many of `sets` each object points at, or with `forward` how many point at it.
+
+    Each edge has its `weights` [batch, spans, edges], and its subject and object side by side in
+    `ends` [batch, 1, 2 * edges].
+    """
+    counts = tf.raw_ops.SparseTensorDenseMatMul(
+        a_indices=tf.reshape(_starts(sets) + ends, [-1, 2]),
+        a_values=tf.reshape(weights, [-1]),
+        a_shape=tf.fill([2], tf.size(sets, tf.int64)),
+        b=tf.reshape(sets, [-1, 1]),
+        adjoint_a=forward,
+    )
+    return tf.reshape(counts, tf.shape(sets))
 
 
 def standing(sets: tf.Tensor, ranks: tf.Tensor) -> tuple[tf.Tensor, ...]:
     """How many others of `sets` each object exceeds, equals and falls short of, by its `ranks`."""
     has_value = tf.cast(ranks > 0, sets.dtype)
-    table, sets = Table(sets, spare=1), sets * has_value
-    places = table.places(ranks)
-    counts = table.add(sets, places)
-    level, up_to = table.take(counts, places), table.take(tf.cumsum(counts, axis=2), places)
+    sets, places = sets * has_value, _starts(sets) + tf.nn.relu(ranks - 1)
+    counts = tf.math.unsorted_segment_sum(sets, places, tf.size(sets))
+    up_to = tf.reshape(tf.cumsum(tf.reshape(counts, tf.shape(sets)), axis=2), [-1])
+    level, up_to = tf.gather(counts, places), tf.gather(up_to, places)
     return up_to - level, level - sets, tf.reduce_sum(sets, 2, True) - up_to, has_value
 
 
