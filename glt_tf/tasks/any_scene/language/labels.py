@@ -113,10 +113,10 @@ class Labels:
             for place, own in enumerate(label.stems):
                 if not (place and label.words[place - 1] in _DENIALS):
                     self._by_stem[own].append((label, place))
-        capitals = [x for x in self._all if x.type != "id" and x.text.isupper()]
-        capitals.sort(key=lambda label: label.type != "name")
-        self._initials = [x.text.lower() for x in capitals if 2 < len(x.text) < 6][:MAX_LABELS]
-        self._has_phrases = bool(scene.glossary.kinds or scene.glossary.keys)
+        capitals = [x for x in self._all if x.type != "id" and x.text[2:] and x.text.isupper()]
+        names = (x.text.lower() for x in capitals if x.type == "name" and len(x.text) < 6)
+        self._initials = list(names)[:MAX_LABELS]
+        self._has_phrases = bool(capitals or scene.glossary.kinds or scene.glossary.keys)
         sizes = collections.Counter((label.type, label.key) for label in self._all)
         usual = [x for x in self._all if x.objects and x.type != "id" and not x.words[LABEL_WORDS:]]
         usual.sort(key=lambda x: (x.type != "name", x.type == "kind", sizes[x.type, x.key]))
@@ -135,7 +135,7 @@ class Labels:
         return self._speller.correct(word) or word
 
     def shortened(self, words: Phrase) -> Phrase:
-        """With a label in capitals for the words it stands for: WBC for "white blood cells"."""
+        """With a name in capitals for the words that it stands for: WBC for "white blood cells"."""
         for name in self._initials:
             for start in range(len(words) - len(name) + 1):
                 run = words[start : start + len(name)]
@@ -172,9 +172,8 @@ class Labels:
             holders = by_stem.get(stems[start], [])
             for size in range(1, min(_LONGEST_RUN, len(words) - start) + 1):
                 run, own = words[start : start + size], stems[start : start + size]
-                if size > 1 and (joined := stem("".join(run))) in by_stem:  # "diningtable"
-                    spelt = (x for x, _ in by_stem[joined] if x.stems == (joined,))
-                    yield from ((size + 1, dataclasses.replace(x, words=run)) for x in spelt)
+                if size > 1:
+                    yield from ((size + 1, label) for label in self._spelt_as(run))
                 if holders and size > 1:
                     holders = [(x, at) for x, at in holders if x.stems[at : at + size] == own]
                 if holders:
@@ -184,6 +183,15 @@ class Labels:
                     yield size, Label(run, "name", ())
                 if size >= tried:
                     break
+
+    def _spelt_as(self, run: Phrase) -> list[Label]:
+        """Labels such as "diningtable" for "dining table", and "DNF" for "did not finish"."""
+        joined = stem("".join(run))
+        found = [x for x, _ in self._by_stem.get(joined, ()) if x.stems == (joined,)]
+        if len(run) > 2:
+            initials = "".join(word[0] for word in run)
+            found += [x for x, _ in self._by_stem.get(initials, ()) if x.text == initials.upper()]
+        return [dataclasses.replace(label, words=run) for label in found]
 
     def keys_for(self, words: Phrase) -> dict[Key, str]:
         """Each with its text, which is a glossary's synonym if the question uses that."""
