@@ -15,7 +15,7 @@ from glt_tf.data.runner import DEFAULT_SIGNATURE, TRACE_SIGNATURE, Runner, Tenso
 from glt_tf.data.task import Task
 from glt_tf.tasks.any_scene import unknowns
 from glt_tf.tasks.any_scene.decoding import Reading
-from glt_tf.tasks.any_scene.dialogue import SceneDialogue
+from glt_tf.tasks.any_scene.dialogue import SceneDialogue, Waiting
 from glt_tf.tasks.any_scene.formats import as_labelled
 from glt_tf.tasks.any_scene.language.words import question_words
 from glt_tf.tasks.any_scene.scene import LabelledScene
@@ -106,25 +106,35 @@ class SheetCodec(Codec[SheetRow]):
         ask_back: bool | None,
         trees: bool,
     ) -> list[Answer]:
-        """The phrases of all the rows are grounded together."""
+        """The dialogues of all the rows go on side by side, and their probes share batches."""
         dialogues = {
             index: SceneDialogue(row.found[0], functools.partial(self._ask, row))
             for index, row in enumerate(rows)
             if self.may_ask(row, ask_back) and not guesses[index].error
         }
-        first = [(x, probe) for x, own in dialogues.items() for probe in own.first_probes()]
-        probed = self._answered(rows[x].asking(dialogues[x].sheet(probe)) for x, probe in first)
-        for (index, probe), found in zip(first, probed, strict=True):
-            dialogues[index].known[probe] = found
         answers = list(guesses)
-        for index, dialogue in dialogues.items():
-            row = rows[index]
-            answers[index], narrowed = dialogue.respond(guesses[index], row.request.replies)
-            if trees and narrowed:
-                outputs = self.runner.run(TRACE_SIGNATURE, self.encode([row.asking(narrowed)]))
-                (again,) = _readings([row.asking(narrowed)], outputs)
-                answers[index] = dataclasses.replace(answers[index], tree=again.tree())
+        while dialogues:
+            probes = []
+            for index, dialogue in list(dialogues.items()):
+                try:
+                    answers[index] = self._respond(dialogue, rows[index], guesses[index], trees)
+                    del dialogues[index]
+                except Waiting as waiting:
+                    probes += [(index, probe) for probe in waiting.probes]
+            probed = self._answered(rows[x].asking(dialogues[x].sheet(own)) for x, own in probes)
+            for (index, probe), found in zip(probes, probed, strict=True):
+                dialogues[index].known[probe] = found
         return answers
+
+    def _respond(
+        self, dialogue: SceneDialogue, row: SheetRow, guess: Answer, trees: bool
+    ) -> Answer:
+        answer, narrowed = dialogue.respond(guess, row.request.replies)
+        if not (trees and narrowed):
+            return answer
+        asked = [row.asking(dialogue.sheet(narrowed))]
+        (again,) = _readings(asked, self.runner.run(TRACE_SIGNATURE, self.encode(asked)))
+        return dataclasses.replace(answer, tree=again.tree())
 
     def _ask(self, row: SheetRow, sheets: Iterable[Sheet]) -> Iterator[tuple[Reading, Answer]]:
         return self._answered(map(row.asking, sheets))

@@ -21,8 +21,15 @@ _HEARD = 0.25  # the most doubt about any word of a reply that settles something
 Ask = Callable[[Iterable[Sheet]], Iterator[tuple[Reading, Answer]]]
 
 
+class Waiting(Exception):
+    """A dialogue can be begun again once these `probes` are `known` to it."""
+
+    def __init__(self, probes: Sequence[Probe]) -> None:
+        self.probes = probes
+
+
 class SceneDialogue(Dialogue):
-    """The reader marks the phrases that should fit one object. `ask` runs the model."""
+    """The reader marks the phrases that should fit one object. `ask` runs the model on a reply."""
 
     max_readings = MAX_SCENE_OBJECTS
 
@@ -52,11 +59,8 @@ class SceneDialogue(Dialogue):
             return True
         return len(set.intersection(*(set(x.label.objects) for x in own if x.label))) != 1
 
-    def first_probes(self) -> list[Probe]:
-        return [self._narrowed({}, phrase) for phrase in self.phrases]
-
-    def respond(self, first: Answer, replies: Sequence[str]) -> tuple[Answer, Sheet | None]:
-        """The response, and the narrowed question behind it, if there is one."""
+    def respond(self, first: Answer, replies: Sequence[str]) -> tuple[Answer, Probe | None]:
+        """The response, and the narrowed question behind it, if there is one. Raises `Waiting`."""
         if first.declined == NOT_ABOUT_SCENE or not self.phrases:
             return first, None
         answer, narrowed = self.clarify(first, replies)
@@ -69,15 +73,15 @@ class SceneDialogue(Dialogue):
                 return dataclasses.replace(first, declined=reason) if is_sound else answer, None
         ids = self.known[narrowed][1].object_ids if narrowed else first.object_ids
         answer = dataclasses.replace(answer, object_ids=ids if answer.answer else ())
-        return answer, self.sheet(narrowed) if narrowed else None
+        return answer, narrowed
 
     def sheet(self, probe: Probe) -> Sheet:
         pointers = {word.text: word.focus for word in probe if word.focus is not None}
         return write_sheet(tuple(word.text for word in probe), self._scene, pointers=pointers)
 
     def _probed(self, probes: Sequence[Probe]) -> list[tuple[Reading, Answer]]:
-        new = [probe for probe in dict.fromkeys(probes) if probe not in self.known]
-        self.known.update(zip(new, self._ask(map(self.sheet, new)), strict=True))
+        if new := [probe for probe in dict.fromkeys(probes) if probe not in self.known]:
+            raise Waiting(new)
         return [self.known[probe] for probe in probes]
 
     def members(self, phrases: Sequence[Probe]) -> list[list[int]]:

@@ -23,7 +23,7 @@ class SheetRunner(LocalRunner):
     def run(self, signature: str, inputs: Tensors) -> Tensors:
         import tensorflow as tf
 
-        tensors = {name: tf.constant(x, INPUTS[name].dtype) for name, x in inputs.items()}
+        tensors = {name: tf.constant(x) for name, x in inputs.items()}
         # Most of its thousands of ops take less time than handing one to another thread.
         with contextlib.nullcontext() if self._has_gpu else runtime.on_this_thread():
             found = self._functions[signature == TRACE_SIGNATURE](tensors)
