@@ -173,11 +173,9 @@ def _linked(
 
 def _chosen(tables: Tensors, marks: tf.Tensor, rows: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """The ranks [batch, spans, objects] and orders [batch, spans, 4] of the marked word."""
-    _, count, objects = tf.unstack(tf.shape(tables["ranks"]))
-    places = tf.argmax(marks[..., :count], axis=-1, output_type=tf.int32)
-    places += tf.expand_dims(rows * count, 1)
-    ranks = tf.gather(tf.reshape(tables["ranks"], [-1, objects]), places)
-    return ranks, tf.gather(tf.reshape(tables["orders"], [-1, 4]), places)
+    words = tf.argmax(marks, axis=-1, output_type=tf.int32)
+    places = tf.stack([tf.broadcast_to(tf.expand_dims(rows, 1), tf.shape(words)), words], axis=2)
+    return tf.gather_nd(tables["ranks"], places), tf.gather_nd(tables["orders"], places)
 
 
 def _compare(

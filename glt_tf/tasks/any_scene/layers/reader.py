@@ -121,7 +121,7 @@ class Reader(Borrower):
         pairs = lexicon.pairs()
         pairs = tf.concat([tf.reduce_max(pairs, 1, keepdims=True), pairs], axis=1)
         parts = tf.split(pairs, sizes, axis=3), tf.split(labels, sizes, axis=1)
-        absent = (tf.where(texts == "", _ABSENT, 0.0)[:, None] for texts in groups)
+        absent = (_hiding(texts == "")[:, None] for texts in groups)
         by_group = list(map(_Group, *parts, absent))
         is_word = tf.pad(inputs["words"] != "", [[0, 0], [1, 0]], constant_values=True)
         distances = self._distances(is_word)
@@ -145,7 +145,7 @@ class Reader(Borrower):
         x = _normal(self._block(_BLOCKS - 1, x, distances))
         verdicts = tf.split(self._apply("verdicts", x), [len(roles.ROLES), 3, 1, 1, 1], axis=-1)
         role, order, is_option, is_definite, asks = verdicts
-        hidden = tf.where(is_word, 0.0, _ABSENT)[..., None]
+        hidden = _hiding(~is_word)[..., None]
         asked = tf.reduce_sum(softmax((asks + hidden)[..., 0])[..., None] * softmax(links[1]), 1)
         queries = tf.split(self._apply("extent", x), 4, axis=-1)
         starts, ends = (
@@ -196,23 +196,24 @@ class Reader(Borrower):
         """Each attention head's bias [batch, n, n], which also hides padding."""
         places = tf.range(tf.shape(is_word)[1])
         gaps = tf.clip_by_value(places - places[:, None], -_REACH, _REACH)
-        bias = tf.gather(self.distance_bias, gaps + _REACH)
+        bias = tf.gather(tf.transpose(self.distance_bias), gaps + _REACH, axis=1)
         # The first place stands for the whole question, and is near every word.
-        bias *= tf.cast(tf.minimum(places[:, None], 1), tf.float32)[..., None]
-        hidden = tf.where(is_word, 0.0, _ABSENT)[:, None]
-        *blocks, rest = tf.split(tf.transpose(bias, [2, 0, 1]), [*[_HEADS] * _BLOCKS, 3])
+        bias *= tf.cast(tf.minimum(places[:, None], 1), tf.float32)
+        hidden = _hiding(~is_word)[:, None]
+        *blocks, rest = tf.split(bias, [*[_HEADS] * _BLOCKS, 3])
         return [*(x + hidden[:, None] for x in blocks), *(x + hidden for x in tf.unstack(rest))]
 
     def _block(self, index: int, x: tf.Tensor, distances: Sequence[tf.Tensor]) -> tf.Tensor:
-        batch, count = tf.shape(x)[0], tf.shape(x)[1]
+        batch, count, _ = tf.unstack(tf.shape(x))
+        x = tf.reshape(x, [-1, _HIDDEN])
         heads = self._apply(f"attend_{index}", _normal(x))
         heads = tf.reshape(heads, [batch, count, 3, _HEADS, _HIDDEN // _HEADS])
         query, key, value = tf.unstack(tf.transpose(heads, [2, 0, 3, 1, 4]))
         heard = matmul(softmax(_attention(query, key) + distances[index]), value)
-        heard = tf.reshape(tf.transpose(heard, [0, 2, 1, 3]), [batch, count, _HIDDEN])
+        heard = tf.reshape(tf.transpose(heard, [0, 2, 1, 3]), [-1, _HIDDEN])
         x += self._apply(f"gather_{index}", heard)
         wide = tf.nn.relu(self._apply(f"widen_{index}", _normal(x)))
-        return x + self._apply(f"narrow_{index}", wide)
+        return tf.reshape(x + self._apply(f"narrow_{index}", wide), [batch, count, _HIDDEN])
 
     def _link(
         self, x: tf.Tensor, groups: Sequence["_Group"], inputs: Tensors, distances: tf.Tensor
@@ -285,6 +286,10 @@ def _fits(inputs: Tensors) -> tf.Tensor:
     facts = [tf.cast(fit, tf.float32), *map(_as_float, (is_among, tf.reduce_any(above & below, 3)))]
     by_number = tf.pad(tf.concat(facts, axis=-1), [[0, 0], [1, 0], [0, 0], [0, 0]])
     return tf.gather(by_number, inputs["word_numbers"], batch_dims=1)  # [batch, n, keys, 3]
+
+
+def _hiding(is_absent: tf.Tensor) -> tf.Tensor:
+    return _ABSENT * tf.cast(is_absent, tf.float32)
 
 
 def _as_float(truths: tf.Tensor) -> tf.Tensor:
