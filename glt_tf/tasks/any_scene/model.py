@@ -186,7 +186,8 @@ class SceneGLT(BaseModel):
         added = [getattr(self, f"added_{name}") for name in self.config.added_modules]
         parts = Parts(self.composition, self.grounding, self.mixture, (None, *added))
         chart, rows = Chart.over_leaves(parts, vectors, is_leaf, features, inputs["objects"])
-        tables = {part.name: features[part.tables] for part in added if isinstance(part, Tabled)}
+        tabled = (part for part in added if isinstance(part, Tabled))
+        tables = {part.name: chart.folded[part.name] | features[part.tables] for part in tabled}
         chart = dataclasses.replace(chart, folded=chart.folded | tables, training=training)
         root, trace = root_and_trace(chart, rows) if with_trace else (last_root(chart, rows), None)
         found = root.denotations * leaves.offered(inputs)

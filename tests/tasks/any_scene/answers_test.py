@@ -3,6 +3,7 @@
 import json
 import random
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -77,6 +78,16 @@ def test_each_operation_is_the_root_of_its_tree(model):
 def test_an_answer_lists_the_objects_that_it_is_about(model):
     counted = model.answer("How many teas cost over $4?", SHOP, trees=False)
     assert (counted.answer, counted.to_dict()["object_ids"]) == ("2", ["p1", "p2"])
+
+
+def test_asking_back_about_many_questions_takes_no_more_calls_than_about_one(model):
+    text, counts = "What flag does the yacht have?", []
+    for copies in (1, 20):
+        with mock.patch.object(model.runner, "run", wraps=model.runner.run) as run:
+            found = model.answer([text] * copies, MARINA, trees=False)
+        assert {x.candidates for x in found} == {(0, 1)}
+        counts.append(run.call_count)
+    assert counts[0] == counts[1]
 
 
 def test_the_largest_scene_is_answered_like_a_small_one(model):

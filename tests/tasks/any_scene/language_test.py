@@ -71,6 +71,11 @@ def test_the_label_that_is_spelt_most_alike_is_offered_first(text, scene, object
     assert list(sheet_of(text, scene).labels[0].objects) == objects
 
 
+def test_a_value_is_offered_for_its_initials_and_the_question_keeps_its_words():
+    sheet = sheet_of("did not finish", read_scene(table("result", "won", "DNF")))
+    assert (sheet.words, list(sheet.labels[0].objects)) == (("did", "not", "finish"), [1])
+
+
 def test_a_word_in_several_labels_is_offered_for_them_all():
     scene = read_scene(table("title", "Oat Milk", "Milk Bread", "Rye"))
     offered = {label.words: list(label.objects) for label in sheet_of("milk", scene).labels}

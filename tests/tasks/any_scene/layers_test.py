@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from glt_tf.data.fields import stack
 from glt_tf.tasks.any_scene import roles
 from glt_tf.tasks.any_scene.formats import read_scene
-from glt_tf.tasks.any_scene.layers import leaves
+from glt_tf.tasks.any_scene.layers import leaves, sets
 from glt_tf.tasks.any_scene.layers.head import Readings
 from glt_tf.tasks.any_scene.layers.modules import Rank, Relate, RelateBack
 from glt_tf.tasks.any_scene.sheet import INPUTS, write_sheet
@@ -60,6 +60,15 @@ def test_relate_follows_edges_and_orders(is_back, members, edges, ranks, order):
     expected = [any(holds(*((m, i) if is_back else (i, m))) for m in members) for i in range(SIZE)]
     np.testing.assert_allclose(found[1, 0], expected, atol=1e-5)
     assert not np.any(found[0])
+
+
+@pytest.mark.parametrize("needed", [[], [1], [0, 2]])
+def test_only_the_rows_that_need_it_are_computed_except_in_training(needed):
+    needs, values = tf.constant(np.isin([[0], [1], [2]], needed)), tf.constant([[1], [2], [3]])
+    traced = tf.function(sets.only_where, autograph=False)
+    found = traced(needs, tf.negative, [values], values)
+    np.testing.assert_array_equal(found, np.where(needs, -values, values))
+    np.testing.assert_array_equal(traced(needs, tf.negative, [values], values, True), -values)
 
 
 def test_between_needs_one_on_each_side():

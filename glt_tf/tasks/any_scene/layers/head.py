@@ -261,20 +261,22 @@ class Readings:
         outcome = Outcome(
             tf.cast(tf.stack([*verdicts, is_empty & ~lacks_key], axis=1), tf.float32),
             number,
-            self._same_values(given, key),
+            sets.only_where(
+                given, _items, (given, key, cells, self._part), tf.zeros_like(self._part)
+            ),
             tf.one_hot(option, tf.shape(options)[1]),
         )
         outputs = {"reading": reading, "truth": is_yes, "number": number, "key": key}
         return outputs | {"chosen": objects, "option": option, "declines": declines}, outcome
 
-    def _same_values(self, given: tf.Tensor, key: tf.Tensor) -> tf.Tensor:
-        """From the objects [batch, objects] whose values under `key` are given to the `items`."""
-        cells = self._inputs["cells"]
-        own = tf.one_hot(key, tf.shape(cells)[1])[..., None] * tf.cast(given, tf.float32)[:, None]
-        items = sets.Groups(cells, axes=1).greatest(own)
-        needed = tf.reduce_sum(tf.gather(items * self._part, key, batch_dims=1), 1, keepdims=True)
-        is_whole = tf.reduce_sum(items * self._part, axis=2) > needed - 0.5
-        return items * tf.cast(is_whole, tf.float32)[..., None]
+
+def _items(given: tf.Tensor, key: tf.Tensor, cells: tf.Tensor, part: tf.Tensor) -> tf.Tensor:
+    """An outcome's, from the objects [batch, objects] whose values under `key` are given."""
+    own = tf.one_hot(key, tf.shape(cells)[1])[..., None] * tf.cast(given, tf.float32)[:, None]
+    items = sets.Groups(cells, axes=1).greatest(own)
+    counts = tf.reduce_sum(items * part, axis=2)
+    is_whole = counts > tf.gather(counts, key, batch_dims=1)[:, None] - 0.5
+    return items * tf.cast(is_whole, tf.float32)[..., None]
 
 
 def agree(found: Outcome, right: Outcome) -> tf.Tensor:

@@ -106,20 +106,13 @@ def with_shared_objects(words: Words) -> Words:
 def denotations(words: Words, inputs: Tensors, training: bool) -> tf.Tensor:
     """How well each word fits each object. [batch, n, objects]"""
     matches = matmul(words.labels[..., 1:], inputs["members"])
-    keys, amounts = words.keys[..., 1:], inputs["amounts"]
+    keys, orders, amounts = words.keys[..., 1:], words.orders, inputs["amounts"]
     followed = words.relations * sets.firm(words.share(roles.VIA))
     rarer: dict[str, tuple] = {
         roles.VIA: (_reached, matches, followed, inputs["edges"]),
-        roles.BOUND: (
-            _bounded,
-            keys,
-            words.orders,
-            amounts,
-            inputs["bounds"],
-            inputs["word_numbers"],
-        ),
-        roles.FLAG: (_flagged, keys, words.orders, inputs["truths"]),
-        roles.PAIR: (_paired, keys, words.orders, amounts, words.other_keys[..., 1:]),
+        roles.BOUND: (_bounded, keys, orders, amounts, inputs["bounds"], inputs["word_numbers"]),
+        roles.FLAG: (_flagged, keys, orders, inputs["truths"]),
+        roles.PAIR: (_paired, keys, orders, amounts, words.other_keys[..., 1:]),
     }
     fits, zeros = 1 - words.share(*roles.DENOTING), tf.zeros_like(matches)
     fits += words.share(roles.LABEL) * matches
