@@ -38,9 +38,8 @@ def _parted(listed: list[Json], noun: str) -> tuple[list[Json], list[Json]]:
     nodes: list[Json] = []
     edges: list[Json] = []
     for own in listed:
-        edge = as_edge(own)
-        has_ends = is_edge(edge) and all(end is not None for end in ends_of(edge))
-        (edges if has_ends and (noun or "name" not in own) else nodes).append(own)
+        may_be_edge = noun or "name" not in own
+        (edges if may_be_edge and _has_ends(as_edge(own)) else nodes).append(own)
     if edges:
         labels = {x for own in nodes for x in _labels(as_edge(own))}
         ends = (ends_of(as_edge(edge)) for edge in edges)
@@ -50,6 +49,10 @@ def _parted(listed: list[Json], noun: str) -> tuple[list[Json], list[Json]]:
             used = {key for own in nodes for key, x in own.items() if x is not None}
             return [f.without(own, own.keys() - used) for own in nodes], edges
     return listed, []
+
+
+def _has_ends(edge: Json) -> bool:
+    return is_edge(edge) and all(end is not None for end in ends_of(edge))
 
 
 def _labels(given: Any) -> list[str]:
