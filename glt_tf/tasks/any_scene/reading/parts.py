@@ -1,5 +1,6 @@
 """Finds a scene's list of objects and its list of edges, whatever shape each has."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeGuard
 
@@ -37,9 +38,8 @@ def _parted(listed: list[Json], noun: str) -> tuple[list[Json], list[Json]]:
     nodes: list[Json] = []
     edges: list[Json] = []
     for own in listed:
-        edge = as_edge(own)
-        has_ends = is_edge(edge) and all(end is not None for end in ends_of(edge))
-        (edges if has_ends and (noun or "name" not in own) else nodes).append(own)
+        may_be_edge = noun or "name" not in own
+        (edges if may_be_edge and _has_ends(as_edge(own)) else nodes).append(own)
     if edges:
         labels = {x for own in nodes for x in _labels(as_edge(own))}
         ends = (ends_of(as_edge(edge)) for edge in edges)
@@ -49,6 +49,10 @@ def _parted(listed: list[Json], noun: str) -> tuple[list[Json], list[Json]]:
             used = {key for own in nodes for key, x in own.items() if x is not None}
             return [f.without(own, own.keys() - used) for own in nodes], edges
     return listed, []
+
+
+def _has_ends(edge: Json) -> bool:
+    return is_edge(edge) and all(end is not None for end in ends_of(edge))
 
 
 def _labels(given: Any) -> list[str]:
@@ -91,7 +95,10 @@ def with_named_elsewhere(
 ) -> tuple[list[Json], str]:
     """Adds what "attributes" and the edges say of objects, as Visual Genome's files have it."""
     stated = f.as_python(fields.get(f.ATTRIBUTES))
-    is_plain = listed is not None and not any(f.is_nested(x) for y in edges for x in f.members(y))
+    parts = itertools.chain.from_iterable(map(f.members, edges))
+    is_plain = listed is not None and not any(
+        map(f.is_nested, {type(x): x for x in parts}.values())
+    )
     ends = [] if is_plain else [end for edge in edges for end in ends_of(as_edge(edge))]
     more = [own for own in (*f.members(stated), *ends) if _is_whole_object(own)]
     if listed is None and not more:
