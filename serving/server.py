@@ -6,7 +6,6 @@ With no flags it serves the bundled models, and a playground to try them in.
 """
 
 import dataclasses
-import os
 from pathlib import Path
 
 from absl import flags
@@ -55,7 +54,6 @@ def main() -> None:
     if FLAGS.ssl_config_file:
         values["ssl"] = Ssl.read(Path(FLAGS.ssl_config_file).expanduser())
     runtime.keep_little_memory()
-    os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "true")  # Each session sizes its own.
     runtime.start_tensorflow()
     from serving.local.run import serve
 

@@ -1,5 +1,6 @@
 """Runs a stored model in this process. A task whose tensors differ has a subclass."""
 
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -113,8 +114,10 @@ def traced_after(calls: int, function: Callable[..., Any], specs: list) -> Calla
     """Runs eagerly at first. Tracing should take about as long as these `calls` do without it."""
     import tensorflow as tf
 
-    traced, count = tf.function(function, specs, autograph=False), itertools.count()
-    return lambda *inputs: (function if next(count) < calls else traced)(*inputs)
+    # A concrete function takes less time to call.
+    trace = tf.function(lambda *inputs: function(*inputs), autograph=False).get_concrete_function
+    traced, count = functools.cache(lambda: trace(*specs)), itertools.count()
+    return lambda *inputs: (function if next(count) < calls else traced())(*inputs)
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

@@ -51,6 +51,7 @@ def quiet_imports() -> contextlib.AbstractContextManager[None]:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")
     os.environ.setdefault("TF_FORCE_GPU_ALLOW_GROWTH", "true")  # or it takes all of a GPU's memory
+    os.environ.setdefault("TF_OVERRIDE_GLOBAL_THREADPOOL", "true")  # Each session sizes its own.
     return hide_native_logs()
 
 

@@ -19,11 +19,13 @@ def test_the_same_answers_alone_and_in_a_batch(model):
     texts, scenes = [r.text for r in rows], [example_scenes()[r.image_index] for r in rows]
     alone = list(map(model.answer, texts, scenes))
     assert [answer.answer for answer in alone] == [row.answer for row in rows]
-    for trees in (True, False):
-        together = model.answer(texts, scenes, trees=trees)
+    whole = glt_tf.load(backend="kernel")
+    # Along one tree, the chart's unlikely readings are left out.
+    for own, trees, error in (model, True, 1e-4), (whole, False, 1e-4), (model, False, 0.01):
+        together = own.answer(texts, scenes, trees=trees)
         assert [a.answer for a in together] == [a.answer for a in alone]
         assert [a.confidence for a in together] == pytest.approx(
-            [a.confidence for a in alone], 1e-4
+            [a.confidence for a in alone], error
         )
         assert all((answer.tree is not None) == trees for answer in together)
 

@@ -26,6 +26,8 @@ def test_scene_models_decline(name):
         assert answer.declined and (answer.answer, answer.clarification) == (None, None)
     polite = load(name).answer("Please tell me how many cubes are in the photo.", SCENE)
     assert (polite.answer, polite.declined, polite.corrections) == ("2", None, ())
+    asked = ["Is there a cube in the picture?", "How many cubes do you see?"]
+    assert [answer.answer for answer in load(name).answer(asked, SCENE)] == ["yes", "2"]
 
 
 def test_a_word_that_a_model_lacks_is_named():
