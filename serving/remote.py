@@ -65,7 +65,7 @@ class Client(Answerer):
         model_name: str,
         *,
         version: int | None = None,
-        batch_size: int = 256,
+        batch_size: int = 512,
         in_flight: int = 4,
         timeout: float = 30.0,
         retries: int = 5,

@@ -46,7 +46,7 @@ class RemoteRunner:
         self,
         target: str,
         transport: Transport,
-        batch_size: int = 256,
+        batch_size: int = 512,
         timeout: float = 30.0,
         retries: int = 0,
     ) -> None:

@@ -31,9 +31,9 @@ class Batching:
         num_batch_threads: How many batches run at once.
     """
 
-    max_batch_size: int = 256
+    max_batch_size: int = 512
     batch_timeout_micros: int = 0
-    max_enqueued_batches: int = 64
+    max_enqueued_batches: int = 32
     num_batch_threads: int = dataclasses.field(default_factory=available_cores)
 
     def __post_init__(self) -> None:
