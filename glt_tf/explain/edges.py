@@ -30,10 +30,19 @@ def followed(node: Node, view: SceneView, wanted: Set[int] = frozenset()) -> lis
         return [edge for child in node.children for edge in followed(child, view, own)]
     side = _ANCHOR[node.module]
     anchor, relating = node.children[side], node.children[1 - side]
+    said = relating.text
+    if side and _passes_on(anchor):
+        # "left of the sphere" may denote the sphere, and leave the relation to this phrase.
+        said, anchor = f"{said} {anchor.children[0].text}", anchor.children[1]
     subjects, targets = (own, set(anchor.objects)) if side else (set(anchor.objects), own)
-    edges = _between(subjects, targets, relating.text, view)[:_MOST]
+    edges = _between(subjects, targets, said, view)[:_MOST]
     reached = {end for subject, _, target in edges for end in (subject, target)}
     return [*edges, *followed(relating, view, own), *followed(anchor, view, reached)]
+
+
+def _passes_on(node: Node) -> bool:
+    is_visual = node.module == "VISUAL" and len(node.children) == 2
+    return is_visual and node.objects == node.children[1].objects
 
 
 def _between(subjects: Set[int], targets: Set[int], said: str, view: SceneView) -> list[Edge]:

@@ -70,7 +70,9 @@ def along_trees(
 
 def _parse_sentences(parser: Parser, tokens: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     """Trees [batch, sentences, words - 1, 2], and each question's surprise."""
-    places = tf.cast(tf.where(tokens[:, :, 0] != 0), tf.int32)
+    is_said = tokens[:, :, 0] != 0
+    places = tf.cast(tf.where(is_said), tf.int32)
     bounds, surprise = parser.parse(tf.gather_nd(tokens, places))
-    shape = tf.concat([tf.shape(tokens)[:2], tf.shape(bounds)[1:]], axis=0)
-    return tf.scatter_nd(places, bounds, shape), tf.math.segment_sum(surprise, places[:, 0])
+    order = tf.cumsum(tf.cast(tf.reshape(is_said, [-1]), tf.int32)) - 1  # Empty ones repeat a tree.
+    bounds = tf.gather(bounds, tf.reshape(order, tf.shape(is_said)))
+    return bounds, tf.math.segment_sum(surprise, places[:, 0])

@@ -33,7 +33,7 @@ class Batching:
 
     max_batch_size: int = 512
     batch_timeout_micros: int = 0
-    max_enqueued_batches: int = 32
+    max_enqueued_batches: int = 64
     num_batch_threads: int = dataclasses.field(default_factory=available_cores)
 
     def __post_init__(self) -> None:

@@ -31,7 +31,7 @@ from glt_tf.tasks.any_scene.layers import leaves
 from glt_tf.tasks.any_scene.layers.confidence import SIGNS, Confidence
 from glt_tf.tasks.any_scene.layers.grounding import LabelGrounding
 from glt_tf.tasks.any_scene.layers.head import PointerHead
-from glt_tf.tasks.any_scene.layers.modules import Negate, Rank, Relate, RelateBack, Relating
+from glt_tf.tasks.any_scene.layers.modules import Negate, Rank, Relate, RelateBack, Tabled
 from glt_tf.tasks.any_scene.layers.reader import Reader
 from glt_tf.tasks.any_scene.migration import Borrower
 from glt_tf.tasks.any_scene.task import AnyScene
@@ -105,7 +105,7 @@ CASES = {
     Reader: ((), (SHEETS,)),
     Confidence: ((), (sample(2, SIGNS),)),
 }
-BASES = (Layer, Part, DenotationModule, Relating, Borrower)
+BASES = (Layer, Part, DenotationModule, Tabled, Borrower)
 # Their shapes depend on the data.
 WITHOUT_XLA = (
     SpanLSTM,

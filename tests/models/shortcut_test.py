@@ -7,7 +7,9 @@ import pytest
 
 import glt_tf
 from glt_tf.chart.parser import Parser
-from glt_tf.data.objects import Objects
+from glt_tf.data.batch import Batch
+from glt_tf.data.objects import Objects, stack
+from glt_tf.data.tokenizer import pad_tokens
 from glt_tf.models import saved, shortcut
 from glt_tf.models.backends import make_backend
 from glt_tf.models.tree_backend import along_trees, make_answering, shortcut_of
@@ -17,7 +19,7 @@ from glt_tf.tasks.clevr.generator.questions import QuestionGenerator
 from glt_tf.tasks.clevr.generator.scenes import sample_scenes
 from glt_tf.training import parsing
 from serving.local.servable import Servable
-from tests.support import example_inputs
+from tests.support import example_inputs, example_scenes
 
 
 def generated(families, count):
@@ -44,7 +46,7 @@ def model():
     return glt_tf.load().model
 
 
-@pytest.mark.parametrize(("families", "sure"), [(CLEVR_FAMILIES, 0.95), (CLOSURE_FAMILIES, 0.6)])
+@pytest.mark.parametrize(("families", "sure"), [(CLEVR_FAMILIES, 0.95), (CLOSURE_FAMILIES, 0.9)])
 def test_the_bundled_model_s_answers_hold(model, exported, families, sure):
     batch, backend = generated(families, 2000).batch(slice(None))[0], make_backend(model)
     whole = backend.logits(batch).argmax(axis=1)
@@ -54,6 +56,21 @@ def test_the_bundled_model_s_answers_hold(model, exported, families, sure):
     assert np.count_nonzero(found != whole) <= 2
     served = Servable(exported / "1").run("serving_default", as_inputs(batch))["answer"]
     assert served.tolist() == as_texts(found)
+
+
+def test_sentences_of_one_word(model, exported):
+    answerer, servable = glt_tf.load(), Servable(exported / "1")
+    backends = make_backend(model), make_backend(model, "graph")
+    runs = [along_trees(model, backend, model.shortcut) for backend in backends]
+    objects = answerer.objects(example_scenes()[0])
+    for text in ("Is there a cube?", "There is a cube; red?", "Is there a?"):
+        tokens = pad_tokens([answerer.spec.vocabulary.encode(text).sentences])
+        batch = Batch(tokens, *stack([objects]))
+        whole = backends[0].logits(batch)
+        for run in runs:
+            np.testing.assert_allclose(run(batch)[0], whole, atol=1e-3)
+        served = servable.run("serving_default", example_inputs([text], [objects]))
+        assert served["answer"].tolist() == as_texts(whole.argmax(axis=1))
 
 
 def with_wrong_parser(model):

@@ -110,8 +110,9 @@ def test_bundled_recipes_and_harmless_flags_are_not_refused(command, tmp_path, f
 
 
 def test_a_trained_model_gains_the_comparison_and_answers_as_before(command, tmp_path):
-    assert command("train", "--head_compares", init_from="clevr", model_dir=tmp_path, **FILES).out
-    old, new = glt_tf.load("clevr"), glt_tf.load(tmp_path)
+    flags = {"init_from": "clevr_humans", "model_dir": tmp_path} | FILES
+    assert command("train", "--head_compares", **flags).out
+    old, new = glt_tf.load("clevr_humans"), glt_tf.load(tmp_path)
     assert new.model.head.compares and not old.model.head.compares
     batch, _ = glt_tf.load_data(
         glt_tf.DataSettings(questions=str(QUESTIONS), scenes=str(SCENES)),
@@ -127,7 +128,7 @@ def test_a_trained_model_takes_visual_anchor_only(command, tmp_path):
 
 def test_a_stored_run_goes_on_with_ignored_flags_and_unpinned_vectors(command, tmp_path):
     """Release 0.1 stored such a run for these flags, with word vectors that name no revision."""
-    flags = {"init_from": "clevr", "model_dir": tmp_path} | FILES
+    flags = {"init_from": "clevr_humans", "model_dir": tmp_path} | FILES
     assert command("train", **flags).status == 0
     progress, arrays = run_folder.read_checkpoint(tmp_path)
     run_folder.save_checkpoint(tmp_path, dataclasses.replace(progress, step=0), arrays)

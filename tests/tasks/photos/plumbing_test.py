@@ -134,7 +134,7 @@ def test_tuning_teaches_a_users_own_answers(tiny, command, pictures, tmp_path):
         "detector": tiny,
         "model_dir": tmp_path / "run",
     }
-    short = {"batch_size": 8, "max_examples": 400, "average_decay": 0}
+    short = {"batch_size": 8, "max_examples": 160, "average_decay": 0}
     result = command("train", "--flagfile=configs/photos.flags", **flags, **short)
     assert not result.status and "line 3" in result.err
     tuned = glt_tf.load(tmp_path / "run", detector=tiny)
