@@ -222,7 +222,7 @@ def through_a_swap(base: Path, texts: Sequence[str]) -> str:
     local = glt_tf.load().answer(texts, scenes, trees=False)
 
     def send(number: int) -> int:
-        if number == lists // 2:
+        if number == 0:  # Loading it takes much of the time.
             shutil.copytree(base / "1", base / "new").rename(base / "2")
         if number % (lists // 10) == lists // 10 - 1:
             memory.append(server.memory())

@@ -4,6 +4,8 @@ import asyncio
 import concurrent.futures
 import dataclasses
 import functools
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -35,7 +37,7 @@ class Scheduler:
 
     def __init__(self, threads: int) -> None:
         self._threads = threads
-        self._pool = concurrent.futures.ThreadPoolExecutor(threads, "glt-piece")
+        self._pool = concurrent.futures.ThreadPoolExecutor(threads, "glt-piece", _give_way)
         self._waiting: list[_Turn] = []  # the oldest first
         self._passed = 0.0  # the work that has started since an oldest turn last did
         self._running: set[_Turn] = set()
@@ -91,6 +93,12 @@ class Scheduler:
             else:
                 turn.result.set_result(done.result())
         self._start()
+
+
+def _give_way() -> None:
+    """A light request then gets a core at once. Only on Linux has each thread its own priority."""
+    if sys.platform == "linux":
+        os.nice(10)
 
 
 def _take(turn: _Turn) -> Any:

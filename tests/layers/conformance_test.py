@@ -62,7 +62,7 @@ TOKENS = tf.constant([[1, 2, 3], [4, 1, 0]])
 SHEETS = {name: tf.constant(x) for name, x in AnyScene().sample_request(None).items()}
 OPERATORS = tf.round(sample(2, 3, leaves.UP_TO.stop))
 TABLES = {"ranks": tf.cast(SETS * 4, tf.int32), "orders": SETS, "weights": sample(2, 3, 3)}
-TABLES |= {"ends": tf.cast(sample(2, 1, 6) * 4, tf.int64), "rows": tf.range(2)}
+TABLES |= {"ends": tf.cast(sample(2, 1, 6) * 4, tf.int32), "rows": tf.range(2)}
 ON_GRAPH = SPANS, SETS, 1 - SETS, OBJECTS, OPERATORS
 MENTIONS = tf.cast(sample(2, 3, 8) * 3, tf.int32)
 ENTITIES = tf.eye(3, batch_shape=[2])
