@@ -60,7 +60,9 @@ def sample(*shape):
 SPANS, SETS, OBJECTS = sample(2, 3, 8), sample(2, 3, 4), sample(2, 4, 8)
 TOKENS = tf.constant([[1, 2, 3], [4, 1, 0]])
 SHEETS = {name: tf.constant(x) for name, x in AnyScene().sample_request(None).items()}
-OPERATORS = tf.round(sample(2, 3, leaves.UP_TO.stop))
+OPERATORS = np.round(sample(2, 3, leaves.UP_TO.stop))
+OPERATORS[..., leaves.RELATION][..., 3:] = 0  # The tables hold three words.
+OPERATORS = tf.constant(OPERATORS)
 TABLES = {"ranks": tf.cast(SETS * 4, tf.int32), "orders": SETS, "weights": sample(2, 3, 3)}
 TABLES |= {"ends": tf.cast(sample(2, 1, 6) * 4, tf.int32), "rows": tf.range(2)}
 ON_GRAPH = SPANS, SETS, 1 - SETS, OBJECTS, OPERATORS
