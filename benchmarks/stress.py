@@ -45,7 +45,7 @@ flags.DEFINE_string("texts", None, "Real questions, one on each line.", FLAGS)
 MODELS = ["clevr", "any_scene", "photos", "babi", "any_story", "arithmetic"]
 flags.DEFINE_list("models", MODELS, "Each gets a server in turn.", FLAGS)
 flags.DEFINE_float("seconds", 30, "How long the heavy requests keep coming.", 0, None, FLAGS)
-flags.DEFINE_integer("count", 100_000, "Questions through a version swap.", 0, None, FLAGS)
+flags.DEFINE_integer("count", 50_000, "Questions in each round of a version swap.", 0, None, FLAGS)
 flags.DEFINE_string("exports", None, "A folder that keeps the exports between runs.", FLAGS)
 
 LONG, CLIENTS = "red cube " * 32, 32
@@ -222,8 +222,6 @@ def through_a_swap(base: Path, texts: Sequence[str]) -> str:
     local = glt_tf.load().answer(texts, scenes, trees=False)
 
     def send(number: int) -> int:
-        if number == 0:  # Loading it takes much of the time.
-            shutil.copytree(base / "1", base / "new").rename(base / "2")
         if number % (lists // 10) == lists // 10 - 1:
             memory.append(server.memory())
         rows = slice(start := number * 25 % (len(texts) - 25), start + 25)
@@ -237,7 +235,13 @@ def through_a_swap(base: Path, texts: Sequence[str]) -> str:
             Client((server.grpc, server.rest)[n % 2], "default", retries=0) for n in range(CLIENTS)
         ]
         wrong = list(pool.map(send, range(lists)))
-        served = requests.get(f"{server.rest}/v1/models/default").json()["model_version_status"][0]
+        shutil.copytree(base / "1", base / "new").rename(base / "2")
+        for _ in range(10):  # Under this load, the new version takes a while.
+            status = requests.get(f"{server.rest}/v1/models/default").json()
+            served = status["model_version_status"][0]
+            wrong += pool.map(send, range(lists))
+            if (served["version"], served["state"]) == ("2", "AVAILABLE"):
+                break
     shutil.rmtree(base / "2")
     outcome = f"{25 * len(wrong):,} questions, {sum(wrong)} wrong"
     return f"{outcome}; version {served['version']} at the end; memory in MB: {memory}"
